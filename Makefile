@@ -1,0 +1,48 @@
+# The front door; `make help` lists the targets. The rules are in mk/, and they
+# find sources by wildcard, so a new file needs no change here.
+
+.DEFAULT_GOAL := all
+
+include mk/common.mk
+include mk/kernel.mk
+include mk/user.mk
+include mk/image.mk
+
+# CMD travels in the environment, unexpanded, so that neither make nor this
+# host's shell reads its quotes and dollar signs.
+unexport CMD
+export METRIX_COMMAND := $(value CMD)
+MAKEOVERRIDES :=
+
+.PHONY: all run test test-full lint doctor clean help
+
+all: $(IMAGE) ## build build/metrix.img and build/metrix.elf
+
+run: ## boot to a shell; with CMD='...', run one command line
+	@$(METRIX) run $(if $(EMU),--emu $(EMU)) $(if $(STAGE),--stage $(STAGE)) \
+		$(if $(METRIX_COMMAND),-- "$$METRIX_COMMAND")
+
+test: ## run the tests
+	@$(METRIX) test
+
+test-full: ## run the tests, the slow ones too
+	@$(METRIX) test --full
+
+lint: ## check warnings, layout, types and the layering of folders
+	@$(METRIX) lint
+
+doctor: ## check this host's tools, and name what is missing
+	@$(METRIX) doctor
+
+clean: ## remove build/; the files that you made inside Metrix stay
+	@rm -rf build
+
+help: ## show this list
+	@sed -n 's/^\([a-z-]*\):.* ## /\1 /p' Makefile mk/*.mk | \
+		while read -r name text; do printf 'make %-12s %s\n' "$$name" "$$text"; done
+	@printf '%s\n' '' \
+		'STAGE=n           labs 1 to n solved (0 to 4), built under build/stage-n/' \
+		'EMU=qemu          use QEMU in place of Bochs' \
+		'CROSS=i686-elf-   the prefix of a cross compiler' \
+		'V=1               show each command of the build' \
+		'' 'tools/metrix run --help has more ways to run.'

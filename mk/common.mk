@@ -1,0 +1,72 @@
+# What every part of the build shares: the tools, the flags for a 486, and
+# stamps. All paths are relative, so the tree may live in a path with a space.
+
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+MAKEFLAGS += -j$(shell getconf _NPROCESSORS_ONLN 2>/dev/null || echo 1)
+.DELETE_ON_ERROR:
+.SECONDEXPANSION:
+.PHONY: FORCE
+
+# In `make clean all`, the cleaning must finish first.
+ifneq ($(filter clean,$(MAKECMDGOALS)),)
+.NOTPARALLEL:
+endif
+
+ifneq ($(filter-out 0 1 2 3 4,$(STAGE))$(word 2,$(STAGE)),)
+$(error STAGE is "$(STAGE)", but must be 0, 1, 2, 3 or 4)
+endif
+
+# User programs are the same at every stage, so only the kernel and the image go to OUT.
+BUILD := build
+OUT := $(BUILD)$(if $(STAGE),/stage-$(STAGE))
+
+# A host that is not an x86 needs a cross compiler.
+ifeq ($(origin CROSS),undefined)
+ifeq ($(filter x86_64 amd64 i%86,$(shell uname -m)),)
+CROSS := $(if $(shell command -v i686-elf-gcc),i686-elf-,i686-linux-gnu-)
+endif
+endif
+
+CC := $(CROSS)gcc
+LD := $(CROSS)ld
+AR := $(CROSS)ar
+NM := $(CROSS)nm
+STRIP := $(CROSS)strip
+OBJDUMP := $(CROSS)objdump
+NASM := nasm
+PYTHON := python3
+METRIX := $(PYTHON) tools/metrix
+
+Q := $(if $(V),,@)
+
+# Only `make lint` sets WERROR: a newer compiler's warning must not stop a student's build.
+COMMON_CFLAGS := -m32 -march=i486 -Wa,-march=i486 -ffreestanding -fno-pie -fno-stack-protector \
+	-fcf-protection=none -g -fno-omit-frame-pointer -fno-strict-aliasing \
+	-fno-asynchronous-unwind-tables -std=gnu11 -Wall -Wextra $(if $(WERROR),-Werror) -nostdinc -I.
+COMPILER_HEADERS := -isystem "$(shell $(CC) -print-file-name=include 2>/dev/null)"
+NASMFLAGS := -f elf32 -g -F dwarf -I. $(if $(WERROR),-Werror)
+COMMON_LDFLAGS := -m elf_i386 -static -z noexecstack --build-id=none
+
+# $(call find,FOLDERS,PATTERNS): the matching files at any depth.
+find = $(sort $(foreach entry,$(wildcard $(addsuffix /*,$1)),$(filter $2,$(entry)) $(call find,$(entry),$2)))
+
+# $(eval $(call stamp,FILE,VARIABLE)): FILE is rewritten when the variable's value changes. Depending
+# on it rebuilds a target after changes that file times do not show: other flags, a deleted source.
+define stamp
+ifneq ($$(strip $$(file <$1)),$$(strip $$($2)))
+$1: FORCE
+endif
+$1:
+	@mkdir -p $$(@D)
+	@printf '%s\n' '$$(subst ','\'',$$($2))' >$$@
+endef
+
+# $(call compile,FLAGS) and $(assemble): the recipes for an object and its dependency file.
+compile = $(Q)mkdir -p $(@D) && $(CC) $1 $(COMPILER_HEADERS) -MMD -MP -c $< -o $@
+# NASM 2.16 leaves included files out when it lists dependencies while assembling, hence two runs.
+assemble = $(Q)mkdir -p $(@D) && $(NASM) $(NASMFLAGS) -M -MP -MT $@ -MF $(@:.o=.d) $< && \
+	$(NASM) $(NASMFLAGS) $< -o $@
+
+# $(call check_opcodes,BINARY,FUNCTIONS): fails if BINARY needs more than a 486 outside FUNCTIONS.
+check_opcodes = $(Q)$(OBJDUMP) -d -M intel --no-show-raw-insn $1 | \
+	awk -v binary=$1 -v guarded='$2' -f mk/opcodes.awk

@@ -1,0 +1,22 @@
+# The bootable disk. Its files are gathered in build/root/; tools/metrix adds
+# the kernel, GRUB and the devices, and makes the filesystem.
+
+IMAGE := $(OUT)/metrix.img
+ROOT := $(BUILD)/root
+ETC_FILES := $(wildcard user/etc/*)
+ROOT_FILES := $(PROGRAMS) $(SCRIPTS) $(ETC_FILES)
+$(eval $(call stamp,$(USER_OUT)/root-files,ROOT_FILES))
+
+$(ROOT).done: $(ROOT_FILES) $(USER_OUT)/root-files
+	$(Q)rm -rf $(ROOT) && mkdir -p $(ROOT)/bin $(ROOT)/etc
+	$(Q)cp $(PROGRAMS) $(SCRIPTS) $(ROOT)/bin/
+	$(Q)$(STRIP) -R .comment $(addprefix $(ROOT)/bin/,$(notdir $(PROGRAMS)))
+	$(Q)[ ! -f $(ROOT)/bin/test ] || ln $(ROOT)/bin/test '$(ROOT)/bin/['
+	$(Q)for file in $(ETC_FILES); do tr -d '\r' <$$file >$(ROOT)/$${file#user/} || exit; done
+	$(Q)touch $@
+
+$(KERNEL_OUT)/stripped.elf: $(KERNEL)
+	$(Q)$(STRIP) $< -o $@
+
+$(IMAGE): $(KERNEL_OUT)/stripped.elf $(ROOT).done boot/grub.cfg $(wildcard tools/metrixlib/*.py)
+	$(Q)$(METRIX) image --kernel $< --root $(ROOT) $@

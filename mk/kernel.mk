@@ -1,0 +1,47 @@
+# The kernel: every .c and .asm file under boot/, arch/, kern/ and drivers/.
+
+KERNEL := $(OUT)/metrix.elf
+KERNEL_OUT := $(OUT)/kernel
+KERNEL_SOURCES := $(call find,boot arch kern drivers,%.c %.asm)
+KERNEL_OBJECTS := $(KERNEL_SOURCES:%=$(KERNEL_OUT)/%.o)
+
+LABS := SYMLINKS NAMECACHE VFORK RUSAGE
+SOLVED := $(addprefix -DSOLVED_,$(wordlist 1,$(or $(STAGE),4),$(LABS)))
+KERNEL_CFLAGS := $(COMMON_CFLAGS) -O2 -mregparm=3 $(SOLVED)
+KERNEL_LINK := $(LD) $(COMMON_LDFLAGS) -T boot/kernel.ld
+
+# These may use what a 486 lacks (CPUID, the TSC, CR4), because they run only where it was detected.
+GUARDED_FUNCTIONS := cpu_identify tsc_read cr4_read cr4_write
+
+KERNEL_SETTINGS := $(CC) $(KERNEL_CFLAGS) $(NASMFLAGS) $(KERNEL_LINK)
+$(eval $(call stamp,$(KERNEL_OUT)/settings,KERNEL_SETTINGS))
+$(eval $(call stamp,$(KERNEL_OUT)/sources,KERNEL_SOURCES))
+
+.PHONY: kernel
+kernel: $(KERNEL) ## build the kernel alone
+
+$(KERNEL_OUT)/%.c.o: %.c $(KERNEL_OUT)/settings
+	$(call compile,$(KERNEL_CFLAGS))
+
+$(KERNEL_OUT)/%.asm.o: %.asm $(KERNEL_OUT)/settings
+	$(assemble)
+
+# A panic names the functions in its backtrace, so the kernel is linked twice: once to learn their
+# addresses, and again with a table of them. The table follows the code, so no function moves.
+$(KERNEL_OUT)/nameless.elf: $(KERNEL_OBJECTS) boot/kernel.ld $(KERNEL_OUT)/sources mk/opcodes.awk
+	$(Q)$(KERNEL_LINK) $(KERNEL_OBJECTS) -o $@
+	$(call check_opcodes,$@,$(GUARDED_FUNCTIONS))
+
+$(KERNEL_OUT)/symbols.asm: $(KERNEL_OUT)/nameless.elf mk/symbols.awk
+	$(Q)$(NM) -n $< | awk -f mk/symbols.awk >$@
+
+$(KERNEL_OUT)/symbols.o: $(KERNEL_OUT)/symbols.asm
+	$(Q)$(NASM) -f elf32 $< -o $@
+
+$(KERNEL): $(KERNEL_OUT)/symbols.o mk/multiboot.awk
+	$(Q)$(KERNEL_LINK) $(KERNEL_OBJECTS) $< -o $@
+	$(Q)$(NM) -n $@ | awk -f mk/symbols.awk | cmp -s - $(KERNEL_OUT)/symbols.asm || \
+		{ echo "$@: adding the symbol table moved a function; see boot/kernel.ld" >&2; exit 1; }
+	$(Q)od -A n -v -t u4 -N 8192 $@ | awk -v binary=$@ -f mk/multiboot.awk
+
+-include $(KERNEL_OBJECTS:.o=.d)
