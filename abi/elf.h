@@ -1,0 +1,37 @@
+/* The part of the ELF format that exec reads, and the facts that it leaves on a new program's stack. */
+#pragma once
+
+#include <stdint.h>
+
+#define ELF_MAGIC 0x464c457f /* "\177ELF" */
+#define ELFCLASS32 1
+#define ELFDATA2LSB 1
+#define ET_EXEC 2
+#define EM_386 3
+
+struct elf_header {
+	uint32_t magic;
+	uint8_t word_size, byte_order, identification[10];
+	uint16_t type, machine;
+	uint32_t version, entry, segments_offset, sections_offset, flags;
+	uint16_t header_size, segment_size, segment_count, section_size, section_count, section_names;
+};
+
+#define PT_LOAD 1
+#define PT_INTERP 3
+#define PF_X 1
+#define PF_W 2
+#define PF_R 4
+
+struct elf_segment {
+	uint32_t type, offset, address, physical_address, file_size, memory_size, flags, alignment;
+};
+
+#define AT_NULL 0
+#define AT_PHDR 3
+#define AT_PHENT 4
+#define AT_PHNUM 5
+#define AT_PAGESZ 6
+#define AT_CLKTCK 17
+#define AT_SECURE 23
+#define AT_RANDOM 25
