@@ -1,0 +1,30 @@
+/* The processor state of a task that is not running, and switching from one task to another. */
+#pragma once
+
+#include "arch/x86/fpu.h"
+#include "arch/x86/trap.h"
+
+struct context {
+	uintptr_t stack_pointer; /* the other registers are on the stack */
+	void *stack_top;
+	uint32_t page_directory; /* physical; 0 in a kernel task, which runs on whichever is loaded */
+	struct fpu_state fpu;
+};
+
+/* A task's user registers are always at the top of its kernel stack. */
+static inline struct trap_frame *context_user_frame(const struct context *context)
+{
+	return (struct trap_frame *)context->stack_top - 1;
+}
+
+/*
+ * Prepares a task that has a stack. When first switched to, it calls `function`, unless that is null, and
+ * then leaves for user mode with the registers in its user frame.
+ */
+void context_prepare(struct context *context, void (*function)(void));
+
+/* Gives the user frame the registers that a new program starts with. */
+void context_start_program(struct context *context, uintptr_t entry, uintptr_t stack);
+
+/* Returns when some task switches back. Interrupts must be masked. */
+void context_switch(struct context *from, struct context *to);

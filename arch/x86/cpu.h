@@ -1,0 +1,77 @@
+/* What kind of processor this is, and its interrupt flag. */
+#pragma once
+
+#include "kern/lib/base.h"
+
+#define EFLAGS_TRAP 0x100
+#define EFLAGS_INTERRUPTS 0x200
+#define EFLAGS_DIRECTION 0x400
+#define EFLAGS_ALIGNMENT 0x40000
+#define EFLAGS_CPUID 0x200000
+
+#define CR0_MONITOR_FPU 0x2
+#define CR0_EMULATE_FPU 0x4
+#define CR0_TASK_SWITCHED 0x8
+#define CR0_NUMERIC_ERROR 0x20
+
+struct cpu {
+	char vendor[13]; /* empty without CPUID */
+	unsigned family;
+	bool has_cpuid, has_tsc, has_fpu;
+};
+
+extern struct cpu cpu;
+
+/* Fills in `cpu`. A feature that `allowed` lacks is treated as absent, to test the code for older chips. */
+void cpu_detect(const struct cpu *allowed);
+
+static inline uint32_t eflags_read(void)
+{
+	uint32_t flags;
+
+	__asm__ volatile("pushfl; popl %0" : "=r"(flags));
+	return flags;
+}
+
+static inline uint32_t cr0_read(void)
+{
+	uint32_t value;
+
+	__asm__ volatile("movl %%cr0, %0" : "=r"(value));
+	return value;
+}
+
+static inline void cr0_write(uint32_t value)
+{
+	__asm__ volatile("movl %0, %%cr0" : : "r"(value) : "memory");
+}
+
+static inline void interrupts_enable(void)
+{
+	__asm__ volatile("sti" : : : "memory");
+}
+
+static inline void interrupts_disable(void)
+{
+	__asm__ volatile("cli" : : : "memory");
+}
+
+/* Masks interrupts, and returns what interrupts_restore() needs to put them back as they were. */
+static inline uint32_t interrupts_save(void)
+{
+	uint32_t flags = eflags_read();
+
+	interrupts_disable();
+	return flags;
+}
+
+static inline void interrupts_restore(uint32_t saved)
+{
+	__asm__ volatile("pushl %0; popfl" : : "g"(saved) : "memory", "cc");
+}
+
+/* Called with interrupts masked: stops the processor until one has been handled. None can slip in before. */
+static inline void cpu_wait_for_interrupt(void)
+{
+	__asm__ volatile("sti; hlt; cli" : : : "memory");
+}

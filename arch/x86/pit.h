@@ -1,0 +1,19 @@
+/* The programmable interval timer: the source of the clock tick, and of short delays. */
+#pragma once
+
+#include "kern/lib/base.h"
+
+#define PIT_IRQ 0
+#define PIT_FREQUENCY 1193182
+#define PIT_PERIOD 11932 /* counts in a tick, which is 10000.15 microseconds */
+
+void pit_start(void);
+
+/*
+ * Returns the counts since the last tick that was handled: more than a period if another is waiting.
+ * Interrupts must be masked.
+ */
+uint32_t pit_elapsed(void);
+
+/* Spins for at least this long. Works from the start of kmain(), with interrupts on or off. */
+void delay_us(uint32_t microseconds);

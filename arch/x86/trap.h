@@ -1,0 +1,66 @@
+/* Traps: exceptions, interrupts and system calls, which all enter the kernel through entry.asm. */
+#pragma once
+
+#include "kern/lib/base.h"
+
+#define KERNEL_CODE_SELECTOR 0x08
+#define KERNEL_STACK_SELECTOR 0x10
+#define USER_CODE_SELECTOR 0x1b
+#define DATA_SELECTOR 0x23 /* one flat segment serves user and kernel data; paging protects the kernel */
+
+enum trap_vector {
+	TRAP_DIVIDE = 0,
+	TRAP_DEBUG = 1,
+	TRAP_NMI = 2,
+	TRAP_BREAKPOINT = 3,
+	TRAP_OVERFLOW = 4,
+	TRAP_INVALID_OPCODE = 6,
+	TRAP_NO_FPU = 7,
+	TRAP_DOUBLE_FAULT = 8,
+	TRAP_PROTECTION = 13,
+	TRAP_PAGE_FAULT = 14,
+	TRAP_FPU_ERROR = 16,
+	TRAP_ALIGNMENT = 17,
+	TRAP_FIRST_IRQ = 32,
+	TRAP_LAST_IRQ = 47,
+	TRAP_SYSCALL = 0x80,
+};
+
+#define PAGE_FAULT_WRITE 2 /* in a page fault's error code */
+
+/* The interrupted registers, in the order that the stack holds them. */
+struct trap_frame {
+	uint32_t edi, esi, ebp, unused, ebx, edx, ecx, eax; /* by pusha */
+	uint32_t gs;
+	uint32_t vector;
+	uint32_t error;           /* an exception's error code, or a system call's number */
+	uint32_t eip, cs, eflags; /* by the processor */
+	uint32_t esp, ss;         /* only in a trap from user mode */
+};
+
+static inline bool trap_is_from_user(const struct trap_frame *frame)
+{
+	return (frame->cs & 3) != 0;
+}
+
+static inline uintptr_t page_fault_address(void)
+{
+	uintptr_t address;
+
+	__asm__ volatile("movl %%cr2, %0" : "=r"(address));
+	return address;
+}
+
+/* Loads the segment, task and interrupt tables. */
+void descriptors_init(void);
+
+/* Makes the interrupt table read-only, against the Pentium's F00F bug. Needs the kernel's page tables. */
+void descriptors_protect(void);
+
+/* Whether a page fault at this address is the F00F bug, and so stands for an invalid opcode. */
+bool fault_is_f00f(uintptr_t address);
+
+/* The kernel's entry points, in kern/sys/trap.c. Each is called with interrupts masked. */
+void trap_dispatch(struct trap_frame *frame);
+void trap_attend(struct trap_frame *frame); /* before a return to user mode, if attention_needed */
+NORETURN void trap_double_fault(uintptr_t eip, uintptr_t ebp, uintptr_t esp);

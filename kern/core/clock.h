@@ -1,0 +1,27 @@
+/* Time: ticks, a microsecond clock and the date. All are safe in an interrupt. */
+#pragma once
+
+#include "kern/lib/base.h"
+
+#define TICKS_PER_SECOND 100
+#define MICROSECONDS_PER_TICK 10000
+#define MICROSECONDS_PER_SECOND 1000000
+
+struct timestamp {
+	uint32_t seconds; /* since 1970; unsigned, so good until 2106 */
+	uint32_t nanoseconds;
+};
+
+extern volatile uint32_t clock_ticks; /* since boot; wraps after 497 days */
+
+/* The date at the last tick. It costs nothing to read, so files are stamped with it. */
+extern struct timestamp clock_coarse_date;
+
+void clock_init(void);
+
+/* Microseconds since boot. Never goes backwards. */
+uint64_t clock_now(void);
+
+/* Microseconds since 1970. */
+uint64_t clock_date(void);
+void clock_set_date(uint64_t microseconds);

@@ -1,0 +1,24 @@
+/* The kernel's log, which goes to the console and is kept for dmesg; and panic. Safe in an interrupt. */
+#pragma once
+
+#include "kern/lib/base.h"
+
+struct log_console {
+	/* Shows text, whose lines end in a bare '\n'. Must work with interrupts masked, and never sleep. */
+	void (*write)(const char *text, size_t length);
+	/* Returns when all output has left the machine, or after a deadline. Under the same rules. */
+	void (*drain)(void);
+};
+
+void log_set_console(const struct log_console *console);
+void log_printf(const char *pattern, ...) PRINTF_LIKE(1);
+void log_drain(void);
+
+/* Hands `output` all that the log still holds, oldest first. */
+void log_replay(void (*output)(void *context, const char *text, size_t length), void *context);
+
+/* For a broken invariant only: prints the message and a backtrace, and stops the machine. */
+NORETURN void panic(const char *pattern, ...) PRINTF_LIKE(1) __attribute__((cold));
+NORETURN void assertion_failed(const char *file, int line, const char *condition) __attribute__((cold));
+
+#define assert(condition) ((condition) ? (void)0 : assertion_failed(__FILE__, __LINE__, #condition))

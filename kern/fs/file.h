@@ -1,0 +1,48 @@
+/* An open file: what open() makes and descriptors refer to. fork and dup share it, offset and all. */
+#pragma once
+
+#include "abi/fcntl.h"
+#include "abi/poll.h"
+#include "kern/core/wait.h"
+
+struct file {
+	const struct file_ops *ops;
+	uint32_t references;
+	int flags; /* the access mode, O_APPEND and O_NONBLOCK; during ops->open, O_NOCTTY and O_EXCL too */
+	bool readable, writable;
+	off_t offset;
+	struct vnode *vnode;   /* referenced; null for a pipe */
+	struct device *device; /* null unless it is one */
+	void *data;            /* for `ops` */
+};
+
+/* Each may sleep, except poll, and returns a negative errno on failure. Any may be null. */
+struct file_ops {
+	/* May replace file->ops. If it fails, close is not called. */
+	int (*open)(struct file *file);
+	/* The last reference has gone. */
+	void (*close)(struct file *file);
+	/* These return the bytes moved, and advance file->offset if it means anything. `count` may be 0. */
+	int (*read)(struct file *file, void *user, size_t count);
+	int (*write)(struct file *file, const void *user, size_t count);
+	/* Returns the size, for SEEK_END. Without this, the file cannot seek. */
+	off_t (*size)(struct file *file);
+	int (*sync)(struct file *file);
+	int (*ioctl)(struct file *file, uint32_t request, void *user);
+	/*
+	 * Returns the POLL bits that hold now, and sets *queue to one that is woken whenever they may have
+	 * changed. Without this, the file is always ready.
+	 */
+	int (*poll)(struct file *file, struct wait_queue **queue);
+};
+
+extern const struct file_ops raw_disk_ops;
+
+/* Returns a file with one reference and no vnode, or null. */
+struct file *file_create(const struct file_ops *ops, int flags);
+
+/* Drops a reference. May sleep. */
+void file_release(struct file *file);
+
+/* Returns the new offset, or a negative errno if that is invalid or above `limit`. */
+off_t file_seek(struct file *file, off_t offset, int whence, off_t limit);

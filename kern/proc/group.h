@@ -1,0 +1,44 @@
+/*
+ * Process groups and sessions. A group is a job: the processes that a terminal signals together. A session is
+ * the groups of one login, which share a controlling terminal. Each lasts as long as it has members. Nothing
+ * here sleeps, and all of it may be called from a soft interrupt.
+ */
+#pragma once
+
+#include "kern/lib/list.h"
+
+struct process;
+
+struct session {
+	pid_t id; /* its leader's pid */
+	uint32_t references;
+
+	/* Set and cleared by the terminal layer. */
+	struct tty *terminal;
+	void (*hang_up)(struct session *session); /* called, if set, when the leader exits */
+};
+
+struct process_group {
+	pid_t id;
+	struct session *session;
+	struct list members; /* by group_link */
+};
+
+/* Returns null if there is no such group. Keep the id rather than the pointer: a group can vanish in any
+ * sleep. */
+struct process_group *group_find(pid_t id);
+
+/* Sends a signal from the kernel to every member. */
+void group_signal(struct process_group *group, int signal);
+
+/* A group is orphaned if no member has a parent in another group of its session, who could continue it. */
+bool group_is_orphaned(const struct process_group *group);
+
+/* setpgid and setsid, for the current process. */
+int group_move(pid_t pid, pid_t group_id);
+int session_create(void);
+
+/* For fork, exit and wait. */
+void group_join(struct process *process, struct process_group *group);
+void group_leave(struct process *process);
+void group_note_exit(struct process *process);
