@@ -14,24 +14,31 @@ unexport CMD
 export METRIX_COMMAND := $(value CMD)
 MAKEOVERRIDES :=
 
+INSTALL := sh tools/packages.sh install build
+
 .PHONY: all run test test-full lint doctor clean help
 
 all: $(IMAGE) ## build build/metrix.img and build/metrix.elf
 
 run: ## boot to a shell; with CMD='...', run one command line
+	@$(INSTALL) $(or $(EMU),bochs)
 	@$(METRIX) run $(if $(EMU),--emu $(EMU)) $(if $(STAGE),--stage $(STAGE)) \
 		$(if $(METRIX_COMMAND),-- "$$METRIX_COMMAND")
 
 test: ## run the tests
+	@$(INSTALL) bochs qemu test
 	@$(METRIX) test
 
 test-full: ## run the tests, the slow ones too
+	@$(INSTALL) bochs qemu test
 	@$(METRIX) test --full
 
 lint: ## check warnings, layout, types and the layering of folders
+	@$(INSTALL) lint
 	@$(METRIX) lint
 
 doctor: ## check this host's tools, and name what is missing
+	@sh tools/packages.sh doctor
 	@$(METRIX) doctor
 
 clean: ## remove build/; the files that you made inside Metrix stay

@@ -1,0 +1,138 @@
+"""Fixtures for all the tests.
+
+build(*targets)     runs make, safely beside other test processes, and returns the path of build/:
+                    build("user") / "user/bin/ls"
+image(stage=None)   the path of a stage's disk image, up to date
+
+run(command, ...)   runs a shell command line in a fresh machine, and returns a machines.Result: status,
+                    stdout, stderr (also stdout_bytes, stderr_bytes), console, image, file(path).
+                    A panic, triple fault or time-out raises machine.Panic, TripleFault or Timeout.
+boot(...)           boots a fresh machine to its first prompt, and returns a machines.Console: command(line),
+                    send(text), expect(regex), prompt(), halt(), transcript, image; under QEMU also
+                    type(text), press(key), screen(), monitor(line). With wait=False it does not wait for
+                    the prompt; with reuse=IMAGE it boots the disk that an earlier boot() left.
+
+    Both take:  emu="qemu" (the fast one) or "bochs" (the exact one), pc="pentium" or "486", mem=32,
+                stage=None, put={"/guest/path": Path, bytes or str}, disk=Path (/dev/hdb),
+                opt=["NAME=VALUE"], root_size=MB, extra=[QEMU's arguments or Bochs's lines].
+                run also takes timeout=120, in host seconds.
+
+scratch_disk(megabytes=16, files=None, formatted=True)
+                    the path of a new image for disk=: an unpartitioned UFS volume that holds `files`
+                    (as for put=), or all zeros
+metrix(*arguments)  runs tools/metrix as a user does, and returns the subprocess.CompletedProcess, in bytes
+
+Mark a slow test with @pytest.mark.full; only `make test-full` runs it.
+"""
+
+import contextlib
+import functools
+import itertools
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from machines import Console, Result
+from metrixlib import host, job, makefs, tree
+from metrixlib.disk import read_system, write_disk
+from metrixlib.emulators import Computer
+from metrixlib.machine import Machine, readable
+
+
+def add_files(root, files):
+    for path, source in (files or {}).items():
+        if isinstance(source, Path):
+            tree.put(root, source, path)
+        else:
+            tree.add(root, path, tree.regular(source.encode() if isinstance(source, str) else source, 0o755))
+    return root
+
+
+def make_computer(emu="qemu", pc="pentium", mem=32, disk=None, extra=()):
+    return Computer(emu, pc, mem, disk, extra=tuple(extra))
+
+
+@pytest.fixture(scope="session")
+def build():
+    @functools.cache
+    def build(*targets):
+        host.make(*targets)
+        return host.BUILD
+    return build
+
+
+@pytest.fixture(scope="session")
+def image():
+    return functools.cache(host.build_image)
+
+
+@pytest.fixture(scope="session")
+def new_image(tmp_path_factory):
+    """Returns a function that gives a path for one more disk image."""
+    folder, numbers = tmp_path_factory.mktemp("disks"), itertools.count()
+    return lambda: folder / f"{next(numbers)}.img"
+
+
+@pytest.fixture(scope="session")
+def system(image):
+    """Returns a function that gives a stage's disk.System, with more files."""
+    def system(stage=None, put=None):
+        built = read_system(image(stage))
+        add_files(built.root, put)
+        return built
+    return system
+
+
+@pytest.fixture(scope="session")
+def run(system, new_image):
+    def run(command, *, stage=None, put=None, opt=(), root_size=None, timeout=120, **hardware):
+        path, stdout, stderr = new_image(), bytearray(), bytearray()
+        job.write_job_disk(path, system(stage, put), command, opt, root_size)
+        receiver = job.Receiver(stdout.extend, stderr.extend)
+        try:
+            status = job.run_job(make_computer(**hardware), path, receiver, timeout)
+        except host.MetrixError:
+            print(f"Output so far:\n{readable(stdout[-4000:])}\n{readable(stderr[-4000:])}")
+            raise
+        return Result(status, bytes(stdout), bytes(stderr), readable(receiver.console), path)
+    return run
+
+
+@pytest.fixture
+def boot(system, new_image):
+    def boot(*, stage=None, put=None, opt=(), root_size=None, wait=True, reuse=None, **hardware):
+        path = reuse or new_image()
+        if not reuse:
+            write_disk(path, system(stage, put), opt, root_size)
+        computer = replace(make_computer(**hardware), real_time=True)
+        console = Console(machines.enter_context(Machine(computer, path)))
+        if wait:
+            console.prompt()
+        return console
+
+    with contextlib.ExitStack() as machines:
+        yield boot
+
+
+@pytest.fixture(scope="session")
+def scratch_disk(new_image):
+    def scratch_disk(megabytes=16, files=None, formatted=True):
+        path = new_image()
+        with open(path, "w+b") as image:
+            image.truncate(megabytes * host.MEGABYTE)
+            if formatted:
+                root = {"/": tree.directory(), "/lost+found": tree.directory(0o700)}
+                makefs.write_volume(image, 0, add_files(root, files), megabytes)
+        return path
+    return scratch_disk
+
+
+@pytest.fixture(scope="session")
+def metrix():
+    def metrix(*arguments):
+        return subprocess.run([sys.executable, host.TOP / "tools/metrix", *map(str, arguments)],
+                              stdin=subprocess.DEVNULL, capture_output=True, timeout=600)
+    return metrix

@@ -1,0 +1,1 @@
+"""The host side of Metrix: disk images, emulators, and the subcommands of tools/metrix."""

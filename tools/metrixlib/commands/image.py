@@ -1,0 +1,18 @@
+"""Assemble a bootable disk; the Makefile calls this."""
+
+import argparse
+from pathlib import Path
+
+from ..disk import System, make_loader, make_root, write_disk
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--kernel", type=Path, required=True, help="a Multiboot kernel")
+    parser.add_argument("--root", type=Path, required=True, help="the folder that holds bin/ and etc/")
+    parser.add_argument("image", type=Path)
+
+
+def main(arguments: argparse.Namespace) -> int:
+    system = System(make_loader(), arguments.kernel.read_bytes(), make_root(arguments.root))
+    write_disk(arguments.image, system)
+    return 0

@@ -1,0 +1,142 @@
+"""Build Metrix and boot it, to a shell or to run one command.
+
+Without COMMAND you get a shell, on a disk that is kept between runs (.metrix/disk.img).
+With COMMAND, a fresh machine runs it and halts; our output and exit status are then the command's.
+One word is taken as a line for the guest's shell, several as a program and its arguments.
+
+Other exit statuses: 122 triple fault, 123 panic, 124 time-out, 125 any other failure.
+"""
+
+import argparse
+import contextlib
+import shlex
+import sys
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+from typing import BinaryIO
+
+from .. import disk, host, kept, tree
+from ..emulators import Computer, has_display
+from ..host import MetrixError, say
+from ..job import EMULATOR_OPTION, Receiver, Sink, run_job, write_job_disk
+from ..machine import Machine
+from ..terminal import Terminal
+
+COMMAND_TIMEOUT = 600
+LEAST_MEGABYTES = 2
+
+
+def megabytes(text: str) -> int:
+    if not text.isdecimal() or int(text) < LEAST_MEGABYTES:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of megabytes, 2 or more")
+    return int(text)
+
+
+def seconds(text: str) -> float:
+    if not float(text) >= 0:
+        raise ValueError(text)
+    return float(text)
+
+
+def host_and_guest(text: str) -> tuple[Path, str]:
+    source, _, target = text.rpartition(":")
+    if not source or not target:
+        raise argparse.ArgumentTypeError(f"{text!r} is not HOST:GUEST")
+    return Path(source), target
+
+
+def guest_and_host(text: str) -> tuple[str, str]:
+    source, _, target = text.partition(":")
+    if not source or not target:
+        raise argparse.ArgumentTypeError(f"{text!r} is not GUEST:HOST")
+    return tree.normalize(source), target
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s [options] [-- COMMAND]"
+    add = parser.add_argument
+    add("--emu", choices=["bochs", "qemu"], help="the emulator (default: bochs, or qemu for --pc 486)")
+    add("--pc", choices=["486", "pentium"], default="pentium", help="486 is an ISA PC without PCI")
+    add("--mem", type=megabytes, default=Computer.megabytes, metavar="MB", help="memory (default: 32)")
+    add("--boot", choices=["disk"], default="disk", help="what to boot from")
+    add("--stage", type=int, choices=host.STAGES, metavar="N", help="boot with labs 1 to N solved")
+    add("--put", type=host_and_guest, action="append", default=[], metavar="HOST:GUEST",
+        help="copy a file or folder in, before booting")
+    add("--get", type=guest_and_host, action="append", default=[], metavar="GUEST:HOST",
+        help="copy a file or folder out, after halting")
+    add("--disk", type=Path, metavar="IMAGE", help="a second disk, /dev/hdb; the guest writes to this file")
+    add("--root-size", type=megabytes, metavar="MB", help="the root filesystem's size (default: 60, or more)")
+    add("--opt", action="append", default=[], metavar="NAME=VALUE", help="set a knob on the boot line")
+    add("--timeout", type=seconds, metavar="S",
+        help=f"give up after S seconds of the host's time; 0 never (default: {COMMAND_TIMEOUT} with COMMAND)")
+    add("--log", type=Path, metavar="FILE", help="with COMMAND, save the console's messages here")
+    add("command", nargs="*", metavar="COMMAND")
+
+
+def unbuffered(stream: BinaryIO) -> Sink:
+    return lambda data: (stream.write(data), stream.flush())
+
+
+def run_command(arguments: argparse.Namespace, computer: Computer, system: disk.System, image: Path) -> int:
+    words = arguments.command
+    for source, target in arguments.put:
+        tree.put(system.root, source, target)
+    write_job_disk(image, system, words[0] if len(words) == 1 else shlex.join(words), arguments.opt,
+                   arguments.root_size)
+    timeout = COMMAND_TIMEOUT if arguments.timeout is None else arguments.timeout
+    receiver = Receiver(unbuffered(sys.stdout.buffer), unbuffered(sys.stderr.buffer))
+    try:
+        return run_job(computer, image, receiver, timeout)
+    finally:
+        if arguments.log:
+            arguments.log.write_bytes(receiver.console)
+
+
+def run_shell(arguments: argparse.Namespace, computer: Computer, system: disk.System, image: Path) -> int:
+    kept.prepare(image, system, [EMULATOR_OPTION, *arguments.opt], arguments.put, arguments.root_size)
+    computer = replace(computer, real_time=True)
+    machine = None
+    if has_display():
+        try:
+            if computer.emulator == "qemu":
+                host.install("qemu-window")
+            machine = Machine(replace(computer, window=True), image, arguments.timeout)
+        except MetrixError as error:
+            say(f"{error}\nTrying again without a window.")
+    with machine or Machine(computer, image, arguments.timeout) as running:
+        Terminal(running).run()
+    return 0
+
+
+def choose_image(resources: contextlib.ExitStack, keep: bool) -> Path:
+    if keep:
+        kept.FOLDER.mkdir(exist_ok=True)
+        if host.try_lock(resources.enter_context(open(kept.FOLDER / "lock", "wb"))):
+            return kept.FOLDER / "disk.img"
+        say("another run is using your disk, so this one gets a fresh disk that will NOT be kept")
+    return Path(resources.enter_context(tempfile.TemporaryDirectory(prefix="metrix-"))) / "disk.img"
+
+
+def fetch(image: Path, gets: list[tuple[str, str]]) -> bool:
+    """Copies out all that it can, and returns whether that was everything."""
+    complete = True
+    for source, target in gets:
+        try:
+            tree.get(disk.read_files(image, source), source, target)
+        except (MetrixError, OSError) as error:
+            say(f"--get: {host.describe(error)}")
+            complete = False
+    return complete
+
+
+def main(arguments: argparse.Namespace) -> int:
+    emulator = arguments.emu or ("qemu" if arguments.pc == "486" else "bochs")
+    computer = Computer(emulator, arguments.pc, arguments.mem, arguments.disk)
+    host.install("build", emulator)
+    system = disk.read_system(host.build_image(arguments.stage))
+    with contextlib.ExitStack() as resources:
+        image = choose_image(resources, keep=not arguments.command)
+        status = (run_command if arguments.command else run_shell)(arguments, computer, system, image)
+        complete = fetch(image, arguments.get)
+    return status or (0 if complete else MetrixError.status)

@@ -1,0 +1,142 @@
+"""The bootable disk:
+
+    sector 0       GRUB's first stage, and the partition table
+    up to 1 MB     GRUB's core
+    partition 1    the root filesystem
+    partition 2    the kernel and GRUB's menu
+
+The kernel has a partition of its own so that it can be replaced without touching anybody's files, and so
+that a kernel which wrecks its root filesystem has not also wrecked the next boot.
+"""
+
+import re
+import stat
+import struct
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from .host import MEGABYTE, TOP, MetrixError, find_file, find_program, run_program
+from .makefs import megabytes_used, write_volume
+from .tree import Node, Tree, add, directory, put, regular
+from .ufs import Volume
+
+SECTOR_SIZE = 512
+HEADS, SECTORS_PER_TRACK = 16, 63
+CYLINDER_SIZE = HEADS * SECTORS_PER_TRACK * SECTOR_SIZE
+BOOT_CODE_SIZE = 440
+PARTITION_TABLE_OFFSET = 446
+BSD_PARTITION, ACTIVE = 0xA5, 0x80
+
+ROOT_OFFSET = MEGABYTE
+ROOT_MEGABYTES = 60
+FREE_MEGABYTES = 32  # the least room that a root of the default size is left with
+BOOT_MEGABYTES = 2
+KERNEL_PATH = "/metrix.elf"
+GRUB_MODULES = ("biosdisk", "part_msdos", "ufs1", "multiboot", "normal")
+
+DIRECTORIES = {"/tmp": 0o1777, "/mnt": 0o755, "/root": 0o700, "/lost+found": 0o700}
+# name: major, minor, permissions
+CHARACTER_DEVICES = {
+    "null": (1, 3, 0o666), "zero": (1, 5, 0o666), "random": (1, 8, 0o666), "urandom": (1, 9, 0o666),
+    "tty": (5, 0, 0o666), "console": (5, 1, 0o622),
+    "kstat": (10, 0, 0o644), "procs": (10, 1, 0o444), "mounts": (10, 2, 0o444), "klog": (10, 3, 0o444),
+}
+DISKS = {"hda": (3, 0), "hdb": (3, 64), "hdc": (22, 0), "hdd": (22, 64)}
+
+
+@dataclass
+class System:
+    """All that goes on a disk."""
+
+    loader: bytes
+    kernel: bytes
+    root: Tree
+
+
+def make_loader() -> bytes:
+    """GRUB, as it lies at the start of the disk. It names no drive, so it boots from any."""
+    first_stage = find_file("lib/grub/i386-pc/boot.img", "share/grub2/i386-pc/boot.img")
+    with tempfile.NamedTemporaryFile(prefix="metrix-") as core:
+        run_program(find_program("grub-mkimage", "grub2-mkimage"), "-O", "i386-pc", "-o", core.name,
+                    "-d", first_stage.parent, "-p", "(,msdos2)/", *GRUB_MODULES)
+        return first_stage.read_bytes()[:BOOT_CODE_SIZE].ljust(SECTOR_SIZE, b"\0") + core.read()
+
+
+def make_root(files: Path) -> Tree:
+    """The build's files, with the directories and devices that every system has."""
+    root: Tree = {}
+    put(root, files, "/.")
+    for path, permissions in DIRECTORIES.items():
+        add(root, path, directory(permissions))
+    for name, (major, minor, permissions) in CHARACTER_DEVICES.items():
+        add(root, f"/dev/{name}", Node(stat.S_IFCHR | permissions, device=major << 8 | minor))
+    for name, (major, minor) in DISKS.items():
+        for partition in range(5):
+            node = Node(stat.S_IFBLK | 0o600, device=major << 8 | minor + partition)
+            add(root, f"/dev/{name}{partition or ''}", node)
+    return root
+
+
+def read_system(path: Path) -> System:
+    with open(path, "rb") as image:
+        root = Volume(image, ROOT_OFFSET)
+        kernel = Volume(image, ROOT_OFFSET + root.size).tree(KERNEL_PATH)[KERNEL_PATH].data
+        return System(image.read(ROOT_OFFSET).rstrip(b"\0"), kernel, root.tree())
+
+
+def partition_entry(flags: int, offset: int, size: int) -> bytes:
+    def chs(sector: int) -> bytes:
+        track, index = divmod(min(sector, 1024 * HEADS * SECTORS_PER_TRACK - 1), SECTORS_PER_TRACK)
+        cylinder, head = divmod(track, HEADS)
+        return bytes([head, (cylinder >> 8) << 6 | index + 1, cylinder & 0xFF])
+
+    first, count = offset // SECTOR_SIZE, size // SECTOR_SIZE
+    return struct.pack("<B3sB3sII", flags, chs(first), BSD_PARTITION, chs(first + count - 1), first, count)
+
+
+def check_option(option: str) -> str:
+    """GRUB reads its menu as a script, so a boot option may hold nothing that it would interpret."""
+    if not re.fullmatch(r"[\w.-]+=[\w.,:/+-]+", option, re.ASCII):
+        raise MetrixError(f"the boot option {option!r} is not NAME=VALUE in letters, digits and _.,:/+-")
+    return option
+
+
+def make_bootable(image: IO[bytes], system: System, options: Sequence[str]) -> None:
+    """Writes everything but the root filesystem, which must be there already."""
+    root = Volume(image, ROOT_OFFSET)
+    boot_line = " ".join([f"root={root.identifier}", *map(check_option, options)])
+    menu = (TOP / "boot/grub.cfg").read_text().replace("@BOOT_LINE@", boot_line)
+    boot = {"/": directory(), KERNEL_PATH: regular(system.kernel), "/grub.cfg": regular(menu.encode())}
+    boot_offset, boot_megabytes = ROOT_OFFSET + root.size, max(BOOT_MEGABYTES, megabytes_used(boot))
+    boot_size = boot_megabytes * MEGABYTE
+
+    # A BIOS sees only whole cylinders.
+    image.truncate(boot_offset)
+    image.truncate(-(-(boot_offset + boot_size) // CYLINDER_SIZE) * CYLINDER_SIZE)
+    write_volume(image, boot_offset, boot, boot_megabytes)
+
+    table = partition_entry(ACTIVE, ROOT_OFFSET, root.size) + partition_entry(0, boot_offset, boot_size)
+    image.seek(0)
+    image.write(system.loader.ljust(ROOT_OFFSET, b"\0"))
+    image.seek(PARTITION_TABLE_OFFSET)
+    image.write(table.ljust(64, b"\0") + b"\x55\xaa")
+    image.flush()
+
+
+def write_disk(path: Path, system: System, options: Sequence[str] = (), megabytes: int | None = None) -> None:
+    """Makes a new disk whose root has the given size. It appears under its name only when complete."""
+    megabytes = megabytes or max(ROOT_MEGABYTES, megabytes_used(system.root) + FREE_MEGABYTES)
+    unfinished = path.with_name(path.name + ".new")
+    with open(unfinished, "w+b") as image:
+        write_volume(image, ROOT_OFFSET, system.root, megabytes)
+        make_bootable(image, system, options)
+    unfinished.replace(path)
+
+
+def read_files(path: Path, top: str = "/") -> Tree:
+    """A file or directory of a disk's root filesystem."""
+    with open(path, "rb") as image:
+        return Volume(image, ROOT_OFFSET).tree(top)

@@ -1,0 +1,99 @@
+"""This host: where the tree and the tools are, and how to run make."""
+
+import fcntl
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from typing import IO
+
+TOP = Path(__file__).resolve().parents[2]
+BUILD = TOP / "build"
+STAGES = range(5)
+MEGABYTE = 1 << 20
+
+# The date of every shipped file, and of the clock in a run that must repeat: 9 September 2001.
+EPOCH = 1_000_000_000
+
+
+class MetrixError(Exception):
+    """A failure whose message tells the user all there is to know."""
+
+    status = 125
+
+
+def say(message: str) -> None:
+    print(f"metrix: {message}", file=sys.stderr, flush=True)
+
+
+def describe(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    return str(error)
+
+
+def find_program(*names: str) -> str:
+    search = os.environ.get("PATH", os.defpath) + ":/usr/sbin:/sbin"
+    for name in names:
+        if path := shutil.which(name, path=search):
+            return path
+    raise MetrixError(f"{names[0]} is not installed; `make doctor` names its package")
+
+
+def find_file(*patterns: str) -> Path:
+    """Returns the first match of any pattern under /usr or /usr/local."""
+    for pattern in patterns:
+        for prefix in ("/usr", "/usr/local"):
+            for path in sorted(Path(prefix).glob(pattern)):
+                return path
+    raise MetrixError(f"/usr/{patterns[0]} is not installed; `make doctor` names its package")
+
+
+def run_program(*command: str | Path, folder: Path | None = None) -> bytes:
+    """Returns the program's standard output."""
+    done = subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True)
+    if done.returncode != 0:
+        raise MetrixError(f"{Path(command[0]).name} failed: {done.stderr.decode(errors='replace').strip()}")
+    return done.stdout
+
+
+def install(*groups: str) -> None:
+    """Installs what these groups of tools/packages.sh lack."""
+    if subprocess.run(["sh", TOP / "tools/packages.sh", "install", *groups]).returncode != 0:
+        raise MetrixError("cannot go on without those packages")
+
+
+def try_lock(file: IO[bytes]) -> bool:
+    """Takes a lock that lasts until the file is closed, so a killed process leaves none behind."""
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def environment_without_make() -> dict[str, str]:
+    """Our environment, less what a make that called us would pass on to the next."""
+    inherited = ("MAKEFLAGS", "MFLAGS", "MAKELEVEL", "STAGE", "EMU", "METRIX_COMMAND")
+    return {name: value for name, value in os.environ.items() if name not in inherited}
+
+
+def make(*arguments: str) -> None:
+    """Runs make, one at a time in this tree, with all its output on standard error."""
+    BUILD.mkdir(exist_ok=True)
+    with open(BUILD / "lock", "wb") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        done = subprocess.run(["make", "-s", *arguments], cwd=TOP, env=environment_without_make(),
+                              stdin=subprocess.DEVNULL, stdout=2)
+    if done.returncode != 0:
+        raise MetrixError("the build failed")
+
+
+def build_image(stage: int | None = None) -> Path:
+    """Brings the disk image of a stage, or the default one, up to date."""
+    if stage is None:
+        make()
+        return BUILD / "metrix.img"
+    make(f"STAGE={stage}")
+    return BUILD / f"stage-{stage}/metrix.img"

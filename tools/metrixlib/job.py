@@ -1,0 +1,94 @@
+"""Runs one command line in a machine of its own. The other half is user/bin/job.c.
+
+The command travels on the disk, as /etc/job: input typed in the host's time would spoil Bochs's exact
+repeats. Its output and status come back over COM1, in frames that job.c describes.
+"""
+
+import base64
+import os
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from .disk import System, write_disk
+from .emulators import Computer
+from .host import MetrixError
+from .machine import HALTED, Machine, last_words
+from .tree import add, regular
+
+JOB_PATH = "/etc/job"
+EMULATOR_OPTION = "power.emulator=1"
+
+STARTED, STDOUT, STDERR, STATUS, FRAME_END = 0xF8, 0xF9, 0xFA, 0xFB, 0xFF
+MARKER = re.compile(rb"([\xf8-\xfb\xff])")
+DIGITS = bytes(range(0x80, 0xC0))
+NOT_DIGITS = bytes(set(range(256)) - set(DIGITS))
+TO_BASE64 = bytes.maketrans(DIGITS, b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/")
+
+Sink = Callable[[bytes], object]
+
+
+@dataclass
+class Receiver:
+    """Separates what arrives on COM1 into the job's frames and the console's own text."""
+
+    stdout: Sink
+    stderr: Sink
+    console: bytearray = field(default_factory=bytearray)
+    started: bool = False
+    status: int | None = None
+    kind: int | None = None  # of the frame that is arriving
+    digits: bytes = b""
+
+    def feed(self, data: bytes) -> None:
+        for piece in filter(None, MARKER.split(data)):
+            if piece[0] == FRAME_END:
+                self.finish_frame()
+            elif STARTED <= piece[0] <= STATUS:
+                self.kind, self.digits = piece[0], b""
+            elif self.kind is None:
+                self.console += piece
+            else:
+                self.console += piece.translate(None, DIGITS)
+                self.digits += piece.translate(TO_BASE64, NOT_DIGITS)
+
+    def finish_frame(self) -> None:
+        kind, self.kind = self.kind, None
+        if kind is None:
+            return
+        if len(self.digits) % 4 == 1:
+            raise MetrixError("the command's output was garbled on COM1")
+        payload = base64.b64decode(self.digits + b"=" * (-len(self.digits) % 4))
+        if kind == STDOUT:
+            self.stdout(payload)
+        elif kind == STDERR:
+            self.stderr(payload)
+        elif kind == STATUS:
+            self.status = int.from_bytes(payload, "little")
+        elif self.started:
+            raise MetrixError("the machine rebooted before the command finished")
+        else:
+            self.started = True
+
+
+def write_job_disk(disk: Path, system: System, command: str, options: Sequence[str] = (),
+                   megabytes: int | None = None) -> None:
+    root = dict(system.root)
+    add(root, JOB_PATH, regular(os.fsencode(command) + b"\n"))
+    write_disk(disk, replace(system, root=root), [EMULATOR_OPTION, *options], megabytes)
+
+
+def run_job(computer: Computer, disk: Path, receiver: Receiver, timeout: float | None) -> int:
+    """Boots a disk from write_job_disk() and returns the command's status, or raises what went wrong."""
+    with Machine(computer, disk, timeout) as machine:
+        while (data := machine.read()) is not None:
+            receiver.feed(data)
+            if receiver.console.endswith((HALTED + b"\r\n", b"System stopped.\r\n")):
+                break
+            machine.check_deadline(receiver.console)
+        machine.check_ending(receiver.console)
+    if not receiver.started:
+        raise MetrixError(f"Metrix halted before it ran the command. {last_words(receiver.console)}")
+    # There is no status if the command itself halted the machine, which is a success.
+    return receiver.status or 0

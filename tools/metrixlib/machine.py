@@ -1,0 +1,175 @@
+"""A running emulator, seen through COM1, and the verdict on how it ended.
+
+An emulator's exit status does not tell a halt from a crash, so the verdict comes from what the kernel
+printed last and from the emulator's log.
+"""
+
+import contextlib
+import os
+import queue
+import re
+import shutil
+import socket
+import subprocess
+import tempfile
+import threading
+import time
+from pathlib import Path
+from typing import IO
+
+from . import emulators
+from .disk import SECTOR_SIZE
+from .emulators import LOG_NAME, Computer
+from .host import MetrixError, try_lock
+
+POLL_SECONDS = 0.1
+HALTED = b"System halted."
+PANIC = re.compile(rb"panic: .*?(System stopped\.|\Z)", re.DOTALL)
+
+
+class Panic(MetrixError):
+    status = 123
+
+
+class TripleFault(MetrixError):
+    status = 122
+
+
+class Timeout(MetrixError):
+    status = 124
+
+
+def readable(output: bytes | bytearray) -> str:
+    return output.decode(errors="replace").replace("\r", "")
+
+
+def last_words(console: bytes | bytearray) -> str:
+    lines = readable(console).strip().splitlines()[-5:]
+    if not lines:
+        return "The kernel printed nothing."
+    return "The console's last lines:\n" + "\n".join(f"  {line}" for line in lines)
+
+
+def check_for_panic(console: bytes | bytearray) -> None:
+    if panic := PANIC.search(console):
+        raise Panic(f"the kernel panicked\n{readable(panic[0]).strip()}")
+
+
+class Machine:
+    """Boots `disk`, which it writes to. Use it in a `with`, which stops the emulator."""
+
+    def __init__(self, computer: Computer, disk: Path, timeout: float | None = None) -> None:
+        self.computer = computer
+        self.disk = disk
+        self.timeout = timeout
+        self.deadline = time.monotonic() + timeout if timeout else float("inf")
+        self.triple_faulted = False
+        self.output: queue.Queue[bytes | None] = queue.Queue()
+        self.ended = False
+        with contextlib.ExitStack() as resources:
+            self.folder = Path(resources.enter_context(tempfile.TemporaryDirectory(prefix="metrix-")))
+            (self.folder / "hda.img").symlink_to(disk.resolve())
+            if computer.second_disk:
+                self.attach(resources.enter_context(open(computer.second_disk, "r+b")))
+            self.start(resources)
+            self.resources = resources.pop_all()
+
+    def __enter__(self) -> "Machine":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.resources.close()
+
+    def attach(self, image: IO[bytes]) -> None:
+        size = image.seek(0, os.SEEK_END)
+        if size == 0 or size % SECTOR_SIZE:
+            raise MetrixError(f"{image.name} is not a disk image: {size} bytes is no whole number of sectors")
+        if not try_lock(image):
+            raise MetrixError(f"{image.name} is in use by another run")
+        (self.folder / "hdb.img").symlink_to(Path(image.name).resolve())
+
+    def start(self, resources: contextlib.ExitStack) -> None:
+        self.monitor, their_monitor = socket.socketpair()
+        resources.enter_context(self.monitor)
+        with their_monitor, socket.create_server(("127.0.0.1", 0)) as listener:
+            port = listener.getsockname()[1]
+            if self.computer.emulator == "bochs":
+                self.launch = emulators.bochs(self.computer, self.folder, port)
+            else:
+                self.launch = emulators.qemu(self.computer, port, their_monitor.fileno())
+            # With setpriv the emulator dies with us, even if we are killed outright.
+            guard = ["setpriv", "--pdeathsig", "KILL"] if shutil.which("setpriv") else []
+            with open(self.folder / LOG_NAME, "wb") as log:
+                self.process = subprocess.Popen(
+                    guard + self.launch.command, cwd=self.folder, env=os.environ | self.launch.environment,
+                    stdin=subprocess.DEVNULL, stdout=log, stderr=log, pass_fds=[their_monitor.fileno()],
+                    start_new_session=True)
+            resources.callback(self.stop)
+            self.log = resources.enter_context(open(self.folder / LOG_NAME, "rb"))
+            self.serial = resources.enter_context(self.accept(listener))
+        threading.Thread(target=self.receive, daemon=True).start()
+
+    def accept(self, listener: socket.socket) -> socket.socket:
+        listener.settimeout(POLL_SECONDS)
+        while self.process.poll() is None:
+            self.check_deadline(b"")
+            with contextlib.suppress(TimeoutError):
+                connection = listener.accept()[0]
+                connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                return connection
+        raise MetrixError(f"{self.computer.emulator} did not start:\n{self.log_tail()}")
+
+    def receive(self) -> None:
+        """Drains COM1 all the time, so that a slow reader of our output cannot make the guest lose any."""
+        with contextlib.suppress(OSError):
+            while data := self.serial.recv(1 << 16):
+                self.output.put(data)
+        self.output.put(None)
+
+    def stop(self) -> None:
+        """Pulls the plug. Both emulators write through to the image, so finished disk writes are kept."""
+        self.process.kill()
+        self.process.wait()
+
+    def send(self, data: bytes) -> None:
+        # If the machine has gone, read() says so.
+        with contextlib.suppress(OSError):
+            self.serial.sendall(data)
+
+    def read(self) -> bytes | None:
+        """What COM1 sent, which after a short wait may be nothing; None once the machine has ended."""
+        # QEMU answers a triple fault by booting again.
+        if self.saw_triple_fault():
+            self.stop()
+        if self.ended:
+            return None
+        try:
+            data = self.output.get(timeout=POLL_SECONDS)
+        except queue.Empty:
+            return b""
+        self.ended = data is None
+        return data
+
+    def saw_triple_fault(self) -> bool:
+        sign = self.launch.triple_fault_sign
+        self.log.seek(max(self.log.tell() - len(sign), 0))
+        self.triple_faulted |= sign in self.log.read()
+        return self.triple_faulted
+
+    def log_tail(self) -> str:
+        return "\n".join(readable((self.folder / LOG_NAME).read_bytes()).strip().splitlines()[-8:])
+
+    def check_deadline(self, console: bytes | bytearray) -> None:
+        if time.monotonic() > self.deadline:
+            check_for_panic(console)
+            raise Timeout(f"timed out after {self.timeout:g} s of the host's time. {last_words(console)}")
+
+    def check_ending(self, console: bytes | bytearray) -> None:
+        """Raises the reason why the machine ended, unless it halted in good order."""
+        if console.rstrip().endswith(HALTED):
+            return
+        check_for_panic(console)
+        if self.saw_triple_fault():
+            raise TripleFault(f"triple fault: the processor shut down. {last_words(console)}")
+        raise MetrixError(f"{self.computer.emulator} ended before Metrix halted. {last_words(console)}\n"
+                          f"Its log ends:\n{self.log_tail()}")

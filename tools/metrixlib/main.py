@@ -1,0 +1,43 @@
+"""Finds the subcommands, runs one, and turns failures into one-line messages."""
+
+import argparse
+import importlib
+import os
+import pkgutil
+import signal
+import sys
+
+from . import commands
+from .host import MetrixError, describe, say
+
+
+def make_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="tools/metrix", description="Builds, boots and checks Metrix.")
+    subparsers = parser.add_subparsers(required=True, metavar="SUBCOMMAND")
+    for found in pkgutil.iter_modules(commands.__path__):
+        module = importlib.import_module(f"{commands.__name__}.{found.name}")
+        text = module.__doc__ or ""
+        subparser = subparsers.add_parser(
+            found.name.replace("_", "-"), help=text.partition("\n")[0], description=text,
+            formatter_class=argparse.RawDescriptionHelpFormatter, allow_abbrev=False)
+        module.add_arguments(subparser)
+        subparser.set_defaults(main=module.main)
+    return parser
+
+
+def main() -> int:
+    arguments = make_parser().parse_args()
+    # Leaving by an exception stops the emulator, restores the terminal and removes temporary files.
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda received, _: sys.exit(128 + received))
+    try:
+        return int(arguments.main(arguments))
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except BrokenPipeError:
+        # Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
+    except (MetrixError, OSError) as error:
+        say(describe(error))
+        return error.status if isinstance(error, MetrixError) else MetrixError.status

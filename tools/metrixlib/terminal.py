@@ -1,0 +1,87 @@
+"""Connects this terminal, or a pipe, to a machine's console."""
+
+import contextlib
+import os
+import sys
+import termios
+import threading
+import tty
+from collections.abc import Iterator
+
+from .host import say
+from .machine import Machine, check_for_panic
+
+QUIT_KEY = b"\x1d"
+HOW_TO_QUIT = "type `halt` to stop; Ctrl-] pulls the plug, which loses the last seconds' writes"
+STDIN = 0
+PROMPTS = (b"# ", b"$ ", b"> ")
+PATIENCE_SECONDS = 2
+REMEMBERED_BYTES = 1 << 13
+
+
+@contextlib.contextmanager
+def raw_mode() -> Iterator[None]:
+    """Hands every key to the guest, ^C and ^Z included."""
+    saved = termios.tcgetattr(STDIN)
+    try:
+        tty.setraw(STDIN, termios.TCSANOW)
+        yield
+    finally:
+        # The terminal may have hung up.
+        with contextlib.suppress(termios.error):
+            termios.tcsetattr(STDIN, termios.TCSADRAIN, saved)
+
+
+class Terminal:
+    def __init__(self, machine: Machine) -> None:
+        self.machine = machine
+        self.console = bytearray()
+        self.at_prompt = threading.Event()
+        self.unplugged = False
+
+    def relay_keys(self) -> None:
+        with contextlib.suppress(OSError):
+            while (keys := os.read(STDIN, 1024)) and QUIT_KEY not in keys:
+                self.machine.send(keys)
+        self.unplugged = True
+        self.machine.stop()
+
+    def relay_script(self) -> None:
+        """Types piped input a line at a time, since a terminal's buffer is small, and then halts."""
+        self.at_prompt.wait()
+        with open(STDIN, "rb", buffering=0, closefd=False) as script:
+            for line in script:
+                self.at_prompt.clear()
+                self.machine.send(line.rstrip(b"\r\n") + b"\r")
+                # The line may have gone to a program that shows no prompt.
+                self.at_prompt.wait(PATIENCE_SECONDS)
+        if not self.machine.computer.window:
+            self.at_prompt.wait()
+            self.machine.send(b"halt\r")
+
+    def show_output(self) -> None:
+        while (data := self.machine.read()) is not None:
+            sys.stdout.buffer.write(data)
+            sys.stdout.buffer.flush()
+            self.console += data
+            del self.console[:-REMEMBERED_BYTES]
+            # Only a prompt that is followed by silence is waiting for input.
+            if not data and self.console.endswith(PROMPTS):
+                self.at_prompt.set()
+            self.machine.check_deadline(self.console)
+
+    def run(self) -> None:
+        """Returns when the machine has halted or the user has quit, and raises any other ending."""
+        on_terminal = os.isatty(STDIN)
+        if on_terminal:
+            say(HOW_TO_QUIT)
+        with raw_mode() if on_terminal else contextlib.nullcontext():
+            threading.Thread(target=self.relay_keys if on_terminal else self.relay_script, daemon=True).start()
+            self.show_output()
+        if self.unplugged:
+            print()
+        elif self.machine.computer.window and not self.machine.saw_triple_fault():
+            # Closing the window is a way to quit.
+            check_for_panic(self.console)
+        else:
+            self.machine.check_ending(self.console)

@@ -1,0 +1,118 @@
+#!/bin/sh
+# What Metrix needs from its host, and the Debian or Ubuntu package that has it.
+# This is shell because Python is one of the things that may be missing.
+#
+#   packages.sh install GROUP...   install what those groups lack
+#   packages.sh doctor             report on everything
+
+set -u
+PATH=$PATH:/usr/sbin:/sbin
+
+# CROSS as mk/common.mk chooses it.
+compiler=gcc binutils=binutils
+case $(uname -m) in
+x86_64 | amd64 | i?86) ;;
+*)
+	compiler=gcc-i686-linux-gnu binutils=binutils-i686-linux-gnu
+	if command -v i686-elf-gcc >/dev/null; then : "${CROSS=i686-elf-}"; else : "${CROSS=i686-linux-gnu-}"; fi
+	;;
+esac
+
+# GROUP PACKAGE KIND WHAT..., where any one of the WHATs will do.
+needs() {
+	cat <<-END
+		build python3 program python3
+		build make program make
+		build $compiler program ${CROSS-}gcc
+		build $binutils program ${CROSS-}objdump
+		build nasm program nasm
+		build makefs program makefs
+		build grub-common program grub-mkimage grub2-mkimage
+		build grub-pc-bin file lib/grub/i386-pc/boot.img share/grub2/i386-pc/boot.img
+		bochs bochs program bochs
+		bochs bochsbios file share/bochs/BIOS-bochs-latest
+		bochs vgabios file share/bochs/VGABIOS-lgpl-latest share/vgabios/vgabios.bin
+		bochs bochs-sdl file lib/*/bochs/plugins/libbx_sdl2_gui.so lib*/bochs/plugins/libbx_sdl2_gui.so
+		qemu qemu-system-x86 program qemu-system-i386
+		qemu-window qemu-system-gui file lib/*/qemu/ui-gtk.so lib*/qemu/ui-gtk.so
+		test git program git
+		test libc6-dev file include/stdio.h
+		test sleuthkit program fls
+		test python3-pytest module pytest
+		test python3-pytest-xdist module xdist
+		lint clang-format program clang-format
+		lint cppcheck program cppcheck
+		lint flake8 program flake8
+		lint mypy program mypy
+		lint shellcheck program shellcheck
+	END
+}
+
+# found KIND WHAT...
+found() {
+	kind=$1
+	shift
+	for what; do
+		case $kind in
+		program) command -v "$what" >/dev/null && return ;;
+		module) /usr/bin/python3 -c "import $what" 2>/dev/null || python3 -c "import $what" 2>/dev/null && return ;;
+		file) for file in /usr/$what /usr/local/$what; do [ -e "$file" ] && return; done ;;
+		esac
+	done
+	return 1
+}
+
+# missing GROUP...: prints a line of "PACKAGE WHAT" for each unmet need.
+missing() {
+	needs | while read -r group package kind what; do
+		case " $* " in *" $group "*) ;; *) continue ;; esac
+		# shellcheck disable=SC2086 # one word for each alternative
+		found "$kind" $what || echo "$package ${what%% *}"
+	done
+}
+
+give_up() {
+	echo "metrix: $1 This host lacks:"
+	echo "$lacking" | awk '{ print "  " $2 " (Debian package " $1 ")" }'
+	exit 1
+}
+
+install() {
+	lacking=$(missing "$@")
+	[ -n "$lacking" ] || return 0
+	command -v apt-get >/dev/null || give_up "Only Debian and Ubuntu packages are installed for you."
+	sudo=
+	if [ "$(id -u)" != 0 ]; then
+		command -v sudo >/dev/null || give_up "Installing needs root, and there is no sudo."
+		sudo=sudo
+	fi
+	packages=$(echo "$lacking" | cut -d ' ' -f 1 | paste -s -d ' ' -)
+	echo "metrix: installing $packages${sudo:+ (through sudo)}"
+	# One dead source fails the update, but the packages may well come from another.
+	$sudo apt-get -qq update
+	# shellcheck disable=SC2086 # one word for each package
+	$sudo env DEBIAN_FRONTEND=noninteractive apt-get -qq -y --no-install-recommends install $packages
+	lacking=$(missing "$@")
+	[ -z "$lacking" ] || give_up "The installation did not succeed."
+}
+
+doctor() {
+	status=0
+	for group in build bochs qemu test lint; do
+		lacking=$(missing $group)
+		if [ -z "$lacking" ]; then
+			echo "ok       $group"
+		else
+			echo "$lacking" | awk -v group=$group '{ print "MISSING  " group ": " $2 " (Debian package " $1 ")" }'
+			status=1
+		fi
+	done
+	[ $status = 0 ] || echo "On Debian and Ubuntu, make run, make test and make lint install what they need."
+	return $status
+}
+
+case ${1-} in
+install) shift && install "$@" >&2 </dev/null ;;
+doctor) doctor ;;
+*) echo "usage: packages.sh install GROUP... | doctor" >&2 && exit 2 ;;
+esac
