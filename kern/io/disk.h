@@ -8,9 +8,13 @@
 #define SECTORS_PER_PAGE (PAGE_SIZE / SECTOR_SIZE)
 #define DISK_MAX_PIECES 16
 
+#define DISK_NAME_SIZE 8
+#define DISK_PARTITIONS 4
+
 /* A whole drive, or a partition of one. */
 struct disk {
 	struct device device;
+	char name[DISK_NAME_SIZE];
 	struct disk *whole; /* itself, for a drive */
 	uint32_t start, sectors;
 	bool mounted, mounted_writable; /* kept by kern/fs/mount.c */
@@ -36,6 +40,10 @@ struct disk_request {
 	void (*done)(struct disk_request *request);
 	void *context; /* for `done` */
 	int error;     /* 0 or -EIO */
+
+	/* Filled in by disk_submit(), for the driver. */
+	uint32_t drive_sector, sector_count;
+	struct list link;
 };
 
 /* Queues the request and returns. One that does not lie within its disk fails. */
@@ -48,3 +56,41 @@ int disk_flush(struct disk *disk); /* all completed writes are then on the mediu
 
 /* Whether two disks have a sector in common. */
 bool disks_overlap(const struct disk *a, const struct disk *b);
+
+/* The rest is for drivers. */
+
+struct disk_drive {
+	/* Says that a request is waiting. Called with interrupts masked; never sleeps. */
+	void (*start)(struct disk_drive *drive);
+
+	/* The disk layer's own. */
+	struct disk whole, partitions[DISK_PARTITIONS];
+	struct list queue;
+	uint32_t head_position; /* the sector after the last transfer */
+};
+
+/* Makes the drive and its partitions into devices. Sleeps while the driver reads the partition table. */
+void disk_attach(struct disk_drive *drive, const char *name, dev_t number, uint32_t sectors);
+
+/* Hands over the request to serve next, or null. Interrupts must be masked, as for disk_complete(). */
+struct disk_request *disk_next_request(struct disk_drive *drive);
+void disk_complete(struct disk_request *request, int error);
+
+/* A position in a request's memory. */
+struct disk_cursor {
+	const struct disk_piece *piece;
+	unsigned offset; /* within the piece */
+};
+
+/* Returns the memory at the cursor and moves past it: `*sectors` of it, reduced to what is contiguous. */
+static inline void *disk_cursor_take(struct disk_cursor *cursor, unsigned *sectors)
+{
+	const struct disk_piece *piece = cursor->piece;
+	void *memory = (char *)page_data(piece->page) + piece->offset + cursor->offset;
+
+	*sectors = MIN(*sectors, (piece->length - cursor->offset) / SECTOR_SIZE);
+	cursor->offset += *sectors * SECTOR_SIZE;
+	if (cursor->offset == piece->length)
+		*cursor = (struct disk_cursor){ .piece = piece + 1 };
+	return memory;
+}
