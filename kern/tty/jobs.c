@@ -1,0 +1,129 @@
+/*
+ * Job control: sharing one terminal among the jobs of a session.
+ *
+ * The session's leader claims the terminal, and the shell then names one process group as the foreground.
+ * That group gets the keyboard's signals. Any other that tries to read is stopped by a signal, and its read
+ * starts again once the shell has brought it to the foreground and continued it.
+ */
+#include "arch/x86/user.h"
+#include "kern/proc/process.h"
+#include "kern/tty/internal.h"
+
+#define STEAL_TERMINAL 1 /* TIOCSCTTY's argument, with which root may take it from another session */
+
+static bool controls_caller(const struct tty *tty)
+{
+	return current_process()->group->session == tty->session;
+}
+
+void tty_signal_foreground(struct tty *tty, int signal)
+{
+	struct process_group *group = tty->session ? group_find(tty->foreground) : NULL;
+
+	/* The group may have ended, and its number have gone to a stranger. */
+	if (group && group->session == tty->session)
+		group_signal(group, signal);
+}
+
+/* Returns 0 if the caller may go ahead. Otherwise stops its job with `signal`, SIGTTIN or SIGTTOU. */
+int tty_check_foreground(struct tty *tty, int signal)
+{
+	struct process_group *group = current_process()->group;
+
+	if (!controls_caller(tty) || group->id == tty->foreground)
+		return 0;
+	if (signal_is_refused(signal))
+		return signal == SIGTTIN ? -EIO : 0;
+	/* Nobody would ever continue it. */
+	if (group_is_orphaned(group))
+		return -EIO;
+	group_signal(group, signal);
+	return -ERESTART;
+}
+
+static void detach(struct tty *tty)
+{
+	tty->session->terminal = NULL;
+	tty->session->hang_up = NULL;
+	tty->session = NULL;
+	tty->foreground = 0;
+	tty_set_stopped(tty, false);
+}
+
+static void hang_up(struct session *session)
+{
+	struct tty *tty = session->terminal;
+
+	tty_signal_foreground(tty, SIGHUP);
+	tty_signal_foreground(tty, SIGCONT);
+	detach(tty);
+}
+
+static int claim(struct tty *tty, uintptr_t argument)
+{
+	struct process *process = current_process();
+	struct session *session = process->group->session;
+
+	if (!process_leads_session(process))
+		return -EPERM;
+	if (session->terminal)
+		return session->terminal == tty ? 0 : -EPERM;
+	if (tty->session) {
+		if (argument != STEAL_TERMINAL || !cred_is_root(&current->cred))
+			return -EPERM;
+		detach(tty);
+	}
+	session->terminal = tty;
+	session->hang_up = hang_up;
+	tty->session = session;
+	tty->foreground = process->group->id;
+	return 0;
+}
+
+/* The terminal belongs to the session as a whole. Other members leave it by setsid(). */
+static int give_up(struct tty *tty)
+{
+	if (!process_leads_session(current_process()))
+		return -EPERM;
+	hang_up(tty->session);
+	return 0;
+}
+
+static int set_foreground(struct tty *tty, const void *user)
+{
+	const struct process_group *group;
+	pid_t id;
+	int error = tty_check_foreground(tty, SIGTTOU);
+
+	if (error)
+		return error == -EIO ? -ENOTTY : error;
+	if (copy_from_user(&id, user, sizeof(id)))
+		return -EFAULT;
+	if (id < 0)
+		return -EINVAL;
+	if (!controls_caller(tty))
+		return -ENOTTY;
+	group = group_find(id);
+	if (!group)
+		return -ESRCH;
+	if (group->session != tty->session)
+		return -EPERM;
+	tty->foreground = id;
+	return 0;
+}
+
+int tty_job_ioctl(struct tty *tty, uint32_t request, void *user)
+{
+	switch (request) {
+	case TIOCSCTTY:
+		return claim(tty, (uintptr_t)user);
+	case TIOCNOTTY:
+		return controls_caller(tty) ? give_up(tty) : -ENOTTY;
+	case TIOCGPGRP:
+		return controls_caller(tty) ? copy_to_user(user, &tty->foreground, sizeof(pid_t)) : -ENOTTY;
+	case TIOCSPGRP:
+		return set_foreground(tty, user);
+	default:
+		return -ENOTTY;
+	}
+}

@@ -1,0 +1,80 @@
+/*
+ * Terminals. A driver moves bytes; this layer gives them their meaning.
+ *
+ *   interrupt -> `arrived` -> soft interrupt: editing, echo, signals (input.c) -> `typed` -> read (tty.c)
+ *   write -> newline translation (output.c) -> driver
+ *
+ * control.c has the ioctls, and jobs.c decides which processes may use the terminal. Only `arrived` and the
+ * driver's room are shared with interrupt handlers. The rest needs no lock, since neither a system call nor a
+ * soft interrupt can cut into the other.
+ */
+#pragma once
+
+#include "abi/termios.h"
+#include "kern/fs/file.h"
+
+#define TTY_ARRIVED_SIZE 1024
+#define TTY_TYPED_SIZE 4096 /* also the longest line, with its newline */
+#define TTY_WRITE_ROOM 512  /* a driver must be able to offer this much */
+
+struct tty;
+
+/* None of these may sleep. */
+struct tty_driver {
+	/* Programs wait for room first. Echo cannot wait, so it may bring more than fits. */
+	void (*write)(struct tty *tty, const char *bytes, size_t count);
+	size_t (*room)(struct tty *tty);
+	bool (*is_drained)(struct tty *tty);
+	void (*discard_output)(struct tty *tty);
+	/* There may be room for input again. */
+	void (*resume_input)(struct tty *tty);
+};
+
+struct tty {
+	const struct tty_driver *driver;
+	struct termios settings;
+	struct winsize size;
+	struct wait_queue changed; /* for readers, writers and poll alike */
+
+	/* Bytes as they came. In both rings the indexes only grow, and are reduced when used. */
+	uint8_t arrived[TTY_ARRIVED_SIZE];
+	volatile unsigned arrived_in, arrived_out;
+	struct soft_interrupt soft;
+
+	/* What may be read lies from `read_at` to `line_start`; then comes the line being edited. */
+	uint16_t typed[TTY_TYPED_SIZE]; /* a byte each, with the TYPED_ marks of internal.h */
+	unsigned read_at, line_start, line_end;
+	bool next_is_literal;
+
+	unsigned column;      /* of the cursor, so that a tab can be rubbed out */
+	unsigned line_column; /* where the line being edited began */
+	bool stopped;         /* by ^S */
+
+	struct session *session; /* that it controls, or null */
+	pid_t foreground;        /* the group that may read, and gets the keyboard's signals */
+};
+
+/* Registers /dev/tty. */
+void tty_init(void);
+
+/* Gives a zeroed terminal its usual settings. */
+void tty_create(struct tty *tty, const struct tty_driver *driver, unsigned rows, unsigned columns);
+
+/* For a driver's open: makes `file` refer to the terminal. */
+void tty_open(struct tty *tty, struct file *file);
+
+/* The rest is for a driver, with interrupts masked. */
+
+static inline size_t tty_input_room(const struct tty *tty)
+{
+	return TTY_ARRIVED_SIZE - (tty->arrived_in - tty->arrived_out);
+}
+
+/* There must be room. */
+void tty_input(struct tty *tty, uint8_t byte);
+
+/* Must be called when the driver's room has risen to TTY_WRITE_ROOM, and when it has drained. */
+static inline void tty_output_progressed(struct tty *tty)
+{
+	wake_all(&tty->changed);
+}
