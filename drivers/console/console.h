@@ -1,0 +1,8 @@
+/* /dev/console: one terminal, shown on the screen and on COM1, and typed at from either. */
+#pragma once
+
+/* Makes the kernel's log visible. Needs nothing but the mapping of the first megabyte. */
+void console_early_init(void);
+
+/* Turns on input and registers the device. Needs interrupts, timers and tty_init(). */
+void console_init(void);

@@ -1,0 +1,10 @@
+/* The US keyboard layout. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define KEYMAP_MAX_BYTES 8
+
+/* Takes the next byte from the keyboard, stores the text that it types, and returns its length. */
+size_t keymap_translate(uint8_t scan_code, char text[KEYMAP_MAX_BYTES]);

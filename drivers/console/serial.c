@@ -1,0 +1,296 @@
+/*
+ * The serial port: an 8250, a 16450, or a 16550A with its 16-byte FIFOs.
+ *
+ * All output passes through one queue, which keeps it in order. Normally interrupts empty the queue; a kernel
+ * message is pushed out by polling, so that it arrives even if the machine stops straight afterwards.
+ *
+ * When the terminal has no room for input we leave it in the chip and lower RTS, to hold the sender back. We
+ * never wait for CTS or a carrier ourselves: most cables have three wires.
+ */
+#include "drivers/console/serial.h"
+
+#include "drivers/hardware.h"
+#include "kern/core/kstat.h"
+#include "kern/core/log.h"
+#include "kern/tty/tty.h"
+
+#define COM1 0x3F8
+#define COM1_IRQ 4
+
+#define DATA (COM1 + 0)
+#define DIVISOR_LOW (COM1 + 0)
+#define DIVISOR_HIGH (COM1 + 1)
+#define DIVISOR_115200 1
+
+#define INTERRUPT_ENABLE (COM1 + 1)
+#define ENABLE_RECEIVE 0x01
+#define ENABLE_TRANSMIT 0x02
+#define ENABLE_ALL 0x0F
+
+#define INTERRUPT_CAUSE (COM1 + 2)
+#define CAUSE_NONE 0x01
+#define CAUSE_FIFO_WORKS 0xC0 /* the first 16550 sets only one of these bits, and its FIFO is faulty */
+
+#define FIFO_CONTROL (COM1 + 2)
+#define FIFO_ON 0x01 /* and interrupt at the first byte, which leaves the most time to answer */
+#define FIFO_SIZE 16
+
+#define LINE_CONTROL (COM1 + 3)
+#define LINE_8N1 0x03
+#define LINE_SHOW_DIVISOR 0x80
+
+#define MODEM_CONTROL (COM1 + 4)
+#define MODEM_DTR 0x01
+#define MODEM_RTS 0x02
+#define MODEM_CONNECT_IRQ 0x08
+#define MODEM_LOOPBACK 0x10
+
+#define LINE_STATUS (COM1 + 5)
+#define STATUS_RECEIVED 0x01
+#define STATUS_OVERRUN 0x02
+#define STATUS_MAY_SEND 0x20
+#define STATUS_ALL_SENT 0x40
+
+#define QUEUE_SIZE 1024
+#define MAX_SERVICE_ROUNDS 256
+#define POLL_US 10
+#define POLL_LIMIT_US 1000000
+#define WATCHDOG_MS 100
+#define STALL_LIMIT_MS 30000
+
+COUNTER(overruns, "serial.overruns", "times that input was lost because COM1 was not read in time");
+
+static bool present;
+static unsigned burst_size; /* bytes that the transmitter takes at once */
+static struct tty *terminal;
+static int early_input = -1; /* a byte that came before there was a terminal */
+static bool input_paused;
+static uint8_t enabled_interrupts;
+
+static uint8_t queue[QUEUE_SIZE];
+static unsigned queue_in, queue_out; /* both only grow */
+
+/* A transmitter that has stopped must not stop the screen too: output is dropped until it moves again. */
+static bool stalled;
+static unsigned idle_milliseconds;
+static struct timer watchdog;
+
+static uint8_t read_status(void)
+{
+	uint8_t status = hardware_read(LINE_STATUS);
+
+	if (status & STATUS_OVERRUN)
+		overruns++;
+	return status;
+}
+
+static void update_interrupts(void)
+{
+	uint8_t wanted = (input_paused ? 0 : ENABLE_RECEIVE) | (queue_in != queue_out ? ENABLE_TRANSMIT : 0);
+
+	if (terminal && wanted != enabled_interrupts) {
+		enabled_interrupts = wanted;
+		hardware_write(INTERRUPT_ENABLE, wanted);
+	}
+}
+
+static void transmit(void)
+{
+	if (queue_in == queue_out || !(read_status() & STATUS_MAY_SEND))
+		return;
+	for (unsigned sent = 0; sent < burst_size && queue_out != queue_in; sent++)
+		hardware_write(DATA, queue[queue_out++ % QUEUE_SIZE]);
+	stalled = false;
+	idle_milliseconds = 0;
+	/* Waking a writer for every few bytes would cost more than sending them. */
+	if (terminal && queue_in - queue_out <= QUEUE_SIZE / 4)
+		tty_output_progressed(terminal);
+}
+
+static void pause_input(bool paused)
+{
+	input_paused = paused;
+	hardware_write(MODEM_CONTROL, MODEM_DTR | MODEM_CONNECT_IRQ | (paused ? 0 : MODEM_RTS));
+}
+
+static void receive(void)
+{
+	while (!input_paused && read_status() & STATUS_RECEIVED) {
+		if (tty_input_room(terminal) > 0)
+			tty_input(terminal, hardware_read(DATA));
+		else
+			pause_input(true);
+	}
+}
+
+/* The interrupt is an edge: there will be no other until every cause of this one has been dealt with. */
+static void serve(struct interrupt_handler *unused)
+{
+	int rounds = 0;
+
+	(void)unused;
+	do {
+		receive();
+		transmit();
+		update_interrupts();
+	} while (!(hardware_read(INTERRUPT_CAUSE) & CAUSE_NONE) && ++rounds < MAX_SERVICE_ROUNDS);
+}
+
+static void keep_watch(void)
+{
+	if (terminal && queue_in != queue_out && !timer_is_pending(&watchdog))
+		timer_start(&watchdog, WATCHDOG_MS);
+}
+
+/* Runs while output is queued. Makes up for a lost interrupt, and notices a stall. */
+static void watch(struct timer *timer)
+{
+	(void)timer;
+	idle_milliseconds += WATCHDOG_MS;
+	serve(NULL);
+	if (idle_milliseconds >= STALL_LIMIT_MS && queue_in != queue_out) {
+		stalled = true;
+		tty_output_progressed(terminal);
+	}
+	keep_watch();
+}
+
+/* Polls until no more than `limit` bytes are queued. Returns false if the port has stalled. */
+static bool poll_down_to(unsigned limit)
+{
+	unsigned waited = 0;
+
+	while (queue_in - queue_out > limit) {
+		uint32_t state = hardware_mask();
+		unsigned before = queue_out;
+
+		transmit();
+		waited = queue_out == before ? waited + POLL_US : 0;
+		if (waited >= POLL_LIMIT_US)
+			stalled = true;
+		hardware_unmask(state);
+		if (stalled)
+			return false;
+		if (waited > 0)
+			hardware_delay(POLL_US);
+	}
+	return true;
+}
+
+void serial_put(uint8_t byte)
+{
+	if (present && poll_down_to(QUEUE_SIZE - 1))
+		queue[queue_in++ % QUEUE_SIZE] = byte;
+}
+
+void serial_start(void)
+{
+	uint32_t state = hardware_mask();
+
+	/* Some chips do not interrupt for a transmitter that is idle already, so we send the first bytes. */
+	transmit();
+	update_interrupts();
+	keep_watch();
+	hardware_unmask(state);
+}
+
+void serial_drain(void)
+{
+	if (!present || !poll_down_to(0))
+		return;
+	for (unsigned waited = 0; waited < POLL_LIMIT_US && !(read_status() & STATUS_ALL_SENT);
+	     waited += POLL_US)
+		hardware_delay(POLL_US);
+}
+
+size_t serial_room(struct tty *tty)
+{
+	(void)tty;
+	return stalled ? QUEUE_SIZE : QUEUE_SIZE - (queue_in - queue_out);
+}
+
+bool serial_is_drained(struct tty *tty)
+{
+	(void)tty;
+	return stalled || queue_in == queue_out;
+}
+
+void serial_discard_output(struct tty *tty)
+{
+	uint32_t state = hardware_mask();
+
+	(void)tty;
+	queue_out = queue_in;
+	hardware_unmask(state);
+}
+
+void serial_resume_input(struct tty *tty)
+{
+	uint32_t state = hardware_mask();
+
+	(void)tty;
+	if (input_paused) {
+		pause_input(false);
+		serve(NULL);
+	}
+	hardware_unmask(state);
+}
+
+/* A bus with nothing on it can echo the last byte written, so the delay puts another there first. */
+static bool register_holds(uint8_t value)
+{
+	hardware_write(INTERRUPT_ENABLE, value);
+	hardware_delay(1);
+	return (hardware_read(INTERRUPT_ENABLE) & ENABLE_ALL) == value;
+}
+
+static void enable_fifo(void)
+{
+	/* Turning the FIFO on empties the receiver. Loopback keeps the line out while we rescue its byte. */
+	hardware_write(MODEM_CONTROL, MODEM_LOOPBACK);
+	if (hardware_read(LINE_STATUS) & STATUS_RECEIVED)
+		early_input = hardware_read(DATA);
+	hardware_write(FIFO_CONTROL, FIFO_ON);
+	hardware_write(MODEM_CONTROL, MODEM_DTR);
+
+	burst_size = FIFO_SIZE;
+	if ((hardware_read(INTERRUPT_CAUSE) & CAUSE_FIFO_WORKS) != CAUSE_FIFO_WORKS) {
+		hardware_write(FIFO_CONTROL, 0);
+		burst_size = 1;
+	}
+}
+
+void serial_early_init(void)
+{
+	hardware_write(LINE_CONTROL, LINE_8N1);
+	present = register_holds(ENABLE_ALL) && register_holds(0);
+	if (!present)
+		return;
+	serial_drain(); /* the boot loader's last words */
+	hardware_write(LINE_CONTROL, LINE_SHOW_DIVISOR | LINE_8N1);
+	hardware_write(DIVISOR_LOW, DIVISOR_115200);
+	hardware_write(DIVISOR_HIGH, 0);
+	hardware_write(LINE_CONTROL, LINE_8N1);
+	enable_fifo();
+}
+
+void serial_init(struct tty *tty)
+{
+	static struct interrupt_handler handler = { .handle = serve };
+	uint32_t state;
+
+	log_printf("com1: %s\n", !present         ? "none"
+	                         : burst_size > 1 ? "16550A, 115200 8N1"
+	                                          : "no FIFO, 115200 8N1");
+	if (!present)
+		return;
+	state = hardware_mask();
+	terminal = tty;
+	if (early_input >= 0)
+		tty_input(tty, early_input);
+	timer_init(&watchdog, watch);
+	hardware_attach(COM1_IRQ, &handler);
+	pause_input(false);
+	serve(NULL);
+	hardware_unmask(state);
+}

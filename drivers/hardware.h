@@ -1,0 +1,56 @@
+/*
+ * All that a driver may do to the machine: ports, short delays, its interrupt, and timers (timer_init,
+ * timer_start and timer_cancel). A driver that keeps to this, and never sleeps once started, also runs
+ * wherever else this one header is provided. The host tests provide it with a fake drive behind the ports.
+ */
+#pragma once
+
+#include "arch/x86/pit.h"
+#include "arch/x86/port.h"
+#include "kern/core/interrupt.h"
+#include "kern/core/timer.h"
+
+static inline uint8_t hardware_read(uint16_t port)
+{
+	return inb(port);
+}
+
+static inline void hardware_write(uint16_t port, uint8_t value)
+{
+	outb(port, value);
+}
+
+static inline void hardware_read_words(uint16_t port, void *to, size_t words)
+{
+	insw(port, to, words);
+}
+
+static inline void hardware_write_words(uint16_t port, const void *from, size_t words)
+{
+	outsw(port, from, words);
+}
+
+/* Spins. One microsecond is less than it takes to read the timer, so a bus cycle measures that. */
+static inline void hardware_delay(uint32_t microseconds)
+{
+	if (microseconds == 1)
+		port_pause();
+	else
+		delay_us(microseconds);
+}
+
+static inline void hardware_attach(unsigned irq, struct interrupt_handler *handler)
+{
+	interrupt_attach(irq, handler);
+}
+
+/* Keeps interrupt handlers and timers out until hardware_unmask() is given the result. May be nested. */
+static inline uint32_t hardware_mask(void)
+{
+	return interrupts_save();
+}
+
+static inline void hardware_unmask(uint32_t saved)
+{
+	interrupts_restore(saved);
+}

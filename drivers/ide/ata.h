@@ -1,0 +1,58 @@
+/* The registers and commands of an ATA drive. */
+#pragma once
+
+/* Offsets from a channel's base port. Some are one register when read and another when written. */
+#define ATA_DATA 0
+#define ATA_ERROR 1
+#define ATA_FEATURES 1
+#define ATA_COUNT 2
+#define ATA_ADDRESS_LOW 3    /* in CHS: the sector */
+#define ATA_ADDRESS_MIDDLE 4 /* in CHS: the cylinder's low byte */
+#define ATA_ADDRESS_HIGH 5   /* in CHS: its high byte */
+#define ATA_DEVICE 6         /* the low four bits are the head, or the top of an LBA */
+#define ATA_STATUS 7         /* reading it acknowledges the interrupt */
+#define ATA_COMMAND 7
+
+#define DEVICE_ALWAYS 0xA0
+#define DEVICE_SLAVE 0x10
+#define DEVICE_LBA 0x40
+
+#define STATUS_BUSY 0x80 /* while set, the other bits mean nothing */
+#define STATUS_READY 0x40
+#define STATUS_FAULT 0x20
+#define STATUS_DATA_REQUEST 0x08
+#define STATUS_ERROR 0x01
+#define STATUS_FLOATING 0xFF /* nothing drives the bus */
+
+#define ERROR_ABORTED 0x04
+
+/* Written to the control port. Reading that gives the status, and acknowledges nothing. */
+#define CONTROL_ALWAYS 0x08
+#define CONTROL_RESET 0x04
+#define CONTROL_NO_INTERRUPT 0x02
+
+#define COMMAND_READ 0x20
+#define COMMAND_WRITE 0x30
+#define COMMAND_SET_GEOMETRY 0x91
+#define COMMAND_READ_MULTIPLE 0xC4
+#define COMMAND_WRITE_MULTIPLE 0xC5
+#define COMMAND_SET_MULTIPLE 0xC6
+#define COMMAND_FLUSH_CACHE 0xE7
+#define COMMAND_IDENTIFY 0xEC
+#define COMMAND_SET_FEATURES 0xEF
+
+#define FEATURE_SPIN_UP 0x07
+#define FEATURE_WRITE_CACHE_OFF 0x82
+
+#define ATA_SECTOR_WORDS 256
+#define ATA_MAX_HEADS 16
+#define ATA_MAX_SECTORS_PER_TRACK 255
+#define ATA_LBA28_SECTORS 0x0FFFFFFFu
+#define ATA_MAX_COUNT 128 /* 256 is legal, but some old drives mishandle it */
+
+#define ATA_SETTLE_US 1 /* the status is stale for 400 ns after we act */
+#define ATA_RESET_PULSE_US 20
+#define ATA_RESET_SETTLE_US 2000
+#define ATA_READY_MS 5000
+#define ATA_SPIN_UP_MS 31000
+#define ATA_FLUSH_MS 60000
