@@ -1,0 +1,11 @@
+/* Where things are. */
+#pragma once
+
+#define _PATH_BSHELL "/bin/sh"
+#define _PATH_CONSOLE "/dev/console"
+#define _PATH_DEFPATH "/bin"
+#define _PATH_DEVNULL "/dev/null"
+#define _PATH_KLOG "/dev/klog"
+#define _PATH_MOUNTED "/dev/mounts"
+#define _PATH_PROCS "/dev/procs"
+#define _PATH_TTY "/dev/tty"

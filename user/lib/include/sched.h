@@ -1,0 +1,4 @@
+/* Giving up the processor. */
+#pragma once
+
+int sched_yield(void);

@@ -1,0 +1,40 @@
+/* Sending, blocking and catching signals. */
+#pragma once
+
+#include "abi/signal.h"
+#include <sys/types.h>
+
+typedef int sig_atomic_t;
+typedef void (*sighandler_t)(int);
+
+#define SIG_ERR ((sighandler_t)-1)
+
+struct sigaction {
+	union {
+		sighandler_t sa_handler;
+		void (*sa_sigaction)(int signal, siginfo_t *info, void *context); /* with SA_SIGINFO */
+	};
+	sigset_t sa_mask;
+	int sa_flags;
+};
+
+int sigemptyset(sigset_t *set);
+int sigfillset(sigset_t *set);
+int sigaddset(sigset_t *set, int signal);
+int sigdelset(sigset_t *set, int signal);
+int sigismember(const sigset_t *set, int signal);
+
+int sigaction(int signal, const struct sigaction *action, struct sigaction *old_action);
+sighandler_t signal(int number, sighandler_t handler);
+int sigprocmask(int how, const sigset_t *set, sigset_t *old_set);
+int sigpending(sigset_t *set);
+int sigsuspend(const sigset_t *mask);
+
+int kill(pid_t pid, int signal);
+int killpg(pid_t group, int signal);
+int raise(int signal);
+
+/* Between 15 and "TERM"; both return 0 or -1. str2sig also takes "sigterm", "15" and "0". */
+#define SIG2STR_MAX 8
+int sig2str(int signal, char *name);
+int str2sig(const char *name, int *signal);

@@ -1,0 +1,6 @@
+/* Stopping the machine. */
+#pragma once
+
+#include "abi/system.h"
+
+int reboot(int command);

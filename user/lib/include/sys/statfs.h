@@ -1,0 +1,4 @@
+/* Another name for <sys/vfs.h>. */
+#pragma once
+
+#include <sys/vfs.h>

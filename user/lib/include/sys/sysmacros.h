@@ -1,0 +1,4 @@
+/* makedev, major and minor. */
+#pragma once
+
+#include "abi/types.h"

@@ -1,0 +1,6 @@
+/* The name of the system. */
+#pragma once
+
+#include "abi/system.h"
+
+int uname(struct utsname *name);
