@@ -70,3 +70,10 @@ assemble = $(Q)mkdir -p $(@D) && $(NASM) $(NASMFLAGS) -M -MP -MT $@ -MF $(@:.o=.
 # $(call check_opcodes,BINARY,FUNCTIONS): fails if BINARY needs more than a 486 outside FUNCTIONS.
 check_opcodes = $(Q)$(OBJDUMP) -d -M intel --no-show-raw-insn $1 | \
 	awk -v binary=$1 -v guarded='$2' -f mk/opcodes.awk
+
+# For `make doctor`.
+.PHONY: try-compiler
+try-compiler:
+	@echo 'int probe;' | $(CC) $(COMMON_CFLAGS) -x c -c - -o /dev/null || \
+		{ echo '$(CC) cannot make 486 code; set CROSS to the prefix of one that can' >&2; exit 1; }
+	@echo "$(CC) $$($(CC) -dumpversion) makes 486 code"

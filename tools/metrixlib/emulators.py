@@ -4,19 +4,22 @@ An emulator runs in a private folder that holds its disks as hda.img and hdb.img
 has to be quoted for it. COM1 connects to a port on the loopback address. There is no network card.
 """
 
+import contextlib
 import functools
 import os
 import subprocess
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from .disk import CYLINDER_SIZE, HEADS, SECTORS_PER_TRACK
-from .host import EPOCH, MetrixError, find_file, find_program
+from .host import BUILD, EPOCH, MetrixError, find_file, find_program, temporary_folder
 
 BOCHS_MOST_MEGABYTES = 2048
 BOCHS_MOST_CYLINDERS = 65535
 INSTRUCTIONS_PER_SECOND = 50_000_000
 LOG_NAME = "emulator.log"
+PROBE_SECONDS = 30
 
 
 @dataclass(frozen=True)
@@ -63,22 +66,20 @@ def bochs_disk(position: str, image: Path) -> str:
             f"heads={HEADS}, spt={SECTORS_PER_TRACK}")
 
 
-def bochs(computer: Computer, folder: Path, serial_port: int) -> Launch:
+def launch_bochs(computer: Computer, folder: Path, rom: Path, devices: Sequence[str]) -> Launch:
     lines = [
         "display_library: sdl2",
-        f"romimage: file={find_file('share/bochs/BIOS-bochs-latest')}, options=fastboot",
+        f"romimage: file={rom}, options=fastboot",
         f"vgaromimage: file={find_file('share/bochs/VGABIOS-lgpl-latest', 'share/vgabios/vgabios.bin')}",
         f"megs: {computer.megabytes}",
         f"cpu: model=pentium, ips={INSTRUCTIONS_PER_SECOND}, reset_on_triple_fault=0",
         "clock: sync=slowdown, time0=utc" if computer.real_time else f"clock: sync=none, time0={EPOCH}",
         "sound: waveoutdrv=dummy, waveindrv=dummy, midioutdrv=dummy",
         "speaker: enabled=0",
-        bochs_disk("master", folder / "hda.img"),
-        *([bochs_disk("slave", folder / "hdb.img")] if computer.second_disk else []),
         "boot: disk",
-        f"com1: enabled=1, mode=socket-client, dev=127.0.0.1:{serial_port}",
         "panic: action=fatal",
         "info: action=ignore",
+        *devices,
         *computer.extra,
     ]
     (folder / "bochsrc").write_text("\n".join(lines) + "\n")
@@ -89,6 +90,39 @@ def bochs(computer: Computer, folder: Path, serial_port: int) -> Launch:
         command += ["-rc", "debugger"]
     environment = {"TZ": "UTC"} | ({} if computer.window else {"SDL_VIDEODRIVER": "dummy"})
     return Launch(command, b"exception with no resolution", environment)
+
+
+def rom_works(rom: Path) -> bool:
+    """Whether a BIOS gets as far as looking for a disk. Some distributions have shipped one that crashes."""
+    with temporary_folder() as folder, contextlib.suppress(subprocess.TimeoutExpired):
+        launch = launch_bochs(Computer(), folder, rom, [])
+        done = subprocess.run(launch.command, cwd=folder, env=os.environ | launch.environment,
+                              stdin=subprocess.DEVNULL, capture_output=True, timeout=PROBE_SECONDS)
+        return b"No bootable device" in done.stdout + done.stderr
+    return False
+
+
+def bochs_rom() -> Path:
+    """The first of Bochs's BIOSes that works. A link in build/ remembers the answer."""
+    remembered = BUILD / "bochs-rom"
+    if remembered.exists():
+        return remembered.resolve()
+    latest = find_file("share/bochs/BIOS-bochs-latest")
+    for rom in (latest, latest.with_name("BIOS-bochs-legacy")):
+        if rom_works(rom):
+            with contextlib.suppress(OSError):
+                remembered.symlink_to(rom)
+            return rom
+    # The fault is then hardly the BIOS's, and the real run will show Bochs's own complaint.
+    return latest
+
+
+def bochs(computer: Computer, folder: Path, serial_port: int) -> Launch:
+    return launch_bochs(computer, folder, bochs_rom(), [
+        bochs_disk("master", folder / "hda.img"),
+        *([bochs_disk("slave", folder / "hdb.img")] if computer.second_disk else []),
+        f"com1: enabled=1, mode=socket-client, dev=127.0.0.1:{serial_port}",
+    ])
 
 
 def qemu(computer: Computer, serial_port: int, monitor_descriptor: int) -> Launch:

@@ -1,10 +1,13 @@
 """This host: where the tree and the tools are, and how to run make."""
 
+import contextlib
 import fcntl
 import os
 import shutil
 import subprocess
 import sys
+import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
@@ -56,6 +59,12 @@ def run_program(*command: str | Path, folder: Path | None = None) -> bytes:
     if done.returncode != 0:
         raise MetrixError(f"{Path(command[0]).name} failed: {done.stderr.decode(errors='replace').strip()}")
     return done.stdout
+
+
+@contextlib.contextmanager
+def temporary_folder(parent: str | None = None) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="metrix-", dir=parent) as name:
+        yield Path(name)
 
 
 def install(*groups: str) -> None:

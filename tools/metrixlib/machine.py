@@ -11,7 +11,6 @@ import re
 import shutil
 import socket
 import subprocess
-import tempfile
 import threading
 import time
 from pathlib import Path
@@ -20,7 +19,7 @@ from typing import IO
 from . import emulators
 from .disk import SECTOR_SIZE
 from .emulators import LOG_NAME, Computer
-from .host import MetrixError, try_lock
+from .host import MetrixError, temporary_folder, try_lock
 
 POLL_SECONDS = 0.1
 HALTED = b"System halted."
@@ -67,7 +66,7 @@ class Machine:
         self.output: queue.Queue[bytes | None] = queue.Queue()
         self.ended = False
         with contextlib.ExitStack() as resources:
-            self.folder = Path(resources.enter_context(tempfile.TemporaryDirectory(prefix="metrix-")))
+            self.folder = resources.enter_context(temporary_folder())
             (self.folder / "hda.img").symlink_to(disk.resolve())
             if computer.second_disk:
                 self.attach(resources.enter_context(open(computer.second_disk, "r+b")))

@@ -5,12 +5,11 @@ import os
 import re
 import shutil
 import stat
-import tempfile
 from pathlib import Path
 from typing import IO
 
 from . import ufs
-from .host import EPOCH, MEGABYTE, MetrixError, find_program, run_program
+from .host import EPOCH, MEGABYTE, MetrixError, find_program, run_program, temporary_folder
 from .tree import Node, Tree
 
 FRAGMENT_SIZE = 1024
@@ -93,8 +92,7 @@ def write_volume(image: IO[bytes], offset: int, tree: Tree, megabytes: int) -> N
     if megabytes_used(tree) > megabytes:
         raise MetrixError(f"the files need a filesystem of {megabytes_used(tree)} MB, not {megabytes}")
     newest = max(EPOCH, *(node.mtime for node in tree.values()))
-    with tempfile.TemporaryDirectory(prefix="metrix-", dir=workspace(megabytes)) as name:
-        folder = Path(name)
+    with temporary_folder(workspace(megabytes)) as folder:
         gather(tree, folder / "files")
         (folder / "mtree").write_bytes(specification(tree))
         run_program(find_program("makefs"), "-t", "ffs", "-B", "le", "-s", f"{megabytes}m", "-T", str(newest),

@@ -76,7 +76,8 @@ class Terminal:
         if on_terminal:
             say(HOW_TO_QUIT)
         with raw_mode() if on_terminal else contextlib.nullcontext():
-            threading.Thread(target=self.relay_keys if on_terminal else self.relay_script, daemon=True).start()
+            relay = self.relay_keys if on_terminal else self.relay_script
+            threading.Thread(target=relay, daemon=True).start()
             self.show_output()
         if self.unplugged:
             print()

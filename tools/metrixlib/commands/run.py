@@ -11,7 +11,6 @@ import argparse
 import contextlib
 import shlex
 import sys
-import tempfile
 from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
@@ -115,7 +114,7 @@ def choose_image(resources: contextlib.ExitStack, keep: bool) -> Path:
         if host.try_lock(resources.enter_context(open(kept.FOLDER / "lock", "wb"))):
             return kept.FOLDER / "disk.img"
         say("another run is using your disk, so this one gets a fresh disk that will NOT be kept")
-    return Path(resources.enter_context(tempfile.TemporaryDirectory(prefix="metrix-"))) / "disk.img"
+    return resources.enter_context(host.temporary_folder()) / "disk.img"
 
 
 def fetch(image: Path, gets: list[tuple[str, str]]) -> bool:

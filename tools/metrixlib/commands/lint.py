@@ -1,0 +1,74 @@
+"""Check warnings, layout, types and the layering of folders."""
+
+import argparse
+import os
+import subprocess
+from collections.abc import Callable
+from functools import partial
+
+from .. import layers
+from ..host import TOP, environment_without_make
+
+FOLDERS = ("abi", "arch", "boot", "drivers", "kern", "labs", "tests", "tools", "user")
+
+
+def sources(*suffixes: str, under: tuple[str, ...] = FOLDERS) -> list[str]:
+    files = (file for folder in under for file in (TOP / folder).rglob("*") if file.suffix in suffixes)
+    return sorted(str(file.relative_to(TOP)) for file in files)
+
+
+def succeed(*commands: list[str]) -> bool:
+    """Runs all the commands, even after one has failed."""
+    environment = environment_without_make()
+    return all([subprocess.run(command, cwd=TOP, env=environment).returncode == 0 for command in commands])
+
+
+def check_warnings() -> bool:
+    # Stages 0 and 4 between them compile both sides of every lab's #ifdef.
+    make = ["make", "-s", "-k", "BUILD=build/lint", "WERROR=1"]
+    return succeed([*make, "STAGE=0", "kernel"], [*make, "STAGE=4", "kernel", "user", "guest-tests"])
+
+
+def check_cppcheck() -> bool:
+    cache = TOP / "build/lint/cppcheck"
+    cache.mkdir(parents=True, exist_ok=True)
+    # With -D, cppcheck looks at that one configuration and not at every combination of #ifdefs.
+    cppcheck = ["cppcheck", "--quiet", "--error-exitcode=1", "--enable=warning,portability", "--inline-suppr",
+                "--std=c11", "--platform=unix32", f"-j{os.cpu_count() or 1}", "--template=gcc",
+                f"--cppcheck-build-dir={cache}", "-I.", "-D__GNUC__", "-D__i386__"]
+    solved = [f"-DSOLVED_{lab}" for lab in ("SYMLINKS", "NAMECACHE", "VFORK", "RUSAGE")]
+    return succeed([*cppcheck, *solved, *sources(".c", under=("arch", "boot", "drivers", "kern"))],
+                   [*cppcheck, "-Iuser/lib/include", *sources(".c", under=("user",))])
+
+
+def check_layers() -> bool:
+    messages = list(layers.violations(TOP, sources(".c", ".h", ".def", ".asm", ".inc", ".S")))
+    for message in messages:
+        print(message)
+    return not messages
+
+
+def checks() -> dict[str, Callable[[], bool]]:
+    return {
+        "warnings": check_warnings,
+        "layers": check_layers,
+        "clang-format": partial(succeed, ["clang-format", "--dry-run", "--Werror", *sources(".c", ".h")]),
+        "cppcheck": check_cppcheck,
+        "flake8": partial(succeed, ["flake8", "tools/metrix", *sources(".py")]),
+        "mypy": partial(succeed, ["mypy", "--no-error-summary", "tools/metrixlib"]),
+        "shellcheck": partial(succeed, ["shellcheck", ".ci/run", *sources(".sh")]),
+    }
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--only", action="append", choices=list(checks()), help="run just this check")
+
+
+def main(arguments: argparse.Namespace) -> int:
+    status = 0
+    for name, check in checks().items():
+        if not arguments.only or name in arguments.only:
+            passed = check()
+            print(f"{'ok' if passed else 'FAILED':8} {name}", flush=True)
+            status |= not passed
+    return status
