@@ -8,7 +8,8 @@ from xml.etree import ElementTree
 
 from ..host import BUILD, TOP, MetrixError, environment_without_make, make
 
-WORKERS = 2
+# A file stays with one worker, so that what its tests share is built or booted once.
+PARALLEL = ["-n", "2", "--dist", "loadfile"]
 
 
 def has_module(python: str, module: str) -> bool:
@@ -20,7 +21,7 @@ def pytest_command() -> list[str]:
     # The python3 on the PATH often cannot see the distribution's modules.
     for python in ("/usr/bin/python3", sys.executable):
         if has_module(python, "pytest"):
-            return [python, "-m", "pytest", *(["-n", str(WORKERS)] if has_module(python, "xdist") else [])]
+            return [python, "-m", "pytest", *(PARALLEL if has_module(python, "xdist") else [])]
     raise MetrixError("pytest is not installed; `make doctor` names its package")
 
 

@@ -1,0 +1,67 @@
+"""The image boots: without our launcher, at every stage, and on small and large PCs."""
+
+import contextlib
+import os
+import re
+import select
+import shutil
+import subprocess
+
+import pytest
+
+from metrixlib.machine import Panic
+
+PAGES_PER_MEGABYTE = 256
+
+
+def gauge(run, name, **options):
+    return int(re.search(rf"^gauge {name} (\d+)", run("cat /dev/kstat", **options).stdout, re.MULTILINE)[1])
+
+
+def test_plain_qemu_boots_the_image(image, tmp_path):
+    shutil.copy(image(), tmp_path)
+    command = "qemu-system-i386 -drive file=metrix.img,format=raw -nic none -display none -serial stdio"
+    with contextlib.ExitStack() as stack:
+        qemu = stack.enter_context(
+            subprocess.Popen(command.split(), cwd=tmp_path, stdin=subprocess.PIPE, stdout=subprocess.PIPE))
+        stack.callback(qemu.kill)
+        seen = b""
+        for typed, awaited in ((b"", b"# "), (b"uname | wc -c\r", b"7\r\n")):
+            os.write(qemu.stdin.fileno(), typed)
+            while awaited not in seen:
+                assert select.select([qemu.stdout], [], [], 60)[0] and qemu.poll() is None, seen
+                seen += os.read(qemu.stdout.fileno(), 4096)
+            seen = b""
+
+
+@pytest.mark.parametrize("stage", range(5))
+def test_every_stage_boots(run, stage):
+    assert gauge(run, "system.stage", stage=stage) == stage
+
+
+def test_a_486_with_4_megabytes(run):
+    assert 2 * PAGES_PER_MEGABYTE < gauge(run, "memory.total", pc="486", mem=4) <= 4 * PAGES_PER_MEGABYTE
+
+
+def test_over_4_gigabytes(run):
+    assert 700 * PAGES_PER_MEGABYTE < gauge(run, "memory.total", mem=5000) <= 768 * PAGES_PER_MEGABYTE
+
+
+def test_the_keyboard_and_screen_reach_the_shell(boot):
+    console = boot()
+    console.type("echo Typed$?_here\n")
+    console.expect("Typed0_here\n")
+    console.prompt()
+    assert "Typed0_here" in console.screen().splitlines()
+
+
+def test_a_panic_fits_on_the_screen(boot):
+    console = boot()
+    console.send("echo debug.panic=1 >/dev/kstat\r")
+    console.expect(r"System stopped\.")
+    assert re.search(r"^panic: .*syscall.*^System stopped\.", console.screen(), re.DOTALL | re.MULTILINE)
+
+
+def test_a_panic_while_booting_is_reported(run):
+    with pytest.raises(Panic, match="panic: "):
+        run("true", opt=["debug.panic=1"])
