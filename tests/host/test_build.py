@@ -10,9 +10,9 @@ import pytest
 from metrixlib.host import TOP, environment_without_make
 
 SMALL_TREE = {
-    "boot/entry.asm": "section .multiboot\n%include 'boot/header.inc'\nsection .text\nglobal start\nstart: ret\n",
+    "boot/entry.asm": "section .multiboot\n%include 'boot/header.inc'\nsection .text\nstart: ret\n",
     "boot/header.inc": "dd 0x1BADB002, 0, -0x1BADB002\n",
-    "boot/kernel.ld": """ENTRY(start) SECTIONS { . = 1M; .multiboot : { *(.multiboot) } .text : { *(.text*) }
+    "boot/kernel.ld": """SECTIONS { . = 1M; .multiboot : { *(.multiboot) } .text : { *(.text*) }
                          .symbols : { symbols_start = .; *(.symbols) symbols_end = .; } }""",
     "kern/core/name.h": "#define NAME first\n",
     "kern/core/labs.c": '#include "kern/core/name.h"\nvoid NAME(void) {}\n' + "".join(
@@ -91,7 +91,7 @@ def test_a_broken_multiboot_header_stops_the_build(project):
 
 def test_the_kernel_carries_the_names_of_its_functions(project):
     project.make("kernel")
-    subprocess.run("objcopy -O binary -j .symbols build/metrix.elf table".split(), cwd=project.top, check=True)
+    subprocess.check_call("objcopy -O binary -j .symbols build/metrix.elf table".split(), cwd=project.top)
     expected = b"".join(struct.pack("<I", address) + name.encode() + b"\0"
                         for name, address in project.functions().items())
     assert (project.top / "table").read_bytes() == expected

@@ -120,7 +120,8 @@ class TestKeptDisk:
         """A disk on which the user has made a file and edited two of the build's."""
         kept.prepare(path, system_of(self.BUILT), [])
         used = disk.read_system(path)
-        used.root |= {"/notes": regular(b"mine"), "/etc/rc": regular(b"my rc"), "/etc/profile": regular(b"my")}
+        used.root |= {"/notes": regular(b"mine"), "/etc/rc": regular(b"my rc")}
+        used.root["/etc/profile"] = regular(b"my")
         disk.write_disk(path, used)
 
     def test_a_new_kernel_leaves_the_filesystem_untouched(self, path):

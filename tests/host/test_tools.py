@@ -36,7 +36,7 @@ def test_layers(tmp_path, source, header, allowed):
 
 
 def test_errors_count_as_failures_and_skips_as_nothing(tmp_path):
-    cases = "".join(f"<testcase>{inside}</testcase>" for inside in ("", "<error/>", "<failure/>", "<skipped/>"))
+    cases = "".join(f"<testcase>{tag}</testcase>" for tag in ("", "<error/>", "<failure/>", "<skipped/>"))
     (tmp_path / "report").write_text(f"<testsuite>{cases}</testsuite>")
     assert count(tmp_path / "report") == (1, 2)
 

@@ -48,8 +48,9 @@ class OnTerminal:
     def __init__(self, clone, *arguments):
         self.master, self.slave = pty.openpty()
         self.settings = termios.tcgetattr(self.slave)
-        self.process = subprocess.Popen(["make", "run", *arguments], cwd=clone, env=ENVIRONMENT, stdin=self.slave,
-                                        stdout=self.slave, stderr=self.slave, start_new_session=True)
+        self.process = subprocess.Popen(["make", "run", *arguments], cwd=clone, env=ENVIRONMENT,
+                                        stdin=self.slave, stdout=self.slave, stderr=self.slave,
+                                        start_new_session=True)
 
     def __enter__(self):
         self.greeting = self.type("", "# ")

@@ -31,7 +31,8 @@ def test_output_and_status_are_the_commands_alone(metrix, tmp_path, emu):
     data = bytes(range(256)) + b"panic: not really\r\nSystem halted.\r\n" + random.Random(1).randbytes(9000)
     (tmp_path / "data").write_bytes(data)
     command = "cat /data; cat; echo aside >/dev/console; echo oops >&2; exit 42"
-    done = metrix("run", "--emu", emu, "--put", f"{tmp_path}/data:/data", "--log", tmp_path / "log", "--", command)
+    done = metrix("run", "--emu", emu, "--put", f"{tmp_path}/data:/data", "--log", tmp_path / "log",
+                  "--", command)
     assert (done.returncode, done.stdout, done.stderr) == (42, data, b"oops\n")
     assert b"aside" in (tmp_path / "log").read_bytes()
 
@@ -56,8 +57,8 @@ def test_a_reboot_does_not_run_the_command_for_ever(run):
 def test_folders_go_in_and_come_out(metrix, tmp_path):
     (tmp_path / "in put/sub").mkdir(parents=True)
     (tmp_path / "in put/sub/file").write_bytes(random.Random(2).randbytes(200_000))
-    done = metrix("run", "--emu", "qemu", "--put", f"{tmp_path}/in put:/in", "--get", f"/none:{tmp_path}/none",
-                  "--get", f"/out:{tmp_path}/out", "--", "cp -R /in /out")
+    done = metrix("run", "--emu", "qemu", "--put", f"{tmp_path}/in put:/in",
+                  "--get", f"/none:{tmp_path}/none", "--get", f"/out:{tmp_path}/out", "--", "cp -R /in /out")
     assert done.returncode == 125 and b"/none: no such file" in done.stderr
     subprocess.run(["diff", "-r", tmp_path / "in put", tmp_path / "out"], check=True)
 
@@ -65,7 +66,7 @@ def test_folders_go_in_and_come_out(metrix, tmp_path):
 @pytest.mark.parametrize("emu", EMULATORS)
 def test_a_second_disk_keeps_what_is_written(metrix, scratch_disk, emu):
     image = scratch_disk(files={"/first": "text"})
-    done = metrix("run", "--emu", emu, "--disk", image, "--", "mount /dev/hdb /mnt && cp /mnt/first /mnt/second")
+    done = metrix("run", "--emu", emu, "--disk", image, "--", "mount /dev/hdb /mnt; cd /mnt; cp first second")
     assert done.returncode == 0, done.stderr
     with open(image, "rb") as file:
         assert Volume(file).tree()["/second"].data == b"text"
@@ -98,6 +99,7 @@ def test_a_time_out_shows_how_far_the_machine_got(metrix):
 def test_a_triple_fault_is_named(system, tmp_path, emu):
     (tmp_path / "kernel.asm").write_text(TRIPLE_FAULT)
     subprocess.run(["nasm", "kernel.asm"], cwd=tmp_path, check=True)
-    job.write_job_disk(tmp_path / "disk", replace(system(), kernel=(tmp_path / "kernel").read_bytes()), "true")
+    faulty = replace(system(), kernel=(tmp_path / "kernel").read_bytes())
+    job.write_job_disk(tmp_path / "disk", faulty, "true")
     with pytest.raises(TripleFault):
         job.run_job(Computer(emu), tmp_path / "disk", job.Receiver(print, print), 60)
