@@ -1,0 +1,72 @@
+"""Runs a driver's real source on the host, with fake devices behind its ports and a virtual clock."""
+
+import ctypes
+import shutil
+import subprocess
+from ctypes import CFUNCTYPE, c_char_p, c_int, c_size_t, c_uint8, c_uint16, c_uint32, c_void_p
+from pathlib import Path
+
+TOP = Path(__file__).parents[2]
+STAND_INS = Path(__file__).parent / "hardware"
+
+
+def compile_driver(output, *sources):
+    subprocess.run(["gcc", "-shared", "-fPIC", "-ffreestanding", "-O1", "-Wl,-Bsymbolic", f"-I{STAND_INS}", f"-I{TOP}",
+                    "-fsanitize=undefined", "-fsanitize-undefined-trap-on-error", "-o", output,
+                    STAND_INS / "kernel.c", *sources], check=True, cwd=TOP)
+    return output
+
+
+class FakePC:
+    """A fresh copy of a driver. A subclass supplies the ports: read, write, read_words and write_words."""
+
+    def __init__(self, library, folder):
+        self.kernel = ctypes.CDLL(shutil.copy(library, folder))
+        self.now = 0  # microseconds; only delays advance it, as on an infinitely fast bus
+        self.timer = None
+        self.log = ""
+        self.failures = []
+        self.callbacks = []
+        self.hook("hardware_read", self.read, c_uint8, c_uint16)
+        self.hook("hardware_write", self.write, None, c_uint16, c_uint8)
+        self.hook("hardware_read_words", self.read_words, None, c_uint16, c_void_p, c_size_t)
+        self.hook("hardware_write_words", self.write_words, None, c_uint16, c_void_p, c_size_t)
+        self.hook("hardware_delay", self.delay, None, c_uint32)
+        self.hook("on_timer", self.set_timer, None, c_int)
+        self.hook("on_log", self.add_to_log, None, c_char_p)
+
+    def hook(self, name, function, *signature):
+        def guarded(*arguments):
+            try:
+                return function(*arguments)
+            except Exception as failure:  # it cannot pass through C, so call() raises it
+                self.failures.append(failure)
+                return 0
+        self.callbacks.append(CFUNCTYPE(*signature)(guarded))
+        c_void_p.in_dll(self.kernel, name).value = ctypes.cast(self.callbacks[-1], c_void_p).value
+
+    def call(self, name, *arguments):
+        result = getattr(self.kernel, name)(*arguments)
+        if self.failures:
+            raise self.failures[0]
+        return result
+
+    def kstat(self, name):
+        return c_uint32.in_dll(self.kernel, name)
+
+    def delay(self, microseconds):
+        self.now += microseconds
+
+    def set_timer(self, milliseconds):
+        self.timer = None if milliseconds < 0 else self.now + 1000 * milliseconds
+
+    def add_to_log(self, text):
+        self.log += text.decode()
+
+    def read(self, port):
+        raise AssertionError(f"read of port {port:#x}")
+
+    def write(self, port, *data):
+        raise AssertionError(f"access to port {port:#x}")
+
+    read_words = write_words = write
