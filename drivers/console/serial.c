@@ -43,7 +43,6 @@
 #define MODEM_DTR 0x01
 #define MODEM_RTS 0x02
 #define MODEM_CONNECT_IRQ 0x08
-#define MODEM_LOOPBACK 0x10
 
 #define LINE_STATUS (COM1 + 5)
 #define STATUS_RECEIVED 0x01
@@ -58,12 +57,15 @@
 #define WATCHDOG_MS 100
 #define STALL_LIMIT_MS 30000
 
+/* Bochs ignores RTS, but holds input back for a receiver that has no FIFO. */
+KNOB(use_fifo, "serial.fifo", 1, 0, 1, "use the FIFOs of COM1, if it has them; read at boot");
 COUNTER(overruns, "serial.overruns", "times that input was lost because COM1 was not read in time");
 
 static bool present;
-static unsigned burst_size; /* bytes that the transmitter takes at once */
+static unsigned burst_size = 1; /* bytes that the transmitter takes at once */
 static struct tty *terminal;
-static int early_input = -1; /* a byte that came before there was a terminal */
+static uint8_t early_input[4 * FIFO_SIZE]; /* what came before there was a terminal */
+static unsigned early_count;
 static bool input_paused;
 static uint8_t enabled_interrupts;
 
@@ -244,20 +246,14 @@ static bool register_holds(uint8_t value)
 	return (hardware_read(INTERRUPT_ENABLE) & ENABLE_ALL) == value;
 }
 
-static void enable_fifo(void)
+/* Only while the transmitter is idle, and before input has a terminal to go to. */
+static void set_fifo(bool on)
 {
-	/* Turning the FIFO on empties the receiver. Loopback keeps the line out while we rescue its byte. */
-	hardware_write(MODEM_CONTROL, MODEM_LOOPBACK);
-	if (hardware_read(LINE_STATUS) & STATUS_RECEIVED)
-		early_input = hardware_read(DATA);
-	hardware_write(FIFO_CONTROL, FIFO_ON);
-	hardware_write(MODEM_CONTROL, MODEM_DTR);
-
-	burst_size = FIFO_SIZE;
-	if ((hardware_read(INTERRUPT_CAUSE) & CAUSE_FIFO_WORKS) != CAUSE_FIFO_WORKS) {
-		hardware_write(FIFO_CONTROL, 0);
-		burst_size = 1;
-	}
+	/* A change empties the receiver, so first rescue what was typed during the boot. */
+	while (early_count < sizeof(early_input) && hardware_read(LINE_STATUS) & STATUS_RECEIVED)
+		early_input[early_count++] = hardware_read(DATA);
+	hardware_write(FIFO_CONTROL, on ? FIFO_ON : 0);
+	burst_size = on ? FIFO_SIZE : 1;
 }
 
 void serial_early_init(void)
@@ -271,7 +267,7 @@ void serial_early_init(void)
 	hardware_write(DIVISOR_LOW, DIVISOR_115200);
 	hardware_write(DIVISOR_HIGH, 0);
 	hardware_write(LINE_CONTROL, LINE_8N1);
-	enable_fifo();
+	hardware_write(MODEM_CONTROL, MODEM_DTR);
 }
 
 void serial_init(struct tty *tty)
@@ -279,18 +275,21 @@ void serial_init(struct tty *tty)
 	static struct interrupt_handler handler = { .handle = serve };
 	uint32_t state;
 
-	log_printf("com1: %s\n", !present         ? "none"
-	                         : burst_size > 1 ? "16550A, 115200 8N1"
-	                                          : "no FIFO, 115200 8N1");
-	if (!present)
+	if (!present) {
+		log_printf("com1: none\n");
 		return;
+	}
 	state = hardware_mask();
+	set_fifo(use_fifo);
+	if ((hardware_read(INTERRUPT_CAUSE) & CAUSE_FIFO_WORKS) != CAUSE_FIFO_WORKS)
+		set_fifo(false);
 	terminal = tty;
-	if (early_input >= 0)
-		tty_input(tty, early_input);
+	for (unsigned i = 0; i < early_count; i++)
+		tty_input(tty, early_input[i]);
 	timer_init(&watchdog, watch);
 	hardware_attach(COM1_IRQ, &handler);
 	pause_input(false);
 	serve(NULL);
 	hardware_unmask(state);
+	log_printf("com1: 115200 8N1, %s\n", burst_size > 1 ? "16-byte FIFO" : "no FIFO");
 }

@@ -68,7 +68,7 @@ static void erase_character(struct tty *tty, bool rub_out)
 		for (unsigned i = tty->line_start; i != tty->line_end; i++)
 			column += echo_width(tty, *tty_typed(tty, i), column);
 	for (unsigned width = echo_width(tty, byte, column); width > 0; width--)
-		tty_emit(tty, "\b \b", 3);
+		tty_emit(tty, "\b \b", byte == '\t' ? 1 : 3);
 }
 
 static bool line_is_empty(const struct tty *tty)
