@@ -29,13 +29,14 @@ def write_sample_tree(root):
 @functools.cache
 def sanitized_fsck(folder):
     """Builds fsck on the host's own C library, whose types stand in for those of abi/."""
-    for header, text in {"abi/types.h": "", "abi/errno.h": "", "kern/lib/string.h": "#include <string.h>\n"}.items():
+    for header in ("abi/types.h", "abi/errno.h", "kern/lib/string.h"):
         (folder / header).parent.mkdir(parents=True, exist_ok=True)
-        (folder / header).write_text(text)
+        (folder / header).write_text("#include <string.h>\n")
     sources = [*TOP.glob("user/bin/fsck/*.c"), TOP / "user/lib/device.c", TOP / "kern/ufs/format.c",
                TOP / "tests/host/write_log.c"]
-    subprocess.run(["gcc", "-g", "-fsanitize=address,undefined", "-fno-sanitize-recover=all", "-I", folder,
-                    "-I", TOP, "-Wl,--wrap=write,--wrap=fsync", *sources, "-o", folder / "fsck"], check=True)
+    subprocess.run(["gcc", "-g", "-fsanitize=address,undefined", "-fno-sanitize-recover=all", "-D_GNU_SOURCE",
+                    "-I", folder, "-I", TOP, "-Wl,--wrap=write,--wrap=fsync", *sources,
+                    "-o", folder / "fsck"], check=True)
     return folder / "fsck"
 
 

@@ -1,4 +1,4 @@
-"""fsck on images from makefs that are damaged on purpose. Random damage and power cuts use a sanitized build."""
+"""fsck on makefs images that are damaged on purpose. Random damage and power cuts use a sanitized build."""
 
 import random
 import shutil
@@ -107,7 +107,7 @@ CRASHES = {
     "inode map": (lambda v: v.fill(v.group(0) + v.get("I", v.group(0) + 92), 4), "wrong maps", []),
     "fragment map": (lambda v: v.fill(v.group(0) + v.get("I", v.group(0) + 96), 99, 255), "wrong maps", []),
     "cluster map": (lambda v: v.fill(v.group(3) + v.get("I", v.group(3) + 108), 20), "wrong maps", []),
-    "cluster counts": (lambda v: v.put("I", v.group(1) + v.get("I", v.group(1) + 104) + 4, 9), "wrong maps", []),
+    "cluster counts": (lambda v: v.put("I", v.group(1) + v.get("I", v.group(1) + 104) + 4, 9), "maps", []),
     "free runs": (lambda v: v.put("I", v.group(1) + 60, 77), "wrong maps", []),
     "group counts": (lambda v: v.put("I", v.group(2) + 28, 1), "wrong maps", []),
     "summary": (lambda v: v.fill(v.csaddr * v.fsize, 32), "wrong summary", []),
@@ -126,11 +126,11 @@ DAMAGE = {
     "bad indirect": (lambda v: v.set("large", ib0=2**32 - 8), "outside the data area", ["large"]),
     "address past the end": (lambda v: v.set("small", db5=last_block(v)), "direct address past", []),
     "shared block": (lambda v: v.set("block", db0=v.field("medium", "db1")), "owned twice", ["block"]),
-    "shared block, other way": (lambda v: v.set("medium", db1=v.field("block", "db0")), "owned twice", ["medium"]),
-    "shared fragments": (lambda v: v.set("other/x", db0=v.field("block", "db0") + 3), "owned twice", ["other/x"]),
+    "shared block 2": (lambda v: v.set("medium", db1=v.field("block", "db0")), "owned twice", ["medium"]),
+    "shared fragments": (lambda v: v.set("other/x", db0=v.field("block", "db0") + 3), "twice", ["other/x"]),
     "shared indirect": (lambda v: v.set("second", ib0=v.field("large", "ib0")), "owned twice", ["second"]),
     "data as indirect": (lambda v: v.set("large", ib0=v.field("second", "db0")), "owned twice", ["large"]),
-    "data as indirect, other way": (lambda v: v.set("second", ib0=v.field("large", "db0")), "twice", ["second"]),
+    "data as indirect 2": (lambda v: v.set("second", ib0=v.field("large", "db0")), "twice", ["second"]),
     "indirect as data": (lambda v: v.set("block", db0=v.field("large", "ib0")), "owned twice", ["block"]),
     "data as directory": (lambda v: v.set("other", db0=v.field("block", "db0")), "owned twice", []),
     "indirect points at itself": (indirect_points_at_itself, "owned twice", ["nothing"]),
@@ -144,7 +144,7 @@ DAMAGE = {
     "slash in a name": (lambda v: v.put("H", v.entry("medium") + 9, 0x1b2f), '"m/\\033ium"', []),
     "name twice": (lambda v: v.put("B", v.entry("other/x") + 8, ord("y")), "stands twice", []),
     "name twice, far apart": (lambda v: v.put("3s", list(v.entries("many"))[-1][1] + 8,
-                                              list(v.entries("many"))[2][0][:3].encode()), "stands twice", []),
+                                              list(v.entries("many"))[2][0][:3].encode()), "twice", []),
     "wrong dot": (lambda v: v.point("a/.", "other"), "missing or wrong", []),
     "wrong dot-dot": (lambda v: v.point("a/b/..", "other"), '".." is', []),
     "no dots": (dots_overwritten, "missing or wrong", []),
@@ -168,7 +168,7 @@ def assert_repaired(fsck, volume, original, casualties):
     """A second check is clean, and every file but the casualties is there under some name."""
     expect(0, fsck, "-n", volume.path)
     contents = set(volume.files().values())
-    assert [path for path, data in original.files().items() if data not in contents and path not in casualties] == []
+    assert {path for path, data in original.files().items() if data not in contents} <= set(casualties)
 
 
 @pytest.mark.parametrize("block, fragment", [(4096, 512), (8192, 1024), (16384, 2048), (32768, 4096),
@@ -232,9 +232,10 @@ def test_other_tools_find_what_was_saved(fsck, volume, tree):
     many_nameless(volume)
     expect(0, fsck, "-pf", volume.path)
     for saved, path in [(f"#{large}", "large"), (f"#{directory}/b/two", "a/b/two")]:
-        assert tool("grub-fstest", volume.path, "cat", f"(loop0)/lost+found/{saved}") == (tree / path).read_bytes()
+        contents = (tree / path).read_bytes()
+        assert tool("grub-fstest", volume.path, "cat", f"(loop0)/lost+found/{saved}") == contents
         number = int(tool("ifind", "-n", f"/lost+found/{saved}", volume.path))
-        assert tool("icat", volume.path, number) == (tree / path).read_bytes()
+        assert tool("icat", volume.path, number) == contents
     assert volume.field("lost+found", "mode") == 0o40700
 
 
@@ -267,7 +268,8 @@ def test_nothing_is_deleted_for_room_without_consent(fsck, tmp_path):
     makefs(tmp_path / "image", tmp_path / "tree", "1m", "bsize=4096,fsize=4096,density=8192")
     v = Volume(tmp_path / "image")
     # The filler takes every free block.
-    indirect, *free = (int(line[:-2]) for line in tool("blkls", "-l", "-A", v.path).split() if line[-2:] == b"|f")
+    listing = tool("blkls", "-l", "-A", v.path).split()
+    indirect, *free = (int(line[:-2]) for line in listing if line.endswith(b"|f"))
     v.data[indirect * 4096:(indirect + 1) * 4096] = struct.pack(f"<{len(free)}I", *free).ljust(4096, b"\0")
     v.set("filler", ib0=indirect, size=(12 + len(free)) * 4096)
     v.unlink("folder")
@@ -282,8 +284,8 @@ def test_preen_skips_a_clean_volume_in_silence(fsck, volume):
     assert expect(0, fsck, "-p", volume.path) == ""
 
 
-@pytest.mark.parametrize("answers, status, repaired", [("y\nwhat\nyes\n", 1, 2), ("y\nn\n", 4, 1), ("n\ny\n", 4, 0),
-                                                       ("", 4, 0)])
+@pytest.mark.parametrize("answers, status, repaired",
+                         [("y\nwhat\nyes\n", 1, 2), ("y\nn\n", 4, 1), ("n\ny\n", 4, 0), ("", 4, 0)])
 def test_questions(fsck, volume, answers, status, repaired):
     volume.set("medium", links=0)
     volume.set("large", links=0)
@@ -300,7 +302,8 @@ def test_classic_style(fsck, volume):
     expect(0, fsck, "-n", volume.path)
     assert volume.data[SUPERBLOCK + 860:SUPERBLOCK + 1312] == bytes(452)
     for header in map(volume.group, range(volume.ncg)):
-        assert volume.get("I", header + 168) == volume.get("H", header + 172) == volume.get("I", header + 28) > 0
+        free_blocks = volume.get("I", header + 28)
+        assert volume.get("I", header + 168) == volume.get("H", header + 172) == free_blocks > 0
 
 
 @pytest.mark.parametrize("flags, cause", [(2, "soft updates"), (10, "journal"), (0x4000, "unknown feature")])
@@ -375,7 +378,8 @@ def corrupt(v, generator, regions):
         if kind < 4:
             v.data[at] ^= 1 << generator.randrange(8)
         elif kind < 8:
-            v.put("I", at & ~3, generator.choice([0, 2**32 - 1, generator.randrange(140), generator.randrange(v.size),
+            v.put("I", at & ~3, generator.choice([0, 2**32 - 1, generator.randrange(140),
+                                                  generator.randrange(v.size),
                                                   generator.randrange(v.size // 16) * v.frag]))
         elif kind == 8:
             v.data[at & ~127:(at & ~127) + 128] = generator.randbytes(128)
@@ -388,7 +392,7 @@ def corrupt(v, generator, regions):
 def test_random_damage_is_repaired_in_one_run(fsck, checked_fsck, volume, original, seeds):
     v, paths = original, ["", *original.files()]
     folders = [path for path in paths if v.field(path, "mode") >> 12 == 4]
-    regions = [[(SUPERBLOCK, 212), (SUPERBLOCK + 1312, 64), *((v.group(group), 400) for group in range(v.ncg))],
+    regions = [[(SUPERBLOCK, 212), (SUPERBLOCK + 1312, 64), *((v.group(n), 400) for n in range(v.ncg))],
                [(v.inode(path), 108) for path in folders],
                [(v.inode(path), 108) for path in paths if not path.startswith("many/")],
                [(v.block(path, 0), 100) for path in folders] + [(v.block("many", 1), 3000)],

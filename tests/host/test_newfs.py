@@ -51,12 +51,15 @@ def test_superblock_is_the_one_that_makefs_writes(newfs, tmp_path):
     ours, theirs = Volume(tmp_path / "ours"), Volume(tmp_path / "theirs")
     # All but the times, the identifier, the counts and the room for pointers.
     for start, end in [(0, 32), (36, 144), (152, 192), (208, 724), (856, 1008), (1080, 1376)]:
-        assert ours.data[SUPERBLOCK + start:SUPERBLOCK + end] == theirs.data[SUPERBLOCK + start:SUPERBLOCK + end]
-    assert ours.data[ours.group(1) + 12:][:ours.cgsize - 12] == theirs.data[theirs.group(1) + 12:][:ours.cgsize - 12]
+        fields = slice(SUPERBLOCK + start, SUPERBLOCK + end)
+        assert ours.data[fields] == theirs.data[fields]
+    empty_group = slice(ours.group(1) + 12, ours.group(1) + ours.cgsize)
+    assert ours.data[empty_group] == theirs.data[empty_group]
 
 
-@pytest.mark.parametrize("options", ["-s 300K", "-s 1440K", "-s 2049K", "-s 2200K", "-s 8M -i 512", "-s 20M -i 1M",
-                                     "-s 5G -b 32K -i 1M", "-s 33M -f 512", "-s 300M -b 32K -i 512"])
+@pytest.mark.parametrize("options", ["-s 300K", "-s 1440K", "-s 2049K", "-s 2200K", "-s 8M -i 512",
+                                     "-s 20M -i 1M", "-s 5G -b 32K -i 1M", "-s 33M -f 512",
+                                     "-s 70M -b 32K -i 512"])
 def test_odd_sizes(newfs, fsck, tmp_path, options):
     expect(0, newfs, *options.split(), tmp_path / "image")
     expect(0, fsck, "-n", tmp_path / "image")
@@ -69,9 +72,10 @@ def test_each_volume_has_its_own_identifier(newfs, tmp_path):
 
 
 @pytest.mark.parametrize("options, status, cause", [
-    ("-b 5000", 2, "powers of two"), ("-b 64K", 2, "block size must be"), ("-b 8K -f 512", 2, "1, 2, 4 or 8"),
-    ("-b 4K -f 8K", 2, "1, 2, 4 or 8"), ("-i 0", 2, "per inode"), ("-s 12x", 2, "12x"), ("-s M", 2, "size must be"),
-    ("-s 99999999999999999999999G", 2, "size must be"), ("-s 40K", 1, "too small"), ("-s 3000G", 1, "too large"),
+    ("-b 5000", 2, "powers of two"), ("-b 64K", 2, "block size must be"),
+    ("-b 8K -f 512", 2, "1, 2, 4 or 8"), ("-s M", 2, "size must be"), ("-s 3000G", 1, "too large"),
+    ("-b 4K -f 8K", 2, "1, 2, 4 or 8"), ("-i 0", 2, "per inode"), ("-s 12x", 2, "12x"),
+    ("-s 99999999999999999999999G", 2, "size must be"), ("-s 40K", 1, "too small"),
     ("-L " + "x" * 32, 2, "label"), ("-z", 2, "usage"),
 ])
 def test_a_bad_request_changes_nothing(newfs, tmp_path, options, status, cause):

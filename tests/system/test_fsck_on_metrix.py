@@ -23,7 +23,8 @@ def test_a_repaired_volume_can_be_mounted(run, tmp_path):
     number = volume.unlink("a")
     volume.put("B", CLEAN, 0)
     result = run("mount /dev/hdb /mnt || fsck -p /dev/hdb && mount /dev/hdb /mnt && "
-                 f"mv '/mnt/lost+found/#{number}' /mnt/a && umount /mnt && fsck -n /dev/hdb", disk=volume.path)
+                 f"mv '/mnt/lost+found/#{number}' /mnt/a && umount /mnt && fsck -n /dev/hdb",
+                 disk=volume.path)
     assert result.status == 0, result.stdout + result.stderr
     assert volume.files()["a/b/two"] == (tmp_path / "tree/a/b/two").read_bytes()
 
