@@ -43,6 +43,7 @@
 #define MODEM_DTR 0x01
 #define MODEM_RTS 0x02
 #define MODEM_CONNECT_IRQ 0x08
+#define MODEM_LOOPBACK 0x10
 
 #define LINE_STATUS (COM1 + 5)
 #define STATUS_RECEIVED 0x01
@@ -64,7 +65,7 @@ COUNTER(overruns, "serial.overruns", "times that input was lost because COM1 was
 static bool present;
 static unsigned burst_size = 1; /* bytes that the transmitter takes at once */
 static struct tty *terminal;
-static uint8_t early_input[4 * FIFO_SIZE]; /* what came before there was a terminal */
+static uint8_t early_input[2 * FIFO_SIZE]; /* what came before there was a terminal */
 static unsigned early_count;
 static bool input_paused;
 static uint8_t enabled_interrupts;
@@ -249,10 +250,12 @@ static bool register_holds(uint8_t value)
 /* Only while the transmitter is idle, and before input has a terminal to go to. */
 static void set_fifo(bool on)
 {
-	/* A change empties the receiver, so first rescue what was typed during the boot. */
+	/* A change empties the receiver, so first shut the line out and rescue what was typed during boot. */
+	hardware_write(MODEM_CONTROL, MODEM_LOOPBACK);
 	while (early_count < sizeof(early_input) && hardware_read(LINE_STATUS) & STATUS_RECEIVED)
 		early_input[early_count++] = hardware_read(DATA);
 	hardware_write(FIFO_CONTROL, on ? FIFO_ON : 0);
+	hardware_write(MODEM_CONTROL, MODEM_DTR);
 	burst_size = on ? FIFO_SIZE : 1;
 }
 

@@ -85,7 +85,8 @@ class Drive:
             yield "give", self.identify(), True
             return None
         if code in (0x20, 0x30) or code in (0xC4, 0xC5) and self.multiple:
-            return (yield from self.transfer(registers, code in (0x30, 0xC5), self.multiple if code > 0x30 else 1))
+            block = self.multiple if code in (0xC4, 0xC5) else 1
+            return (yield from self.transfer(registers, code in (0x30, 0xC5), block))
         if code == 0x91:
             self.heads, self.per_track = (registers[6] & 15) + 1, registers[2]
         elif code == 0xC6 and registers[2] in (2, 4, 8, 16) and registers[2] <= self.max_multiple:
@@ -193,7 +194,7 @@ class Channel:
                 self.interrupt_at = self.busy_until
 
     def give(self, size):
-        assert not self.busy and self.expected is None and size <= len(self.buffer), "read with no data waiting"
+        assert not self.busy and self.expected is None and size <= len(self.buffer), "no data to read"
         data, self.buffer = self.buffer[:size], self.buffer[size:]
         if not self.buffer:
             self.proceed(None)
@@ -211,7 +212,8 @@ class IdePC(FakePC):
         super().__init__(library, folder)
         self.channels = [Channel(self, 14, [hda, hdb], floating), Channel(self, 15, [hdc, hdd], floating)]
         self.ports = {base + offset: (channel, "control" if offset > 7 else offset)
-                      for base, channel in zip((0x1F0, 0x170), self.channels) for offset in (*range(8), 0x206)}
+                      for base, channel in zip((0x1F0, 0x170), self.channels)
+                      for offset in (*range(8), 0x206)}
         self.disks, self.results, self.commands = {}, {}, []
         self.extra_interrupts = False
         self.hook("on_attach", lambda name, sectors: self.disks.update({name.decode(): sectors}),

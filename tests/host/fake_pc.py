@@ -11,8 +11,8 @@ STAND_INS = Path(__file__).parent / "hardware"
 
 
 def compile_driver(output, *sources):
-    subprocess.run(["gcc", "-shared", "-fPIC", "-ffreestanding", "-O1", "-Wl,-Bsymbolic", f"-I{STAND_INS}", f"-I{TOP}",
-                    "-fsanitize=undefined", "-fsanitize-undefined-trap-on-error", "-o", output,
+    subprocess.run(["gcc", "-shared", "-fPIC", "-ffreestanding", "-O1", "-Wl,-Bsymbolic", f"-I{STAND_INS}",
+                    f"-I{TOP}", "-fsanitize=undefined", "-fsanitize-undefined-trap-on-error", "-o", output,
                     STAND_INS / "kernel.c", *sources], check=True, cwd=TOP)
     return output
 

@@ -87,7 +87,8 @@ def test_noise_keeps_the_cursor_on_the_screen_and_can_be_reset(pc):
     chance = random.Random(3)
     for _ in range(300):
         noise = "".join(f"~[{chance.choice([0, 1, 24, 25, 26, 79, 80, 81, 99999])};{chance.randrange(30)}"
-                        f"{chance.choice('ABCDEFGHJKLMPSTX@dmrsu')}{chance.choice('x' * 5 + chr(10))}" for _ in range(20))
+                        f"{chance.choice('ABCDEFGHJKLMPSTX@dmrsu')}{chance.choice('x' * 5 + chr(10))}"
+                        for _ in range(20))
         assert pc.show(noise)[1] < (25, 0)
     pc.show(chance.randbytes(50_000))
     assert pc.show("\x18~cok") == ("ok", (0, 2))

@@ -41,7 +41,8 @@ def exercise(pc, drive, disk="hda", rounds=12):
     for _ in range(rounds):
         piece = chance.randint(1, 8)
         count = chance.randint(1, 16 * piece)
-        first, other = (chance.choice([0, chance.randrange(top), top]) for top in [pc.disks[disk] - count] * 2)
+        top = pc.disks[disk] - count
+        first, other = chance.choices([0, chance.randrange(top), top], k=2)
         data = chance.randbytes(count * SECTOR)
         results = pc.perform((disk, WRITE, first, data), (disk, READ, other, bytes(len(data))),
                              (disk, FLUSH, 0, b""), piece_sectors=piece)
