@@ -5,7 +5,10 @@
 #include "kern/fs/vnode.h"
 #include "kern/io/disk.h"
 
+#define VOLUME_ID_LENGTH 16
+
 struct mount {
+	const struct filesystem *filesystem;
 	struct disk *disk;
 	struct vnode *root;    /* referenced */
 	struct vnode *covered; /* referenced; its mounted_here points back. Null for the root volume */
@@ -15,11 +18,41 @@ struct mount {
 	uint32_t writers; /* files open for writing: kept by file.c, and it stops a remount to read-only */
 	struct sleep_lock rename_lock;
 	struct list link;
+	struct list vnodes, dirty_vnodes; /* kept by vnode.c */
 };
 
-/* Each kind of filesystem has one of these; kmain() registers it. UFS's is `ufs_filesystem`, in
- * kern/ufs/ufs.h. */
-struct filesystem;
+/* A kind of filesystem; kmain() registers each. The operations return 0 or a negative errno. */
+struct filesystem {
+	const char *name;
+	struct list link;
+
+	/* Gives the identifier of the volume on `disk`, if there is one, without logging anything. */
+	int (*identify)(struct disk *disk, char identifier[VOLUME_ID_LENGTH + 1]);
+
+	/* The filesystem embeds the mount in a structure of its own, of this size, which starts zeroed. */
+	size_t mount_size;
+	uint32_t root_number;
+	/* Reads the volume's description. A volume is read-only at first. If this fails, close is called. */
+	int (*open)(struct mount *mount);
+	void (*close)(struct mount *mount);
+	/* Reads it again: while a volume is read-only, fsck may change it. */
+	int (*reload)(struct mount *mount);
+	int (*begin_writing)(struct mount *mount);
+	/* Follows a sync. `complete` says that nothing was left undone, so the volume may be marked clean. */
+	int (*end_writing)(struct mount *mount, bool complete);
+	/* Puts on the medium all that belongs to no one vnode, stored attributes included. */
+	int (*sync)(struct mount *mount);
+	void (*describe)(struct mount *mount, struct statfs *status);
+
+	/* Likewise for a vnode, which vnode.c calls these on while nobody else can use it. */
+	size_t vnode_size;
+	void (*prepare)(struct vnode *vnode); /* sets up `ops` and `object` */
+	int (*load)(struct vnode *vnode);
+	int (*store)(struct vnode *vnode);   /* the data to the disk, the attributes at least to the cache */
+	void (*delete)(struct vnode *vnode); /* it has neither links nor references */
+	void (*forget)(struct vnode *vnode); /* discards its pages */
+};
+
 void filesystem_register(struct filesystem *filesystem);
 
 extern struct list mounts;       /* by `link`, oldest first */

@@ -18,8 +18,11 @@ struct page {
 			uint32_t index;
 			struct page *hash_next;
 			struct list object_link;
-			uint8_t dirty; /* a bit for each sector */
-			uint8_t flags; /* see cache.h */
+			uint32_t sector;  /* where it lies on the disk; 0 in a hole */
+			uint8_t dirty;    /* a bit for each sector */
+			uint8_t checked;  /* likewise: the filesystem has validated it since it was read */
+			uint8_t transfer; /* an enum page_transfer */
+			uint8_t failures; /* writes that have failed in a row */
 		};
 		struct { /* in the heap */
 			void *free_pieces;

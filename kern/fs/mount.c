@@ -1,0 +1,288 @@
+/*
+ * Mounted volumes. Every volume is opened read-only, and writing is begun and ended as a separate step. So
+ * mounting, remounting, unmounting and shutting down are all made of the same few moves.
+ *
+ * One lock lets only one of them, or a sync, run at a time. It is taken before any vnode's lock.
+ */
+#include "kern/fs/mount.h"
+
+#include "kern/core/log.h"
+#include "kern/lib/string.h"
+#include "kern/vm/heap.h"
+
+#define KEPT_FLAGS (MS_NOSUID | MS_NODEV | MS_NOEXEC | MS_NOATIME) /* MS_RDONLY follows what happens */
+
+struct list mounts = LIST_INIT(mounts);
+struct vnode *root_vnode;
+
+static struct list filesystems = LIST_INIT(filesystems);
+static struct sleep_lock mounts_lock = { .queue = WAIT_QUEUE_INIT(mounts_lock.queue) };
+
+void filesystem_register(struct filesystem *filesystem)
+{
+	list_append(&filesystems, &filesystem->link);
+}
+
+static int begin_writing(struct mount *mount)
+{
+	mount->disk->mounted_writable = true;
+
+	int error = mount->filesystem->begin_writing(mount);
+
+	if (error)
+		mount->disk->mounted_writable = false;
+	else
+		mount->flags &= ~MS_RDONLY;
+	return error;
+}
+
+static int sync_volume(struct mount *mount)
+{
+	int error = vnodes_store(mount);
+	int later_error = mount->filesystem->sync(mount);
+
+	return error ? error : later_error;
+}
+
+/* The volume ends up read-only even if this fails; it is then not marked clean. */
+static int end_writing(struct mount *mount)
+{
+	if (!mount->disk->mounted_writable)
+		return 0;
+	mount->flags |= MS_RDONLY;
+
+	int error = vnodes_settle(mount);
+	int later_error = mount->filesystem->sync(mount);
+
+	if (!error)
+		error = later_error;
+	later_error = mount->filesystem->end_writing(mount, !error && !vnodes_include_removed(mount));
+	mount->disk->mounted_writable = false;
+	return error ? error : later_error;
+}
+
+/* Nothing but `root` may refer to the volume. */
+static void close_volume(struct mount *mount)
+{
+	end_writing(mount);
+	if (mount->root)
+		vnode_release(mount->root);
+	vnodes_discard(mount);
+	mount->filesystem->close(mount);
+	mount->disk->mounted = false;
+	heap_free(mount);
+}
+
+static int open_volume(const struct filesystem *filesystem, struct disk *disk, uint32_t flags, bool async,
+                       struct mount **opened)
+{
+	list_for_each (struct mount, other, &mounts, link) {
+		if (disks_overlap(other->disk, disk))
+			return -EBUSY;
+	}
+
+	struct mount *mount = heap_alloc_zeroed(filesystem->mount_size);
+
+	if (!mount)
+		return -ENOMEM;
+	mount->filesystem = filesystem;
+	mount->disk = disk;
+	mount->flags = (flags & KEPT_FLAGS) | MS_RDONLY;
+	mount->async = async;
+	sleep_lock_init(&mount->rename_lock);
+	list_init(&mount->vnodes);
+	list_init(&mount->dirty_vnodes);
+	disk->mounted = true;
+
+	int error = filesystem->open(mount);
+
+	if (!error)
+		error = vnode_get(mount, filesystem->root_number, &mount->root);
+	if (!error && !(flags & MS_RDONLY))
+		error = begin_writing(mount);
+	if (error)
+		close_volume(mount);
+	else
+		*opened = mount;
+	return error;
+}
+
+static int mount_as_root(const struct filesystem *filesystem, struct disk *disk)
+{
+	struct mount *mount;
+
+	sleep_lock_acquire(&mounts_lock);
+
+	int error = open_volume(filesystem, disk, MS_RDONLY, false, &mount);
+
+	if (error) {
+		log_printf("root: cannot mount %s (error %d)\n", disk->device.name, -error);
+	} else {
+		log_printf("root: %s, %s\n", disk->device.name, filesystem->name);
+		list_append(&mounts, &mount->link);
+		root_vnode = mount->root;
+	}
+	sleep_lock_release(&mounts_lock);
+	return error;
+}
+
+int mount_root(const char *identifier)
+{
+	char found[VOLUME_ID_LENGTH + 1];
+
+	list_for_each (struct device, device, &devices, link) {
+		list_for_each (struct filesystem, filesystem, &filesystems, link) {
+			if (!device->disk || filesystem->identify(device->disk, found) != 0)
+				continue;
+			if (strcmp(found, identifier) == 0)
+				return mount_as_root(filesystem, device->disk);
+			log_printf("root: passing over %s, which holds volume %s\n", device->name, found);
+		}
+	}
+	log_printf("root: no disk holds volume %s\n", identifier);
+	return -ENODEV;
+}
+
+static const struct filesystem *find_filesystem(const char *name)
+{
+	list_for_each (struct filesystem, filesystem, &filesystems, link) {
+		if (strcmp(filesystem->name, name) == 0)
+			return filesystem;
+	}
+	return NULL;
+}
+
+/* The directory's lock keeps it from being removed between the check and the covering. */
+static int cover(struct vnode *dir, struct mount *mount)
+{
+	int error = 0;
+
+	vnode_lock(dir);
+	if (dir->links == 0) {
+		error = -ENOENT;
+	} else if (dir->mounted_here) {
+		error = -EBUSY;
+	} else {
+		mount->covered = vnode_hold(dir);
+		dir->mounted_here = mount;
+		list_append(&mounts, &mount->link);
+	}
+	vnode_unlock(dir);
+	return error;
+}
+
+int mount_volume(const char *type, struct disk *disk, struct vnode *dir, uint32_t flags, bool async)
+{
+	const struct filesystem *filesystem = find_filesystem(type);
+	struct mount *mount;
+
+	if (!filesystem)
+		return -ENODEV;
+	sleep_lock_acquire(&mounts_lock);
+
+	int error = open_volume(filesystem, disk, flags, async, &mount);
+
+	if (!error && (error = cover(dir, mount)))
+		close_volume(mount);
+	sleep_lock_release(&mounts_lock);
+	return error;
+}
+
+static int change_access(struct mount *mount, bool read_only)
+{
+	if (!mount->disk->mounted_writable) {
+		int error = mount->filesystem->reload(mount);
+
+		if (!error)
+			error = vnodes_reload(mount);
+		return error || read_only ? error : begin_writing(mount);
+	}
+
+	bool stopped = mount->flags & MS_RDONLY; /* by the filesystem, after an error */
+
+	if (!read_only)
+		return stopped ? -EUCLEAN : 0;
+	if (stopped) {
+		end_writing(mount);
+		return 0;
+	}
+	return mount->writers > 0 || vnodes_include_removed(mount) ? -EBUSY : end_writing(mount);
+}
+
+int mount_change(struct mount *mount, uint32_t flags, bool async)
+{
+	sleep_lock_acquire(&mounts_lock);
+
+	int error = change_access(mount, flags & MS_RDONLY);
+
+	if (!error) {
+		bool was_async = mount->async;
+
+		mount->flags = (flags & KEPT_FLAGS) | (mount->flags & MS_RDONLY);
+		mount->async = async;
+		/* Ordered writes keep a volume sound only if it is sound to begin with. */
+		if (was_async && !async && mount->disk->mounted_writable)
+			error = sync_volume(mount);
+	}
+	sleep_lock_release(&mounts_lock);
+	return error;
+}
+
+static int check_removable(struct mount *mount)
+{
+	/* Another task may have removed it while this one waited for the lock. */
+	list_for_each (struct mount, other, &mounts, link) {
+		if (other == mount)
+			return mount->covered && vnodes_count_references(mount) == 1 ? 0 : -EBUSY;
+	}
+	return -EINVAL;
+}
+
+int mount_remove(struct mount *mount)
+{
+	sleep_lock_acquire(&mounts_lock);
+
+	int error = check_removable(mount);
+
+	if (!error) {
+		struct vnode *covered = mount->covered;
+
+		/* Hidden first, so that no path can lead into it while it is being written. */
+		covered->mounted_here = NULL;
+		list_remove(&mount->link);
+		close_volume(mount);
+		vnode_release(covered);
+	}
+	sleep_lock_release(&mounts_lock);
+	return error;
+}
+
+void mount_describe(struct mount *mount, struct statfs *status)
+{
+	*status = (struct statfs){ .f_namelen = NAME_MAX };
+	status->f_flags = mount->flags & MS_RDONLY ? ST_RDONLY : 0;
+	mount->filesystem->describe(mount, status);
+}
+
+static void for_writable_volumes(int (*action)(struct mount *))
+{
+	/* All the data goes first, so that one flush of each drive serves every file. */
+	for (uint32_t left = cache_dirty; left > 0 && cache_write_oldest(); left--)
+		continue;
+	sleep_lock_acquire(&mounts_lock);
+	list_for_each (struct mount, mount, &mounts, link) {
+		if (mount->disk->mounted_writable)
+			action(mount);
+	}
+	sleep_lock_release(&mounts_lock);
+}
+
+void mounts_sync(void)
+{
+	for_writable_volumes(sync_volume);
+}
+
+void mounts_shut_down(void)
+{
+	for_writable_volumes(end_writing);
+}

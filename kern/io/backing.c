@@ -1,0 +1,48 @@
+/*
+ * Turns the cache's reads and writes into disk requests, one for each page. It counts the writes, so that a
+ * flush of the drive's own cache, which is slow, can be left out when nothing has been written since the
+ * last.
+ */
+#include "kern/io/backing.h"
+
+#include "kern/core/kstat.h"
+
+COUNTER(flushes, "cache.flushes", "times a filesystem waited for writes to reach the medium");
+
+static int transfer(struct backing *base, struct page *page, unsigned first, unsigned count)
+{
+	struct disk_backing *backing = container_of(base, struct disk_backing, backing);
+	struct disk_piece piece = { page, first * SECTOR_SIZE, count * SECTOR_SIZE };
+
+	if (page->transfer == PAGE_READING)
+		return disk_transfer(backing->disk, DISK_READ, page->sector + first, piece);
+
+	/* Pages that failed earlier must not land on a volume that fsck may be repairing by now. */
+	if (!backing->disk->mounted_writable)
+		return -EIO;
+
+	int error = disk_transfer(backing->disk, DISK_WRITE, page->sector + first, piece);
+
+	backing->writes_done++;
+	return error;
+}
+
+void disk_backing_init(struct disk_backing *backing, struct disk *disk)
+{
+	*backing = (struct disk_backing){ .backing.transfer = transfer, .disk = disk };
+}
+
+int disk_backing_flush(struct disk_backing *backing)
+{
+	uint32_t covered = backing->writes_done;
+
+	if (backing->writes_flushed == covered)
+		return 0;
+	flushes++;
+
+	int error = disk_flush(backing->disk);
+
+	if (!error)
+		backing->writes_flushed = covered;
+	return error;
+}

@@ -1,0 +1,297 @@
+/*
+ * Choosing free fragments and inodes. Seeks are what a disk is slow at, so things that are used together are
+ * kept together: an inode in its directory's group, a file's first block in its inode's, and each later block
+ * right after the one before. A full group passes the request on to the next.
+ *
+ * The tail of a small file takes the shortest run of free fragments that will hold it, and a whole block is
+ * broken only when there is none. The group's counts say beforehand which length to look for.
+ *
+ * Each search starts at a rotor, which stays where the last one ended and moves back to whatever is freed.
+ */
+#include "kern/core/kstat.h"
+#include "kern/ufs/volume.h"
+
+#define NOT_FOUND UINT32_MAX
+#define ALL_IN_USE 0xff /* a byte of the inode map */
+
+COUNTER(blocks_allocated, "ufs.blocks_allocated", "whole blocks allocated");
+COUNTER(blocks_adjacent, "ufs.blocks_adjacent", "of those, the ones right after the file's previous block");
+COUNTER(tails_allocated, "ufs.tails_allocated", "runs of fragments allocated");
+COUNTER(inodes_allocated, "ufs.inodes_allocated", "inodes allocated");
+
+static uint32_t next_group(const struct volume *volume, uint32_t number)
+{
+	return number + 1 < volume->super.groups ? number + 1 : 0;
+}
+
+/* Returns where a run of exactly `length` ones starts in a block's bits. */
+static uint32_t find_run_in_block(uint32_t bits, uint32_t length)
+{
+	for (uint32_t start = 0; bits != 0;) {
+		uint32_t gap = __builtin_ctz(bits), run = __builtin_ctz(~(bits >> gap));
+
+		if (run == length)
+			return start + gap;
+		start += gap + run;
+		bits >>= gap + run;
+	}
+	return NOT_FOUND;
+}
+
+/* Returns the first free run of exactly `length` fragments, going round the group from fragment `from`. */
+static uint32_t find_run(const struct ufs_superblock *super, struct ufs_group *group, uint32_t from,
+                         uint32_t length)
+{
+	uint32_t step = super->fragments_per_block, end = group->fragments;
+	uint32_t start = from < end ? ROUND_DOWN(from, step) : 0, block = start;
+
+	do {
+		uint32_t bits = ufs_block_bits(super, group, block);
+
+		if (bits == ufs_whole_block(super)) {
+			if (length == step)
+				return block;
+		} else if (bits != 0 && length < step) {
+			uint32_t within = find_run_in_block(bits, length);
+
+			if (within != NOT_FOUND)
+				return block + within;
+		}
+		block = block + step < end ? block + step : 0;
+	} while (block != start);
+	return NOT_FOUND;
+}
+
+/* Returns the length of the free run to cut from, or 0 if the group has none that will do. */
+static uint32_t choose_length(const struct ufs_superblock *super, const struct ufs_group *group,
+                              const struct wish *wish)
+{
+	uint32_t whole = group->counts.free_blocks > 0 ? super->fragments_per_block : 0;
+
+	if (wish->room_to_grow && whole)
+		return whole;
+	for (uint32_t length = wish->fragments; length < super->fragments_per_block; length++) {
+		if (group->free_runs[length] > 0)
+			return length;
+	}
+	return whole;
+}
+
+static int allocate_in_group(struct volume *volume, uint32_t number, const struct wish *wish,
+                             uint32_t *address)
+{
+	struct ufs_superblock *super = &volume->super;
+	const struct ufs_counts *counts = ufs_summary(volume, number);
+	struct ufs_group *group;
+
+	if (counts->free_blocks == 0 &&
+	    (wish->fragments == super->fragments_per_block || counts->free_fragments < (int)wish->fragments))
+		return -ENOSPC;
+
+	int error = ufs_group_open(volume, number, &group);
+
+	if (error)
+		return error;
+
+	uint32_t length = choose_length(super, group, wish), base = ufs_group_base(super, number);
+
+	if (length == 0)
+		return -ENOSPC;
+
+	uint32_t *rotor = length == super->fragments_per_block ? &group->block_rotor : &group->fragment_rotor;
+	bool has_place = wish->address != 0 && number == wish->group && length == super->fragments_per_block;
+	uint32_t first = find_run(super, group, has_place ? wish->address - base : *rotor, length);
+
+	if (first == NOT_FOUND || !ufs_is_data(super, base + first, wish->fragments) ||
+	    !ufs_take_fragments(super, group, first, wish->fragments))
+		return ufs_damaged(volume, "group", number, "the map of free space is wrong");
+	*rotor = first;
+	if (wish->fragments < length)
+		group->fragment_rotor = first;
+	ufs_group_changed();
+	*address = base + first;
+	return 0;
+}
+
+/* The last few percent are kept for root, so that it can still work on a disk that users have filled. */
+static bool may_take(const struct volume *volume, uint32_t fragments)
+{
+	uint32_t kept = cred_is_root(&current->cred) ? 0 : volume->reserved_fragments;
+
+	return ufs_free_fragments(volume) >= kept + fragments;
+}
+
+int ufs_allocate_space(struct volume *volume, struct wish wish, uint32_t *address)
+{
+	const struct ufs_superblock *super = &volume->super;
+	int error = -ENOSPC;
+
+	if (wish.address >= super->fragments)
+		wish.address = 0;
+	if (wish.address != 0)
+		wish.group = wish.address / super->fragments_per_group;
+
+	sleep_lock_acquire(&volume->allocation_lock);
+	if (may_take(volume, wish.fragments)) {
+		uint32_t number = wish.group;
+
+		do {
+			error = allocate_in_group(volume, number, &wish, address);
+			number = next_group(volume, number);
+		} while (error == -ENOSPC && number != wish.group);
+	}
+	sleep_lock_release(&volume->allocation_lock);
+	if (error)
+		return error;
+
+	if (wish.fragments < super->fragments_per_block) {
+		tails_allocated++;
+	} else {
+		blocks_allocated++;
+		blocks_adjacent += *address == wish.address;
+	}
+	return 0;
+}
+
+int ufs_extend_space(struct volume *volume, uint32_t address, uint32_t fragments)
+{
+	struct ufs_superblock *super = &volume->super;
+	struct ufs_group *group;
+
+	if (address % super->fragments_per_block == 0 || !ufs_is_data(super, address, fragments))
+		return -ENOSPC;
+	sleep_lock_acquire(&volume->allocation_lock);
+
+	int error = ufs_group_open(volume, address / super->fragments_per_group, &group);
+
+	if (!error) {
+		if (may_take(volume, fragments) &&
+		    ufs_take_fragments(super, group, address % super->fragments_per_group, fragments))
+			ufs_group_changed();
+		else
+			error = -ENOSPC;
+	}
+	sleep_lock_release(&volume->allocation_lock);
+	return error;
+}
+
+int ufs_free_space(struct volume *volume, uint32_t address, uint32_t fragments)
+{
+	struct ufs_superblock *super = &volume->super;
+	uint32_t first = address % super->fragments_per_group;
+	struct ufs_group *group;
+
+	if (!ufs_is_data(super, address, fragments))
+		return ufs_damaged(volume, "fragment", address, "a file claims it, but it is not for data");
+
+	int error = ufs_group_open(volume, address / super->fragments_per_group, &group);
+
+	if (error) {
+		volume->needs_check = true;
+		return error;
+	}
+	if (!ufs_release_fragments(super, group, first, fragments))
+		return ufs_damaged(volume, "fragment", address, "a file claims it, but it is free");
+
+	uint32_t block = ROUND_DOWN(first, super->fragments_per_block);
+
+	if (ufs_block_bits(super, group, block) == ufs_whole_block(super))
+		group->block_rotor = MIN(group->block_rotor, block);
+	else
+		group->fragment_rotor = block;
+	ufs_group_changed();
+	return 0;
+}
+
+/* A new directory's files will follow it, so it leaves a group that is much fuller than the average. */
+static uint32_t choose_directory_group(const struct volume *volume, uint32_t parent_group)
+{
+	const struct ufs_superblock *super = &volume->super;
+	int32_t enough_inodes = super->totals.free_inodes / super->groups / 2;
+	int32_t enough_blocks = super->totals.free_blocks / super->groups / 2;
+	uint32_t number = parent_group;
+
+	do {
+		const struct ufs_counts *counts = ufs_summary(volume, number);
+
+		if (counts->free_inodes > enough_inodes && counts->free_blocks > enough_blocks)
+			break;
+		number = next_group(volume, number);
+	} while (number != parent_group);
+	return number;
+}
+
+static uint32_t find_free_inode(struct ufs_group *group)
+{
+	const uint8_t *map = ufs_inode_map(group);
+	uint32_t end = group->inodes / 8;
+	uint32_t start = group->inode_rotor / 8 < end ? group->inode_rotor / 8 : 0, byte = start;
+
+	do {
+		if (map[byte] != ALL_IN_USE)
+			return byte * 8 + __builtin_ctz(~map[byte]);
+		byte = byte + 1 < end ? byte + 1 : 0;
+	} while (byte != start);
+	return NOT_FOUND;
+}
+
+static int allocate_number_in_group(struct volume *volume, uint32_t group_number, bool directory,
+                                    uint32_t *number)
+{
+	struct ufs_group *group;
+
+	if (ufs_summary(volume, group_number)->free_inodes == 0)
+		return -ENOSPC;
+
+	int error = ufs_group_open(volume, group_number, &group);
+
+	if (error)
+		return error;
+	if (group->counts.free_inodes == 0)
+		return -ENOSPC; /* the last one was taken while the group was being read */
+
+	uint32_t index = find_free_inode(group);
+
+	*number = group_number * volume->super.inodes_per_group + index;
+	if (index == NOT_FOUND || *number <= UFS_ROOT_INODE ||
+	    !ufs_take_inode(&volume->super, group, index, directory))
+		return ufs_damaged(volume, "group", group_number, "the map of free inodes is wrong");
+	group->inode_rotor = index;
+	ufs_group_changed();
+	inodes_allocated++;
+	return 0;
+}
+
+int ufs_allocate_number(struct volume *volume, uint32_t parent, bool directory, uint32_t *number)
+{
+	uint32_t first = parent / volume->super.inodes_per_group;
+	int error;
+
+	if (directory)
+		first = choose_directory_group(volume, first);
+
+	uint32_t group_number = first;
+
+	do {
+		error = allocate_number_in_group(volume, group_number, directory, number);
+		group_number = next_group(volume, group_number);
+	} while (error == -ENOSPC && group_number != first);
+	return error;
+}
+
+int ufs_free_number(struct volume *volume, uint32_t number, bool directory)
+{
+	uint32_t index = number % volume->super.inodes_per_group;
+	struct ufs_group *group;
+	int error = ufs_group_open(volume, number / volume->super.inodes_per_group, &group);
+
+	if (error) {
+		volume->needs_check = true;
+		return error;
+	}
+	if (!ufs_release_inode(&volume->super, group, index, directory))
+		return ufs_damaged(volume, "inode", number, "it is in use, but marked as free");
+	group->inode_rotor = MIN(group->inode_rotor, index);
+	ufs_group_changed();
+	return 0;
+}

@@ -1,0 +1,173 @@
+/*
+ * The cache's dirty pages, and writing them back.
+ *
+ * A page is dirty sector by sector: the end of a small file shares its disk block with other files, so
+ * writing the whole page would overwrite them. A filesystem gives a page its place on the disk before it
+ * dirties it. Writing back therefore needs no lock, no memory and no help, and any task can do it, even one
+ * that has run out of memory in the middle of a filesystem operation.
+ *
+ * The dirty bits are cleared when a write starts. A change made while it is under way sets them again.
+ */
+#include "kern/core/kstat.h"
+#include "kern/core/task.h"
+#include "kern/vm/cache.h"
+
+#define WRITE_ATTEMPTS 4 /* a page that can never be written must not fill memory for ever */
+
+static struct list dirty_objects = LIST_INIT(dirty_objects); /* oldest first; none that holds back */
+static uint32_t pages_writing;
+
+uint32_t cache_dirty, cache_held_back;
+KSTAT(cache_dirty, .kind = KSTAT_GAUGE, .name = "cache.dirty", .description = "pages waiting to be written");
+KSTAT(cache_held_back, .kind = KSTAT_GAUGE, .name = "cache.held_back",
+      .description = "dirty pages that must wait for other writes");
+COUNTER(writes, "cache.writes", "pages written to a disk");
+COUNTER(write_errors, "cache.write_errors", "pages that a disk failed to write");
+COUNTER(memory_waits, "cache.memory_waits", "times a task without memory waited for a dirty page");
+
+static void join_dirty_list(struct page *page)
+{
+	struct object *object = page->object;
+
+	page_hold(page);
+	list_append(&object->dirty_pages, &page->link);
+	object->dirty_count++;
+	if (object->pager->holds_back) {
+		cache_held_back++;
+		return;
+	}
+	cache_dirty++;
+	if (object->dirty_count == 1)
+		list_append(&dirty_objects, &object->dirty_link);
+}
+
+/* The reference that the page had for being dirty passes to the caller. */
+static void leave_dirty_list(struct page *page)
+{
+	struct object *object = page->object;
+
+	page->dirty = 0;
+	list_remove(&page->link);
+	if (object->pager->holds_back)
+		cache_held_back--;
+	else
+		cache_dirty--;
+	if (--object->dirty_count == 0)
+		list_detach(&object->dirty_link);
+}
+
+static void add_dirty_sectors(struct page *page, unsigned sectors)
+{
+	if (!page->dirty)
+		join_dirty_list(page);
+	page->dirty |= sectors;
+}
+
+void cache_mark_dirty(struct page *page, uint32_t offset, uint32_t length)
+{
+	unsigned first = offset >> CACHE_SECTOR_SHIFT, last = (offset + length - 1) >> CACHE_SECTOR_SHIFT;
+	unsigned fresh = ((2u << last) - (1u << first)) & ~page->dirty;
+
+	if (!fresh || !page->object)
+		return;
+	add_dirty_sectors(page, fresh);
+#ifdef SOLVED_RUSAGE
+	/* The flusher will do the writing, so the first task to dirty a sector pays for it now. */
+	for (; fresh; fresh &= fresh - 1)
+		current->usage.sectors_written++;
+#endif
+}
+
+void cache_forget_changes(struct page *page, uint32_t first_sector)
+{
+	unsigned kept = page->dirty & ((1u << first_sector) - 1);
+
+	if (kept) {
+		page->dirty = kept;
+	} else if (page->dirty) {
+		leave_dirty_list(page);
+		page_release(page);
+	}
+}
+
+static void note_failure(struct page *page, unsigned sectors)
+{
+	write_errors++;
+	page->object->failed_writes++;
+	if (++page->failures < WRITE_ATTEMPTS) {
+		add_dirty_sectors(page, sectors);
+	} else {
+		page->failures = 0;
+		page->object->pager->data_lost(page->object);
+	}
+}
+
+/* One request covers all the dirty sectors: clean ones in between are cheaper to rewrite than to skip. */
+static int write_idle_page(struct page *page)
+{
+	struct object *object = page->object;
+	unsigned sectors = page->dirty;
+	unsigned first = __builtin_ctz(sectors), end = 32 - __builtin_clz(sectors);
+
+	leave_dirty_list(page);
+	page->transfer = PAGE_WRITING;
+	object->writing_count++;
+	pages_writing++;
+	writes++;
+
+	int error = object->backing->transfer(object->backing, page, first, end - first);
+
+	pages_writing--;
+	object->writing_count--;
+	if (error)
+		note_failure(page, sectors);
+	else
+		page->failures = 0;
+	cache_end_transfer(page);
+	page_release(page);
+	return error;
+}
+
+int cache_write_page(struct page *page)
+{
+	page_hold(page);
+	cache_wait_for_page(page);
+
+	int error = page->dirty ? write_idle_page(page) : 0;
+
+	page_release(page);
+	return error;
+}
+
+int cache_write_object(struct object *object)
+{
+	uint32_t failed_before = object->failed_writes;
+
+	/* Counted, because pages that fail or are dirtied again rejoin the list. */
+	for (uint32_t left = object->dirty_count; left > 0 && object->dirty_count > 0; left--)
+		cache_write_page(list_first(&object->dirty_pages, struct page, link));
+	while (object->writing_count > 0)
+		cache_wait_for_transfer();
+	return object->failed_writes == failed_before ? 0 : -EIO;
+}
+
+bool cache_write_oldest(void)
+{
+	if (list_is_empty(&dirty_objects))
+		return false;
+
+	struct object *object = list_first(&dirty_objects, struct object, dirty_link);
+
+	cache_write_page(list_first(&object->dirty_pages, struct page, link));
+	return true;
+}
+
+bool cache_wait_for_cleaning(void)
+{
+	if (cache_dirty == 0 && pages_writing == 0)
+		return false;
+	memory_waits++;
+	if (!cache_write_oldest())
+		cache_wait_for_transfer();
+	return true;
+}
