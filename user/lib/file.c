@@ -3,12 +3,24 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
+
+/* Our off_t always has 64 bits. Unless it is told so, Linux stops a 32-bit program's files at 2 GB. */
+int open(const char *path, int flags, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, flags);
+	mode_t mode = flags & O_CREAT ? va_arg(arguments, mode_t) : 0;
+	va_end(arguments);
+	return __sys_open(path, flags | O_LARGEFILE, mode);
+}
 
 int creat(const char *path, mode_t mode)
 {

@@ -24,7 +24,7 @@
 	.set \name, __sys_\call
 	.endm
 
-	.irp name, fork, read, write, open, close, link, unlink, execve, chdir, mknod, chmod, getpid, mount, access
+	.irp name, fork, read, write, close, link, unlink, execve, chdir, mknod, chmod, getpid, mount, access
 	public \name, \name
 	.endr
 	.irp name, sync, kill, rename, mkdir, rmdir, dup, pipe, times, umount2, ioctl, setpgid, umask, dup2, getppid
