@@ -183,6 +183,8 @@ static struct token scan_token(struct parser *parser)
 			continue;
 	}
 	struct token token = { .text = "", .fd = -1, .line = parser->input->line };
+	if (!parser->input->prompts)
+		shell.line = token.line;
 	token.start = parser->transcript.length;
 	if (peek_char(parser) == END_OF_INPUT) {
 		token.kind = TOKEN_END;
