@@ -120,7 +120,7 @@ def test_long_loop_does_not_grow(sh, execute):
 def test_login_shell_reads_the_profile_and_survives_its_errors(sh, tmp_path):
     (tmp_path / ".profile").write_text("greeting=hello\nfi\n")
     for name, expected in ("-sh", "hello"), ("sh", ""):
-        result = subprocess.run([name, "-c", 'echo "<$greeting>"'], executable=sh, capture_output=True, text=True,
-                                env={"HOME": str(tmp_path)}, timeout=60)
+        result = subprocess.run([name, "-c", 'echo "<$greeting>"'], executable=sh, capture_output=True,
+                                text=True, env={"HOME": str(tmp_path)}, timeout=60)
         assert result.stdout.endswith(f"<{expected}>\n")
         assert (".profile: line 2: syntax error" in result.stderr) == bool(expected)

@@ -13,7 +13,8 @@ import time
 
 import pytest
 
-UP, DOWN, RIGHT, LEFT, HOME, END, DELETE = "\033[A", "\033[B", "\033[C", "\033[D", "\033[H", "\033[4~", "\033[3~"
+UP, DOWN, RIGHT, LEFT = "\033[A", "\033[B", "\033[C", "\033[D"
+HOME, END, DELETE = "\033[H", "\033[4~", "\033[3~"
 PROMPT = "ready# "
 COLUMNS = 80
 PATIENCE = 20
@@ -122,7 +123,8 @@ def test_screen_follows_edits_of_a_long_line(terminal, seed):
     choose = random.Random(seed)
     text = "x" * (2 * COLUMNS - len(PROMPT) + seed - 5)
     keys, cursor = text, len(text)
-    for key in choose.choices([LEFT, RIGHT, HOME, END, DELETE, "\177", "a", "b"], [9, 4, 1, 2, 3, 4, 4, 4], k=150):
+    weights = {LEFT: 9, RIGHT: 4, HOME: 1, END: 2, DELETE: 3, "\177": 4, "a": 4, "b": 4}
+    for key in choose.choices(list(weights), list(weights.values()), k=150):
         keys += key
         if key in "ab":
             text, cursor = text[:cursor] + key + text[cursor:], cursor + 1
@@ -184,7 +186,8 @@ def test_errors_return_to_the_prompt(terminal):
 
 @pytest.mark.parametrize("command, program", [
     ("sleep 30", "sleep"), ("sleep 30 | cat", "sleep"), ("while :; do sleep 30; done", "sleep"),
-    ("read x", "sh"), ("wait", "sh"), ("echo $(sleep 30) no", "sh"), ("cat <fifo", "sh"), ("echo 'open", "sh"),
+    ("read x", "sh"), ("wait", "sh"), ("echo $(sleep 30) no", "sh"), ("cat <fifo", "sh"),
+    ("echo 'open", "sh"),
 ])
 def test_interrupt(terminal, command, program):
     terminal.enter("mkfifo fifo; sleep 30 &")

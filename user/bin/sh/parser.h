@@ -41,8 +41,8 @@ bool accept_token(struct parser *parser, const char *text);
 void expect_token(struct parser *parser, const char *text);
 void skip_newlines(struct parser *parser);
 void await_here_document(struct parser *parser, struct redirect *redirect, bool strip_tabs);
-_Noreturn void syntax_error(int line, const char *cause);
-_Noreturn void unexpected_token(struct parser *parser, const char *expected);
+__attribute__((noreturn)) void syntax_error(int line, const char *cause);
+__attribute__((noreturn)) void unexpected_token(struct parser *parser, const char *expected);
 
 /* word.c */
 bool ends_word(int c);

@@ -70,8 +70,8 @@ const char *options_letters(void);
 
 /* error.c */
 PRINTF_LIKE void complain(const char *format, ...);
-PRINTF_LIKE _Noreturn void fail(const char *format, ...);
-_Noreturn void abandon(int status);
+__attribute__((noreturn)) PRINTF_LIKE void fail(const char *format, ...);
+__attribute__((noreturn)) void abandon(int status);
 bool attempt(void (*action)(void *), void *argument);
 void attempts_forget(void);
 void check_nesting(void);

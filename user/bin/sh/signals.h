@@ -25,4 +25,4 @@ const char *trap_get(int number);
 void trap_set(int number, const char *action);
 int status_before_trap(void);
 
-_Noreturn void shell_exit(int status);
+__attribute__((noreturn)) void shell_exit(int status);
