@@ -71,7 +71,7 @@ def test_errors_name_line_and_cause(sh, execute, script, message):
 @pytest.mark.parametrize("script", [
     "( " * 50000, "{ " * 50000, ": " + "$( " * 50000, ": " + "${x-" * 50000, "if " * 50000,
     ": $((" + "(" * 50000 + "1" + ")" * 50000 + "))", ": $((" + "-" * 50000 + "1))",
-    "f() { f; }; f", "x='eval $x'; eval $x", "if false; then :; " + "elif :"elif false; then :; " * 50000"elif false; then :; " * 50000! :; then :; " * 9000 + "fi",
+    "f() { f; }; f", "x='eval $x'; eval $x", "if false; then :; " + "elif ! :; then :; " * 9000 + "fi",
 ], ids=lambda script: script[:12])
 def test_deep_nesting_is_an_error(sh, execute, script):
     result = execute(sh, input=script)
