@@ -1,11 +1,14 @@
 /* sync: writes everything that is waiting in the cache to the disks. */
-#include <err.h>
 #include <unistd.h>
+#include <util/command.h>
+
+const char usage_text[] = "sync";
 
 int main(int argc, char **argv)
 {
-	if (argc > 1)
-		errx(2, "unexpected argument '%s'\nusage: sync", argv[1]);
+	next_option(argc, argv, "");
+	if (optind < argc)
+		usage_error();
 	sync();
-	return 0;
+	return finish();
 }
