@@ -123,7 +123,7 @@ int execlp(const char *name, const char *first, ...)
 
 static _Noreturn void become_shell(const char *command)
 {
-	execl(_PATH_BSHELL, "sh", "-c", command, NULL);
+	execl(_PATH_BSHELL, "sh", "-c", command, (char *)NULL);
 	_exit(STATUS_NOT_FOUND);
 }
 

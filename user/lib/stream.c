@@ -12,8 +12,16 @@
 
 static unsigned char standard_buffers[STANDARD_STREAMS][STREAM_BUFFER_SIZE];
 static FILE standard[STANDARD_STREAMS] = {
-	{ .fd = STDIN_FILENO, .readable = true, .buffer = standard_buffers[0], .next = &standard[1] },
-	{ .fd = STDOUT_FILENO, .writable = true, .buffer = standard_buffers[1], .next = &standard[2] },
+	{ .fd = STDIN_FILENO,
+	  .readable = true,
+	  .buffer = standard_buffers[0],
+	  .buffering = UNDECIDED,
+	  .next = &standard[1] },
+	{ .fd = STDOUT_FILENO,
+	  .writable = true,
+	  .buffer = standard_buffers[1],
+	  .buffering = UNDECIDED,
+	  .next = &standard[2] },
 	{ .fd = STDERR_FILENO, .writable = true, .buffer = standard_buffers[2], .buffering = _IONBF },
 };
 static FILE *open_streams = standard;
@@ -35,7 +43,7 @@ static bool begin_transfer(FILE *stream, bool permitted)
 		errno = EBADF;
 		return false;
 	}
-	if (!stream->buffering) {
+	if (stream->buffering == UNDECIDED) {
 		int saved = errno;
 
 		stream->buffering = isatty(stream->fd) ? _IOLBF : _IOFBF;
@@ -141,7 +149,10 @@ static FILE *new_stream(int fd, int flags)
 
 	if (!stream)
 		return NULL;
-	*stream = (FILE){ .fd = fd, .buffer = (unsigned char *)(stream + 1), .next = open_streams };
+	*stream = (FILE){ .fd = fd,
+		          .buffering = UNDECIDED,
+		          .buffer = (unsigned char *)(stream + 1),
+		          .next = open_streams };
 	set_direction(stream, flags);
 	open_streams = stream;
 	return stream;
@@ -203,7 +214,7 @@ FILE *freopen(const char *path, const char *mode, FILE *stream)
 	set_direction(stream, flags);
 	clearerr(stream);
 	stream->read_next = stream->read_end = NULL;
-	stream->buffering = stream == stderr ? _IONBF : 0;
+	stream->buffering = stream == stderr ? _IONBF : UNDECIDED;
 	return stream;
 }
 

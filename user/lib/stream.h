@@ -7,12 +7,15 @@
 /* Bytes kept in front of what was read, so that ungetc() always has room. */
 #define PUSHBACK_ROOM 4
 
+/* The first transfer chooses the buffering: by lines for a terminal, else full. */
+#define UNDECIDED (-1)
+
 /* A buffer holds input or output, never both: at most one of `read_next < read_end` and `pending` is true. */
 struct stream {
 	int fd;
 	bool readable, writable, appending;
 	bool at_end, failed;
-	int buffering; /* _IOFBF, _IOLBF, _IONBF, or 0 until the first transfer decides */
+	int buffering; /* _IOFBF, _IOLBF, _IONBF, or UNDECIDED */
 
 	unsigned char *buffer; /* PUSHBACK_ROOM + BUFSIZ bytes */
 	unsigned char *read_next, *read_end;

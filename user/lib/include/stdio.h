@@ -8,9 +8,9 @@
 #define EOF (-1)
 #define BUFSIZ 4096
 
-#define _IOFBF 1
-#define _IOLBF 2
-#define _IONBF 3
+#define _IOFBF 0
+#define _IOLBF 1
+#define _IONBF 2
 
 typedef struct stream FILE;
 
