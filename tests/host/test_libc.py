@@ -49,10 +49,13 @@ def test_prints_what_the_hosts_library_prints(name, link, tmp_path):
     assert len(ours) == len(theirs) > 1000
 
 
-def test_every_header_stands_alone_and_all_that_it_declares_exists(build):
+def test_every_header_stands_alone_and_all_that_it_declares_exists(build, tmp_path):
     include = TOP / "user/lib/include"
     headers = [path for path in include.rglob("*.h") if path.parent.name != "util"]
-    gcc(*our_flags(), "-fsyntax-only", "-xc", *headers)
+    sources = [tmp_path / f"{number}.c" for number in range(len(headers))]
+    for source, header in zip(sources, headers):
+        source.write_text(f"#include <{header.relative_to(include)}>\n")
+    gcc(*our_flags(), "-fsyntax-only", *sources)
     symbols = subprocess.run(["nm", "--defined-only", build("user") / "user/libc.a"], check=True,
                              capture_output=True, text=True).stdout.split()
     declared = {name for path in headers

@@ -142,13 +142,13 @@ static void dates(void)
 {
 	time_t when = ((time_t)below(400000) - 100000) * 86400 + below(86400);
 	struct tm date;
-	char text[256];
+	char text[512], cramped[16];
 
 	strftime(text, sizeof(text),
 	         "%a %A %b %B %c %C %d %D %e %F %g %G %H %I %j %k %l %m %M %p %r %R %s %S %T %u %U %V %w %W "
 	         "%x %X %y %Y %z %% %-d %_m %0e",
 	         gmtime_r(&when, &date));
-	printf("%s %zu", text, strftime(text + 200, below(14), "%F", &date));
+	printf("%s %zu", text, strftime(cramped, below(14), "%F", &date));
 	date.tm_mon += (int)below(60) - 30;
 	date.tm_mday += (int)below(800) - 400;
 	date.tm_sec += (int)below(200000) - 100000;
