@@ -46,7 +46,8 @@ def test_sleep_adds_up_fractions(ours):
 
 
 @pytest.mark.parametrize("option, number", [
-    ("", signal.SIGTERM), ("-9", signal.SIGKILL), ("-s usr1", signal.SIGUSR1), ("-SIGALRM --", signal.SIGALRM),
+    ("", signal.SIGTERM), ("-9", signal.SIGKILL), ("-s usr1", signal.SIGUSR1),
+    ("-SIGALRM --", signal.SIGALRM),
 ])
 def test_kill_sends_the_signal(option, number, ours):
     with subprocess.Popen(["sleep", "20"]) as child:

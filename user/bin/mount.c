@@ -108,11 +108,11 @@ int main(int argc, char **argv)
 	struct change change = { 0 };
 	const char *type = "ufs", *unknown;
 
-	for (int option; (option = next_option(argc, argv, "o:rt:w")) != -1;) {
+	for (int option; (option = next_option(argc, argv, "o:rt:")) != -1;) {
 		if (option == 't')
 			type = optarg;
-		else if (option != 'o')
-			parse_options(option == 'r' ? (char[]){ "ro" } : (char[]){ "rw" }, &change);
+		else if (option == 'r')
+			change.set |= MS_RDONLY;
 		else if ((unknown = parse_options(optarg, &change)))
 			errx(1, "%s: unknown option; `mount --help` lists them", unknown);
 	}
