@@ -5,8 +5,8 @@
 
 void warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void warnx(const char *format, ...) __attribute__((format(printf, 1, 2)));
-_Noreturn void err(int status, const char *format, ...) __attribute__((format(printf, 2, 3)));
-_Noreturn void errx(int status, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void err(int status, const char *format, ...) __attribute__((noreturn, format(printf, 2, 3)));
+void errx(int status, const char *format, ...) __attribute__((noreturn, format(printf, 2, 3)));
 
 void vwarn(const char *format, va_list arguments);
 void vwarnx(const char *format, va_list arguments);
