@@ -6,7 +6,8 @@ image(stage=None)   the path of a stage's disk image, up to date
 
 run(command, ...)   runs a shell command line in a fresh machine, and returns a machines.Result: status,
                     stdout, stderr (also stdout_bytes, stderr_bytes), console, image, file(path).
-                    A panic, triple fault or time-out raises machine.Panic, TripleFault or Timeout.
+                    A panic, triple fault or time-out raises machine.Panic, TripleFault or Timeout,
+                    whose `output` is the standard output so far.
 boot(...)           boots a fresh machine to its first prompt, and returns a machines.Console: command(line),
                     send(text), expect(regex), prompt(), halt(), transcript, image; under QEMU also
                     type(text), press(key), screen(), monitor(line). With wait=False it does not wait for
@@ -94,7 +95,8 @@ def run(system, new_image):
         receiver = job.Receiver(stdout.extend, stderr.extend)
         try:
             status = job.run_job(make_computer(**hardware), path, receiver, timeout)
-        except host.MetrixError:
+        except host.MetrixError as error:
+            error.output = readable(stdout)
             print(f"Output so far:\n{readable(stdout[-4000:])}\n{readable(stderr[-4000:])}")
             raise
         return Result(status, bytes(stdout), bytes(stderr), readable(receiver.console), path)
@@ -105,9 +107,9 @@ def run(system, new_image):
 def boot(system, new_image):
     def boot(*, stage=None, put=None, opt=(), root_size=None, wait=True, reuse=None, **hardware):
         path = reuse or new_image()
-        if not reuse:
-            write_disk(path, system(stage, put), opt, root_size)
         computer = replace(make_computer(**hardware), real_time=True)
+        if not reuse:
+            write_disk(path, system(stage, put), [*computer.typing_options, *opt], root_size)
         console = Console(machines.enter_context(Machine(computer, path)))
         if wait:
             console.prompt()

@@ -36,6 +36,7 @@ needs() {
 		qemu qemu-system-x86 program qemu-system-i386
 		qemu-window qemu-system-gui file lib/*/qemu/ui-gtk.so lib*/qemu/ui-gtk.so
 		test git program git
+		test dash program dash
 		test libc6-dev file include/stdio.h
 		test sleuthkit program fls
 		test python3-pytest module pytest

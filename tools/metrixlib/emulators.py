@@ -40,6 +40,11 @@ class Computer:
         if self.emulator == "bochs" and self.megabytes > BOCHS_MOST_MEGABYTES:
             raise MetrixError(f"Bochs has at most {BOCHS_MOST_MEGABYTES} MB; use --emu qemu")
 
+    @property
+    def typing_options(self) -> list[str]:
+        """Boot options for a run that takes input. Bochs ignores RTS, so a long paste overruns its FIFO."""
+        return ["serial.fifo=0"] if self.emulator == "bochs" else []
+
 
 @dataclass
 class Launch:

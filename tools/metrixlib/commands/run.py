@@ -93,7 +93,8 @@ def run_command(arguments: argparse.Namespace, computer: Computer, system: disk.
 
 
 def run_shell(arguments: argparse.Namespace, computer: Computer, system: disk.System, image: Path) -> int:
-    kept.prepare(image, system, [EMULATOR_OPTION, *arguments.opt], arguments.put, arguments.root_size)
+    options = [EMULATOR_OPTION, *computer.typing_options, *arguments.opt]
+    kept.prepare(image, system, options, arguments.put, arguments.root_size)
     computer = replace(computer, real_time=True)
     machine = None
     if has_display():
