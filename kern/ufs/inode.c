@@ -234,7 +234,10 @@ int ufs_store(struct vnode *vnode)
 
 	if (!volume->stopped && volume->mount.disk->mounted_writable)
 		return store(inode_of(vnode), false);
-	vnode_mark_clean(vnode); /* it never can be stored, and must not stay in memory for that */
+	/* The inode never can be stored, and must not stay in memory for that. Overwritten data may be saved.
+	 */
+	cache_write_object(&vnode->object);
+	vnode_mark_clean(vnode);
 	return 0;
 }
 
