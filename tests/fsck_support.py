@@ -34,7 +34,7 @@ def sanitized_fsck(folder):
         (folder / header).write_text("#include <string.h>\n")
     sources = [*TOP.glob("user/bin/fsck/*.c"), TOP / "user/lib/device.c", TOP / "kern/ufs/format.c",
                TOP / "tests/host/write_log.c"]
-    subprocess.run(["gcc", "-g", "-fsanitize=address,undefined", "-fno-sanitize-recover=all", "-D_GNU_SOURCE",
+    subprocess.run(["gcc", "-g", "-fsanitize=address,undefined", "-fno-sanitize-recover=all",
                     "-I", folder, "-I", TOP, "-Wl,--wrap=write,--wrap=fsync", *sources,
                     "-o", folder / "fsck"], check=True)
     return folder / "fsck"

@@ -24,7 +24,7 @@ void device_open(struct device *device, int flags)
 		if (S_ISBLK(status.st_mode) && (flags & O_ACCMODE) != O_RDONLY)
 			flags |= O_EXCL;
 	}
-	device->fd = open(device->path, flags | O_LARGEFILE, 0666);
+	device->fd = open(device->path, flags, 0666);
 
 	off_t size = device->fd < 0 ? -1 : lseek(device->fd, 0, SEEK_END);
 
