@@ -80,7 +80,7 @@ static void parse_operand(char *name)
 	char *value = strchr(name, '=');
 
 	if (!value)
-		usage_error();
+		errx(1, "%s: operands have the form NAME=VALUE", name);
 	*value++ = '\0';
 	for (size_t i = 0; i < COUNT_OF(numbers); i++) {
 		if (strcmp(name, numbers[i].name) == 0) {

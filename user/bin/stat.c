@@ -165,7 +165,7 @@ int main(int argc, char **argv)
 		usage_error();
 	for (int i = optind; i < argc; i++) {
 		struct stat status;
-		if ((follow ? stat : lstat)(argv[i], &status) < 0)
+		if ((follow ? stat(argv[i], &status) : lstat(argv[i], &status)) < 0)
 			report("%s", argv[i]);
 		else
 			describe(argv[i], &status);

@@ -122,11 +122,11 @@ static void merge_runs(size_t count)
 		live[i] = input_line(&inputs[i], &heads[i]);
 	}
 	for (;;) {
-		size_t least = count;
+		int least = -1;
 		for (size_t i = 0; i < count; i++)
-			if (live[i] && (least == count || compare_lines(heads[i], heads[least]) < 0))
+			if (live[i] && (least < 0 || compare_lines(heads[i], heads[least]) < 0))
 				least = i;
-		if (least == count)
+		if (least < 0)
 			break;
 		write_line(heads[least]);
 		live[least] = input_line(&inputs[least], &heads[least]);

@@ -33,10 +33,12 @@ static char buffer[CHUNK_SIZE];
 
 static bool write_with_holes(int fd, const char *bytes, size_t length)
 {
+	static char zeros[HOLE_SIZE];
+
 	for (size_t piece; length > 0; bytes += piece, length -= piece) {
 		piece = length < HOLE_SIZE ? length : HOLE_SIZE;
-		bool zeros = bytes[0] == 0 && memcmp(bytes, bytes + 1, piece - 1) == 0;
-		if (zeros ? lseek(fd, piece, SEEK_CUR) < 0 : !write_fully(fd, bytes, piece))
+		bool hole = memcmp(bytes, zeros, piece) == 0;
+		if (hole ? lseek(fd, piece, SEEK_CUR) < 0 : !write_fully(fd, bytes, piece))
 			return false;
 	}
 	return true;
