@@ -61,7 +61,8 @@ def test_same_as_gnu(line, commands, work):
         for name, path in ("ours", commands), ("gnus", None):
             top = plant(work / f"{name}{user}" / "tree", user)
             done = shell(line, top, path, user)
-            outcomes.append((done.stdout.decode("latin-1"), done.returncode, bool(done.stderr), snapshot(top)))
+            output = done.stdout.decode("latin-1")
+            outcomes.append((output, done.returncode, bool(done.stderr), snapshot(top)))
         for ours, gnus in zip(*outcomes):
             assert ours == gnus
 
@@ -79,8 +80,8 @@ def test_write_error_is_reported(line, commands, work):
 
 @pytest.mark.parametrize("command", [
     "cat", "ls", "wc", "grep a", "sort", "head", "tail", "cmp words", "cksum", "find", "more", "stat", "rm",
-    "readlink", "cut -c1", "uniq", "od", "du", "rmdir", "mkdir", "touch", "chmod 0", "chown 0", "tee", "mkfifo",
-    "cp words", "mv words", "ln words"])
+    "readlink", "cut -c1", "uniq", "od", "du", "rmdir", "mkdir", "touch", "chmod 0", "chown 0", "tee",
+    "mkfifo", "cp words", "mv words", "ln words"])
 def test_error_names_file_and_cause(command, commands, work):
     done = shell(f"{command} no/file", plant(work), commands)
     assert done.returncode != 0
@@ -132,6 +133,7 @@ def test_streams_in_little_memory(line, commands, work):
 
 
 def random_pattern(dice, depth=0):
+    """No inner group matches the empty string: on nested loops that do, GNU's grep -o can run for minutes."""
     def piece():
         if dice.random() < 0.25 and depth < 2:
             atom = f"({random_pattern(dice, depth + 1)})"
@@ -140,14 +142,16 @@ def random_pattern(dice, depth=0):
         return atom + dice.choice(["", "", "", "*", "+", "?", "{2}", "{0,2}", "{1,}"])
 
     def branch():
-        anchors = [dice.choice(["", "", "", anchor]) if depth == 0 else "" for anchor in "^$"]
-        return "".join(piece() for _ in range(dice.randint(1, 3))).join(anchors)
+        start, end = (dice.choice(["", "", "", anchor]) if depth == 0 else "" for anchor in "^$")
+        if depth > 0:
+            start = dice.choice("ab.")
+        return start + "".join(piece() for _ in range(dice.randint(1, 3))) + end
 
     return "|".join(branch() for _ in range(dice.choice([1, 1, 2, 3])))
 
 
 def test_random_expressions(commands, work):
-    dice = random.Random(2)  # some seeds make patterns on which GNU's grep -o runs for minutes
+    dice = random.Random(1)
     (work / "text").write_text("".join("".join(dice.choices("aabbcA ", k=dice.randint(0, 9))) + "\n"
                                        for _ in range(60)))
     for _ in range(150):
@@ -160,6 +164,7 @@ def test_random_expressions(commands, work):
 def test_expressions_do_not_blow_up(commands, work):
     (work / "text").write_text("a" * 5000 + "\n")
     assert shell("grep -cE '(a*)*(a|aa)+b' text", work, commands).stdout == b"0\n"
+    assert shell("echo xaabay | grep -oE '((a*)*|b?)+'", work, commands).stdout == b"aaba\n"
     assert shell("grep -cE '(a?){200}a{200}' text", work, commands).stdout == b"1\n"
     done = shell(r"head -c 60 text | grep -E '(a*)*\1b'", work, commands)
     assert done.returncode == 2 and b"too costly" in done.stderr
