@@ -25,6 +25,9 @@ extern struct cpu cpu;
 /* Fills in `cpu`. A feature that `allowed` lacks is treated as absent, to test the code for older chips. */
 void cpu_detect(const struct cpu *allowed);
 
+/* The low half of the time-stamp counter. Only if cpu.has_tsc. */
+uint32_t tsc_read(void);
+
 static inline uint32_t eflags_read(void)
 {
 	uint32_t flags;

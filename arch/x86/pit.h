@@ -15,5 +15,8 @@ void pit_start(void);
  */
 uint32_t pit_elapsed(void);
 
+/* Spins for at least `counts`, and returns how many passed. */
+uint32_t pit_spin(uint32_t counts);
+
 /* Spins for at least this long. Works from the start of kmain(), with interrupts on or off. */
 void delay_us(uint32_t microseconds);

@@ -54,11 +54,19 @@ static inline uintptr_t page_fault_address(void)
 /* Loads the segment, task and interrupt tables. */
 void descriptors_init(void);
 
-/* Makes the interrupt table read-only, against the Pentium's F00F bug. Needs the kernel's page tables. */
+/* Makes the interrupt table read-only, against the Pentium's F00F bug. */
 void descriptors_protect(void);
 
 /* Whether a page fault at this address is the F00F bug, and so stands for an invalid opcode. */
 bool fault_is_f00f(uintptr_t address);
+
+/* Where the processor finds the kernel stack, when it traps from user mode. */
+extern struct task_segment {
+	uint32_t previous, esp0, ss0, unused[4];
+	uint32_t cr3, eip, eflags, eax, ecx, edx, ebx, esp, ebp, esi, edi;
+	uint32_t es, cs, ss, ds, fs, gs, ldt;
+	uint16_t debug_trap, port_map;
+} task_segment;
 
 /* The kernel's entry points, in kern/sys/trap.c. Each is called with interrupts masked. */
 void trap_dispatch(struct trap_frame *frame);

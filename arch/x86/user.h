@@ -21,4 +21,11 @@ int zero_user(void *user, size_t size);
 int copy_string_from_user(char *to, const char *user, size_t size);
 
 /* Returns where to resume after a fault at `eip`, or 0 if that instruction is not part of a user copy. */
-uintptr_t user_copy_fixup(uintptr_t eip);
+static inline uintptr_t user_copy_fixup(uintptr_t eip)
+{
+	extern char user_copy_failed[];
+
+	return eip >= (uintptr_t)copy_from_user && eip < (uintptr_t)user_copy_failed
+	               ? (uintptr_t)user_copy_failed
+	               : 0;
+}

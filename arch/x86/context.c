@@ -1,0 +1,46 @@
+/* Starting and switching tasks. */
+#include "arch/x86/context.h"
+
+#include "arch/x86/cpu.h"
+#include "arch/x86/paging.h"
+
+struct switch_frame {
+	uint32_t edi, esi;
+	void (*ebx)(void);
+	uint32_t ebp;
+	void (*resume)(void);
+};
+
+/* From switch.asm. */
+void stack_switch(uintptr_t *from, uintptr_t to);
+void task_start(void);
+
+void context_prepare(struct context *context, void (*function)(void))
+{
+	struct switch_frame *frame = (struct switch_frame *)context_user_frame(context) - 1;
+
+	*frame = (struct switch_frame){ .ebx = function, .resume = task_start };
+	context->stack_pointer = (uintptr_t)frame;
+}
+
+void context_start_program(struct context *context, uintptr_t entry, uintptr_t stack)
+{
+	*context_user_frame(context) = (struct trap_frame){
+		.eip = entry,
+		.cs = USER_CODE_SELECTOR,
+		.eflags = EFLAGS_INTERRUPTS,
+		.esp = stack,
+		.ss = DATA_SELECTOR,
+	};
+	fpu_forget(&context->fpu);
+}
+
+void context_switch(struct context *from, struct context *to)
+{
+	task_segment.esp0 = (uintptr_t)to->stack_top;
+	/* Loading a directory empties the TLB, so it is worth avoiding. */
+	if (to->page_directory && to->page_directory != paging_loaded_directory)
+		paging_load(to->page_directory);
+	fpu_switch(&to->fpu);
+	stack_switch(&from->stack_pointer, to->stack_pointer);
+}

@@ -1,0 +1,114 @@
+; The ways into the kernel, and the one way out. Each entry completes a struct trap_frame (trap.h) on the
+; current task's kernel stack. The kernel's C passes its first three arguments in eax, edx and ecx.
+cpu 486
+bits 32
+
+KERNEL_CODE_SELECTOR equ 0x08
+KERNEL_STACK_SELECTOR equ 0x10
+DATA_SELECTOR equ 0x23
+TRAP_SYSCALL equ 0x80
+%define TRAP_COUNT 48
+ENOSYS equ 38
+FRAME_EBX equ 16
+FRAME_EAX equ 28
+FRAME_CS equ 48
+
+extern syscall_table, syscall_limit, syscall_count, attention_needed, trap_dispatch, trap_attend
+global syscall_entry, trap_entries, return_to_user, segments_load
+
+; Programs have one flat data segment, so %ds and %es need no saving. They are set again in case a program
+; spoiled them.
+%macro save_registers 0
+	push gs
+	pushad
+	mov ebx, DATA_SELECTOR
+	mov ds, ebx
+	mov es, ebx
+	cld
+%endmacro
+
+section .text
+
+; int 0x80. The call's number is in eax, and its arguments in ebx, ecx, edx, esi, edi and ebp. Interrupts stay on.
+syscall_entry:
+	push eax			; kept, so that an interrupted call can be started again
+	push TRAP_SYSCALL
+	save_registers
+	inc dword [syscall_count]
+	cmp eax, [syscall_limit]
+	jae unknown_syscall
+	mov ebx, [syscall_table + eax * 4]
+	mov eax, [esp + FRAME_EBX]
+	xchg ecx, edx
+	push ebp
+	push edi
+	push esi
+	call ebx			; sys_read, sys_write...
+	add esp, 12
+	mov [esp + FRAME_EAX], eax
+
+return_to_user:
+	cli				; nothing may come up between this test and the iret
+	cmp byte [attention_needed], 0
+	jne attend
+restore_registers:
+	popad
+	pop gs
+	add esp, 8
+	iretd
+
+attend:
+	mov eax, esp
+	call trap_attend
+	jmp return_to_user
+
+unknown_syscall:
+	mov dword [esp + FRAME_EAX], -ENOSYS
+	jmp return_to_user
+
+; Exceptions and interrupts. The processor pushes an error code for only some; the others get a 0 in its place.
+%define has_error_code(n) (n = 8 || (n >= 10 && n <= 14) || n = 17)
+trap_stubs:
+%assign vector 0
+%rep TRAP_COUNT
+.stub%[vector]:
+%if !has_error_code(vector)
+	push 0
+%endif
+	push vector
+	jmp trap_entry
+%assign vector vector + 1
+%endrep
+
+trap_entry:
+	save_registers
+	mov eax, esp
+	call trap_dispatch
+	test byte [esp + FRAME_CS], 3
+	jnz return_to_user
+	jmp restore_registers		; the kernel is not preempted
+
+; void segments_load(const struct table_register *segments, uint32_t task_selector)
+segments_load:
+	lgdt [eax]
+	jmp KERNEL_CODE_SELECTOR:.reloaded
+.reloaded:
+	ltr dx
+	mov eax, KERNEL_STACK_SELECTOR
+	mov ss, eax
+	mov eax, DATA_SELECTOR
+	mov ds, eax
+	mov es, eax
+	xor eax, eax
+	mov fs, eax
+	mov gs, eax
+	lldt ax
+	ret
+
+section .rodata
+trap_entries:
+%assign vector 0
+%rep TRAP_COUNT
+	dd trap_stubs.stub%[vector]
+%assign vector vector + 1
+%endrep

@@ -1,0 +1,77 @@
+/* Channel 0 counts down from PIT_PERIOD to 1, interrupts, and starts again. */
+#include "arch/x86/pit.h"
+
+#include "arch/x86/cpu.h"
+#include "arch/x86/pic.h"
+#include "arch/x86/port.h"
+
+#define CHANNEL_0 0x40
+#define COMMAND 0x43
+#define LATCH 0x00
+#define RATE_GENERATOR \
+	0x34 /* the BIOS's square wave runs through its count twice, so it cannot tell the time */
+
+void pit_start(void)
+{
+	outb(COMMAND, RATE_GENERATOR);
+	port_pause();
+	outb(CHANNEL_0, PIT_PERIOD & 0xff);
+	port_pause();
+	outb(CHANNEL_0, PIT_PERIOD >> 8);
+}
+
+/* Counts since the period began. Interrupts must be masked. */
+static uint32_t read_phase(void)
+{
+	outb(COMMAND, LATCH);
+	uint32_t count = inb(CHANNEL_0);
+	count |= inb(CHANNEL_0) << 8;
+
+	if (count > PIT_PERIOD) { /* some VIA chips forget their setting */
+		pit_start();
+		count = PIT_PERIOD;
+	}
+	return PIT_PERIOD - count;
+}
+
+uint32_t pit_elapsed(void)
+{
+	uint32_t phase = read_phase();
+
+	if (!pic_is_requesting(PIT_IRQ))
+		return phase;
+
+	/* A period has ended, before that reading or after it. The request may also come a moment early. */
+	phase = read_phase();
+	return phase < PIT_PERIOD - PIT_PERIOD / 16 ? PIT_PERIOD + phase : phase;
+}
+
+static uint32_t phase_now(void)
+{
+	uint32_t saved = interrupts_save(), phase = read_phase();
+
+	interrupts_restore(saved);
+	return phase;
+}
+
+uint32_t pit_spin(uint32_t counts)
+{
+	uint32_t passed = 0;
+
+	for (uint32_t before = phase_now(), now; passed < counts; before = now) {
+		now = phase_now();
+		uint32_t step = (now + PIT_PERIOD - before) % PIT_PERIOD;
+
+		/* A chipset that latches the two bytes apart can seem to step back, which looks like most of
+		 * a period. */
+		if (step < PIT_PERIOD / 2)
+			passed += step;
+	}
+	return passed;
+}
+
+void delay_us(uint32_t microseconds)
+{
+	/* A microsecond is just under 1.2 counts, and the first count may be all but over. */
+	pit_spin(microseconds + microseconds / 5 + 2);
+}

@@ -1,0 +1,87 @@
+/* The MC146818 keeps the date as separate fields, in decimal or binary, and changes them once a second. */
+#include "arch/x86/rtc.h"
+
+#include "arch/x86/pit.h"
+#include "arch/x86/port.h"
+#include "kern/lib/string.h"
+
+#define INDEX_PORT 0x70
+#define DATA_PORT 0x71
+
+enum { SECOND = 0, MINUTE = 2, HOUR = 4, DAY = 7, MONTH = 8, YEAR = 9, STATUS = 10, FORMAT = 11 };
+
+#define STATUS_UPDATING 0x80
+#define FORMAT_BINARY 0x04
+#define FORMAT_24_HOUR 0x02
+#define HOUR_PM 0x80
+
+#define ATTEMPTS 100 /* an update takes 2 ms */
+#define RETRY_US 100
+
+struct date {
+	uint8_t second, minute, hour, day, month, year;
+};
+
+static uint8_t read_register(uint8_t index)
+{
+	outb(INDEX_PORT, index);
+	port_pause();
+	return inb(DATA_PORT);
+}
+
+static struct date read_fields(void)
+{
+	return (struct date){ read_register(SECOND), read_register(MINUTE), read_register(HOUR),
+		              read_register(DAY),    read_register(MONTH),  read_register(YEAR) };
+}
+
+/* Reads until two passes agree, so that the fields belong to one moment. */
+static bool read_steadily(struct date *date)
+{
+	for (int attempt = 0; attempt < ATTEMPTS; attempt++, delay_us(RETRY_US)) {
+		if (read_register(STATUS) & STATUS_UPDATING)
+			continue;
+		*date = read_fields();
+		struct date again = read_fields();
+		if (memcmp(date, &again, sizeof again) == 0)
+			return true;
+	}
+	return false;
+}
+
+static unsigned decode(uint8_t field, uint8_t format)
+{
+	return format & FORMAT_BINARY ? field : field / 16 * 10 + field % 16;
+}
+
+/* Right from 1970 to 2099, where every fourth year is a leap year. */
+static uint32_t days_since_1970(unsigned year, unsigned month, unsigned day)
+{
+	static const uint16_t days_before[] = { 0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334 };
+	unsigned leap_days = (year - 1969) / 4 + (year % 4 == 0 && month > 2);
+
+	return (year - 1970) * 365 + leap_days + days_before[month - 1] + day - 1;
+}
+
+bool rtc_read(uint32_t *seconds)
+{
+	struct date date;
+
+	if (!read_steadily(&date))
+		return false;
+
+	uint8_t format = read_register(FORMAT);
+	unsigned second = decode(date.second, format), minute = decode(date.minute, format);
+	unsigned hour = decode(date.hour & ~HOUR_PM, format), day = decode(date.day, format);
+	unsigned month = decode(date.month, format), year = decode(date.year, format);
+
+	if (!(format & FORMAT_24_HOUR))
+		hour = hour % 12 + (date.hour & HOUR_PM ? 12 : 0);
+	if (second > 59 || minute > 59 || hour > 23 || day < 1 || day > 31 || month < 1 || month > 12 ||
+	    year > 99)
+		return false;
+
+	year += year < 70 ? 2000 : 1900; /* boards disagree about where the century is kept */
+	*seconds = ((days_since_1970(year, month, day) * 24 + hour) * 60 + minute) * 60 + second;
+	return true;
+}

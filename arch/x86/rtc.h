@@ -1,0 +1,7 @@
+/* The battery-backed clock, which is taken to keep UTC. */
+#pragma once
+
+#include "kern/lib/base.h"
+
+/* Gets the seconds since 1970. Returns false if the chip does not give a possible date. */
+bool rtc_read(uint32_t *seconds);
