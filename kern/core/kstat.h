@@ -16,7 +16,7 @@ enum kstat_kind { KSTAT_COUNTER, KSTAT_GAUGE, KSTAT_KNOB };
 struct kstat {
 	enum kstat_kind kind;
 	const char *name, *description;
-	uint32_t *value;
+	volatile uint32_t *value;
 	uint32_t least, most;  /* a knob's range */
 	void (*changed)(void); /* called, if there is one, after a knob is set at run time; may sleep */
 };

@@ -1,6 +1,8 @@
 /* The kernel's log, which goes to the console and is kept for dmesg; and panic. Safe in an interrupt. */
 #pragma once
 
+#include <stdarg.h>
+
 #include "kern/lib/base.h"
 
 struct log_console {
@@ -12,6 +14,7 @@ struct log_console {
 
 void log_set_console(const struct log_console *console);
 void log_printf(const char *pattern, ...) PRINTF_LIKE(1);
+void log_vprintf(const char *pattern, va_list arguments);
 void log_drain(void);
 
 /* Hands `output` all that the log still holds, oldest first. */
@@ -19,6 +22,10 @@ void log_replay(void (*output)(void *context, const char *text, size_t length), 
 
 /* For a broken invariant only: prints the message and a backtrace, and stops the machine. */
 NORETURN void panic(const char *pattern, ...) PRINTF_LIKE(1) __attribute__((cold));
+
+/* The same, for a trap: the backtrace is of the code that was running at `eip` with frame pointer `ebp`. */
+NORETURN void panic_at(uintptr_t eip, uintptr_t ebp, const char *pattern, ...) PRINTF_LIKE(3);
+
 NORETURN void assertion_failed(const char *file, int line, const char *condition) __attribute__((cold));
 
 #define assert(condition) ((condition) ? (void)0 : assertion_failed(__FILE__, __LINE__, #condition))

@@ -29,5 +29,8 @@ void scheduler_yield(void);
 /* Gives way if this task's turn is over or a more urgent one is waiting. */
 void scheduler_preempt(void);
 
+/* For a system call that computes for long: does what a return to user mode would, short of signals. */
+void scheduler_pause(void);
+
 /* For the clock. */
 void scheduler_tick(void);

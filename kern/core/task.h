@@ -42,6 +42,7 @@ struct task {
 	unsigned ticks_left; /* of its turn */
 	uint32_t slept_at;   /* in ticks */
 	sigset_t pending_signals;
+	bool signalled; /* it must look at its signals before it next runs in user mode */
 
 	/* Changed by the task itself. */
 	sigset_t blocked_signals;
@@ -67,6 +68,9 @@ bool cred_has_group(const struct cred *cred, gid_t gid);
 
 /* Marks a signal as pending and wakes the task; it acts on its way to user mode. Safe in an interrupt. */
 void task_post_signal(struct task *task, int signal);
+
+/* Sets the current task's mask. */
+void task_block_signals(sigset_t mask);
 
 static inline bool task_has_signal(const struct task *task)
 {

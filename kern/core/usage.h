@@ -28,6 +28,7 @@ extern uint32_t accounting_mode;
 
 /* For the scheduler, with interrupts masked. */
 void usage_switch(struct task *leaving);
+void usage_tick(void);
 
 /* Returns the task's usage up to this moment. */
 struct usage usage_of(const struct task *task);

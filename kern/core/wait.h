@@ -50,9 +50,8 @@ static inline void wake_all(struct wait_queue *queue)
 
 /* A task's place on one queue. poll takes several, to wait on all those queues at once. */
 struct waiter {
-	struct list link;
+	struct list link; /* empty once it has been woken */
 	struct task *task;
-	bool woken;
 };
 
 void waiter_join(struct waiter *waiter, struct wait_queue *queue);

@@ -3,6 +3,11 @@
 
 #include "kern/core/task.h"
 
+/* How many there can be, which depends on the size of memory. */
+extern uint32_t stack_limit;
+
+void stacks_init(void);
+
 /* Returns the top of a new stack, or null. */
 void *stack_alloc(void);
 void stack_free(void *top);

@@ -1,0 +1,56 @@
+/* The log is a ring of text. Whatever is logged is also shown at once, so a hang leaves its last line on the
+ * screen. */
+#include "kern/core/log.h"
+
+#include "arch/x86/cpu.h"
+#include "kern/lib/format.h"
+
+static char ring[4 * KB];
+static uint32_t total; /* bytes ever logged */
+static const struct log_console *console;
+
+void log_set_console(const struct log_console *new_console)
+{
+	console = new_console;
+}
+
+static void append(void *context, const char *text, size_t length)
+{
+	(void)context;
+	uint32_t saved = interrupts_save();
+	for (size_t i = 0; i < length; i++)
+		ring[total++ % sizeof ring] = text[i];
+	interrupts_restore(saved);
+
+	if (console)
+		console->write(text, length);
+}
+
+void log_vprintf(const char *pattern, va_list arguments)
+{
+	format(append, NULL, pattern, arguments);
+}
+
+void log_printf(const char *pattern, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, pattern);
+	log_vprintf(pattern, arguments);
+	va_end(arguments);
+}
+
+void log_drain(void)
+{
+	if (console)
+		console->drain();
+}
+
+void log_replay(void (*output)(void *context, const char *text, size_t length), void *context)
+{
+	size_t next = total % sizeof ring;
+
+	if (total >= sizeof ring)
+		output(context, ring + next, sizeof ring - next);
+	output(context, ring, next);
+}

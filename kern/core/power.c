@@ -1,0 +1,29 @@
+/* Stopping and restarting, once the console has sent its last byte. */
+#include "kern/core/power.h"
+
+#include "arch/x86/cpu.h"
+#include "arch/x86/reset.h"
+#include "kern/core/kstat.h"
+#include "kern/core/log.h"
+
+KNOB(in_emulator, "power.emulator", 0, 0, 1, "this is Bochs or QEMU, so halt may switch it off");
+
+void power_off(const char *last_words)
+{
+	interrupts_disable();
+	if (last_words) {
+		log_printf("%s\n", last_words);
+		log_drain();
+	}
+	if (in_emulator)
+		emulator_power_off();
+	machine_stop();
+}
+
+void power_restart(void)
+{
+	interrupts_disable();
+	log_printf("Restarting.\n");
+	log_drain();
+	machine_reset();
+}

@@ -1,0 +1,115 @@
+/* A waiter lives on its task's stack. Waking takes it off the queue, so the queue may be freed straight
+ * after. */
+#include "kern/core/wait.h"
+
+#include "kern/core/clock.h"
+#include "kern/core/log.h"
+#include "kern/core/scheduler.h"
+#include "kern/core/timer.h"
+
+struct alarm {
+	struct timer timer;
+	struct task *task;
+};
+
+void waiter_join(struct waiter *waiter, struct wait_queue *queue)
+{
+	uint32_t saved = interrupts_save();
+
+	waiter->task = current;
+	list_append(&queue->waiters, &waiter->link);
+	interrupts_restore(saved);
+}
+
+void waiter_leave(struct waiter *waiter)
+{
+	uint32_t saved = interrupts_save();
+
+	list_detach(&waiter->link);
+	interrupts_restore(saved);
+}
+
+void wake_waiters(struct wait_queue *queue)
+{
+	uint32_t saved = interrupts_save();
+
+	while (!list_is_empty(&queue->waiters)) {
+		struct waiter *waiter = list_first(&queue->waiters, struct waiter, link);
+
+		list_detach(&waiter->link);
+		scheduler_wake(waiter->task);
+	}
+	interrupts_restore(saved);
+}
+
+/* Interrupts must be masked. */
+static inline void block_on(struct wait_queue *queue, enum task_state state)
+{
+	struct waiter waiter;
+
+	waiter.task = current;
+	list_append(&queue->waiters, &waiter.link);
+	scheduler_block(state);
+	list_remove(&waiter.link);
+}
+
+void wait_on(struct wait_queue *queue)
+{
+	uint32_t saved = interrupts_save();
+
+	block_on(queue, TASK_BLOCKED);
+	interrupts_restore(saved);
+}
+
+int wait_interruptibly(struct wait_queue *queue)
+{
+	uint32_t saved = interrupts_save();
+	int error = task_has_signal(current) ? -ERESTART : 0;
+
+	if (!error)
+		block_on(queue, TASK_SLEEPING);
+	interrupts_restore(saved);
+	return error;
+}
+
+static void ring(struct timer *timer)
+{
+	scheduler_wake(container_of(timer, struct alarm, timer)->task);
+}
+
+int wait_until(struct wait_queue *queue, uint64_t deadline)
+{
+	struct wait_queue nobody = WAIT_QUEUE_INIT(nobody);
+	struct alarm alarm = { .task = current };
+
+	if (!queue)
+		queue = &nobody;
+	if (deadline == NO_DEADLINE)
+		return wait_interruptibly(queue);
+	if (clock_now() >= deadline)
+		return -ETIMEDOUT;
+
+	uint32_t saved = interrupts_save();
+	timer_init(&alarm.timer, ring);
+	timer_start_at(&alarm.timer, deadline);
+	int error = wait_interruptibly(queue);
+	timer_cancel(&alarm.timer);
+	interrupts_restore(saved);
+	return error;
+}
+
+void sleep_ms(uint32_t milliseconds)
+{
+	uint64_t deadline = clock_now() + (uint64_t)milliseconds * 1000;
+
+	while (wait_until(NULL, deadline) == 0)
+		continue;
+}
+
+void sleep_lock_wait(struct sleep_lock *lock)
+{
+	if (lock->holder == current)
+		panic("deadlock: this task already holds the lock that it wants");
+	while (lock->holder)
+		wait_on(&lock->queue);
+}

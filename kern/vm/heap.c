@@ -1,0 +1,117 @@
+/*
+ * A request is rounded up to one of a few sizes, and each page of the heap is cut into pieces of one size.
+ * The free pieces of a page are chained from its struct page, so a piece needs no header, and both allocating
+ * and freeing take a few instructions.
+ */
+#include "kern/vm/heap.h"
+
+#include "kern/core/kstat.h"
+#include "kern/lib/string.h"
+#include "kern/vm/page.h"
+
+#define GRAIN 16
+
+static const uint16_t sizes[] = { 16,  32,  48,  64,   96,   128,  192,      256,
+	                          336, 512, 816, 1024, 1360, 2048, PAGE_SIZE };
+
+static uint8_t class_of[PAGE_SIZE / GRAIN + 1];  /* by size in grains */
+static struct list with_room[ARRAY_SIZE(sizes)]; /* the pages of each class that have a free piece */
+
+GAUGE(heap_pages, "heap.pages", "pages in the kernel's heap");
+GAUGE(heap_objects, "heap.objects", "objects allocated from the kernel's heap");
+
+void heap_init(void)
+{
+	unsigned size_class = 0;
+
+	for (unsigned grains = 0; grains < ARRAY_SIZE(class_of); grains++) {
+		if (grains * GRAIN > sizes[size_class])
+			size_class++;
+		class_of[grains] = size_class;
+	}
+	for (size_class = 0; size_class < ARRAY_SIZE(sizes); size_class++)
+		list_init(&with_room[size_class]);
+}
+
+static void push_piece(struct page *page, void *piece)
+{
+	*(void **)piece = page->free_pieces;
+	page->free_pieces = piece;
+}
+
+static RARELY_CALLED bool add_page(unsigned size_class)
+{
+	struct page *page = page_alloc();
+
+	if (!page)
+		return false;
+	page->free_pieces = NULL;
+	page->pieces_in_use = 0;
+	page->size_class = size_class;
+	for (size_t offset = 0; offset + sizes[size_class] <= PAGE_SIZE; offset += sizes[size_class])
+		push_piece(page, (char *)page_data(page) + offset);
+	list_append(&with_room[size_class], &page->link);
+	heap_pages++;
+	return true;
+}
+
+static void remove_page(struct page *page)
+{
+	list_remove(&page->link);
+	page_release(page);
+	heap_pages--;
+}
+
+void *heap_alloc(size_t size)
+{
+	if (size > PAGE_SIZE)
+		return NULL;
+
+	unsigned size_class = class_of[(size + GRAIN - 1) / GRAIN];
+	if (list_is_empty(&with_room[size_class]) && !add_page(size_class))
+		return NULL;
+
+	struct page *page = list_first(&with_room[size_class], struct page, link);
+	void **piece = page->free_pieces;
+
+	page->free_pieces = *piece;
+	if (!page->free_pieces)
+		list_remove(&page->link);
+	page->pieces_in_use++;
+	heap_objects++;
+	return piece;
+}
+
+void *heap_alloc_zeroed(size_t size)
+{
+	void *memory = heap_alloc(size);
+
+	return memory ? memset(memory, 0, size) : NULL;
+}
+
+void heap_free(void *memory)
+{
+	if (!memory)
+		return;
+
+	struct page *page = page_containing(memory);
+	struct list *pages = &with_room[page->size_class];
+
+	if (!page->free_pieces)
+		list_prepend(pages, &page->link);
+	push_piece(page, memory);
+	heap_objects--;
+
+	/* The class's only page stays, or one object that comes and goes would have a page cut up each time.
+	 */
+	if (--page->pieces_in_use == 0 && pages->next != pages->previous)
+		remove_page(page);
+}
+
+void heap_trim(void)
+{
+	for (unsigned size_class = 0; size_class < ARRAY_SIZE(sizes); size_class++)
+		list_for_each_safe (struct page, page, &with_room[size_class], link)
+			if (page->pieces_in_use == 0)
+				remove_page(page);
+}

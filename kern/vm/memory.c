@@ -1,0 +1,63 @@
+/* The page allocator needs page tables and a page array, so those two are cut straight from the memory map.
+ */
+#include "kern/vm/memory.h"
+
+#include "arch/x86/multiboot.h"
+#include "arch/x86/paging.h"
+#include "kern/core/log.h"
+#include "kern/core/power.h"
+#include "kern/vm/cache.h"
+#include "kern/vm/heap.h"
+#include "kern/vm/mapping.h"
+#include "kern/vm/stack.h"
+
+/* Takes `size` bytes, all below `limit`, from the start of a range. */
+static void *cut(struct memory_map *map, uint32_t size, uint32_t limit)
+{
+	size = ROUND_UP(size, PAGE_SIZE);
+	for (struct memory_range *range = map->ranges; range < map->ranges + map->count; range++) {
+		if (range->end - range->start >= size && range->start + size <= limit) {
+			range->start += size;
+			return physical_to_kernel(range->start - size);
+		}
+	}
+	log_printf("memory: the boot loader reported too little memory to start in\n");
+	power_off("System stopped.");
+}
+
+void memory_init(void)
+{
+	struct memory_map map;
+	uint32_t end = PAGE_SIZE;
+
+	multiboot_find_memory(&map);
+	for (unsigned i = 0; i < map.count; i++)
+		end = MAX(end, map.ranges[i].end);
+
+	paging_map_memory(end, cut(&map, paging_tables_needed(end) * PAGE_SIZE, TABLE_SPAN));
+	pages_init(cut(&map, end / PAGE_SIZE * sizeof(struct page), end), end);
+	for (unsigned i = 0; i < map.count; i++)
+		pages_add(map.ranges[i].start, map.ranges[i].end);
+
+	heap_init();
+	stacks_init();
+	cache_init();
+	log_printf("memory: %u KB in use by the kernel, %u KB free\n",
+	           ((uintptr_t)kernel_end - (uintptr_t)kernel_start) / KB +
+	                   (pages_total - pages_free) * (PAGE_SIZE / KB),
+	           pages_free * (PAGE_SIZE / KB));
+}
+
+void memory_trim(void)
+{
+	struct page *page;
+
+	mappings_release_cached(true);
+	while ((page = cache_reclaim())) {
+		page->references = 1;
+		page_release(page);
+	}
+	mappings_trim();
+	stacks_trim();
+	heap_trim();
+}

@@ -1,0 +1,115 @@
+/* The page allocator: a free list, and behind it the cache. */
+#include "kern/vm/page.h"
+
+#include "kern/core/kstat.h"
+#include "kern/core/log.h"
+#include "kern/core/task.h"
+#include "kern/lib/string.h"
+#include "kern/vm/cache.h"
+#include "kern/vm/mapping.h"
+
+#define KERNEL_RESERVE 8 /* pages that only tasks which free memory may take */
+#define USER_RESERVE 40  /* pages that programs may not take for their data, to leave room for text and I/O \
+	                  */
+
+struct page *page_array;
+uint32_t pages_total, pages_free;
+
+KSTAT(pages_total, .kind = KSTAT_GAUGE, .name = "memory.total",
+      .description = "pages left after the kernel was loaded");
+KSTAT(pages_free, .kind = KSTAT_GAUGE, .name = "memory.free", .description = "pages that hold nothing");
+COUNTER(allocations, "memory.allocations", "pages allocated");
+COUNTER(failures, "memory.failures", "pages refused");
+
+static struct list free_pages = LIST_INIT(free_pages);
+static uint32_t page_count; /* in page_array, holes included */
+
+uint32_t pages_available(void)
+{
+	return pages_free + cache_reclaimable;
+}
+
+/* Program text is cached like any file, but cannot be reclaimed while it is mapped. */
+static RARELY_CALLED bool make_available(uint32_t reserve)
+{
+	mappings_release_cached(false);
+	if (pages_available() <= reserve)
+		mappings_release_cached(true);
+	if (pages_available() > reserve)
+		return true;
+	failures++;
+	return false;
+}
+
+static struct page *take_page(uint32_t reserve)
+{
+	struct page *page;
+
+	if (pages_available() <= reserve && !make_available(reserve))
+		return NULL;
+	if (pages_free > 0) {
+		page = list_first(&free_pages, struct page, link);
+		list_remove(&page->link);
+		pages_free--;
+	} else {
+		page = cache_reclaim();
+	}
+	allocations++;
+	page->references = 1;
+	return page;
+}
+
+struct page *page_alloc(void)
+{
+	return take_page(current->may_use_reserve ? 0 : KERNEL_RESERVE);
+}
+
+struct page *page_alloc_for_user(void)
+{
+	return take_page(USER_RESERVE);
+}
+
+void page_unused(struct page *page)
+{
+	if (page->object) {
+		cache_page_unused(page);
+	} else {
+		list_prepend(&free_pages,
+		             &page->link); /* the next to be used, while the processor's cache has it */
+		pages_free++;
+	}
+}
+
+void *table_alloc(size_t size)
+{
+	uint32_t wanted = ROUND_UP(size, PAGE_SIZE) / PAGE_SIZE, run = 0;
+
+	for (struct page *page = page_array + page_count - 1; page > page_array; page--) {
+		run = page->references == 0 && !page->object ? run + 1 : 0;
+		if (run < wanted)
+			continue;
+		for (uint32_t i = 0; i < wanted; i++) {
+			list_remove(&page[i].link);
+			page[i].references = 1;
+		}
+		pages_free -= wanted;
+		return memset(page_data(page), 0, size);
+	}
+	panic("no room for a table of %u bytes: too little memory", size);
+}
+
+void pages_init(struct page *array, uint32_t physical_end)
+{
+	page_array = array;
+	page_count = physical_end / PAGE_SIZE;
+	for (uint32_t i = 0; i < page_count; i++)
+		array[i] = (struct page){ .references = 1 };
+}
+
+void pages_add(uint32_t physical_start, uint32_t physical_end)
+{
+	for (uint32_t address = physical_start; address < physical_end; address += PAGE_SIZE) {
+		page_release(page_at_physical(address));
+		pages_total++;
+	}
+}

@@ -1,0 +1,91 @@
+/*
+ * Kernel stacks have addresses of their own, in slots that start with an unmapped page. A stack that
+ * overflows therefore faults at once, rather than damaging whatever lay below it.
+ */
+#include "kern/vm/stack.h"
+
+#include "arch/x86/paging.h"
+#include "kern/core/log.h"
+#include "kern/core/scheduler.h"
+#include "kern/vm/page.h"
+
+#define SLOT_SIZE (PAGE_SIZE + KERNEL_STACK_SIZE)
+#define MEMORY_PER_STACK \
+	12 /* pages; the smallest process takes about 8, so slots run out before memory does */
+#define MOST_STACKS 4096
+
+uint32_t stack_limit;
+
+static uint16_t *free_slots;
+static unsigned free_count;
+
+static void *spares[4]; /* still mapped, and so cheap to use again */
+static unsigned spare_count;
+
+void stacks_init(void)
+{
+	stack_limit = MIN(pages_total / MEMORY_PER_STACK, MOST_STACKS);
+
+	unsigned tables = stack_limit * SLOT_SIZE / TABLE_SPAN + 1;
+	paging_add_tables(KERNEL_STACKS, table_alloc(tables * PAGE_SIZE), tables);
+	free_slots = table_alloc(stack_limit * sizeof *free_slots);
+	for (unsigned slot = stack_limit; slot > 0; slot--)
+		free_slots[free_count++] = slot - 1;
+}
+
+static void unmap(uintptr_t top)
+{
+	for (uintptr_t address = top - KERNEL_STACK_SIZE; address < top; address += PAGE_SIZE) {
+		pte_t *pte = paging_find(kernel_directory, address);
+
+		if (*pte)
+			page_release(page_at_physical(pte_physical(*pte)));
+		*pte = 0;
+		tlb_forget(address);
+	}
+	free_slots[free_count++] = (top - KERNEL_STACKS) / SLOT_SIZE - 1;
+}
+
+void *stack_alloc(void)
+{
+	if (spare_count > 0)
+		return spares[--spare_count];
+	if (free_count == 0)
+		return NULL;
+
+	uintptr_t top = KERNEL_STACKS + (free_slots[--free_count] + 1) * SLOT_SIZE;
+	for (uintptr_t address = top - KERNEL_STACK_SIZE; address < top; address += PAGE_SIZE) {
+		const struct page *page = page_alloc_for_user();
+
+		if (!page) {
+			unmap(top);
+			return NULL;
+		}
+		*paging_find(kernel_directory, address) = page_physical(page) | PTE_PRESENT | PTE_WRITABLE;
+	}
+	return (void *)top;
+}
+
+void stack_free(void *top)
+{
+	if (spare_count < ARRAY_SIZE(spares))
+		spares[spare_count++] = top;
+	else
+		unmap((uintptr_t)top);
+}
+
+void stacks_trim(void)
+{
+	while (spare_count > 0)
+		unmap((uintptr_t)spares[--spare_count]);
+}
+
+void kernel_task_start(struct task *task, const char *name, void (*function)(void))
+{
+	task->name = name;
+	task->context.stack_top = stack_alloc();
+	if (!task->context.stack_top)
+		panic("no stack for %s: too little memory", name);
+	context_prepare(&task->context, function);
+	scheduler_admit(task);
+}
