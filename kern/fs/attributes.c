@@ -1,0 +1,138 @@
+/* The rules for who may change what are Linux's. */
+#include "kern/fs/attributes.h"
+
+#include "kern/fs/permission.h"
+
+#define SECONDS_PER_DAY (24 * 60 * 60)
+
+static void note_change(struct vnode *vnode)
+{
+	vnode->changed = clock_coarse_date;
+	vnode_mark_dirty(vnode);
+}
+
+static mode_t without_privileges(const struct vnode *vnode)
+{
+	/* Without group execute permission the set-group-id bit grants nothing. */
+	bool keep_group = !(vnode->mode & S_IXGRP) && is_member_or_root(vnode->gid);
+
+	return vnode->mode & ~(keep_group ? S_ISUID : S_ISUID | S_ISGID);
+}
+
+void attributes_drop_privileges(struct vnode *vnode)
+{
+	if ((vnode->mode & (S_ISUID | S_ISGID)) && !cred_is_root(&current->cred)) {
+		vnode->mode = without_privileges(vnode);
+		note_change(vnode);
+	}
+}
+
+static bool is_later(struct timestamp a, struct timestamp b)
+{
+	return a.seconds != b.seconds ? a.seconds > b.seconds : a.nanoseconds > b.nanoseconds;
+}
+
+/* A read would cost a disk write if each were recorded. So only the first after a change is, and one a day.
+ */
+void attributes_note_read(struct vnode *vnode)
+{
+	if (is_later(vnode->accessed, vnode->modified) && is_later(vnode->accessed, vnode->changed) &&
+	    clock_coarse_date.seconds - vnode->accessed.seconds < SECONDS_PER_DAY)
+		return;
+	if (!(vnode->mount->flags & (MS_RDONLY | MS_NOATIME))) {
+		vnode->accessed = clock_coarse_date;
+		vnode_mark_dirty(vnode);
+	}
+}
+
+int attributes_set_mode(struct vnode *vnode, mode_t mode)
+{
+	vnode_lock(vnode);
+	int error = is_read_only(vnode) ? -EROFS : is_owner_or_root(vnode) ? 0 : -EPERM;
+	if (!error) {
+		if (!is_member_or_root(vnode->gid))
+			mode &= ~S_ISGID;
+		vnode->mode = (vnode->mode & S_IFMT) | (mode & ALLPERMS);
+		note_change(vnode);
+	}
+	vnode_unlock(vnode);
+	return error;
+}
+
+/* Only root gives files away. An owner may choose among the groups that it is in. */
+static bool may_set_owners(const struct vnode *vnode, uid_t uid, gid_t gid)
+{
+	if (uid != ID_UNCHANGED && uid != vnode->uid && !cred_is_root(&current->cred))
+		return false;
+	if (gid != ID_UNCHANGED && gid != vnode->gid && !is_member_or_root(gid))
+		return false;
+	return is_owner_or_root(vnode) ||
+	       (uid == ID_UNCHANGED && gid == ID_UNCHANGED &&
+	        (S_ISDIR(vnode->mode) || without_privileges(vnode) == vnode->mode));
+}
+
+int attributes_set_owners(struct vnode *vnode, uid_t uid, gid_t gid)
+{
+	vnode_lock(vnode);
+	int error = is_read_only(vnode) ? -EROFS : may_set_owners(vnode, uid, gid) ? 0 : -EPERM;
+	if (!error) {
+		if (!S_ISDIR(vnode->mode))
+			vnode->mode = without_privileges(vnode);
+		if (uid != ID_UNCHANGED)
+			vnode->uid = uid;
+		if (gid != ID_UNCHANGED)
+			vnode->gid = gid;
+		note_change(vnode);
+	}
+	vnode_unlock(vnode);
+	return error;
+}
+
+static bool time_is_valid(const struct timespec *time)
+{
+	return time->tv_nsec == UTIME_NOW || time->tv_nsec == UTIME_OMIT ||
+	       (time->tv_nsec >= 0 && time->tv_nsec < NANOSECONDS_PER_SECOND);
+}
+
+static void set_time(struct timestamp *stamp, const struct timespec *time)
+{
+	if (time->tv_nsec == UTIME_NOW)
+		*stamp = clock_coarse_date;
+	else if (time->tv_nsec != UTIME_OMIT)
+		*stamp = (struct timestamp){ MIN(MAX(time->tv_sec, 0), UINT32_MAX), time->tv_nsec };
+}
+
+int attributes_set_times(struct vnode *vnode, const struct timespec times[2])
+{
+	int error = 0;
+
+	if (!time_is_valid(&times[0]) || !time_is_valid(&times[1]))
+		return -EINVAL;
+	vnode_lock(vnode);
+	if (is_read_only(vnode))
+		error = -EROFS;
+	else if (!is_owner_or_root(vnode)) /* whoever may write can touch, but not choose the time */
+		error = times[0].tv_nsec == UTIME_NOW && times[1].tv_nsec == UTIME_NOW
+		                ? permission_check(vnode, MAY_WRITE)
+		                : -EPERM;
+	if (!error) {
+		set_time(&vnode->accessed, &times[0]);
+		set_time(&vnode->modified, &times[1]);
+		note_change(vnode);
+	}
+	vnode_unlock(vnode);
+	return error;
+}
+
+int attributes_set_size(struct vnode *vnode, off_t size)
+{
+	int error = -EROFS;
+
+	vnode_lock(vnode);
+	if (!is_read_only(vnode)) {
+		attributes_drop_privileges(vnode);
+		error = vnode->ops->truncate(vnode, size);
+	}
+	vnode_unlock(vnode);
+	return error;
+}

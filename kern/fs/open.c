@@ -1,0 +1,129 @@
+/* Opening finds or makes the vnode, checks the request against it, and hands it to the code for its type. */
+#include "kern/fs/open.h"
+
+#include "kern/fs/attributes.h"
+#include "kern/fs/names.h"
+#include "kern/fs/permission.h"
+#include "kern/fs/pipe.h"
+#include "kern/fs/regular.h"
+
+#define LASTING_FLAGS (O_ACCMODE | O_APPEND | O_NONBLOCK | O_LARGEFILE | O_DIRECTORY | O_NOFOLLOW)
+
+/* Returns 1 if it made the file, and 0 if it found it. */
+static int find_or_create(struct walk *walk, int flags, mode_t mode, struct vnode **vnode)
+{
+	bool exclusive = (flags & O_CREAT) && (flags & O_EXCL);
+	int error = walk_to(walk, exclusive ? TO_PARENT : flags & O_NOFOLLOW ? TO_ENTRY : TO_FILE, vnode);
+
+	if (!(flags & O_CREAT) || !walk->at_last_name)
+		return error;
+	if (error == (exclusive ? 0 : -ENOENT)) {
+		if (walk->wants_directory && name_is_ordinary(walk->name))
+			return -EISDIR;
+		error = name_create_at(walk, &(struct new_file){ .mode = S_IFREG | (mode & ALLPERMS) },
+		                       vnode);
+		if (error == -EEXIST && !exclusive)
+			return -EAGAIN;
+		return error ? error : 1;
+	}
+	return error == -ENOTDIR && walk->wants_directory && S_ISDIR(walk->dir->mode) ? -EISDIR : error;
+}
+
+static int check_request(const struct vnode *vnode, int flags)
+{
+	int access = flags & O_ACCMODE;
+	int wanted = (access != O_WRONLY ? MAY_READ : 0) |
+	             (access != O_RDONLY || (flags & O_TRUNC) ? MAY_WRITE : 0);
+
+	if ((flags & O_DIRECTORY) && !S_ISDIR(vnode->mode))
+		return -ENOTDIR;
+	if (S_ISLNK(vnode->mode))
+		return -ELOOP;
+	if (S_ISDIR(vnode->mode) && ((wanted & MAY_WRITE) || (flags & O_CREAT)))
+		return -EISDIR;
+	if ((S_ISCHR(vnode->mode) || S_ISBLK(vnode->mode)) && (vnode->mount->flags & MS_NODEV))
+		return -EACCES;
+
+	int error = permission_check(vnode, wanted);
+	return !error && (wanted & MAY_WRITE) && vnode->executors > 0 ? -ETXTBSY : error;
+}
+
+/* Returns null if nothing can serve the file. */
+static const struct file_ops *choose_ops(struct file *file)
+{
+	switch (file->vnode->mode & S_IFMT) {
+	case S_IFREG:
+		return &regular_file_ops;
+	case S_IFDIR:
+		return &directory_ops;
+	case S_IFIFO:
+		return &pipe_ops;
+	case S_IFCHR:
+		file->device = device_find_character(file->vnode->device);
+		return file->device ? file->device->ops : NULL;
+	case S_IFBLK:
+		file->device = device_find_block(file->vnode->device);
+		return file->device ? &raw_disk_ops : NULL;
+	default:
+		return NULL;
+	}
+}
+
+static int attach(struct file *file, bool is_new)
+{
+	struct vnode *vnode = file->vnode;
+
+	/* Whoever makes a file may use it, whatever mode it was given. */
+	int error = is_new ? 0 : check_request(vnode, file->flags);
+	if (error)
+		return error;
+
+	file->ops = choose_ops(file);
+	if (!file->ops)
+		return -ENXIO;
+	error = file->ops->open ? file->ops->open(file) : 0;
+	if (error) {
+		file->ops = NULL; /* so that it is not closed */
+		return error;
+	}
+
+	if ((file->flags & O_TRUNC) && S_ISREG(vnode->mode) && !is_new) {
+		vnode->writers++; /* O_RDONLY may truncate too, and exec must be kept out meanwhile */
+		error = attributes_set_size(vnode, 0);
+		vnode->writers--;
+	}
+	return error;
+}
+
+int file_open(const char *user_path, int flags, mode_t mode, struct file **opened)
+{
+	struct vnode *vnode;
+	int result;
+
+	if ((flags & O_CREAT) && (flags & O_DIRECTORY))
+		return -EINVAL;
+	struct file *file = file_create(NULL, flags);
+	if (!file)
+		return -ENOMEM;
+
+	do {
+		struct walk walk;
+
+		result = walk_begin(&walk, NULL, user_path);
+		if (!result)
+			result = find_or_create(&walk, flags, mode, &vnode);
+		walk_end(&walk);
+	} while (result == -EAGAIN); /* someone else made it between our looking and our making */
+
+	if (result >= 0) {
+		file->vnode = vnode;
+		result = attach(file, result == 1);
+	}
+	if (result < 0) {
+		file_release(file);
+		return result;
+	}
+	file->flags &= LASTING_FLAGS;
+	*opened = file;
+	return 0;
+}

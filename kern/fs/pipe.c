@@ -1,0 +1,264 @@
+/*
+ * A pipe is a ring of pages, each allocated when the writer reaches it and freed when the reader leaves it. A
+ * pipe that empties starts again from the top of its page, so small messages keep to the same few bytes.
+ */
+#include "kern/fs/pipe.h"
+
+#include "abi/termios.h"
+#include "arch/x86/user.h"
+#include "kern/core/kstat.h"
+#include "kern/fs/vnode.h"
+#include "kern/vm/heap.h"
+
+#define PIPE_PAGES 16
+#define PIPE_SIZE (PIPE_PAGES * PAGE_SIZE)
+
+struct pipe_end {
+	unsigned files;
+	unsigned opens; /* ever: a partner that comes and goes while we sleep must still be noticed */
+};
+
+struct pipe {
+	struct pipe_end readers, writers;
+	struct wait_queue changed;
+
+	struct sleep_lock lock;     /* for the rest, because copying may sleep */
+	uint32_t read_at, write_at; /* positions in the stream, which may wrap */
+	char *pages[PIPE_PAGES];
+};
+
+COUNTER(reader_waits, "pipe.reader_waits", "times that a reader waited for data");
+COUNTER(writer_waits, "pipe.writer_waits", "times that a writer waited for room");
+
+static uint32_t bytes_held(const struct pipe *pipe)
+{
+	return pipe->write_at - pipe->read_at;
+}
+
+static uint32_t room_left(const struct pipe *pipe)
+{
+	return PIPE_SIZE - (pipe->write_at - ROUND_DOWN(pipe->read_at, PAGE_SIZE));
+}
+
+static char **page_for(struct pipe *pipe, uint32_t position)
+{
+	return &pipe->pages[position / PAGE_SIZE % PIPE_PAGES];
+}
+
+static void free_page(char **page)
+{
+	if (*page)
+		page_release(page_containing(*page));
+	*page = NULL;
+}
+
+/* These two move what they can without waiting, and return how much; or an error, if that is nothing. */
+static inline int take_out(struct pipe *pipe, char *user, size_t count)
+{
+	size_t done = 0;
+
+	while (done < count && bytes_held(pipe) > 0) {
+		char **page = page_for(pipe, pipe->read_at);
+		size_t offset = pipe->read_at % PAGE_SIZE, part = MIN(count - done, bytes_held(pipe));
+
+		part = MIN(part, PAGE_SIZE - offset);
+		if (copy_to_user(user + done, *page + offset, part) < 0)
+			return done ? (int)done : -EFAULT;
+		done += part;
+		pipe->read_at += part;
+		if (bytes_held(pipe) == 0)
+			pipe->read_at = pipe->write_at = pipe->read_at - part - offset;
+		else if (offset + part == PAGE_SIZE)
+			free_page(page);
+	}
+	return done;
+}
+
+static inline int put_in(struct pipe *pipe, const char *user, size_t count)
+{
+	size_t done = 0;
+
+	while (done < count && room_left(pipe) > 0) {
+		char **page = page_for(pipe, pipe->write_at);
+		size_t offset = pipe->write_at % PAGE_SIZE, part = MIN(count - done, PAGE_SIZE - offset);
+
+		if (!*page) {
+			const struct page *fresh = page_alloc_for_user();
+
+			if (!fresh)
+				return done ? (int)done : -ENOMEM;
+			*page = page_data(fresh);
+		}
+		if (copy_from_user(*page + offset, user + done, part) < 0)
+			return done ? (int)done : -EFAULT;
+		done += part;
+		pipe->write_at += part;
+	}
+	return done;
+}
+
+static int pipe_read(struct file *file, void *user, size_t count)
+{
+	struct pipe *pipe = file->data;
+	int result = 0;
+
+	while (result == 0 && count > 0) {
+		if (bytes_held(pipe) > 0) {
+			sleep_lock_acquire(&pipe->lock);
+			result = take_out(pipe, user, count);
+			sleep_lock_release(&pipe->lock);
+			wake_all(&pipe->changed);
+		} else if (pipe->writers.files == 0) {
+			break;
+		} else if (file->flags & O_NONBLOCK) {
+			result = -EAGAIN;
+		} else {
+			reader_waits++;
+			result = wait_interruptibly(&pipe->changed);
+		}
+	}
+	return result;
+}
+
+static int pipe_write(struct file *file, const void *user, size_t count)
+{
+	struct pipe *pipe = file->data;
+	size_t done = 0, least_room = count <= PIPE_BUF ? count : 1; /* a small write goes in whole */
+	int result = 0;
+
+	while (result >= 0 && done < count) {
+		if (pipe->readers.files == 0) {
+			task_post_signal(current, SIGPIPE);
+			result = -EPIPE;
+		} else if (room_left(pipe) >= least_room) {
+			sleep_lock_acquire(&pipe->lock);
+			result = room_left(pipe) >= least_room
+			                 ? put_in(pipe, (const char *)user + done, count - done)
+			                 : 0;
+			sleep_lock_release(&pipe->lock);
+			wake_all(&pipe->changed);
+			done += MAX(result, 0);
+		} else if (file->flags & O_NONBLOCK) {
+			result = -EAGAIN;
+		} else {
+			writer_waits++;
+			result = wait_interruptibly(&pipe->changed);
+		}
+	}
+	return done ? (int)done : result;
+}
+
+static int pipe_poll(struct file *file, struct wait_queue **queue)
+{
+	struct pipe *pipe = file->data;
+	int events = 0;
+
+	*queue = &pipe->changed;
+	if (file->readable && bytes_held(pipe) > 0)
+		events |= POLLIN;
+	/* For a FIFO's reader, `offset` is the writers' `opens` when it came: until one has been, none has
+	 * hung up. */
+	if (file->readable && pipe->writers.files == 0 && pipe->writers.opens != file->offset)
+		events |= POLLHUP;
+	if (file->writable && room_left(pipe) >= PIPE_BUF)
+		events |= POLLOUT;
+	if (file->writable && pipe->readers.files == 0)
+		events |= POLLERR;
+	return events;
+}
+
+static int pipe_ioctl(struct file *file, uint32_t request, void *user)
+{
+	int held = bytes_held(file->data);
+
+	return request == FIONREAD ? copy_to_user(user, &held, sizeof held) : -ENOTTY;
+}
+
+static struct pipe *pipe_alloc(void)
+{
+	struct pipe *pipe = heap_alloc_zeroed(sizeof *pipe);
+
+	if (pipe) {
+		wait_queue_init(&pipe->changed);
+		sleep_lock_init(&pipe->lock);
+	}
+	return pipe;
+}
+
+static void join(struct file *file, struct pipe *pipe)
+{
+	file->ops = &pipe_ops;
+	file->data = pipe;
+	file->offset = pipe->writers.opens - pipe->writers.files;
+	pipe->readers.files += file->readable;
+	pipe->readers.opens += file->readable;
+	pipe->writers.files += file->writable;
+	pipe->writers.opens += file->writable;
+	wake_all(&pipe->changed);
+}
+
+static void pipe_close(struct file *file)
+{
+	struct pipe *pipe = file->data;
+
+	pipe->readers.files -= file->readable;
+	pipe->writers.files -= file->writable;
+	wake_all(&pipe->changed);
+	if (pipe->readers.files > 0 || pipe->writers.files > 0)
+		return;
+
+	if (file->vnode)
+		file->vnode->fifo = NULL;
+	for (unsigned i = 0; i < PIPE_PAGES; i++)
+		free_page(&pipe->pages[i]);
+	heap_free(pipe);
+}
+
+/* Opening one end of a FIFO waits for the other. */
+static int fifo_open(struct file *file)
+{
+	struct pipe *pipe = file->vnode->fifo;
+	bool impatient = file->flags & O_NONBLOCK;
+	int error = 0;
+
+	if (!file->readable && !file->writable)
+		return -EINVAL;
+	if (!file->readable && impatient && (!pipe || pipe->readers.files == 0))
+		return -ENXIO;
+	if (!pipe && !(pipe = file->vnode->fifo = pipe_alloc()))
+		return -ENOMEM;
+	join(file, pipe);
+
+	const struct pipe_end *other = file->readable ? &pipe->writers : &pipe->readers;
+	for (unsigned seen = other->opens; !error && !impatient && other->files == 0 && other->opens == seen;)
+		error = wait_interruptibly(&pipe->changed);
+	if (error)
+		pipe_close(file);
+	return error;
+}
+
+const struct file_ops pipe_ops = {
+	.open = fifo_open,
+	.close = pipe_close,
+	.read = pipe_read,
+	.write = pipe_write,
+	.ioctl = pipe_ioctl,
+	.poll = pipe_poll,
+};
+
+int pipe_create(struct file *ends[2])
+{
+	struct pipe *pipe = pipe_alloc();
+
+	ends[0] = pipe ? file_create(NULL, O_RDONLY) : NULL;
+	ends[1] = ends[0] ? file_create(NULL, O_WRONLY) : NULL;
+	if (!ends[1]) {
+		if (ends[0])
+			file_release(ends[0]);
+		heap_free(pipe);
+		return -ENOMEM;
+	}
+	join(ends[0], pipe);
+	join(ends[1], pipe);
+	return 0;
+}
