@@ -6,12 +6,14 @@
 #pragma once
 
 #include "kern/lib/list.h"
+#include "kern/proc/id.h"
 
 struct process;
 
 struct session {
 	pid_t id; /* its leader's pid */
-	uint32_t references;
+	struct id_link id_link;
+	uint32_t references; /* its groups */
 
 	/* Set and cleared by the terminal layer. */
 	struct tty *terminal;
@@ -20,6 +22,7 @@ struct session {
 
 struct process_group {
 	pid_t id;
+	struct id_link id_link;
 	struct session *session;
 	struct list members; /* by group_link */
 };

@@ -1,28 +1,48 @@
-/* Sending signals to processes, and acting on them. */
+/* Sending signals to processes, and choosing what they do. Nothing here sleeps. */
 #pragma once
 
-#include "arch/x86/trap.h"
+#include "arch/x86/signal_frame.h"
 #include "kern/core/task.h"
 
-struct process;
+#define SIGNALS_UNSTOPPABLE (SIGNAL_BIT(SIGKILL) | SIGNAL_BIT(SIGSTOP))
 
-/* Why a signal was sent: the parts of a siginfo_t that vary. */
-struct signal_cause {
-	int code;
-	uint32_t source; /* si_pid, or si_addr after a fault */
-	uid_t uid;
-	int status;
-};
+/* What the default action is, for those that it does not kill. */
+#define SIGNALS_THAT_STOP \
+	(SIGNAL_BIT(SIGSTOP) | SIGNAL_BIT(SIGTSTP) | SIGNAL_BIT(SIGTTIN) | SIGNAL_BIT(SIGTTOU))
+#define SIGNALS_IGNORED \
+	(SIGNAL_BIT(SIGCHLD) | SIGNAL_BIT(SIGCONT) | SIGNAL_BIT(SIGURG) | SIGNAL_BIT(SIGWINCH))
+
+struct process;
 
 /* A process's actions. Shared after fork, until one side changes them. */
 struct signal_actions {
 	uint32_t references;
+	sigset_t caught; /* those with a handler */
 	struct kernel_sigaction of[NSIG];
-	struct signal_cause causes[NSIG];
 };
 
-/* Never sleeps. `cause` is null for a signal from the kernel. */
+/* `cause` is null for a signal from the kernel. Safe in an interrupt, except for SIGCONT. */
 void signal_send(struct process *process, int signal, const struct signal_cause *cause);
 
-/* Whether the current process blocks the signal or has set it to SIG_IGN. */
+/* For a fault, after which the process cannot go on: if the signal is blocked or ignored, it kills all the
+ * same. */
+void signal_force(struct process *process, int signal, const struct signal_cause *cause);
+
+/* The rest are about the current process. This is kill(2). */
+int signal_kill(pid_t pid, int signal);
+
+/* Whether it blocks the signal or has set it to SIG_IGN. */
 bool signal_is_refused(int signal);
+
+/* Fails with -ENOMEM. */
+int signal_set_action(int signal, const struct kernel_sigaction *action);
+
+/* For exec: a new program has no handlers. Only the first can fail, with -ENOMEM, and it changes nothing
+ * visible. */
+int signal_prepare_reset(void);
+void signal_reset_handlers(void);
+
+/* For boot, fork and exit. */
+void signal_init_first(struct process *init);
+void signal_inherit(struct process *child, const struct process *parent);
+void signal_release(struct process *process);

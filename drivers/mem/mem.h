@@ -1,0 +1,8 @@
+/* The devices that have no hardware behind them. */
+#pragma once
+
+/* /dev/null, zero, random and urandom; and those below. */
+void mem_devices_init(void);
+
+/* /dev/kstat, procs, mounts and klog. */
+void report_devices_init(void);

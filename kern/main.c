@@ -1,0 +1,134 @@
+/*
+ * The boot sequence. boot/start.asm calls kmain(), which sets up the processor, memory and the clock, and
+ * then becomes the idle task. Whatever has to sleep, such as probing disks, is left to the first process.
+ */
+#include "arch/x86/multiboot.h"
+#include "arch/x86/pic.h"
+#include "arch/x86/pit.h"
+#include "drivers/console/console.h"
+#include "drivers/ide/ide.h"
+#include "drivers/mem/mem.h"
+#include "kern/core/kstat.h"
+#include "kern/core/log.h"
+#include "kern/core/power.h"
+#include "kern/core/scheduler.h"
+#include "kern/core/version.h"
+#include "kern/fs/descriptor.h"
+#include "kern/fs/mount.h"
+#include "kern/io/flusher.h"
+#include "kern/lib/string.h"
+#include "kern/proc/exec.h"
+#include "kern/proc/process.h"
+#include "kern/tty/tty.h"
+#include "kern/ufs/ufs.h"
+#include "kern/vm/memory.h"
+#ifdef SOLVED_NAMECACHE
+#include "kern/fs/namecache.h"
+#endif
+
+static const char *root_identifier = "";
+static const char *init_path = "/bin/init";
+
+static uint32_t stage = METRIX_STAGE;
+KSTAT(stage, .kind = KSTAT_GAUGE, .name = "system.stage",
+      .description = "labs that are solved in this kernel");
+
+KNOB(hide_cpuid, "cpu.hide_cpuid", 0, 0, 1,
+     "at boot: behave as on a 486 with no CPUID, and so no time-stamp counter");
+KNOB(hide_tsc, "cpu.hide_tsc", 0, 0, 1, "at boot: do not use the time-stamp counter");
+KNOB(hide_fpu, "cpu.hide_fpu", 0, 0, 1, "at boot: behave as on a 486SX, which has no floating-point unit");
+
+static void drop_caches(void);
+KNOB_WITH_HOOK(dropping, "memory.drop_caches", 0, 0, 1, "set to 1 to write out and then empty every cache",
+               drop_caches);
+
+static void drop_caches(void)
+{
+	if (!dropping)
+		return;
+	mounts_sync();
+#ifdef SOLVED_NAMECACHE
+	namecache_forget_all();
+#endif
+	vnodes_trim();
+	memory_trim();
+	dropping = 0;
+}
+
+static void take_option(const char *word)
+{
+	if (strncmp(word, "root=", 5) == 0) {
+		root_identifier = word + 5;
+	} else if (strncmp(word, "init=", 5) == 0) {
+		init_path = word + 5;
+	} else if (strchr(word, '=')) { /* some loaders put the kernel's own name first */
+		int error = knob_assign(word, true);
+
+		if (error)
+			log_printf("boot option %s ignored: %s\n", word,
+			           error == -ENOENT   ? "there is no such knob"
+			           : error == -ERANGE ? "out of range"
+			                              : "not a number");
+	}
+}
+
+static void read_boot_line(void)
+{
+	for (char *word = multiboot_line(), *next; word; word = next) {
+		next = strchr(word, ' ');
+		if (next)
+			*next++ = '\0';
+		take_option(word);
+	}
+}
+
+static void start_processor(void)
+{
+	cpu_detect(&(struct cpu){ .has_cpuid = !hide_cpuid, .has_tsc = !hide_tsc, .has_fpu = !hide_fpu });
+	descriptors_protect();
+	log_printf("cpu: %s, family %u, %s, %s\n", cpu.has_cpuid ? cpu.vendor : "no CPUID", cpu.family,
+	           cpu.has_fpu ? "FPU" : "no FPU", cpu.has_tsc ? "TSC" : "no TSC");
+}
+
+/* Process 1 starts here, and when this returns it is running init in user mode. */
+static void start_system(void)
+{
+	mem_devices_init();
+	tty_init();
+	console_init();
+	ide_init();
+	flusher_start(mounts_sync);
+	filesystem_register(&ufs_filesystem);
+	if (mount_root(root_identifier) < 0)
+		power_off("System stopped.");
+
+	current->files = files_create(root_vnode);
+	int error = current->files && session_create() > 0 ? process_exec_first(init_path) : -ENOMEM;
+	if (error) {
+		log_printf("cannot run %s: %s (error %d)\n", init_path,
+		           error == -ENOENT ? "it is missing" : "it is unusable", -error);
+		power_off("System stopped.");
+	}
+}
+
+NORETURN void kmain(void)
+{
+	descriptors_init();
+	scheduler_init();
+	pic_init();
+	pit_start();
+	console_early_init();
+	log_printf("Metrix " METRIX_RELEASE ", stage " METRIX_STAGE_TEXT "\n");
+	read_boot_line();
+
+	start_processor();
+	memory_init();
+	vnodes_init();
+#ifdef SOLVED_NAMECACHE
+	namecache_init();
+#endif
+	clock_init();
+
+	process_start_init(start_system);
+	scheduler_idle();
+}

@@ -1,0 +1,161 @@
+/*
+ * From the stack pointer upwards, a new program finds:
+ *
+ *	argc, argv[0]..., null, envp[0]..., null, (type, value) pairs, 16 random bytes, the strings
+ *
+ * The strings start at a fixed address with room above it, so each is copied just once, straight from the old
+ * address space to the new, without being measured first. The stack's region then ends where they do.
+ */
+#include "kern/proc/arguments.h"
+
+#include "abi/elf.h"
+#include "arch/x86/user.h"
+#include "kern/core/random.h"
+#include "kern/lib/string.h"
+
+#define LONGEST_STRING (128 * KB) /* with its NUL */
+
+/* Part of the way up a page, so that a small program's strings and stack share one. */
+#define STRINGS_START (STACK_CEILING - ARG_MAX - PAGE_SIZE / 2)
+
+struct auxiliary {
+	struct {
+		uint32_t type, value;
+	} facts[8];
+	uint8_t random[16];
+};
+
+struct builder {
+	struct address_space *space;
+	uintptr_t next_word, next_string, strings_limit;
+};
+
+static int count_strings(char *const *vector)
+{
+	for (int count = 0; count < (int)(ARG_MAX / sizeof(char *)); count++) {
+		char *string = NULL;
+
+		if (vector && copy_from_user(&string, &vector[count], sizeof string) < 0)
+			return -EFAULT;
+		if (!string)
+			return count;
+	}
+	return -E2BIG;
+}
+
+static int put_word(struct builder *builder, uint32_t value)
+{
+	void *place;
+	int error = space_reach(builder->space, builder->next_word, &place);
+
+	if (!error)
+		*(uint32_t *)place = value;
+	builder->next_word += sizeof value;
+	return error;
+}
+
+static int put_kernel_string(struct builder *builder, const char *string)
+{
+	uintptr_t start = builder->next_string;
+	size_t size = strlen(string) + 1;
+
+	if (size > builder->strings_limit - start)
+		return -E2BIG;
+	builder->next_string += size;
+	int error = space_write(builder->space, start, string, size);
+	return error ? error : put_word(builder, start);
+}
+
+static int put_user_string(struct builder *builder, const char *string)
+{
+	uintptr_t start = builder->next_string, limit = MIN(builder->strings_limit, start + LONGEST_STRING);
+
+	/* A page at a time, since the new space's pages are not neighbours in the kernel's view. */
+	for (uintptr_t at = start, room; at < limit; at += room) {
+		void *place;
+		int error = space_reach(builder->space, at, &place);
+
+		if (error)
+			return error;
+		room = MIN(PAGE_SIZE - at % PAGE_SIZE, limit - at);
+		int length = copy_string_from_user(place, string + (at - start), room);
+		if (length >= 0) {
+			builder->next_string = at + length + 1;
+			return put_word(builder, start);
+		}
+		if (length != -ENAMETOOLONG)
+			return length;
+	}
+	return -E2BIG;
+}
+
+/* Puts the strings from `first` up to `count`, and the null that ends their vector. */
+static int put_vector(struct builder *builder, char *const *vector, int first, int count)
+{
+	for (int i = first; i < count; i++) {
+		char *string;
+		int error = copy_from_user(&string, &vector[i], sizeof string);
+
+		if (!error)
+			error = put_user_string(builder, string);
+		if (error)
+			return error;
+	}
+	return put_word(builder, 0);
+}
+
+static int put_auxiliary(struct builder *builder, const struct arguments *arguments)
+{
+	struct auxiliary auxiliary = { .facts = {
+		                               { AT_PHDR, arguments->image.segments },
+		                               { AT_PHENT, sizeof(struct elf_segment) },
+		                               { AT_PHNUM, arguments->image.segment_count },
+		                               { AT_PAGESZ, PAGE_SIZE },
+		                               { AT_CLKTCK, CLK_TCK },
+		                               { AT_SECURE, arguments->is_set_id },
+		                               { AT_RANDOM,
+		                                 builder->next_word + offsetof(struct auxiliary, random) },
+		                               { AT_NULL, 0 },
+		                       } };
+
+	random_fill(auxiliary.random, sizeof auxiliary.random);
+	return space_write(builder->space, builder->next_word, &auxiliary, sizeof auxiliary);
+}
+
+int arguments_build_stack(struct address_space *space, const struct arguments *arguments,
+                          uintptr_t *stack_pointer)
+{
+	int given = count_strings(arguments->argv), variables = count_strings(arguments->envp);
+
+	if (given < 0 || variables < 0)
+		return given < 0 ? given : variables;
+
+	/* Programs count on having an argv[0], so an empty one is supplied if need be. */
+	int first = arguments->inserted_count > 0 && given > 0;
+	bool nameless = arguments->inserted_count == 0 && given == 0;
+	unsigned argc = arguments->inserted_count + nameless + given - first;
+	size_t pointers = (argc + variables) * sizeof(char *);
+	if (pointers > ARG_MAX)
+		return -E2BIG;
+
+	*stack_pointer =
+	        ROUND_DOWN(STRINGS_START - sizeof(struct auxiliary) - pointers - 3 * sizeof(uint32_t), 16);
+	space->stack = space_add_region(
+	        space, &(struct region){ .start = STACK_CEILING, .end = STACK_CEILING, .writable = true });
+	if (!space->stack)
+		return -ENOMEM;
+
+	struct builder builder = { space, *stack_pointer, STRINGS_START, STRINGS_START + ARG_MAX - pointers };
+	int error = put_word(&builder, argc);
+	for (unsigned i = 0; !error && i < arguments->inserted_count + nameless; i++)
+		error = put_kernel_string(&builder, nameless ? "" : arguments->inserted[i]);
+	if (!error)
+		error = put_vector(&builder, arguments->argv, first, given);
+	if (!error)
+		error = put_vector(&builder, arguments->envp, 0, variables);
+	if (!error)
+		error = put_auxiliary(&builder, arguments);
+	if (!error)
+		space->stack->end = ROUND_UP(builder.next_string, PAGE_SIZE);
+	return error;
+}

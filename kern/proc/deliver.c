@@ -1,0 +1,129 @@
+/*
+ * A signal takes effect only on the way back to user mode, where the process holds no locks and its registers
+ * are all in the trap frame. A system call that was sleeping has by then returned -ERESTART, and it is
+ * decided here whether the program sees EINTR or makes the call again.
+ */
+#include "kern/proc/deliver.h"
+
+#include "kern/core/scheduler.h"
+#include "kern/proc/exit.h"
+#include "kern/proc/process.h"
+#include "kern/proc/wait.h"
+
+#define SYSCALL_INSTRUCTION_SIZE 2 /* int 0x80 */
+#define NOT_A_SYSCALL 0
+
+/* Takes the most urgent signal that is pending and not blocked; or returns 0. */
+static int take_signal(void)
+{
+	int signal = 0;
+
+	interrupts_disable();
+	sigset_t ready = current->pending_signals & ~current->blocked_signals;
+	if (ready) {
+		uint32_t low = ready, high = ready >> 32;
+
+		signal = ready & SIGNAL_BIT(SIGKILL) ? SIGKILL
+		         : low                       ? __builtin_ctz(low) + 1
+		                                     : __builtin_ctz(high) + 33;
+		current->pending_signals &= ~SIGNAL_BIT(signal);
+	}
+	interrupts_enable();
+	return signal;
+}
+
+/* `action` is that of the handler about to run, or null if none will. */
+static void settle_interrupted_call(struct trap_frame *frame, const struct kernel_sigaction *action)
+{
+	int result = frame->eax;
+
+	if (frame->vector != TRAP_SYSCALL || (result != -ERESTART && result != -ERESTART_NOHANDLER))
+		return;
+	if (!action || (result == -ERESTART && (action->flags & SA_RESTART))) {
+		frame->eax = frame->error;
+		frame->eip -= SYSCALL_INSTRUCTION_SIZE;
+	} else {
+		frame->eax = -EINTR;
+	}
+}
+
+static void call_handler(struct process *process, struct trap_frame *frame, int signal)
+{
+	const struct kernel_sigaction *action = &process->actions->of[signal];
+	sigset_t mask_after = process->must_restore_mask ? process->saved_mask : current->blocked_signals;
+
+	settle_interrupted_call(frame, action);
+	process->interrupted_deadline = 0;
+	process->must_restore_mask = false;
+	if (signal_frame_push(&current->context, signal, action, &process->causes[signal], mask_after) < 0)
+		process_exit(STATUS_KILLED(SIGSEGV));
+
+	current->usage.signals++;
+	current->blocked_signals |= action->mask | (action->flags & SA_NODEFER ? 0 : SIGNAL_BIT(signal));
+	if ((action->flags & SA_RESETHAND) &&
+	    signal_set_action(signal, &(struct kernel_sigaction){ .handler = SIG_DFL }) < 0)
+		process_exit(STATUS_KILLED(SIGKILL)); /* out of memory */
+}
+
+static RARELY_CALLED void take_default_action(struct process *process, int signal)
+{
+	if (!(SIGNAL_BIT(signal) & SIGNALS_THAT_STOP))
+		process_exit(STATUS_KILLED(process->fatal_signal ? process->fatal_signal : signal));
+
+	/* There is no shell to continue an orphaned group, so the terminal must not stop it. */
+	if (signal != SIGSTOP && group_is_orphaned(process->group))
+		return;
+	wait_report(process, STATUS_STOPPED(signal));
+	interrupts_disable();
+	scheduler_block(TASK_STOPPED);
+	interrupts_enable();
+}
+
+void signals_deliver(struct trap_frame *frame)
+{
+	struct process *process = current_process();
+
+	for (int signal; (signal = take_signal());) {
+		if (process->actions->caught & SIGNAL_BIT(signal))
+			call_handler(process, frame, signal);
+		else if (!(current->ignored_signals & SIGNAL_BIT(signal)))
+			take_default_action(process, signal);
+	}
+
+	settle_interrupted_call(frame, NULL);
+	if (process->must_restore_mask) {
+		process->must_restore_mask = false;
+		task_block_signals(process->saved_mask);
+	}
+}
+
+int signal_return(bool with_info)
+{
+	struct trap_frame *frame = context_user_frame(&current->context);
+	sigset_t mask;
+
+	if (signal_frame_pop(&current->context, with_info, &mask) < 0) {
+		signal_force(current_process(), SIGSEGV, NULL);
+		return 0;
+	}
+	task_block_signals(mask & ~SIGNALS_UNSTOPPABLE);
+	frame->vector = NOT_A_SYSCALL; /* eax is the program's own, even if it looks like -ERESTART */
+	return frame->eax;
+}
+
+int signal_suspend(sigset_t mask)
+{
+	struct process *process = current_process();
+
+	/* The old mask cannot come back until the handler has been called, or it might block the very signal.
+	 */
+	process->saved_mask = current->blocked_signals;
+	process->must_restore_mask = true;
+	task_block_signals(mask & ~SIGNALS_UNSTOPPABLE);
+
+	interrupts_disable();
+	while (!task_has_signal(current))
+		scheduler_block(TASK_SLEEPING);
+	interrupts_enable();
+	return -ERESTART_NOHANDLER;
+}

@@ -1,0 +1,13 @@
+/* Making a process like the current one. */
+#pragma once
+
+#include "kern/proc/process.h"
+
+/* Returns the child's pid, or -EAGAIN or -ENOMEM. In the child, the system call returns 0. */
+int process_fork(void);
+
+/*
+ * Makes a runnable child that has the address space `space`, and takes over the caller's reference to that
+ * even if it fails. The child does not run before the caller sleeps or leaves the kernel.
+ */
+int process_spawn(struct address_space *space, struct process **child);

@@ -1,0 +1,159 @@
+/* Process groups and sessions, by POSIX's rules. */
+#include "kern/proc/group.h"
+
+#include "kern/proc/process.h"
+#include "kern/vm/heap.h"
+
+struct process_group *group_find(pid_t id)
+{
+	struct id_link *link = id_find(ID_GROUP, id);
+
+	return link ? container_of(link, struct process_group, id_link) : NULL;
+}
+
+void group_signal(struct process_group *group, int signal)
+{
+	list_for_each (struct process, member, &group->members, group_link)
+		signal_send(member, signal, NULL);
+}
+
+void group_join(struct process *process, struct process_group *group)
+{
+	process->group = group;
+	list_append(&group->members, &process->group_link);
+}
+
+void group_leave(struct process *process)
+{
+	struct process_group *group = process->group;
+
+	list_remove(&process->group_link);
+	if (!list_is_empty(&group->members))
+		return;
+	if (--group->session->references == 0) {
+		id_remove(&group->session->id_link);
+		heap_free(group->session);
+	}
+	id_remove(&group->id_link);
+	heap_free(group);
+}
+
+/* Returns a group with no members yet, or null. */
+static struct process_group *group_create(pid_t id, struct session *session)
+{
+	struct process_group *group = heap_alloc(sizeof *group);
+
+	if (group) {
+		group->id = id;
+		id_add(&group->id_link, ID_GROUP, id);
+		group->session = session;
+		session->references++;
+		list_init(&group->members);
+	}
+	return group;
+}
+
+static void change_group(struct process *process, struct process_group *group)
+{
+	if (process->group == group)
+		return;
+	if (process->group)
+		group_leave(process);
+	group_join(process, group);
+}
+
+int group_move(pid_t pid, pid_t group_id)
+{
+	struct process *caller = current_process(), *process = pid ? process_find(pid) : caller;
+	struct session *session = caller->group->session;
+
+	if (group_id < 0 || (group_id == 0 && pid < 0))
+		return -EINVAL;
+	if (!process || (process != caller && process->parent != caller))
+		return -ESRCH;
+	if (process->group->session != session)
+		return -EPERM;
+	if (process != caller && process->has_executed)
+		return -EACCES;
+	if (process_leads_session(process))
+		return -EPERM;
+
+	if (group_id == 0)
+		group_id = process->pid;
+	struct process_group *group = group_find(group_id);
+	if (group ? group->session != session : group_id != process->pid)
+		return -EPERM;
+	if (!group && !(group = group_create(group_id, session)))
+		return -ENOMEM;
+	change_group(process, group);
+	return 0;
+}
+
+int session_create(void)
+{
+	struct process *process = current_process();
+
+	if (group_find(process->pid))
+		return -EPERM;
+
+	struct session *session = heap_alloc_zeroed(sizeof *session);
+	struct process_group *group = session ? group_create(process->pid, session) : NULL;
+	if (!group) {
+		heap_free(session);
+		return -ENOMEM;
+	}
+	session->id = process->pid;
+	id_add(&session->id_link, ID_SESSION, session->id);
+	change_group(process, group);
+	return session->id;
+}
+
+/* Whether the process has a parent that is in a position to do job control on its group. */
+static bool is_supervised(const struct process *process)
+{
+	const struct process *parent = process->parent;
+
+	return parent && parent->pid != INIT_PID && parent->group != process->group &&
+	       parent->group->session == process->group->session;
+}
+
+static bool is_orphaned_without(const struct process_group *group, const struct process *leaving)
+{
+	list_for_each (struct process, member, &group->members, group_link)
+		if (member != leaving && member->parent != leaving && member->task.state != TASK_DEAD &&
+		    is_supervised(member))
+			return false;
+	return true;
+}
+
+bool group_is_orphaned(const struct process_group *group)
+{
+	return is_orphaned_without(group, NULL);
+}
+
+/* Nobody would ever continue the stopped members of an orphaned group, so they are hung up on. */
+static void hang_up_if_abandoned(struct process_group *group, const struct process *leaving)
+{
+	if (!is_orphaned_without(group, leaving))
+		return;
+	list_for_each (struct process, member, &group->members, group_link) {
+		if (member->task.state == TASK_STOPPED) {
+			group_signal(group, SIGHUP);
+			group_signal(group, SIGCONT);
+			return;
+		}
+	}
+}
+
+void group_note_exit(struct process *process)
+{
+	struct session *session = process->group->session;
+
+	if (process_leads_session(process) && session->hang_up)
+		session->hang_up(session);
+	if (is_supervised(process))
+		hang_up_if_abandoned(process->group, process);
+	list_for_each (struct process, child, &process->children, sibling_link)
+		if (is_supervised(child))
+			hang_up_if_abandoned(child->group, process);
+}

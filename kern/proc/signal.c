@@ -1,0 +1,205 @@
+/*
+ * Sending a signal only marks it as pending and wakes the process, which then acts on it by itself
+ * (deliver.c). A signal is one bit: sent twice before that, it is delivered once.
+ */
+#include "kern/proc/signal.h"
+
+#include "kern/core/kstat.h"
+#include "kern/core/scheduler.h"
+#include "kern/proc/process.h"
+#include "kern/proc/wait.h"
+#include "kern/vm/heap.h"
+
+COUNTER(signals_sent, "signal.sent", "signals sent");
+
+static void discard_pending(struct task *task, sigset_t signals)
+{
+	uint32_t saved = interrupts_save();
+
+	task->pending_signals &= ~signals;
+	interrupts_restore(saved);
+}
+
+/* Stopping and continuing cancel each other, and a stopped process must be woken even to die. */
+static RARELY_CALLED void control_job(struct process *process, int signal)
+{
+	struct task *task = &process->task;
+
+	if (signal != SIGKILL)
+		discard_pending(task, signal == SIGCONT ? SIGNALS_THAT_STOP : SIGNAL_BIT(SIGCONT));
+	if (task->state == TASK_STOPPED && (signal == SIGCONT || signal == SIGKILL)) {
+		scheduler_wake(task);
+		if (signal == SIGCONT)
+			wait_report(process, STATUS_CONTINUED);
+	}
+}
+
+void signal_send(struct process *process, int signal, const struct signal_cause *cause)
+{
+	sigset_t bit = SIGNAL_BIT(signal);
+
+	signals_sent++;
+	if (bit & (SIGNALS_THAT_STOP | SIGNAL_BIT(SIGCONT) | SIGNAL_BIT(SIGKILL)))
+		control_job(process, signal);
+	if (!(process->task.pending_signals & bit))
+		process->causes[signal] = cause ? *cause : (struct signal_cause){ .code = SI_KERNEL };
+	task_post_signal(&process->task, signal);
+}
+
+void signal_force(struct process *process, int signal, const struct signal_cause *cause)
+{
+	struct task *task = &process->task;
+	sigset_t bit = SIGNAL_BIT(signal);
+
+	if ((task->blocked_signals | task->ignored_signals) & bit) {
+		process->fatal_signal = signal;
+		signal = SIGKILL;
+		task->ignored_signals &= ~SIGNAL_BIT(SIGKILL); /* as init does */
+	}
+	signal_send(process, signal, cause);
+}
+
+static int kill_one(struct process *target, int signal)
+{
+	const struct process *sender = current_process();
+	const struct cred *mine = &current->cred, *theirs = &target->task.cred;
+
+	if (signal < 0 || signal >= NSIG)
+		return -EINVAL;
+	if (!cred_is_root(mine) && mine->uid != theirs->real_uid && mine->uid != theirs->saved_uid &&
+	    mine->real_uid != theirs->real_uid && mine->real_uid != theirs->saved_uid &&
+	    !(signal == SIGCONT && sender->group->session == target->group->session))
+		return -EPERM;
+	if (signal != 0) /* which only asks whether it could be sent */
+		signal_send(target, signal,
+		            &(struct signal_cause){
+		                    .code = SI_USER, .source = sender->pid, .uid = mine->real_uid });
+	return 0;
+}
+
+static RARELY_CALLED int kill_many(pid_t pid, int signal)
+{
+	int result = -ESRCH;
+
+	if (pid == -1) {
+		list_for_each (struct process, process, &processes, link)
+			if (process->pid != INIT_PID && process != current_process())
+				result = kill_one(process, signal) == -EINVAL ? -EINVAL : 0;
+		return result;
+	}
+
+	struct process_group *group = pid == 0 ? current_process()->group : group_find(-(uint32_t)pid);
+	if (!group)
+		return result;
+	list_for_each (struct process, member, &group->members, group_link) {
+		int error = kill_one(member, signal);
+
+		if (result != 0)
+			result = error;
+	}
+	return result;
+}
+
+int signal_kill(pid_t pid, int signal)
+{
+	if (pid <= 0)
+		return kill_many(pid, signal);
+
+	struct process *process = process_find(pid);
+	return process ? kill_one(process, signal) : -ESRCH;
+}
+
+bool signal_is_refused(int signal)
+{
+	return (current->blocked_signals & SIGNAL_BIT(signal)) ||
+	       current_process()->actions->of[signal].handler == SIG_IGN;
+}
+
+/* init gets only the signals that it has asked for, since the system cannot go on without it. */
+static sigset_t ignored_by_default(const struct process *process)
+{
+	return process->pid == INIT_PID ? ~(sigset_t)0 : SIGNALS_IGNORED;
+}
+
+static int unshare_actions(struct process *process)
+{
+	if (process->actions->references == 1)
+		return 0;
+
+	struct signal_actions *copy = heap_alloc(sizeof *copy);
+	if (!copy)
+		return -ENOMEM;
+	*copy = *process->actions;
+	copy->references = 1;
+	process->actions->references--;
+	process->actions = copy;
+	return 0;
+}
+
+int signal_set_action(int signal, const struct kernel_sigaction *action)
+{
+	struct process *process = current_process();
+	sigset_t bit = SIGNAL_BIT(signal);
+
+	if (unshare_actions(process) < 0)
+		return -ENOMEM;
+	process->actions->of[signal] = *action;
+	process->actions->of[signal].mask &= ~SIGNALS_UNSTOPPABLE;
+
+	process->actions->caught &= ~bit;
+	current->ignored_signals &= ~bit;
+	if (action->handler != SIG_DFL && action->handler != SIG_IGN) {
+		process->actions->caught |= bit;
+	} else if (action->handler == SIG_IGN || (ignored_by_default(process) & bit)) {
+		current->ignored_signals |= bit;
+		discard_pending(current, bit);
+	}
+	return 0;
+}
+
+int signal_prepare_reset(void)
+{
+	return current_process()->actions->caught ? unshare_actions(current_process()) : 0;
+}
+
+void signal_reset_handlers(void)
+{
+	struct process *process = current_process();
+	struct signal_actions *actions = process->actions;
+
+	current->ignored_signals |= actions->caught & ignored_by_default(process);
+	for (int signal = 1; actions->caught; signal++) {
+		if (actions->caught & SIGNAL_BIT(signal))
+			actions->of[signal] = (struct kernel_sigaction){ .handler = SIG_DFL };
+		actions->caught &= ~SIGNAL_BIT(signal);
+	}
+}
+
+void signal_init_first(struct process *init)
+{
+	static struct signal_actions defaults = { .references = 1 }; /* never freed */
+
+	defaults.references++;
+	init->actions = &defaults;
+	init->task.ignored_signals = ignored_by_default(init);
+}
+
+void signal_inherit(struct process *child, const struct process *parent)
+{
+	child->actions = parent->actions;
+	child->actions->references++;
+	child->task.blocked_signals = parent->task.blocked_signals;
+	child->task.ignored_signals = parent->task.ignored_signals;
+
+	if (parent->pid == INIT_PID) /* its immunity is its own */
+		for (int signal = 1; signal < NSIG; signal++)
+			if (child->actions->of[signal].handler == SIG_DFL)
+				child->task.ignored_signals &= ~SIGNAL_BIT(signal) | SIGNALS_IGNORED;
+}
+
+void signal_release(struct process *process)
+{
+	if (--process->actions->references == 0)
+		heap_free(process->actions);
+	process->actions = NULL;
+}

@@ -1,0 +1,64 @@
+/*
+ * Lab 3: vfork. A child that is only going to exec has no use for a copy of its parent's memory, so it
+ * borrows the original, page tables and all. The two share a stack, so the parent must not run a single
+ * instruction in user mode until the loan ends.
+ */
+#include "kern/proc/vfork.h"
+
+#ifdef SOLVED_VFORK
+#include "kern/core/kstat.h"
+#include "kern/proc/fork.h"
+#include "kern/vm/space.h"
+
+COUNTER(vforks, "process.vforks", "processes created that borrowed their parent's memory");
+
+/* On the parent's kernel stack. */
+struct loan {
+	bool repaid;
+	struct wait_queue lender;
+};
+
+static void wait_for_repayment(struct process *child)
+{
+	struct loan loan = { .lender = WAIT_QUEUE_INIT(loan.lender) };
+	sigset_t mask = current->blocked_signals;
+
+	/* A handler would run on the borrowed stack, so only signals that kill may end the wait. */
+	child->loan = &loan;
+	current->blocked_signals |=
+	        current_process()->actions->caught | SIGNALS_THAT_STOP | current->ignored_signals;
+	while (!loan.repaid) {
+		if (wait_interruptibly(&loan.lender) < 0) {
+			/* We die on the way out, with the rest still blocked. The child has its own reference
+			 * to the memory. */
+			child->loan = NULL;
+			return;
+		}
+	}
+	task_block_signals(mask);
+}
+
+int process_vfork(void)
+{
+	struct process *child;
+
+	current->space->references++;
+	int error = process_spawn(current->space, &child);
+	if (error)
+		return error;
+
+	pid_t pid = child->pid;
+	vforks++;
+	wait_for_repayment(child);
+	return pid;
+}
+
+void vfork_repay(struct process *process)
+{
+	if (process->loan) {
+		process->loan->repaid = true;
+		wake_all(&process->loan->lender);
+		process->loan = NULL;
+	}
+}
+#endif

@@ -1,0 +1,216 @@
+/* System calls that read and change what is known about a file. */
+#include "kern/fs/attributes.h"
+
+#include "kern/fs/descriptor.h"
+#include "kern/fs/namei.h"
+#include "kern/fs/permission.h"
+#include "kern/sys/syscalls.h"
+
+#define STATX_RESERVED 0x80000000
+
+/* A pipe has no vnode, so the calls that take a descriptor are shown this one. */
+static struct disk no_disk;
+static struct mount no_mount = { .disk = &no_disk, .block_size = PAGE_SIZE, .flags = MS_RDONLY };
+static struct vnode any_pipe = {
+	.mount = &no_mount, .references = 1, .mode = S_IFIFO | S_IRUSR | S_IWUSR, .links = 1
+};
+
+static int find_by_descriptor(int fd, struct vnode **found)
+{
+	const struct file *file = descriptor_file(fd);
+
+	if (!file)
+		return -EBADF;
+	*found = vnode_hold(file->vnode ? file->vnode : &any_pipe);
+	return 0;
+}
+
+/* For the calls that take a descriptor and a path, which if it is relative starts from there. */
+static int find_at(int dirfd, const char *path, int flags, struct vnode **found)
+{
+	enum goal goal = flags & AT_SYMLINK_NOFOLLOW ? TO_ENTRY : TO_FILE;
+	struct vnode *start;
+	char first = '\0';
+
+	if (dirfd == AT_FDCWD && !(flags & AT_EMPTY_PATH))
+		return namei(path, goal, found);
+	if ((path || !(flags & AT_EMPTY_PATH)) && copy_from_user(&first, path, 1) < 0)
+		return -EFAULT;
+	if (first == '/' || (first == '\0' && !(flags & AT_EMPTY_PATH)))
+		return namei(path, goal, found);
+
+	if (dirfd == AT_FDCWD)
+		start = vnode_hold(current->files->directory);
+	else if (find_by_descriptor(dirfd, &start) < 0)
+		return -EBADF;
+	if (first == '\0') {
+		*found = start;
+		return 0;
+	}
+	int error = namei_at(start, path, goal, found);
+	vnode_release(start);
+	return error;
+}
+
+/* Like the next, this uses up the caller's reference. */
+static int report_stat64(struct vnode *vnode, struct stat64 *user)
+{
+	struct stat64 status = {
+		.st_dev = vnode->mount->disk->device.number,
+		.st_short_ino = vnode->number,
+		.st_ino = vnode->number,
+		.st_mode = vnode->mode,
+		.st_nlink = vnode->links,
+		.st_uid = vnode->uid,
+		.st_gid = vnode->gid,
+		.st_rdev = vnode->device,
+		.st_size = vnode->size,
+		.st_blksize = vnode->mount->block_size,
+		.st_blocks = vnode->sectors,
+		.st_atime_sec = vnode->accessed.seconds,
+		.st_atime_nsec = vnode->accessed.nanoseconds,
+		.st_mtime_sec = vnode->modified.seconds,
+		.st_mtime_nsec = vnode->modified.nanoseconds,
+		.st_ctime_sec = vnode->changed.seconds,
+		.st_ctime_nsec = vnode->changed.nanoseconds,
+	};
+
+	vnode_release(vnode);
+	return copy_to_user(user, &status, sizeof status);
+}
+
+static int report_statx(struct vnode *vnode, struct statx *user)
+{
+	struct statx status = {
+		.stx_mask = STATX_BASIC_STATS,
+		.stx_blksize = vnode->mount->block_size,
+		.stx_nlink = vnode->links,
+		.stx_uid = vnode->uid,
+		.stx_gid = vnode->gid,
+		.stx_mode = vnode->mode,
+		.stx_ino = vnode->number,
+		.stx_size = vnode->size,
+		.stx_blocks = vnode->sectors,
+		.stx_atime = { vnode->accessed.seconds, vnode->accessed.nanoseconds, 0 },
+		.stx_ctime = { vnode->changed.seconds, vnode->changed.nanoseconds, 0 },
+		.stx_mtime = { vnode->modified.seconds, vnode->modified.nanoseconds, 0 },
+		.stx_rdev_major = major(vnode->device),
+		.stx_rdev_minor = minor(vnode->device),
+		.stx_dev_major = major(vnode->mount->disk->device.number),
+		.stx_dev_minor = minor(vnode->mount->disk->device.number),
+	};
+
+	vnode_release(vnode);
+	return copy_to_user(user, &status, sizeof status);
+}
+
+int sys_stat64(const char *path, struct stat64 *status)
+{
+	struct vnode *vnode;
+	int error = namei(path, TO_FILE, &vnode);
+
+	return error ? error : report_stat64(vnode, status);
+}
+
+int sys_lstat64(const char *path, struct stat64 *status)
+{
+	struct vnode *vnode;
+	int error = namei(path, TO_ENTRY, &vnode);
+
+	return error ? error : report_stat64(vnode, status);
+}
+
+int sys_fstat64(int fd, struct stat64 *status)
+{
+	struct vnode *vnode;
+	int error = find_by_descriptor(fd, &vnode);
+
+	return error ? error : report_stat64(vnode, status);
+}
+
+int sys_statx(int dirfd, const char *path, int flags, uint32_t mask, struct statx *status)
+{
+	struct vnode *vnode;
+
+	if ((flags & ~(AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT | AT_EMPTY_PATH | AT_STATX_SYNC_TYPE)) ||
+	    (mask & STATX_RESERVED))
+		return -EINVAL;
+	int error = find_at(dirfd, path, flags, &vnode);
+	return error ? error : report_statx(vnode, status);
+}
+
+/* Asks on behalf of whoever ran the program, which is what a set-id program needs to know. */
+int sys_access(const char *path, int mode)
+{
+	struct cred *cred = &current->cred, effective = *cred;
+	struct vnode *vnode;
+
+	if (mode & ~(R_OK | W_OK | X_OK))
+		return -EINVAL;
+	cred->uid = cred->real_uid;
+	cred->gid = cred->real_gid;
+	int error = namei(path, TO_FILE, &vnode);
+	if (!error) {
+		bool forbidden = (mode & X_OK) && S_ISREG(vnode->mode) && (vnode->mount->flags & MS_NOEXEC);
+
+		error = forbidden ? -EACCES : permission_check(vnode, mode);
+		vnode_release(vnode);
+	}
+	*cred = effective;
+	return error;
+}
+
+int sys_chmod(const char *path, mode_t mode)
+{
+	struct vnode *vnode;
+	int error = namei(path, TO_FILE, &vnode);
+
+	if (!error) {
+		error = attributes_set_mode(vnode, mode);
+		vnode_release(vnode);
+	}
+	return error;
+}
+
+static int change_owners(const char *path, enum goal goal, uid_t uid, gid_t gid)
+{
+	struct vnode *vnode;
+	int error = namei(path, goal, &vnode);
+
+	if (!error) {
+		error = attributes_set_owners(vnode, uid, gid);
+		vnode_release(vnode);
+	}
+	return error;
+}
+
+int sys_chown32(const char *path, uid_t uid, gid_t gid)
+{
+	return change_owners(path, TO_FILE, uid, gid);
+}
+
+int sys_lchown32(const char *path, uid_t uid, gid_t gid)
+{
+	return change_owners(path, TO_ENTRY, uid, gid);
+}
+
+int sys_utimensat_time64(int dirfd, const char *path, const struct timespec *times, int flags)
+{
+	struct timespec wanted[2] = { { .tv_nsec = UTIME_NOW }, { .tv_nsec = UTIME_NOW } };
+	bool by_descriptor = !path && dirfd != AT_FDCWD;
+	struct vnode *vnode;
+
+	if (times && copy_from_user(wanted, times, sizeof wanted) < 0)
+		return -EFAULT;
+	if (wanted[0].tv_nsec == UTIME_OMIT && wanted[1].tv_nsec == UTIME_OMIT)
+		return 0;
+	if (flags & ~(by_descriptor ? 0 : AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH))
+		return -EINVAL;
+
+	int error = by_descriptor ? find_by_descriptor(dirfd, &vnode) : find_at(dirfd, path, flags, &vnode);
+	if (!error) {
+		error = vnode == &any_pipe ? 0 : attributes_set_times(vnode, wanted);
+		vnode_release(vnode);
+	}
+	return error;
+}

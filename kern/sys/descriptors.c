@@ -1,0 +1,167 @@
+/* System calls on descriptors. */
+#include "kern/fs/attributes.h"
+#include "kern/fs/descriptor.h"
+#include "kern/fs/open.h"
+#include "kern/fs/pipe.h"
+#include "kern/fs/regular.h"
+#include "kern/sys/syscalls.h"
+
+#define LARGEST_TRANSFER ROUND_DOWN(INT32_MAX, PAGE_SIZE) /* so that the count fits the result */
+#define CHANGEABLE_FLAGS (O_APPEND | O_NONBLOCK)
+
+int sys_read(int fd, void *buffer, size_t count)
+{
+	struct file *file = descriptor_file(fd);
+
+	if (!file || !file->readable)
+		return -EBADF;
+	return file->ops->read ? file->ops->read(file, buffer, MIN(count, LARGEST_TRANSFER)) : -EINVAL;
+}
+
+int sys_write(int fd, const void *buffer, size_t count)
+{
+	struct file *file = descriptor_file(fd);
+
+	if (!file || !file->writable)
+		return -EBADF;
+	return file->ops->write ? file->ops->write(file, buffer, MIN(count, LARGEST_TRANSFER)) : -EINVAL;
+}
+
+int sys_open(const char *path, int flags, mode_t mode)
+{
+	struct file *file;
+	int fd = descriptor_find_free(0); /* first, so that no file is made that cannot be opened */
+	int error = fd < 0 ? fd : file_open(path, flags, mode, &file);
+
+	if (error)
+		return error;
+	descriptor_install(fd, file, flags & O_CLOEXEC);
+	return fd;
+}
+
+int sys_close(int fd)
+{
+	return descriptor_close(fd);
+}
+
+int sys_lseek(int fd, int32_t offset, int whence)
+{
+	struct file *file = descriptor_file(fd);
+
+	return file ? file_seek(file, offset, whence, INT32_MAX) : -EBADF;
+}
+
+int sys__llseek(int fd, uint32_t offset_high, uint32_t offset_low, off_t *result, int whence)
+{
+	struct file *file = descriptor_file(fd);
+	off_t offset =
+	        file ? file_seek(file, (uint64_t)offset_high << 32 | offset_low, whence, INT64_MAX) : -EBADF;
+
+	return offset < 0 ? offset : copy_to_user(result, &offset, sizeof offset);
+}
+
+int sys_getdents64(int fd, void *buffer, size_t size)
+{
+	struct file *file = descriptor_file(fd);
+
+	return file ? directory_read(file, buffer, MIN(size, LARGEST_TRANSFER)) : -EBADF;
+}
+
+int sys_ftruncate64(int fd, uint32_t size_low, uint32_t size_high)
+{
+	struct file *file = descriptor_file(fd);
+	off_t size = (uint64_t)size_high << 32 | size_low;
+
+	if (size < 0)
+		return -EINVAL;
+	if (!file)
+		return -EBADF;
+	return file->ops == &regular_file_ops && file->writable ? attributes_set_size(file->vnode, size)
+	                                                        : -EINVAL;
+}
+
+int sys_fsync(int fd)
+{
+	struct file *file = descriptor_file(fd);
+
+	if (!file)
+		return -EBADF;
+	return file->ops->sync ? file->ops->sync(file) : -EINVAL;
+}
+
+int sys_ioctl(int fd, uint32_t request, void *argument)
+{
+	struct file *file = descriptor_file(fd);
+
+	if (!file)
+		return -EBADF;
+	return file->ops->ioctl ? file->ops->ioctl(file, request, argument) : -ENOTTY;
+}
+
+static int duplicate(struct file *file, int least, bool close_on_exec)
+{
+	int fd = descriptor_find_free(least);
+
+	if (fd >= 0) {
+		file->references++;
+		descriptor_install(fd, file, close_on_exec);
+	}
+	return fd;
+}
+
+int sys_dup(int fd)
+{
+	return sys_fcntl64(fd, F_DUPFD, 0);
+}
+
+int sys_dup2(int fd, int new_fd)
+{
+	struct file *file = descriptor_file(fd);
+
+	if (!file)
+		return -EBADF;
+	int error = fd == new_fd ? 0 : descriptor_replace(new_fd, file);
+	return error ? error : new_fd;
+}
+
+int sys_fcntl64(int fd, int command, uintptr_t argument)
+{
+	struct file *file = descriptor_file(fd);
+
+	if (!file)
+		return -EBADF;
+	switch (command) {
+	case F_DUPFD:
+	case F_DUPFD_CLOEXEC:
+		return argument < OPEN_MAX ? duplicate(file, argument, command == F_DUPFD_CLOEXEC) : -EINVAL;
+	case F_GETFD:
+		return descriptor_closes_on_exec(fd) ? FD_CLOEXEC : 0;
+	case F_SETFD:
+		descriptor_set_close_on_exec(fd, argument & FD_CLOEXEC);
+		return 0;
+	case F_GETFL:
+		return file->flags;
+	case F_SETFL:
+		file->flags = (file->flags & ~CHANGEABLE_FLAGS) | (argument & CHANGEABLE_FLAGS);
+		return 0;
+	default:
+		return -EINVAL;
+	}
+}
+
+int sys_pipe(int *fds)
+{
+	struct file *ends[2];
+	int chosen[2];
+
+	chosen[0] = descriptor_find_free(0);
+	chosen[1] = chosen[0] < 0 ? chosen[0] : descriptor_find_free(chosen[0] + 1);
+	int error = chosen[1] < 0 ? chosen[1] : copy_to_user(fds, chosen, sizeof chosen);
+	if (!error)
+		error = pipe_create(ends);
+	if (error)
+		return error;
+	descriptor_install(chosen[0], ends[0], false);
+	descriptor_install(chosen[1], ends[1], false);
+	return 0;
+}

@@ -1,0 +1,17 @@
+/*
+ * The system calls' entry points. Each takes its arguments as the program gave them, so every pointer is to
+ * user memory; checks and fetches them; and calls down. It returns the result, or a negative errno.
+ */
+#pragma once
+
+#include "abi/fcntl.h"
+#include "abi/poll.h"
+#include "abi/resource.h"
+#include "abi/signal.h"
+#include "abi/stat.h"
+#include "abi/system.h"
+#include "arch/x86/user.h"
+
+#define SYSCALL(number, name, ...) int sys_##name(__VA_ARGS__);
+#include "kern/sys/syscalls.def"
+#undef SYSCALL

@@ -1,0 +1,23 @@
+/* The table that syscall_entry, in arch/x86/entry.asm, calls through. */
+#include "kern/core/kstat.h"
+#include "kern/sys/syscalls.h"
+
+#define TABLE_SIZE 448
+
+static int sys_unknown(void)
+{
+	return -ENOSYS;
+}
+
+#pragma GCC diagnostic ignored "-Woverride-init" /* every slot is filled first, so that none needs testing \
+                                                  */
+#define SYSCALL(number, name, ...) [number] = sys_##name,
+const void *const syscall_table[TABLE_SIZE] = {
+	[0 ... TABLE_SIZE - 1] = sys_unknown,
+#include "kern/sys/syscalls.def"
+};
+
+const uint32_t syscall_limit = TABLE_SIZE;
+
+uint32_t syscall_count;
+KSTAT(syscall_count, .kind = KSTAT_COUNTER, .name = "syscall.count", .description = "system calls");

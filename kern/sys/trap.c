@@ -1,0 +1,121 @@
+/* Where exceptions and interrupts go, and what is done on every way back to user mode. */
+#include "arch/x86/user.h"
+#include "kern/core/log.h"
+#include "kern/core/scheduler.h"
+#include "kern/proc/deliver.h"
+#include "kern/proc/process.h"
+#include "kern/proc/shortage.h"
+#include "kern/vm/space.h"
+
+struct exception {
+	const char *name;
+	int signal, code;
+};
+
+static struct exception describe(uint32_t vector)
+{
+	switch (vector) {
+	case TRAP_DIVIDE:
+		return (struct exception){ "division by zero, or overflow", SIGFPE, FPE_INTDIV };
+	case TRAP_DEBUG:
+		return (struct exception){ "debug trap", SIGTRAP, TRAP_TRACE };
+	case TRAP_BREAKPOINT:
+		return (struct exception){ "breakpoint", SIGTRAP, SI_KERNEL };
+	case TRAP_INVALID_OPCODE:
+		return (struct exception){ "invalid instruction", SIGILL, ILL_ILLOPN };
+	case TRAP_NO_FPU:
+	case TRAP_FPU_ERROR:
+		return (struct exception){ "floating-point exception", SIGFPE, FPE_FLTINV };
+	case TRAP_ALIGNMENT:
+		return (struct exception){ "misaligned access", SIGBUS, BUS_ADRALN };
+	default:
+		return (struct exception){ "protection fault", SIGSEGV, SI_KERNEL };
+	}
+}
+
+static void handle_exception(struct trap_frame *frame)
+{
+	struct exception exception = describe(frame->vector);
+
+	if (!trap_is_from_user(frame))
+		panic_at(frame->eip, frame->ebp, "%s (trap %u, error %#x)", exception.name, frame->vector,
+		         frame->error);
+	if (frame->vector == TRAP_NO_FPU && cpu.has_fpu)
+		fpu_claim(&current->context.fpu);
+	else
+		signal_force(current_process(), exception.signal,
+		             &(struct signal_cause){ .code = exception.code, .source = frame->eip });
+}
+
+static RARELY_CALLED void signal_fault(int error, uintptr_t address)
+{
+	struct signal_cause cause = { .code = error == -EACCES ? SEGV_ACCERR : SEGV_MAPERR,
+		                      .source = address };
+
+	if (error == -EIO)
+		cause.code = BUS_ADRERR;
+	if (error != -ENOMEM) /* then it is being killed already */
+		signal_force(current_process(), error == -EIO ? SIGBUS : SIGSEGV, &cause);
+}
+
+static void handle_page_fault(struct trap_frame *frame)
+{
+	uintptr_t address = page_fault_address(), fixup = 0;
+	bool write = frame->error & PAGE_FAULT_WRITE;
+	int error;
+
+	if (fault_is_f00f(address)) {
+		frame->vector = TRAP_INVALID_OPCODE;
+		handle_exception(frame);
+		return;
+	}
+	if (!trap_is_from_user(frame)) {
+		fixup = user_copy_fixup(frame->eip);
+		if (!fixup || address >= USER_END || !current->space || in_interrupt)
+			panic_at(frame->eip, frame->ebp, "page fault %s address 0x%08x",
+			         write ? "writing" : "reading", address);
+	}
+
+	interrupts_enable();
+	do
+		error = space_fault(current->space, address, write);
+	while (error == -ENOMEM && shortage_relieve());
+
+	if (error && fixup)
+		frame->eip = fixup;
+	else if (error)
+		signal_fault(error, address);
+}
+
+void trap_dispatch(struct trap_frame *frame)
+{
+	if (frame->vector >= TRAP_FIRST_IRQ)
+		interrupt_dispatch(frame->vector - TRAP_FIRST_IRQ, trap_is_from_user(frame));
+	else if (frame->vector == TRAP_PAGE_FAULT)
+		handle_page_fault(frame);
+	else if (frame->vector == TRAP_NMI)
+		log_printf("non-maskable interrupt: this may be a memory parity error\n");
+	else if (frame->vector == TRAP_DEBUG && !trap_is_from_user(frame))
+		frame->eflags &= ~EFLAGS_TRAP; /* a program that steps itself has stepped into the kernel */
+	else
+		handle_exception(frame);
+}
+
+void trap_attend(struct trap_frame *frame)
+{
+	attention_needed = false;
+	soft_interrupts_run();
+	scheduler_preempt();
+	if (current->signalled) {
+		current->signalled = false;
+		interrupts_enable();
+		signals_deliver(frame);
+	}
+}
+
+void trap_double_fault(uintptr_t eip, uintptr_t ebp, uintptr_t esp)
+{
+	bool overflow = esp >= KERNEL_STACKS && !paging_is_mapped(esp - sizeof(struct trap_frame));
+
+	panic_at(eip, ebp, "%s, with esp 0x%08x", overflow ? "kernel stack overflow" : "double fault", esp);
+}
