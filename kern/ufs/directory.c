@@ -101,7 +101,7 @@ static int get_chunk(struct inode *dir, uint32_t offset, struct chunk *chunk)
 static int scan(struct inode *dir, struct name name, uint32_t from, uint32_t to, struct chunk *chunk,
                 struct ufs_entry **found)
 {
-	for (uint32_t offset = from; offset < to; offset = chunk->offset + UFS_CHUNK) {
+	for (uint32_t offset = from; offset < to; offset = ROUND_DOWN(offset, UFS_CHUNK) + UFS_CHUNK) {
 		int error = get_chunk(dir, offset, chunk);
 
 		if (error)

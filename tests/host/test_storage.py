@@ -104,7 +104,8 @@ def block_address(volume, number, index):
         index, depth = index - fan_out ** depth, depth + 1
     address = volume.field(number, f"ib{depth - 1}")
     for level in reversed(range(depth)):
-        address = address and volume.get("I", address * volume.fsize + index // fan_out ** level % fan_out * 4)
+        entry = index // fan_out ** level % fan_out
+        address = address and volume.get("I", address * volume.fsize + 4 * entry)
     return address
 
 
