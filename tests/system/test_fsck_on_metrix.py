@@ -1,5 +1,7 @@
 """newfs and fsck on real devices: the mount table, the boot sequence and a small machine."""
 
+import shutil
+
 import pytest
 
 from fsck_support import write_sample_tree
@@ -42,3 +44,12 @@ def test_500_megabytes_in_4(run, tmp_path):
     result = run("fsck -y /dev/hdb; echo status $?; fsck -n /dev/hdb", disk=volume.path, pc="486", mem=4)
     assert "status 1" in result.stdout and "101002 of" in result.stdout and result.status == 0
     volume.path.unlink()
+
+
+def test_boot_repairs_the_root_volume(boot, tmp_path):
+    running = boot()
+    running.command("cp -R /bin /copy; exec 3</copy/sh; rm /copy/sh; echo kept >/file; sync")
+    # A copy of the disk of a running machine is what a power cut would leave.
+    restarted = boot(reuse=shutil.copy(running.image, tmp_path / "cut"))
+    assert "was deleted" in restarted.transcript and "marked clean" in restarted.transcript
+    assert "kept" in restarted.command("cp /file /new && cat /new")
