@@ -17,8 +17,9 @@ def gcc(*arguments):
 
 
 def our_flags():
-    return ["-m32", "-ffreestanding", "-fno-pie", "-fno-stack-protector", "-nostdinc", "-I", TOP,
-            "-I", TOP / "user/lib/include", "-isystem", gcc("-print-file-name=include"), *WARNINGS]
+    return ["-m32", "-march=i486", "-fcf-protection=none", "-ffreestanding", "-fno-pie",
+            "-fno-stack-protector", "-nostdinc", "-I", TOP, "-I", TOP / "user/lib/include",
+            "-isystem", gcc("-print-file-name=include"), *WARNINGS]
 
 
 @pytest.fixture

@@ -97,3 +97,23 @@ def test_a_failed_check_leaves_a_shell_on_a_read_only_root(boot):
     assert "fsck -y /dev/hda1" in console.transcript
     assert "(ro)" in console.command("mount")
     assert console.command("mount -o remount,rw / && touch file && echo works") == "works\n"
+
+
+@pytest.mark.full
+def test_files_survive_a_reboot_a_forced_halt_and_a_power_cut_after_sync(boot):
+    console = boot(pc="486", mem=4)
+    console.send("echo one >>file; reboot\r")
+    console.expect("Welcome")
+    console.prompt()
+    console.send("echo two >>file; halt -f\r")
+    console.expect(r"System halted\.")
+    console.machine.stop()
+
+    console = boot(reuse=console.image)
+    assert "cleanly" not in console.transcript
+    console.command("echo three >>file; sync")
+    console.machine.stop()
+
+    console = boot(reuse=console.image)
+    assert "was not unmounted cleanly" in console.transcript
+    assert console.command("echo four >>file; cat file") == "one\ntwo\nthree\nfour\n"
