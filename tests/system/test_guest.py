@@ -51,10 +51,10 @@ def output_on(run, programs, scratch_disk):
         setting = SETTINGS[machine]
         command = f"for name in {' '.join(setting.programs)}; do TEST_DISK=/dev/hdb /tests/$name; done 2>&1"
         try:
-            return run(command, put=programs(setting.programs), timeout=900,
+            return run(command, put=programs(setting.programs), timeout=400,
                        disk=scratch_disk(TEST_DISK_MEGABYTES, formatted=False), **setting.options).stdout
         except MetrixError as error:
-            return f"{getattr(error, 'output', '')}\nThe machine stopped: {error}"
+            return f"{error.output}\nThe machine stopped: {error}"
     return output_on
 
 

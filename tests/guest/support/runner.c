@@ -5,6 +5,7 @@
  * half-way or hangs cannot pass. Even the scratch directory is made and removed by children: the runner's
  * own memory then stays the same, and on Metrix any change in the kernel's gauges is a leak.
  */
+#include <kstat.h>
 #include <sys/mount.h>
 #include <sys/utsname.h>
 
@@ -12,7 +13,8 @@
 
 #define PASSED "passed"
 #define REPORT_SIZE 1024
-#define SETTLING_ROUNDS 50
+#define SETTLING_ROUNDS 11
+#define TEXT_SLACK_PAGES 8
 #define CR0_EMULATE_FPU 0x4
 #define ROOMY_PAGES (28 * MB / PAGE) /* what the kernel leaves of 32 MB */
 #define CRAMPED_PAGES (64 * MB / PAGE)
@@ -25,7 +27,14 @@ extern const struct role __stop_guest_roles[] __attribute__((weak));
 const char *this_program;
 bool on_metrix;
 
-static const char *const watched[] = { "process.count", "file.open", "vnode.active", "memory.free" };
+/*
+ * The moment that the cache is emptied, running programs read pages of their text back in. So those count
+ * as free, and the cache is only required to be nearly as empty as it was.
+ */
+enum { PROCESSES, FILES, VNODES, MEMORY, CACHED, WATCHED };
+static const char *const watched[WATCHED] = { "process.count", "file.open", "vnode.active",
+	                                      "memory.free + cache.pages", "cache.pages" };
+
 static const char *subject;
 static char scratch_name[32];
 static const struct test_case *current;
@@ -146,36 +155,59 @@ static bool supervise(void (*work)(void), char report[REPORT_SIZE])
 	return strcmp(report, PASSED) == 0;
 }
 
-static void read_gauges(long long values[])
+static long long value_in(const struct kstat_list *list, const char *name)
 {
+	const struct kstat *entry = kstat_find(list, name);
+
+	if (!entry)
+		fail(SITE(name), "a line in /dev/kstat", "none");
+	return entry->value;
+}
+
+static void read_gauges(long long values[WATCHED])
+{
+	struct kstat_list list;
+
 	set_knob("memory.drop_caches", 1);
-	for (int i = 0; i < COUNT(watched); i++)
-		values[i] = gauge(watched[i]);
+	must(kstat_read(&list));
+	values[PROCESSES] = value_in(&list, "process.count");
+	values[FILES] = value_in(&list, "file.open");
+	values[VNODES] = value_in(&list, "vnode.active");
+	values[CACHED] = value_in(&list, "cache.pages");
+	values[MEMORY] = value_in(&list, "memory.free") + values[CACHED];
+	kstat_free(&list);
+}
+
+/* Returns the first gauge that shows a leak, or WATCHED. */
+static int find_leak(const long long before[WATCHED], const long long after[WATCHED])
+{
+	for (int i = 0; i < CACHED; i++)
+		if (before[i] != after[i])
+			return i;
+	return after[CACHED] > before[CACHED] + TEXT_SLACK_PAGES ? CACHED : WATCHED;
 }
 
 /* Init may still be collecting the case's orphans, so a difference counts only if it lasts. */
-static bool gauges_return_to(const long long before[], char report[REPORT_SIZE])
+static bool gauges_return_to(const long long before[WATCHED], char report[REPORT_SIZE])
 {
-	long long after[COUNT(watched)];
+	long long after[WATCHED];
+	int leak = WATCHED;
 
 	for (int round = 0; round < SETTLING_ROUNDS; round++) {
 		read_gauges(after);
-		if (memcmp(before, after, sizeof after) == 0)
+		if ((leak = find_leak(before, after)) == WATCHED)
 			return true;
-		sleep_for(10 * MILLISECOND);
+		sleep_for(MILLISECOND << round);
 	}
-	int i = 0;
-	while (before[i] == after[i])
-		i++;
 	snprintf(report, REPORT_SIZE,
 	         "  at:       the check for leaks\n  expected: %s back at %lld\n  actual:   %lld\n",
-	         watched[i], before[i], after[i]);
+	         watched[leak], before[leak], after[leak]);
 	return false;
 }
 
 static bool passes(const struct test_case *test, char report[REPORT_SIZE])
 {
-	long long before[COUNT(watched)];
+	long long before[WATCHED];
 	char spare_report[REPORT_SIZE];
 	bool watch = on_metrix && geteuid() == 0; /* only root may drop the caches */
 
