@@ -1,0 +1,206 @@
+"""The console as a user meets it: the line discipline, job control, the keyboard, the screen and COM1."""
+
+import fcntl
+import os
+import random
+import select
+import struct
+import subprocess
+import termios
+import time
+from pathlib import Path
+
+import pytest
+
+from metrixlib.host import TOP
+
+RAW = f"l-{termios.ICANON:o}"
+
+
+def off(kind, *names):
+    return f"{kind}-{sum(getattr(termios, name) for name in names):o}"
+
+
+def on(kind, name):
+    return f"{kind}+{getattr(termios, name):o}"
+
+
+def timing(minimum, tenths):
+    return f"{RAW} c{termios.VMIN}={minimum} c{termios.VTIME}={tenths}"
+
+
+# Steps for terminal_probe.c, and what is typed at its G step.
+CASES = [
+    ("G R99 R2 R99", b"one\rtwo\n"),
+    ("G R99", b"\x7fabc\x7f\x7fd\r"),
+    ("G R99", b"wrong\x15right  one two  \x17\x17x\r"),
+    ("G R99", b"a\tb\x01\t\x7f\x7f\x7f\x7fc\r"),
+    ("G R99 R99 R99", b"ab\x04\x04c\r"),
+    ("G R99", b"ab\x12c\r"),
+    (f"{off('l', 'ECHOCTL')} G R99", b"\x16\x03\x16\x7f\x16\x04a\r"),
+    (f"{off('l', 'ECHOE', 'ECHOKE')} G R99", b"ab\x7fc\x15d\r"),
+    (f"{off('l', 'ECHO')} {on('l', 'ECHONL')} G R99", b"secrex\x7ft\r"),
+    (f"{off('l', 'ISIG', 'IEXTEN')} {off('i', 'IXON')} G R99", b"\x03\x1a\x16\x17\x13\x00\r"),
+    (f"{off('i', 'ICRNL')} G R99", b"a\rb\n"),
+    (f"{on('i', 'IGNCR')} {on('i', 'ISTRIP')} G R99", b"a\r\xe2\n"),
+    (f"c{termios.VEOL}=59 G R99 R99", b"a;b\r"),
+    (f"{off('l', 'ECHO')} G R8000", b"x" * 5000 + b"\r"),
+    (f"{off('l', 'ECHO')} G R99", b"lost\x03kept\r"),
+    (f"{on('l', 'NOFLSH')} G R99", b"kept\x1c\r"),
+    (f"{off('l', 'ECHO')} G R99", b"\x1a\r"),
+    (f"{timing(5, 0)} G R99", b"a\x7f\x04\x15\r"),
+    (f"{timing(9, 8)} G R99", b"abc"),
+    (f"{timing(9, 0)} G R2", b"ab"),
+    (f"{timing(0, 0)} R99 {timing(0, 1)} R99 {timing(0, 200)} G R99", b"z"),
+    ("P0 N1 R99 N0 G P9000 Q R1 Q F Q P0", b"abc\r"),
+    (f"G P9000 {RAW} R3", b"ab\r"),
+    (f"O {off('o', 'ONLCR')} O {on('o', 'OCRNL')} O {off('o', 'OPOST')} O", b""),
+    (f"{off('l', 'ECHO')} G R99 N1 O {off('i', 'IXON')} O N0", b"\x13\r"),
+    (f"{off('l', 'ECHO')} G R99 N1 O N0", b"\x13a\x11\r"),
+    ("W25 W30 W30 W25", b""),
+    ("B", b""),
+    ("J", b""),
+    (f"{on('l', 'TOSTOP')} J", b""),
+]
+
+
+@pytest.fixture(scope="module")
+def probe(build, tmp_path_factory):
+    user, program = build("user") / "user", tmp_path_factory.mktemp("probe") / "probe"
+    subprocess.run(["gcc", "-m32", "-march=i486", "-O1", "-ffreestanding", "-fno-pie", "-fno-stack-protector",
+                    "-fcf-protection=none", "-static", "-nostdlib", "-no-pie", "-Wl,-z,noexecstack", "-I.",
+                    "-Iuser/lib/include", "-o", program, Path(__file__).with_name("terminal_probe.c"),
+                    *user.glob("objects/user/lib/start.*.o"), user / "libc.a"], cwd=TOP, check=True)
+    return program
+
+
+def converse(receive, send, typing):
+    """Returns the bytes that the terminal shows, from <start> to <end>."""
+    shown, deadline = b"", time.monotonic() + 30
+    while b"<end>" not in shown:
+        assert time.monotonic() < deadline, shown
+        shown += receive()
+        if typing and b"<go>" in shown:
+            send(typing)
+            typing = b""
+    return shown[shown.index(b"<start>"):shown.index(b"<end>")]
+
+
+def on_linux(probe, steps, typing):
+    master, slave = os.openpty()
+    fcntl.ioctl(master, termios.TIOCSWINSZ, struct.pack("4H", 25, 80, 0, 0))
+    # The shell stays as the session's leader, so that the probe is an ordinary job, as on Metrix.
+    with subprocess.Popen(["setsid", "--ctty", "sh", "-mc", f"'{probe}' {steps}; :"],
+                          stdin=slave, stdout=slave, stderr=slave) as shell:
+        try:
+            return converse(lambda: os.read(master, 4096) if select.select([master], [], [], 0.1)[0] else b"",
+                            lambda data: os.write(master, data), typing)
+        finally:
+            shell.kill()
+            os.close(master)
+            os.close(slave)
+
+
+def on_metrix(console, steps, typing):
+    console.send(f"/probe {steps}\r")
+    taken = len(console.received)
+
+    def receive():
+        nonlocal taken
+        console.received += console.machine.read() or b""
+        data, taken = bytes(console.received[taken:]), len(console.received)
+        return data
+
+    shown = converse(receive, console.send, typing)
+    console.prompt()
+    return shown
+
+
+def test_the_line_discipline_and_job_control_agree_with_linux(boot, probe):
+    console = boot(put={"/probe": probe})
+    ours = {case: on_metrix(console, *case) for case in CASES}
+    linux = {case: on_linux(probe, *case) for case in CASES}
+    assert [(case[0], ours[case], linux[case]) for case in CASES if ours[case] != linux[case]] == []
+
+
+def test_the_exit_of_a_leader_hangs_up_its_foreground_job(boot, probe):
+    console = boot(put={"/probe": probe})
+    console.send("/probe H\r")
+    assert "<hang-up=1 " in console.expect("<end>")
+
+
+def test_jobs_are_interrupted_stopped_and_continued(boot):
+    console = boot()
+    console.send("sh -c 'echo started; sleep 100'\r")
+    console.expect("\nstarted\n")
+    console.send("\x03")
+    console.prompt()
+    assert console.command("echo $?") == "130\n"
+
+    console.send("cat\r")
+    console.expect("cat\n")
+    console.send("one\r")
+    console.expect("one\n.*one\n")
+    console.send("\x1a")
+    assert "Stopped" in console.prompt()
+    assert "Stopped" in console.command("bg; sleep 1; jobs")
+    console.send("fg\r")
+    console.expect("cat.*\n")
+    console.send("two\r")
+    console.expect("two\n.*two\n")
+    console.send("\x04")
+    console.prompt()
+    assert console.command("echo $?; jobs") == "0\n"
+
+
+@pytest.mark.parametrize("emu", ["qemu", pytest.param("bochs", marks=pytest.mark.full)])
+def test_a_paste_behind_a_slow_command_is_not_lost(boot, emu):
+    chance = random.Random(4)
+    text = "".join(f"{chance.getrandbits(200):x}\n" for _ in range(160))
+    console = boot(emu=emu, put={"/expected": text}, opt=[f"serial.fifo={int(emu == 'qemu')}"])
+    console.send("sleep 1; cat >/pasted\r" + text.replace("\n", "\r")
+                 + "\x04cmp /pasted /expected; echo status=$?\r")
+    assert console.expect(r"status=\d+").endswith("status=0")
+
+
+def await_screen(console, wanted):
+    deadline = time.monotonic() + 30
+    while wanted not in (screen := console.screen()):
+        assert time.monotonic() < deadline, screen
+        time.sleep(0.05)
+    return screen
+
+
+def test_the_keyboard_and_the_screen(boot):
+    console = boot(pc="486", put={"/lines": "".join(f"line {n}\n" for n in range(60))})
+    console.type("cat /lines\n")
+    console.expect("line 59\n")
+    console.prompt()
+    assert await_screen(console, "line 59").splitlines()[:24] == [f"line {n}" for n in range(36, 60)]
+    console.type("echo 'A|c'x\b")
+    console.press("left", "left")
+    console.type("B\n")
+    await_screen(console, "\nA|Bc\n")
+    console.type("cat\nx")
+    console.press("ctrl-c")
+    console.expect(r"\^C")
+    console.prompt()
+    assert console.command("echo $?") == "130\n"
+
+
+def test_a_pc_with_no_keyboard_controller(boot):
+    console = boot(extra=["-M", "i8042=off"])
+    assert "keyboard: none" in console.transcript and console.command("echo alive") == "alive\n"
+
+
+def test_a_pc_with_no_com1(boot):
+    console = boot(wait=False, extra=["-global", "isa-serial.iobase=0x2e8", "-global", "isa-serial.irq=3"])
+    await_screen(console, "#")
+    console.type("dmesg | grep com1\n")
+    await_screen(console, "grep com1\ncom1: none\n")
+
+
+def test_input_from_before_the_boot_is_kept(boot):
+    console = boot(wait=False)
+    console.send("echo $((6 * 7)) is typed well ahead of the first prompt\r")
+    console.expect("\n42 is typed well ahead of the first prompt\n")
