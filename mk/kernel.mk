@@ -7,7 +7,7 @@ KERNEL_OBJECTS := $(KERNEL_SOURCES:%=$(KERNEL_OUT)/%.o)
 
 LABS := SYMLINKS NAMECACHE VFORK RUSAGE
 SOLVED := $(addprefix -DSOLVED_,$(wordlist 1,$(or $(STAGE),4),$(LABS)))
-KERNEL_CFLAGS := $(COMMON_CFLAGS) -O2 -mregparm=3 $(SOLVED) -DMETRIX_STAGE=$(or $(STAGE),4)
+KERNEL_CFLAGS := $(COMMON_CFLAGS) -O2 -mregparm=3 -mpreferred-stack-boundary=2 $(SOLVED) -DMETRIX_STAGE=$(or $(STAGE),4)
 KERNEL_LINK := $(LD) $(COMMON_LDFLAGS) -T boot/kernel.ld
 
 # These may use what a 486 lacks (CPUID, the TSC, CR4), because they run only where it was detected.

@@ -25,12 +25,6 @@ static int discard(struct file *file, const void *user, size_t count)
 	return count;
 }
 
-static off_t no_size(struct file *file)
-{
-	(void)file;
-	return 0;
-}
-
 /* Fills the buffer in parts. A large one takes long, so between pages others get their turn, and a signal
  * ends it. */
 static int generate(char *user, size_t count, size_t part_size, int (*fill)(void *user, size_t size))
@@ -74,9 +68,9 @@ static int random_read(struct file *file, void *user, size_t count)
 	return generate(user, count, RANDOM_PART, fill_randomly);
 }
 
-static const struct file_ops null_ops = { .read = null_read, .write = discard, .size = no_size };
-static const struct file_ops zero_ops = { .read = zero_read, .write = discard, .size = no_size };
-static const struct file_ops random_ops = { .read = random_read, .write = discard, .size = no_size };
+static const struct file_ops null_ops = { .read = null_read, .write = discard, .ignores_seeks = true };
+static const struct file_ops zero_ops = { .read = zero_read, .write = discard, .ignores_seeks = true };
+static const struct file_ops random_ops = { .read = random_read, .write = discard, .ignores_seeks = true };
 
 void mem_devices_init(void)
 {

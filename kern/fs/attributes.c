@@ -3,8 +3,6 @@
 
 #include "kern/fs/permission.h"
 
-#define SECONDS_PER_DAY (24 * 60 * 60)
-
 static void note_change(struct vnode *vnode)
 {
 	vnode->changed = clock_coarse_date;
@@ -24,24 +22,6 @@ void attributes_drop_privileges(struct vnode *vnode)
 	if ((vnode->mode & (S_ISUID | S_ISGID)) && !cred_is_root(&current->cred)) {
 		vnode->mode = without_privileges(vnode);
 		note_change(vnode);
-	}
-}
-
-static bool is_later(struct timestamp a, struct timestamp b)
-{
-	return a.seconds != b.seconds ? a.seconds > b.seconds : a.nanoseconds > b.nanoseconds;
-}
-
-/* A read would cost a disk write if each were recorded. So only the first after a change is, and one a day.
- */
-void attributes_note_read(struct vnode *vnode)
-{
-	if (is_later(vnode->accessed, vnode->modified) && is_later(vnode->accessed, vnode->changed) &&
-	    clock_coarse_date.seconds - vnode->accessed.seconds < SECONDS_PER_DAY)
-		return;
-	if (!(vnode->mount->flags & (MS_RDONLY | MS_NOATIME))) {
-		vnode->accessed = clock_coarse_date;
-		vnode_mark_dirty(vnode);
 	}
 }
 

@@ -15,6 +15,5 @@ int attributes_set_times(struct vnode *vnode, const struct timespec times[2]);
 /* The caller has checked that it is a regular file that may be written. */
 int attributes_set_size(struct vnode *vnode, off_t size);
 
-/* For a caller that holds the lock and has read the file, or is about to change its contents. */
-void attributes_note_read(struct vnode *vnode);
+/* For a caller that holds the lock and is about to change the file's contents. */
 void attributes_drop_privileges(struct vnode *vnode);

@@ -44,7 +44,7 @@ off_t file_seek(struct file *file, off_t offset, int whence, off_t limit)
 	if (whence < SEEK_SET || whence > SEEK_END)
 		return -EINVAL;
 	if (!file->ops->size)
-		return -ESPIPE;
+		return file->ops->ignores_seeks ? 0 : -ESPIPE;
 	if (whence == SEEK_CUR)
 		base = file->offset;
 	else if (whence == SEEK_END)

@@ -27,6 +27,7 @@ struct file_ops {
 	int (*write)(struct file *file, const void *user, size_t count);
 	/* Returns the size, for SEEK_END. Without this, the file cannot seek. */
 	off_t (*size)(struct file *file);
+	bool ignores_seeks; /* without a size: seeking succeeds, and does nothing */
 	int (*sync)(struct file *file);
 	int (*ioctl)(struct file *file, uint32_t request, void *user);
 	/*

@@ -38,7 +38,6 @@ static int regular_read(struct file *file, void *user, size_t count)
 	int result = vnode->ops->read(vnode, user, count, file->offset);
 	if (result > 0)
 		file->offset += result;
-	attributes_note_read(vnode);
 	vnode_unlock(vnode);
 	return result;
 }
@@ -134,10 +133,8 @@ int directory_read(struct file *file, void *user, size_t size)
 	if (file->ops != &directory_ops)
 		return -ENOTDIR;
 	vnode_lock(dir);
-	if (dir->links > 0) {
+	if (dir->links > 0)
 		error = dir->ops->list(dir, &file->offset, take_entry, &listing);
-		attributes_note_read(dir);
-	}
 	vnode_unlock(dir);
 
 	if (listing.filled > 0)
