@@ -47,6 +47,8 @@ needs() {
 		lint mypy program mypy
 		lint shellcheck program shellcheck
 	END
+	# Some tests compile kernel code as a 32-bit program of the host's, under sanitizers.
+	[ "$(uname -m)" != x86_64 ] || echo 'test gcc-multilib file include/asm/errno.h'
 }
 
 # found KIND WHAT...

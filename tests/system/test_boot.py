@@ -64,4 +64,4 @@ def test_a_panic_fits_on_the_screen(boot):
 
 def test_a_panic_while_booting_is_reported(run):
     with pytest.raises(Panic, match="panic: "):
-        run("true", opt=["debug.panic=1"])
+        run("true", opt=["init=/nonesuch"])

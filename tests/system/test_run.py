@@ -10,7 +10,7 @@ import pytest
 from metrixlib import job
 from metrixlib.emulators import Computer
 from metrixlib.host import MetrixError
-from metrixlib.machine import TripleFault
+from metrixlib.machine import Timeout, TripleFault
 from metrixlib.ufs import Volume
 
 EMULATORS = ["bochs", "qemu"]
@@ -42,7 +42,8 @@ def test_several_words_stay_several(metrix):
 
 
 @pytest.mark.parametrize("command, status, output", [
-    ("sleep 1000 & echo left", 0, "left\n"), ("echo last; kill -9 0", 137, "last\n"), ("halt", 0, ""),
+    ("sleep 1000 & echo left", 0, "left\n"), ("echo last; kill -9 0", 137, "last\n"),
+    ("echo bye; halt; sleep 100", 0, "bye\n"),
 ])
 def test_unusual_endings(run, command, status, output):
     result = run(command)
@@ -52,6 +53,12 @@ def test_unusual_endings(run, command, status, output):
 def test_a_reboot_does_not_run_the_command_for_ever(run):
     with pytest.raises(MetrixError, match="rebooted"):
         run("reboot; sleep 100")
+
+
+@pytest.mark.full
+def test_the_death_of_the_relay_is_noticed(run):
+    with pytest.raises(MetrixError, match="/bin/job died"):
+        run("kill -9 $PPID")
 
 
 def test_folders_go_in_and_come_out(metrix, tmp_path):
@@ -89,10 +96,16 @@ def test_a_panic_fails_the_run_with_its_backtrace(metrix, emu):
     assert b"\npanic: " in done.stderr and b"syscall" in done.stderr
 
 
-def test_a_time_out_shows_how_far_the_machine_got(metrix):
-    done = metrix("run", "--emu", "qemu", "--timeout", "0.01", "--", "sleep 1000")
-    assert done.returncode == 124 and b"timed out after 0.01 s" in done.stderr
-    assert b"The kernel printed nothing" in done.stderr
+def test_a_time_out_is_named(metrix):
+    done = metrix("run", "--emu", "qemu", "--timeout", "1.5", "--", "sleep 1000")
+    assert done.returncode == 124 and b"timed out after 1.5 s" in done.stderr
+
+
+def test_a_time_out_shows_how_far_the_machine_got(boot):
+    console = boot()
+    console.machine.timeout = console.machine.deadline = 0
+    with pytest.raises(Timeout, match=r"last lines:\n(.*\n)*.*# ?$"):
+        console.machine.check_deadline(console.received)
 
 
 @pytest.mark.parametrize("emu", EMULATORS)

@@ -7,6 +7,7 @@ repeats. Its output and status come back over COM1, in frames that job.c describ
 import base64
 import os
 import re
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -19,6 +20,7 @@ from .tree import add, regular
 
 JOB_PATH = "/etc/job"
 EMULATOR_OPTION = "power.emulator=1"
+ABANDONED_SECONDS = 3  # of silence at a prompt, where nobody will ever type
 
 STARTED, STDOUT, STDERR, STATUS, FRAME_END = 0xF8, 0xF9, 0xFA, 0xFB, 0xFF
 MARKER = re.compile(rb"([\xf8-\xfb\xff])")
@@ -82,8 +84,13 @@ def write_job_disk(disk: Path, system: System, command: str, options: Sequence[s
 def run_job(computer: Computer, disk: Path, receiver: Receiver, timeout: float | None) -> int:
     """Boots a disk from write_job_disk() and returns the command's status, or raises what went wrong."""
     with Machine(computer, disk, timeout) as machine:
+        last_heard = time.monotonic()
         while (data := machine.read()) is not None:
             receiver.feed(data)
+            if data:
+                last_heard = time.monotonic()
+            elif receiver.console.endswith(b"# ") and time.monotonic() - last_heard > ABANDONED_SECONDS:
+                raise MetrixError(f"/bin/job died and left a shell waiting. {last_words(receiver.console)}")
             if receiver.console.endswith((HALTED + b"\r\n", b"System stopped.\r\n")):
                 break
             machine.check_deadline(receiver.console)

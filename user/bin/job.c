@@ -40,6 +40,8 @@ enum channel { OUTPUT, ERRORS, CHILD_ENDED, CHANNEL_COUNT };
 enum pipe_end { READ_END, WRITE_END };
 static int pipes[CHANNEL_COUNT][2];
 
+static volatile sig_atomic_t shutting_down;
+
 static void send_frame(enum frame kind, const unsigned char *payload, size_t size)
 {
 	static unsigned char frame[PAYLOAD_SIZE * 8 / DIGIT_BITS + 2];
@@ -84,6 +86,12 @@ static void note_child_ended(int number)
 	(void)number;
 	write(pipes[CHILD_ENDED][WRITE_END], "", 1);
 	errno = saved;
+}
+
+static void note_shutdown(int number)
+{
+	(void)number;
+	shutting_down = true;
 }
 
 static void open_pipes(void)
@@ -153,14 +161,18 @@ int main(void)
 	send_frame(FRAME_STARTED, NULL, 0);
 	open_pipes();
 	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = note_child_ended }, NULL);
+	sigaction(SIGTERM, &(struct sigaction){ .sa_handler = note_shutdown }, NULL);
 	pid_t script = start_script();
 
-	/* We now write from the background, and must outlast a script that signals every process. */
+	/* From here on we write from the background. */
 	signal(SIGTTOU, SIG_IGN);
-	signal(SIGTERM, SIG_IGN);
-	signal(SIGHUP, SIG_IGN);
 
 	int status = relay_until_exit(script);
+
+	/* The script ran halt or reboot, so init has killed it and does the rest. */
+	if (shutting_down)
+		return 0;
+
 	unsigned char code = WIFSIGNALED(status) ? SIGNALLED_STATUS + WTERMSIG(status) : WEXITSTATUS(status);
 
 	send_frame(FRAME_STATUS, &code, sizeof(code));
