@@ -29,8 +29,8 @@ def counters(text):
     return {words[0]: int(words[1]) for line in text.splitlines() if len(words := line.split()[1:]) > 1}
 
 
-@pytest.mark.parametrize("emu, opt", [("qemu", []), ("qemu", ["ide.force_chs=1"]),
-                                      ("bochs", ["ide.force_chs=1"])])
+@pytest.mark.parametrize("emu, opt", [("qemu", []), ("bochs", ["ide.force_chs=1"]),
+                                      pytest.param("qemu", ["ide.force_chs=1"], marks=pytest.mark.full)])
 def test_four_drives_at_once(run, noise_disk, emu, opt):
     (b, b_data), (c, c_data), (d, d_data) = (noise_disk(seed) for seed in range(3))
     extra = qemu_drive(2, c) + qemu_drive(3, d) if emu == "qemu" else [
