@@ -1,4 +1,5 @@
-/* Early 486s have no CPUID, and no 486 has a time-stamp counter, so each feature is tested before it is used.
+/*
+ * Early 486s have no CPUID, and no 486 has a time-stamp counter, so each feature is tested before it is used.
  */
 #include "arch/x86/cpu.h"
 

@@ -54,8 +54,10 @@ static void evict_owner(void)
 
 void fpu_claim(struct fpu_state *state)
 {
-	/* fninit leaves the old numbers in the registers, where fnsave would show them; this image clears
-	 * them. */
+	/*
+	 * fninit leaves the old numbers in the registers, where fnsave would show them; this image clears
+	 * them.
+	 */
 	static const uint32_t fresh[FPU_IMAGE_SIZE / 4] = { 0x037f /* control */, 0, 0xffff /* all empty */ };
 
 	evict_owner();

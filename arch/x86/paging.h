@@ -51,7 +51,8 @@ static inline void tlb_forget(uintptr_t address)
 /* For boot: gives the kernel `count` consecutive page tables, for the addresses from `address` on. */
 void paging_add_tables(uintptr_t address, pte_t *tables, unsigned count);
 
-/* For boot: how many tables paging_map_memory() needs. They must lie in the first 4 MB, which start.asm maps.
+/*
+ * For boot: how many tables paging_map_memory() needs. They must lie in the first 4 MB, which start.asm maps.
  */
 unsigned paging_tables_needed(uint32_t physical_end);
 void paging_map_memory(uint32_t physical_end, pte_t *tables);

@@ -12,7 +12,8 @@ void pic_unmask(unsigned irq);
 /* Lets the line interrupt again. */
 void pic_acknowledge(unsigned irq);
 
-/* A request that vanishes before the processor takes it arrives as IRQ 7 or 15. This deals with such a one.
+/*
+ * A request that vanishes before the processor takes it arrives as IRQ 7 or 15. This deals with such a one.
  */
 bool pic_dismiss_spurious(unsigned irq);
 

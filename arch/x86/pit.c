@@ -62,8 +62,10 @@ uint32_t pit_spin(uint32_t counts)
 		now = phase_now();
 		uint32_t step = (now + PIT_PERIOD - before) % PIT_PERIOD;
 
-		/* A chipset that latches the two bytes apart can seem to step back, which looks like most of
-		 * a period. */
+		/*
+		 * A chipset that latches the two bytes apart can seem to step back, which looks like most of
+		 * a period.
+		 */
 		if (step < PIT_PERIOD / 2)
 			passed += step;
 	}

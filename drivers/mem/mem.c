@@ -1,4 +1,5 @@
-/* /dev/null, /dev/zero and the random devices. All of them accept any write and any seek, and keep nothing.
+/*
+ * /dev/null, /dev/zero and the random devices. All of them accept any write and any seek, and keep nothing.
  */
 #include "drivers/mem/mem.h"
 
@@ -25,8 +26,10 @@ static int discard(struct file *file, const void *user, size_t count)
 	return count;
 }
 
-/* Fills the buffer in parts. A large one takes long, so between pages others get their turn, and a signal
- * ends it. */
+/*
+ * Fills the buffer in parts. A large one takes long, so between pages others get their turn, and a signal
+ * ends it.
+ */
 static int generate(char *user, size_t count, size_t part_size, int (*fill)(void *user, size_t size))
 {
 	size_t done = 0;

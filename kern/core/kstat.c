@@ -5,7 +5,7 @@
 
 static const struct kstat *find_knob(const char *name, size_t length)
 {
-	for (const struct kstat *entry = kstat_start; entry < kstat_end; entry++)
+	for (const struct kstat *entry = kstat_start; entry < kstat_start + kstat_count(); entry++)
 		if (entry->kind == KSTAT_KNOB && strncmp(entry->name, name, length) == 0 &&
 		    !entry->name[length])
 			return entry;

@@ -45,6 +45,11 @@ struct kstat {
 /* The table, from the linker script. */
 extern const struct kstat kstat_start[], kstat_end[];
 
+static inline size_t kstat_count(void)
+{
+	return ((uintptr_t)kstat_end - (uintptr_t)kstat_start) / sizeof(struct kstat);
+}
+
 /*
  * Carries out "NAME=VALUE". The hook is not run while `booting`, as its module has not started yet. Fails
  * with -ENOENT, -EINVAL or -ERANGE.

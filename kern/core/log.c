@@ -1,5 +1,7 @@
-/* The log is a ring of text. Whatever is logged is also shown at once, so a hang leaves its last line on the
- * screen. */
+/*
+ * The log is a ring of text. Whatever is logged is also shown at once, so a hang leaves its last line on the
+ * screen.
+ */
 #include "kern/core/log.h"
 
 #include "arch/x86/cpu.h"

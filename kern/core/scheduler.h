@@ -1,5 +1,7 @@
-/* Choosing which task runs. The kernel is never preempted: a task runs until it sleeps or leaves for user
- * mode. */
+/*
+ * Choosing which task runs. The kernel is never preempted: a task runs until it sleeps or leaves for user
+ * mode.
+ */
 #pragma once
 
 #include "kern/core/task.h"

@@ -20,7 +20,7 @@ const char *symbol_find(uintptr_t address, uintptr_t *start)
 
 	if (address < (uintptr_t)kernel_start || address >= (uintptr_t)kernel_text_end)
 		return NULL;
-	for (const char *entry = symbols_start; entry < symbols_end; entry += strlen(entry) + 1) {
+	for (const char *entry = symbols_start; entry != symbols_end; entry += strlen(entry) + 1) {
 		uintptr_t function;
 
 		memcpy(&function, entry, sizeof function);

@@ -1,5 +1,7 @@
-/* A waiter lives on its task's stack. Waking takes it off the queue, so the queue may be freed straight
- * after. */
+/*
+ * A waiter lives on its task's stack. Waking takes it off the queue, so the queue may be freed straight
+ * after.
+ */
 #include "kern/core/wait.h"
 
 #include "kern/core/clock.h"

@@ -1,5 +1,7 @@
-/* Changing a file's mode, owners, times and size, if the current task may. Each takes the lock, and may
- * sleep. */
+/*
+ * Changing a file's mode, owners, times and size, if the current task may. Each takes the lock, and may
+ * sleep.
+ */
 #pragma once
 
 #include "kern/fs/vnode.h"

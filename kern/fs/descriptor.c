@@ -1,5 +1,7 @@
-/* The table starts small and grows, and only its used part is ever visited, so fork and exit pay for what is
- * open. */
+/*
+ * The table starts small and grows, and only its used part is ever visited, so fork and exit pay for what is
+ * open.
+ */
 #include "kern/fs/descriptor.h"
 
 #include "kern/fs/vnode.h"

@@ -8,8 +8,10 @@ enum name_knowledge { NAME_UNKNOWN, NAME_PRESENT, NAME_ABSENT };
 
 void namecache_init(void);
 
-/* Answers if it can without the directory's lock, and without sleeping. A present name comes with a
- * reference. */
+/*
+ * Answers if it can without the directory's lock, and without sleeping. A present name comes with a
+ * reference.
+ */
 enum name_knowledge namecache_lookup(struct vnode *dir, struct name name, struct vnode **found);
 
 /* Like dir->ops->lookup, which it calls only if it must. */

@@ -167,9 +167,9 @@ int walk_begin_kernel(struct walk *walk, const char *path)
 
 int walk_begin(struct walk *walk, struct vnode *start, const char *user_path)
 {
-	char *path = walk->short_path;
-
 	walk_init(walk, start);
+
+	char *path = walk->short_path;
 	int length = copy_string_from_user(path, user_path, sizeof walk->short_path);
 	if (length == -ENAMETOOLONG) {
 		path = walk->long_path = heap_alloc(PATH_MAX);

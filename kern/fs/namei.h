@@ -1,4 +1,5 @@
-/* Turning paths into vnodes. Everything here may sleep, and every vnode comes back referenced and unlocked.
+/*
+ * Turning paths into vnodes. Everything here may sleep, and every vnode comes back referenced and unlocked.
  */
 #pragma once
 
@@ -54,7 +55,8 @@ static inline int namei(const char *user_path, enum goal goal, struct vnode **fo
 	return namei_at(NULL, user_path, goal, found);
 }
 
-/* One step, which does not check permissions or cross mount points. The second is for a caller with the lock.
+/*
+ * One step, which does not check permissions or cross mount points. The second is for a caller with the lock.
  */
 int directory_find(struct vnode *dir, struct name name, struct vnode **found);
 int directory_find_locked(struct vnode *dir, struct name name, struct vnode **found);

@@ -15,7 +15,8 @@ int name_unlink(const char *path);
 int name_remove_directory(const char *path);
 int name_rename(const char *old_path, const char *new_path);
 
-/* Whether the name of `victim` in `dir` may go, to a call that expects a directory or to one that does not.
+/*
+ * Whether the name of `victim` in `dir` may go, to a call that expects a directory or to one that does not.
  */
 int name_check_removal(const struct vnode *dir, const struct vnode *victim, bool expect_directory);
 

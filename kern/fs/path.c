@@ -1,5 +1,7 @@
-/* From a directory back to its path. A vnode has no name, so at each level we search the parent for its
- * number. */
+/*
+ * From a directory back to its path. A vnode has no name, so at each level we search the parent for its
+ * number.
+ */
 #include "kern/fs/mount.h"
 #include "kern/fs/names.h"
 #include "kern/lib/string.h"

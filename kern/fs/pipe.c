@@ -156,8 +156,10 @@ static int pipe_poll(struct file *file, struct wait_queue **queue)
 	*queue = &pipe->changed;
 	if (file->readable && bytes_held(pipe) > 0)
 		events |= POLLIN;
-	/* For a FIFO's reader, `offset` is the writers' `opens` when it came: until one has been, none has
-	 * hung up. */
+	/*
+	 * For a FIFO's reader, `offset` is the writers' `opens` when it came: until one has been, none has
+	 * hung up.
+	 */
 	if (file->readable && pipe->writers.files == 0 && pipe->writers.opens != file->offset)
 		events |= POLLHUP;
 	if (file->writable && room_left(pipe) >= PIPE_BUF)

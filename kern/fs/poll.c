@@ -1,5 +1,7 @@
-/* Ask each file what is ready, joining its wait queue as we go. If nothing is, sleep until any is woken, and
- * repeat. */
+/*
+ * Ask each file what is ready, joining its wait queue as we go. If nothing is, sleep until any is woken, and
+ * repeat.
+ */
 #include "kern/fs/poll.h"
 
 #include "arch/x86/user.h"
@@ -11,8 +13,10 @@ struct watch {
 	struct watch *next;
 };
 
-/* Returns the events that hold and are of interest. If none do, it adds a watch to the chain, unless that is
- * null. */
+/*
+ * Returns the events that hold and are of interest. If none do, it adds a watch to the chain, unless that is
+ * null.
+ */
 static int poll_one(const struct pollfd *request, struct watch **watches)
 {
 	struct file *file = descriptor_file(request->fd);

@@ -115,7 +115,8 @@ int signal_suspend(sigset_t mask)
 {
 	struct process *process = current_process();
 
-	/* The old mask cannot come back until the handler has been called, or it might block the very signal.
+	/*
+	 * The old mask cannot come back until the handler has been called, or it might block the very signal.
 	 */
 	process->saved_mask = current->blocked_signals;
 	process->must_restore_mask = true;

@@ -1,5 +1,7 @@
-/* Loading reads nothing but the headers. Each segment becomes a region, and its pages come in as they are
- * touched. */
+/*
+ * Loading reads nothing but the headers. Each segment becomes a region, and its pages come in as they are
+ * touched.
+ */
 #include "kern/proc/elf.h"
 
 #include "abi/elf.h"

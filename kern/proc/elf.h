@@ -10,7 +10,8 @@ struct elf_image {
 	unsigned segment_count;
 };
 
-/* Gives an empty space a region for each segment, and a heap. Fails with -ENOEXEC or -ENOMEM. Never sleeps.
+/*
+ * Gives an empty space a region for each segment, and a heap. Fails with -ENOEXEC or -ENOMEM. Never sleeps.
  */
 int elf_load(struct address_space *space, struct vnode *file, const void *first_page,
              struct elf_image *image);

@@ -1,5 +1,7 @@
-/* The child starts with a copy of its parent's trap frame, so it too comes out of the system call, but with
- * 0. */
+/*
+ * The child starts with a copy of its parent's trap frame, so it too comes out of the system call, but with
+ * 0.
+ */
 #include "kern/proc/fork.h"
 
 #include "kern/core/kstat.h"

@@ -27,8 +27,10 @@ struct process_group {
 	struct list members; /* by group_link */
 };
 
-/* Returns null if there is no such group. Keep the id rather than the pointer: a group can vanish in any
- * sleep. */
+/*
+ * Returns null if there is no such group. Keep the id rather than the pointer: a group can vanish in any
+ * sleep.
+ */
 struct process_group *group_find(pid_t id);
 
 /* Sends a signal from the kernel to every member. */

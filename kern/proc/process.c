@@ -9,8 +9,7 @@
 #include "kern/vm/heap.h"
 #include "kern/vm/stack.h"
 
-#define KEPT_FOR_ROOT 8 /* kernel stacks, so that root can still run kill when others have forked too much \
-	                 */
+#define KEPT_FOR_ROOT 8 /* kernel stacks, so that root can run kill when others have forked too much */
 
 struct list processes = LIST_INIT(processes);
 

@@ -43,8 +43,10 @@ static struct cpu_times convert(const struct usage *usage)
 		                                 share(usage->run_time, ticks[MODE_INTERRUPT], all) };
 }
 
-/* One more tick can shift the ratio so that a part shrinks. Then it stands still, and the other gets the
- * rest. */
+/*
+ * One more tick can shift the ratio so that a part shrinks. Then it stands still, and the other gets the
+ * rest.
+ */
 static struct cpu_times never_backwards(struct cpu_times times, struct cpu_times before)
 {
 	uint64_t total = MAX(times.user + times.system, before.user + before.system);

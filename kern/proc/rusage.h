@@ -32,7 +32,8 @@ void rusage_get(int who, struct rusage *report);
 void rusage_note_memory(struct process *process);
 void rusage_note_exit(struct process *process);
 
-/* For wait4: reports on the child, unless `report` is null, and if it is dead adds its usage to the parent's.
+/*
+ * For wait4: reports on the child, unless `report` is null, and if it is dead adds its usage to the parent's.
  */
 void rusage_collect(struct process *parent, struct process *child, struct rusage *report);
 #endif

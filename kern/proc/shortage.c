@@ -12,7 +12,8 @@
 #include "kern/vm/cache.h"
 #include "kern/vm/space.h"
 
-/* How long a victim has to die. It may be stuck behind a lock that the process which needs memory is holding.
+/*
+ * How long a victim has to die. It may be stuck behind a lock that the process which needs memory is holding.
  */
 #define GRACE_TICKS TICKS_PER_SECOND
 

@@ -3,6 +3,8 @@
 
 #include "kern/lib/base.h"
 
-/* Tries to free some, for the current process. Returns whether to try again; if not, it is being killed. May
- * sleep. */
+/*
+ * Tries to free some, for the current process. Returns whether to try again; if not, it is being killed. May
+ * sleep.
+ */
 bool shortage_relieve(void);

@@ -24,8 +24,10 @@ struct signal_actions {
 /* `cause` is null for a signal from the kernel. Safe in an interrupt, except for SIGCONT. */
 void signal_send(struct process *process, int signal, const struct signal_cause *cause);
 
-/* For a fault, after which the process cannot go on: if the signal is blocked or ignored, it kills all the
- * same. */
+/*
+ * For a fault, after which the process cannot go on: if the signal is blocked or ignored, it kills all the
+ * same.
+ */
 void signal_force(struct process *process, int signal, const struct signal_cause *cause);
 
 /* The rest are about the current process. This is kill(2). */
@@ -37,8 +39,10 @@ bool signal_is_refused(int signal);
 /* Fails with -ENOMEM. */
 int signal_set_action(int signal, const struct kernel_sigaction *action);
 
-/* For exec: a new program has no handlers. Only the first can fail, with -ENOMEM, and it changes nothing
- * visible. */
+/*
+ * For exec: a new program has no handlers. Only the first can fail, with -ENOMEM, and it changes nothing
+ * visible.
+ */
 int signal_prepare_reset(void);
 void signal_reset_handlers(void);
 

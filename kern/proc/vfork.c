@@ -23,14 +23,18 @@ static void wait_for_repayment(struct process *child)
 	struct loan loan = { .lender = WAIT_QUEUE_INIT(loan.lender) };
 	sigset_t mask = current->blocked_signals;
 
-	/* A handler would run on the borrowed stack, so only signals that kill may end the wait. */
+	// cppcheck-suppress autoVariables ; one side or the other clears it before this returns
 	child->loan = &loan;
+
+	/* A handler would run on the borrowed stack, so only signals that kill may end the wait. */
 	current->blocked_signals |=
 	        current_process()->actions->caught | SIGNALS_THAT_STOP | current->ignored_signals;
 	while (!loan.repaid) {
 		if (wait_interruptibly(&loan.lender) < 0) {
-			/* We die on the way out, with the rest still blocked. The child has its own reference
-			 * to the memory. */
+			/*
+			 * We die on the way out, with the rest still blocked. The child has its own reference
+			 * to the memory.
+			 */
 			child->loan = NULL;
 			return;
 		}

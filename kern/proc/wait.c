@@ -1,4 +1,5 @@
-/* A child with a status to report is put on its parent's list of news, so waiting looks at no other children.
+/*
+ * A child with a status to report is put on its parent's list of news, so waiting looks at no other children.
  */
 #include "kern/proc/wait.h"
 

@@ -9,8 +9,8 @@ static int sys_unknown(void)
 	return -ENOSYS;
 }
 
-#pragma GCC diagnostic ignored "-Woverride-init" /* every slot is filled first, so that none needs testing \
-                                                  */
+/* Every slot is filled first, so that the entry need not test for an empty one. */
+#pragma GCC diagnostic ignored "-Woverride-init"
 #define SYSCALL(number, name, ...) [number] = sys_##name,
 const void *const syscall_table[TABLE_SIZE] = {
 	[0 ... TABLE_SIZE - 1] = sys_unknown,

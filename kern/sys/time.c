@@ -72,8 +72,10 @@ int sys_setitimer(int which, const struct itimerval *value, struct itimerval *ol
 	return error || !old_value ? error : copy_to_user(old_value, &old, sizeof old);
 }
 
-/* A sleep that is stopped and continued is called again with the same arguments, but keeps its first
- * deadline. */
+/*
+ * A sleep that is stopped and continued is called again with the same arguments, but keeps its first
+ * deadline.
+ */
 static uint64_t deadline_after(uint64_t microseconds)
 {
 	uint64_t deadline = current_process()->interrupted_deadline;

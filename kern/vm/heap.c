@@ -102,7 +102,8 @@ void heap_free(void *memory)
 	push_piece(page, memory);
 	heap_objects--;
 
-	/* The class's only page stays, or one object that comes and goes would have a page cut up each time.
+	/*
+	 * The class's only page stays, or one object that comes and goes would have a page cut up each time.
 	 */
 	if (--page->pieces_in_use == 0 && pages->next != pages->previous)
 		remove_page(page);

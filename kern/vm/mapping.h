@@ -7,8 +7,10 @@
 int mappings_create(struct address_space *space);
 void mappings_destroy(struct address_space *space);
 
-/* Maps `page` in place of whatever is there. Takes over the caller's reference, even if it fails with
- * -ENOMEM. */
+/*
+ * Maps `page` in place of whatever is there. Takes over the caller's reference, even if it fails with
+ * -ENOMEM.
+ */
 int mapping_set(struct address_space *space, uintptr_t address, struct page *page, bool writable);
 
 void mappings_remove(struct address_space *space, uintptr_t start, uintptr_t end);

@@ -1,4 +1,5 @@
-/* The page allocator needs page tables and a page array, so those two are cut straight from the memory map.
+/*
+ * The page allocator needs page tables and a page array, so those two are cut straight from the memory map.
  */
 #include "kern/vm/memory.h"
 

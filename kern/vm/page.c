@@ -9,8 +9,7 @@
 #include "kern/vm/mapping.h"
 
 #define KERNEL_RESERVE 8 /* pages that only tasks which free memory may take */
-#define USER_RESERVE 40  /* pages that programs may not take for their data, to leave room for text and I/O \
-	                  */
+#define USER_RESERVE 40  /* pages kept from programs, to leave room for their text and for I/O */
 
 struct page *page_array;
 uint32_t pages_total, pages_free;

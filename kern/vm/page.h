@@ -80,7 +80,8 @@ static inline void page_release(struct page *page)
 		page_unused(page);
 }
 
-/* Returns zeroed, contiguous memory of any size that is never freed. For boot only; panics if there is none.
+/*
+ * Returns zeroed, contiguous memory of any size that is never freed. For boot only; panics if there is none.
  */
 void *table_alloc(size_t size);
 

@@ -108,7 +108,8 @@ void space_set_break(struct address_space *space, uintptr_t address)
 {
 	struct region *heap = space->heap;
 
-	/* Pages are found only when touched; but with no swap, a heap larger than memory is a sure mistake.
+	/*
+	 * Pages are found only when touched; but with no swap, a heap larger than memory is a sure mistake.
 	 */
 	if (address < heap->start || address > STACK_FLOOR ||
 	    (address - heap->start) / PAGE_SIZE > pages_total)

@@ -55,7 +55,8 @@ void space_set_break(struct address_space *space, uintptr_t address);
  */
 int space_fault(struct address_space *space, uintptr_t address, bool write);
 
-/* For a space that need not be the current one: gets a kernel pointer for writing to the rest of that page.
+/*
+ * For a space that need not be the current one: gets a kernel pointer for writing to the rest of that page.
  */
 int space_reach(struct address_space *space, uintptr_t address, void **pointer);
 int space_write(struct address_space *space, uintptr_t address, const void *data, size_t size);
