@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 
-from metrixlib.machine import Panic
+from metrixlib.host import MetrixError
 
 PAGES_PER_MEGABYTE = 256
 
@@ -34,9 +34,9 @@ def test_plain_qemu_boots_the_image(image, tmp_path):
             seen = b""
 
 
-@pytest.mark.parametrize("stage", range(5))
-def test_every_stage_boots(run, stage):
-    assert gauge(run, "system.stage", stage=stage) == stage
+@pytest.mark.parametrize("stage, solved", [(0, 0), (1, 1), (2, 2), (3, 3), (None, 4)])
+def test_every_stage_boots(run, stage, solved):
+    assert gauge(run, "system.stage", stage=stage) == solved
 
 
 def test_a_486_with_4_megabytes(run):
@@ -62,6 +62,14 @@ def test_a_panic_fits_on_the_screen(boot):
     assert re.search(r"^panic: .*syscall.*^System stopped\.", console.screen(), re.DOTALL | re.MULTILINE)
 
 
-def test_a_panic_while_booting_is_reported(run):
-    with pytest.raises(Panic, match="panic: "):
+def test_reboot_comes_back_to_the_same_files(boot):
+    console = boot()
+    console.send("echo before >/note; reboot\r")
+    console.expect("Restarting")
+    console.prompt()
+    assert console.command("cat /note") == "before\n"
+
+
+def test_a_boot_that_cannot_go_on_says_why(run):
+    with pytest.raises(MetrixError, match="(?s)could not go on.*cannot run /nonesuch"):
         run("true", opt=["init=/nonesuch"])

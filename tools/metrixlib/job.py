@@ -15,7 +15,7 @@ from pathlib import Path
 from .disk import System, write_disk
 from .emulators import Computer
 from .host import MetrixError
-from .machine import HALTED, Machine, last_words
+from .machine import HALTED, STOPPED, Machine, last_words
 from .tree import add, regular
 
 JOB_PATH = "/etc/job"
@@ -91,7 +91,7 @@ def run_job(computer: Computer, disk: Path, receiver: Receiver, timeout: float |
                 last_heard = time.monotonic()
             elif receiver.console.endswith(b"# ") and time.monotonic() - last_heard > ABANDONED_SECONDS:
                 raise MetrixError(f"/bin/job died and left a shell waiting. {last_words(receiver.console)}")
-            if receiver.console.endswith((HALTED + b"\r\n", b"System stopped.\r\n")):
+            if receiver.console.endswith((HALTED + b"\r\n", STOPPED + b"\r\n")):
                 break
             machine.check_deadline(receiver.console)
         machine.check_ending(receiver.console)

@@ -23,6 +23,9 @@ from .host import MetrixError, temporary_folder, try_lock
 
 POLL_SECONDS = 0.1
 HALTED = b"System halted."
+STOPPED = b"System stopped."
+RESTARTING = b"Restarting.\r\n"
+REGISTER_DUMP = re.compile(r"[A-Z0-9 ]+=|CPU Reset")
 PANIC = re.compile(rb"panic: .*?(System stopped\.|\Z)", re.DOTALL)
 
 
@@ -65,6 +68,7 @@ class Machine:
         self.triple_faulted = False
         self.output: queue.Queue[bytes | None] = queue.Queue()
         self.ended = False
+        self.latest = b""
         with contextlib.ExitStack() as resources:
             self.folder = resources.enter_context(temporary_folder())
             (self.folder / "hda.img").symlink_to(disk.resolve())
@@ -137,26 +141,29 @@ class Machine:
 
     def read(self) -> bytes | None:
         """What COM1 sent, which after a short wait may be nothing; None once the machine has ended."""
-        # QEMU answers a triple fault by booting again.
-        if self.saw_triple_fault():
-            self.stop()
         if self.ended:
             return None
         try:
             data = self.output.get(timeout=POLL_SECONDS)
         except queue.Empty:
-            return b""
+            data = b""
+        if self.latest == RESTARTING and data is not None:
+            # A triple fault is one way to reset a PC, and QEMU's BIOS uses it.
+            self.log.seek(0, os.SEEK_END)
+        elif data == b"" and self.saw_triple_fault():
+            # QEMU would boot again, for ever.
+            self.stop()
+        self.latest = (self.latest + (data or b""))[-len(RESTARTING):]
         self.ended = data is None
         return data
 
     def saw_triple_fault(self) -> bool:
-        sign = self.launch.triple_fault_sign
-        self.log.seek(max(self.log.tell() - len(sign), 0))
-        self.triple_faulted |= sign in self.log.read()
+        self.triple_faulted |= self.launch.triple_fault_sign in self.log.read()
         return self.triple_faulted
 
     def log_tail(self) -> str:
-        return "\n".join(readable((self.folder / LOG_NAME).read_bytes()).strip().splitlines()[-8:])
+        lines = readable((self.folder / LOG_NAME).read_bytes()).strip().splitlines()
+        return "\n".join([line for line in lines if not REGISTER_DUMP.match(line)][-8:])
 
     def check_deadline(self, console: bytes | bytearray) -> None:
         if time.monotonic() > self.deadline:
@@ -168,6 +175,8 @@ class Machine:
         if console.rstrip().endswith(HALTED):
             return
         check_for_panic(console)
+        if console.rstrip().endswith(STOPPED):
+            raise MetrixError(f"the kernel could not go on. {last_words(console)}")
         if self.saw_triple_fault():
             raise TripleFault(f"triple fault: the processor shut down. {last_words(console)}")
         raise MetrixError(f"{self.computer.emulator} ended before Metrix halted. {last_words(console)}\n"
