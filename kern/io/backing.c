@@ -1,7 +1,6 @@
 /*
  * Turns the cache's reads and writes into disk requests, one for each page. It counts the writes, so that a
- * flush of the drive's own cache, which is slow, can be left out when nothing has been written since the
- * last.
+ * flush of the drive's own cache, which is slow, can be left out when there is nothing new to flush.
  */
 #include "kern/io/backing.h"
 

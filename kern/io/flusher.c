@@ -3,8 +3,7 @@
  *
  *  - every few seconds the flusher task syncs everything, which bounds what a power cut can lose;
  *  - once half the permitted pages are dirty, it writes the oldest, while the program that made them runs on;
- *  - a program that reaches the limit all the same has to write pages itself, and so slows to the disk's
- * pace.
+ *  - a program that still reaches the limit has to write pages itself, and so slows to the disk's pace.
  *
  * Nobody ever waits for the flusher task, so it cannot be part of a deadlock.
  */

@@ -273,7 +273,7 @@ int ufs_fsync(struct vnode *vnode)
 	bool failed_earlier = inode->failures_reported != vnode->object.failed_writes;
 
 	inode->failures_reported = vnode->object.failed_writes;
-	return failed_earlier ? -EIO : error;
+	return failed_earlier || volume->stopped ? -EIO : error;
 }
 
 /* A wrong map must not cost a file its inode. Returns -EEXIST if that is in use. */

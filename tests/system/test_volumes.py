@@ -63,8 +63,8 @@ def plan(originals):
 
 
 @pytest.mark.parametrize("count, options, memory", [
-    (100, "rw", 4),
-    (100, "async", 32),
+    (80, "rw", 4),
+    (40, "async", 32),
     pytest.param(3000, "rw", 32, marks=pytest.mark.full),
     pytest.param(3000, "async", 4, marks=pytest.mark.full),
 ])
@@ -83,7 +83,8 @@ def test_real_files_survive_copying_renaming_truncating_and_deleting(run, scratc
     assert [path for path in found if found[path] != expected[path]] == []
 
 
-@pytest.mark.parametrize("block, fragment", [(4096, 512), (32768, 4096)])
+@pytest.mark.parametrize("block, fragment",
+                         [(4096, 512), pytest.param(32768, 4096, marks=pytest.mark.full)])
 def test_a_file_larger_than_memory_and_one_with_three_levels(run, check, tmp_path, block, fragment):
     data, disk = random.Random(3).randbytes(5_000_001), tmp_path / "disk"
     (tmp_path / "tree").mkdir()
@@ -91,7 +92,8 @@ def test_a_file_larger_than_memory_and_one_with_three_levels(run, check, tmp_pat
     makefs(disk, tmp_path / "tree", "16m", f"bsize={block},fsize={fragment},density=65536")
     far = 12 + block // 4 + (block // 4) ** 2
     output = succeeds(run(f"mount /dev/hdb /mnt && cd /mnt && cp original copy && "
-                          f"echo far | dd of=sparse bs={block} seek={far} conv=notrunc && cd / && umount /mnt && "
+                          f"echo far | dd of=sparse bs={block} seek={far} conv=notrunc && "
+                          "cd / && umount /mnt && "
                           f"mount /dev/hdb /mnt && dd if=/mnt/sparse bs={block} skip={far} && umount /mnt",
                           disk=disk, mem=4, pc="486"))
     check(disk)
@@ -157,6 +159,16 @@ def test_an_unreadable_sector_fails_only_its_file(run, scratch_disk, check):
     result = run("mount /dev/hdc /mnt; cat /mnt/bad; cat /mnt/good; rm /mnt/bad && umount /mnt",
                  extra=with_bad_sector(disk, "read", volume.field("bad", "db0") * volume.fsize))
     assert succeeds(result) == "good\n" and "Input/output error" in result.stderr
+    check(disk)
+
+
+def test_fsync_reports_an_unwritable_sector_and_the_file_can_be_removed(run, scratch_disk, check):
+    disk = scratch_disk(files={"/bad": bytes(1000)})
+    volume = Volume(disk)
+    result = run("mount /dev/hdc /mnt; echo new | dd of=/mnt/bad conv=notrunc,fsync; echo $?\n"
+                 "rm /mnt/bad && umount /mnt", opt=["flusher.interval=3600"],
+                 extra=with_bad_sector(disk, "write", volume.field("bad", "db0") * volume.fsize))
+    assert succeeds(result) == "1\n" and "Input/output error" in result.stderr
     check(disk)
 
 

@@ -97,10 +97,10 @@ int wait_until(struct wait_queue *queue, uint64_t deadline)
 	struct waiter waiter = { .task = current };
 
 	list_append(&queue->waiters, &waiter.link);
-	while (!waiter.woken && now < deadline)
+	while (!list_is_empty(&waiter.link) && now < deadline)
 		yield();
 	list_remove(&waiter.link);
-	return waiter.woken ? 0 : -ETIMEDOUT;
+	return now < deadline ? 0 : -ETIMEDOUT;
 }
 
 void wait_on(struct wait_queue *queue)
@@ -110,8 +110,8 @@ void wait_on(struct wait_queue *queue)
 
 void wake_waiters(struct wait_queue *queue)
 {
-	list_for_each (struct waiter, waiter, &queue->waiters, link)
-		waiter->woken = true;
+	while (!list_is_empty(&queue->waiters))
+		list_detach(queue->waiters.next);
 }
 
 void sleep_lock_wait(struct sleep_lock *lock)
