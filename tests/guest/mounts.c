@@ -181,7 +181,7 @@ CASE(full_disk, "a full disk is ENOSPC, keeps what it accepted, and gives all it
 	must(lseek(sparse, 5 * GB, SEEK_SET));
 	expect_error(write(sparse, "x", 1), ENOSPC);
 	expect_equal(status_of_fd(sparse).st_size, 0);
-	expect_between(size, empty.f_bfree * empty.f_bsize * 9 / 10, empty.f_bfree * empty.f_bsize);
+	expect_between(size, empty.f_bfree * empty.f_frsize * 9 / 10, empty.f_bfree * empty.f_frsize);
 	expect_equal(status_of_fd(large).st_size, size);
 
 	set_knob("memory.drop_caches", 1);

@@ -1,4 +1,5 @@
-/* Clocks, sleeping and the interval timer. A busy host may be late, so only Metrix is held to upper limits.
+/*
+ * Clocks, sleeping and the interval timer. A busy host may be late, so only Metrix is held to upper limits.
  */
 #include "support/harness.h"
 

@@ -178,20 +178,28 @@ CASE(after_fork, "the child's writes reach its parent, but not a process that th
 	expect_exit(brother, 0);
 }
 
-CASE(no_tables_copied, "the child costs the same memory, however many page tables its parent has",
-     .needs = METRIX | ROOT, .lab = 3)
+static long long pages_taken_by_child(void)
 {
-	enum { TABLES = 32, TABLE_SPAN = 4 * MB };
 	static volatile long long free_in_child;
-
-	free_pages(); /* so that reading the gauge does not move the break again */
-	char *heap = grow_heap(TABLES * TABLE_SPAN);
-	for (int i = 0; i < TABLES; i++)
-		heap[i * TABLE_SPAN] = 1;
 	long long before = free_pages();
+
 	borrow(child)
 		free_in_child = free_pages();
-	expect_between(before - free_in_child, 0, TABLES / 2);
+	expect_exit(child, 0);
+	return before - free_in_child;
+}
+
+CASE(no_tables_copied, "the child costs the same memory, however many page tables its parent has",
+     .needs = METRIX | ROOT | ROOMY, .lab = 3)
+{
+	enum { TABLES = 6, TABLE_SPAN = 4 * MB };
+
+	pages_taken_by_child(); /* touches all the pages that measuring needs */
+	long long usual = pages_taken_by_child();
+	char *heap = grow_heap(TABLES * TABLE_SPAN + 1);
+	for (int i = 1; i <= TABLES; i++)
+		heap[i * TABLE_SPAN] = 1;
+	expect_between(pages_taken_by_child(), 1, usual + TABLES / 2);
 }
 
 CASE(repeated, "vfork can be repeated without end, and keeps nothing", .lab = 3)

@@ -12,6 +12,10 @@ LABS = ["symlinks", "namecache", "vfork", "rusage"]
 SOLVED = r"needs a kernel without lab \d"
 TEST_DISK_MEGABYTES = 2
 
+# QEMU's clock then counts instructions, as Bochs's does, so a busy host cannot upset the cases about time.
+QEMU = dict(emu="qemu", extra=["-icount", "shift=4"])
+QEMU_486 = dict(QEMU, pc="486")
+
 
 @dataclass
 class Setting:
@@ -24,13 +28,13 @@ class Setting:
 def at_stage(stage, programs, full):
     unsolved = "|".join(f"needs lab {lab}" for lab in range(stage + 1, len(LABS) + 1))
     solved = "|".join(f"needs a kernel without lab {lab}" for lab in range(1, stage + 1))
-    return Setting(dict(stage=stage), programs, f"{unsolved}|{solved}", full)
+    return Setting(dict(QEMU, stage=stage), programs, f"{unsolved}|{solved}", full)
 
 
 SETTINGS = {
     "bochs": Setting(dict(emu="bochs"), guest_cases.PROGRAMS, SOLVED),
-    "qemu486": Setting(dict(pc="486", opt=["cpu.hide_cpuid=1"]), guest_cases.PROGRAMS, SOLVED),
-    "4mb": Setting(dict(pc="486", mem=4, opt=["cpu.hide_cpuid=1", "cpu.hide_fpu=1"]),
+    "qemu486": Setting(dict(QEMU_486, opt=["cpu.hide_cpuid=1"]), guest_cases.PROGRAMS, SOLVED),
+    "4mb": Setting(dict(QEMU_486, mem=4, opt=["cpu.hide_cpuid=1", "cpu.hide_fpu=1"]),
                    ["files", "pipes", "fork", "exec", "signals", "memory", "fpu", "vfork", "exhaustion"],
                    f"{SOLVED}|needs an FPU|needs 32 MB"),
     "stage0": at_stage(0, [*LABS, "rename", "exec", "wait"], full=False),

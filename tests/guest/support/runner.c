@@ -114,7 +114,8 @@ static void remove_scratch(void)
 	remove_tree(scratch_name);
 }
 
-/* Runs `work` in a new process group. If it does not pass, returns false and leaves the reason in `report`.
+/*
+ * Runs `work` in a new process group. If it does not pass, returns false and leaves the reason in `report`.
  */
 static bool supervise(void (*work)(void), char report[REPORT_SIZE])
 {
