@@ -38,7 +38,7 @@ def check_cppcheck() -> bool:
                 f"--cppcheck-build-dir={cache}", "-I.", "-D__GNUC__", "-D__i386__"]
     solved = [f"-DSOLVED_{lab}" for lab in ("SYMLINKS", "NAMECACHE", "VFORK", "RUSAGE")]
     return succeed([*cppcheck, *solved, *sources(".c", under=("arch", "boot", "drivers", "kern"))],
-                   [*cppcheck, "-Iuser/lib/include", *sources(".c", under=("user",))])
+                   [*cppcheck, "-Iuser/lib/include", *sources(".c", under=("labs", "user"))])
 
 
 def check_layers() -> bool:

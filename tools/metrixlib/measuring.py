@@ -1,0 +1,91 @@
+"""Runs a measuring command in Bochs, on several systems at once, and collects the results."""
+
+import contextlib
+import shutil
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import dataclass, field, replace
+
+from . import host
+from .disk import System
+from .emulators import INSTRUCTIONS_PER_SECOND, Computer
+from .host import MetrixError, say
+from .job import Receiver, run_job, write_job_disk
+from .machine import readable
+from .results import Result, parse_log
+
+INSTRUCTIONS_PER_MICROSECOND = INSTRUCTIONS_PER_SECOND // 1_000_000
+MACHINE = f"Bochs Pentium at {INSTRUCTIONS_PER_MICROSECOND} instructions a microsecond"
+
+
+def current_commit() -> str:
+    """With "-dirty" if the tree has been edited since; empty if it is not a git checkout."""
+    if shutil.which("git") and (host.TOP / ".git").exists():
+        with contextlib.suppress(MetrixError):
+            describe = ("git", "describe", "--always", "--dirty", "--abbrev=12", "--exclude=*")
+            return host.run_program(*describe, folder=host.TOP).decode().strip()
+    return ""
+
+
+def with_instructions(results: Sequence[Result]) -> Iterator[Result]:
+    """Bochs's clock is its count of instructions, so the time of an operation is that count too."""
+    for result in results:
+        yield result
+        if (result.metric, result.unit) == ("time", "us") and result.value is not None:
+            count = round(result.value * INSTRUCTIONS_PER_MICROSECOND, 0)
+            yield replace(result, metric="instructions", unit="", value=count)
+
+
+@dataclass
+class Progress(Receiver):
+    """Ends its machine's run once `abandoned` is set, since a signal cannot interrupt a thread."""
+
+    abandoned: threading.Event = field(default_factory=threading.Event)
+
+    def feed(self, data: bytes) -> None:
+        if self.abandoned.is_set():
+            raise MetrixError("abandoned")
+        super().feed(data)
+
+
+@dataclass
+class Experiment:
+    command: str
+    megabytes: int = Computer.megabytes
+    options: Sequence[str] = ()
+    timeout: float | None = None
+
+    def run_one(self, name: str, system: System, abandoned: threading.Event) -> list[Result]:
+        output, pending = bytearray(), bytearray()
+
+        def show_progress(data: bytes) -> None:
+            *lines, pending[:] = (pending + data).split(b"\n")
+            for line in lines:
+                say(f"{name}: {readable(line)}")
+
+        receiver = Progress(output.extend, show_progress, abandoned=abandoned)
+        with host.temporary_folder() as folder:
+            write_job_disk(folder / "disk.img", system, self.command, self.options)
+            try:
+                status = run_job(Computer(megabytes=self.megabytes), folder / "disk.img", receiver,
+                                 self.timeout)
+            except MetrixError as error:
+                raise type(error)(f"{name}: {error}") from None
+        if status != 0 and not output:
+            raise MetrixError(f"{name}: `{self.command}` failed with status {status}")
+        results = parse_log(readable(output), name)
+        run = replace(results[0].run, machine=MACHINE, commit=current_commit())
+        return [replace(result, run=run) for result in with_instructions(results)]
+
+    def run(self, systems: Mapping[str, System]) -> list[list[Result]]:
+        """The results of each system, in order. Their names label the progress and the errors."""
+        abandoned = threading.Event()
+        with ThreadPoolExecutor(len(systems)) as pool:
+            try:
+                runs = [pool.submit(self.run_one, *named, abandoned) for named in systems.items()]
+                for run in as_completed(runs):
+                    run.result()
+            finally:
+                abandoned.set()
+        return [run.result() for run in runs]

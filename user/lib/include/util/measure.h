@@ -1,0 +1,90 @@
+/*
+ * Writing a measurement (docs/measuring.md). A suite is a list of tests. A test prepares what it needs, times
+ * an operation, and reports figures in rows:
+ *
+ *	int64_t time = measure_loop(call_getpid, 1);
+ *	row("getpid");
+ *	figure_time("time", time);
+ *	figure_counted("faults", "vm.faults");
+ *
+ * There is no floating point. Times are in nanoseconds, although the clock counts microseconds.
+ */
+#pragma once
+
+#include <stdint.h>
+#include <util/command.h>
+
+#define MICROSECOND 1000LL
+#define MILLISECOND (1000 * MICROSECOND)
+#define SECOND (1000 * MILLISECOND)
+
+/* Each test runs in a process of its own, in an empty directory. Its files and knobs are put right after it.
+ */
+struct test {
+	const char *name;
+	void (*run)(void);
+	const char *description;
+};
+
+struct suite {
+	const char *name;
+	const struct test *tests;
+	size_t count;
+};
+
+/* Makes an array of tests the suite that `measure NUMBER` runs. The linker gathers these into a table. */
+#define LAB_SUITE(number, tests)                                                                   \
+	static const struct suite suite                                                            \
+	        __attribute__((used, section("lab_suites"), aligned(4))) = { "lab" #number, tests, \
+		                                                             COUNT_OF(tests) }
+
+enum suite_output { PRINT_RESULT_LINES = 1, PRINT_TABLES = 2 };
+
+/* Returns whether every test passed its own checks. */
+bool suite_run(const struct suite *suite, enum suite_output output);
+
+/* Ends the test as failed, unless `holds`. The message of must() is `what` and errno's text. */
+#define check(holds, ...) ((holds) ? (void)0 : test_fail(__VA_ARGS__))
+_Noreturn void test_fail(const char *format, ...) PRINTF_LIKE;
+int must(int result, const char *what); /* fails if the result is negative, and otherwise returns it */
+
+/* Timing */
+
+extern int64_t measure_least_time; /* how long measure_loop() must run */
+
+int64_t measure_now(void);
+
+/*
+ * Both return the time of one operation, where a call of `work` does `operations` of them, and note how far
+ * the kernel's counters moved. measure_loop() warms up, and repeats until the clock's steps no longer matter.
+ */
+int64_t measure_once(void (*work)(void), uint32_t operations);
+int64_t measure_loop(void (*work)(void), uint32_t operations);
+
+/* How far a counter moved in all during the last of those; -1 if this kernel has no such counter. */
+int64_t measure_counted(const char *counter);
+uint32_t measure_operations(void); /* how many operations that was */
+
+/* The machine */
+
+bool knob_try(const char *name, uint32_t value); /* false if this kernel has no such knob */
+uint32_t gauge_read(const char *name);
+void drop_caches(void);
+void create_file(const char *path);
+void reap(int child, int expected_status); /* waits for it, and checks how it exited */
+
+/* Reporting. Nothing is printed until the test is over. */
+
+void row(const char *series);
+void row_at(const char *series, const char *x_name, uint32_t x); /* a point of a sweep */
+
+/* A figure in the current row: amount / per, rounded to `decimals` places. */
+void figure(const char *metric, const char *unit, int64_t amount, int64_t per, int decimals);
+void figure_time(const char *metric, int64_t time);
+void figure_percent(const char *metric, int64_t part, int64_t whole, int decimals);
+void figure_counted(const char *metric,
+                    const char *counter); /* for each operation, if there is such a counter */
+
+void row_needs_lab(int lab);
+void row_remark(const char *format, ...) PRINTF_LIKE;
+void test_remark(const char *format, ...) PRINTF_LIKE;

@@ -1,0 +1,30 @@
+/* What the parts of the measuring library share: the list of results, and the two ways to print it. */
+#pragma once
+
+#include <util/measure.h>
+
+#define LABEL_SIZE 24
+#define REMARK_SIZE 240
+
+/* A figure, or a remark. All of it is text, and a field that does not apply is empty. */
+struct result {
+	char test[LABEL_SIZE], series[LABEL_SIZE], x_name[LABEL_SIZE], x[LABEL_SIZE];
+	char metric[LABEL_SIZE], unit[LABEL_SIZE], value[LABEL_SIZE];
+	char remark[REMARK_SIZE];
+};
+
+struct results {
+	struct result *list;
+	size_t count;
+};
+
+/* Where figure() and the remarks put what they are given, under the name that results_begin() last got. */
+extern struct results results;
+void results_begin(const char *test);
+void results_add(const struct result *result);
+
+/* Prints one line for the host, with a prefix, a serial number and a checksum around the given fields. */
+void print_line(const char *format, ...) PRINTF_LIKE;
+void print_result_line(const struct result *result);
+
+void print_tables(void);
