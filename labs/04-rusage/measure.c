@@ -16,6 +16,7 @@
 #define SPLIT_ROUND_TIME (300 * MILLISECOND)
 #define DODGES 25
 #define DODGE_PERCENT 80 /* of each tick is spent running */
+#define SHORT_SLEEP (500 * MICROSECOND)
 #define FORK_TIME (500 * MILLISECOND)
 #define SPINS 5000 /* between looks at the clock, which is a system call */
 #define ZEROS (64 * 1024)
@@ -190,10 +191,10 @@ static void measure_split(int user_percent)
 	figure_percent("reported user", user, all, 1);
 }
 
-/* The shortest sleep ends at the next tick. */
+/* Sleeps end only at ticks, so a short one ends at the next. */
 static int64_t sleep_until_tick(void)
 {
-	must(nanosleep(&(struct timespec){ .tv_nsec = 1 }, NULL), "nanosleep");
+	must(nanosleep(&(struct timespec){ .tv_nsec = SHORT_SLEEP }, NULL), "nanosleep");
 	return measure_now();
 }
 
@@ -210,6 +211,7 @@ static void measure_dodger(void)
 	}
 
 	struct times taken = times_since(start);
+	check(taken.elapsed > (DODGES - 1) * tick, "sleeps did not last until the next tick");
 	figure("elapsed", "ms", taken.elapsed, MILLISECOND, 2);
 	figure("ran", "ms", ran, MILLISECOND, 2);
 	figure_percent("charged", taken.user + taken.system, ran, 1);
@@ -227,10 +229,10 @@ static void fork_and_wait(void)
 static void measure_forks(void)
 {
 	struct times start = read_times();
-
-	figure_time("time", measure_loop(fork_and_wait, 1));
-
+	int64_t time = measure_loop(fork_and_wait, 1);
 	struct times taken = times_since(start);
+
+	figure_time("time", time);
 	if (taken.user + taken.system > 0)
 		figure_shortfall(taken);
 	else

@@ -16,7 +16,7 @@ from .host import MetrixError
 VERSION = 1
 LINE = re.compile(r"@metrix(\d+)\|.*")
 NUMBER = re.compile(r"-?\d+(\.\d+)?", re.ASCII)
-COLUMNS = ("format", "suite", "stage", "machine", "memory_mb", "commit",
+COLUMNS = ("format", "suite", "stage", "machine", "memory_kb", "commit",
            "test", "series", "x_name", "x", "metric", "unit", "value", "remark")
 # A spreadsheet takes a cell that starts with one of these for a formula. The apostrophe that prevents it is
 # in the list too, so that a reader can always take one off.
@@ -30,7 +30,7 @@ class Run:
     suite: str  # "lab2"
     stage: str = ""
     machine: str = ""
-    memory_mb: str = ""
+    memory_kb: str = ""  # what the kernel has to hand out
     commit: str = ""
 
 
@@ -72,7 +72,7 @@ def checked_fields(line: re.Match[str]) -> list[str]:
 def parse_run(fields: Sequence[str]) -> Run:
     """Labels that are not known are passed over, so a guest may add some."""
     labels = dict(field.partition("=")[::2] for field in fields)
-    return Run(*(labels.get(name, "") for name in ("suite", "stage", "machine", "memory_mb", "commit")))
+    return Run(*(labels.get(name, "") for name in ("suite", "stage", "machine", "memory_kb", "commit")))
 
 
 def parse_result(run: Run, fields: Sequence[str]) -> Result:

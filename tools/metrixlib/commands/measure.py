@@ -9,7 +9,7 @@ import os
 
 from .. import disk, host, results, tables
 from ..emulators import Computer
-from ..measuring import Experiment
+from ..measuring import MACHINE, Experiment
 from .run import COMMAND_TIMEOUT, megabytes, seconds
 
 CAVEAT = """An emulator counts instructions, not cycles: a cache miss or a division costs no more than an add.
@@ -32,13 +32,13 @@ def main(arguments: argparse.Namespace) -> int:
     for stage in (lab - 1, lab):
         host.say(f"building stage {stage}")
         systems[f"stage {stage}"] = disk.read_system(host.build_image(stage))
-    before, after = Experiment(f"measure -r {lab}", arguments.mem, arguments.opt, arguments.timeout).run(systems)
+    experiment = Experiment(f"measure -r {lab}", arguments.mem, arguments.opt, arguments.timeout)
+    before, after = experiment.run(systems)
 
     path = host.BUILD / f"measure/lab-{lab}.csv"
     results.write_csv(path, before + after)
-    run = after[0].run
     print(f"Lab {lab}, before (stage {lab - 1}) and after (stage {lab})")
-    print(", ".join([run.machine, f"{run.memory_mb} MB", *arguments.opt]))
+    print(", ".join([MACHINE, f"{arguments.mem} MB", *arguments.opt]))
     print(f"{CAVEAT}\n\n{tables.before_and_after(before, after)}", flush=True)
     host.say(f"saved in {os.path.relpath(path)}")
     failures = [result for result in before + after if result.failed]

@@ -4,10 +4,11 @@
  * serial number that shows when one is lost, and a checksum that shows when one is damaged.
  */
 #include "user/lib/util/measure_report.h"
+#include <sched.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
+#include <unistd.h>
 
 #define PREFIX "@metrix1"
 #define SEPARATOR '|'
@@ -16,6 +17,7 @@
 
 struct results results;
 
+static int collector = -1;
 static struct result current; /* the test and row that a figure would belong to */
 
 /* Copies text into a field, without the characters that would break up a line. */
@@ -35,8 +37,21 @@ void results_begin(const char *test)
 	row("");
 }
 
+void results_send_to(int descriptor)
+{
+	collector = descriptor;
+	free(results.list);
+	results = (struct results){ 0 };
+}
+
 void results_add(const struct result *result)
 {
+	if (collector >= 0) {
+		if (write(collector, result, sizeof *result) != sizeof *result)
+			_exit(EXIT_FAILURE);
+		sched_yield(); /* so that the reader runs now, and not during the next measurement */
+		return;
+	}
 	results.list = make_room(results.list, results.count, sizeof *result);
 	results.list[results.count++] = *result;
 }

@@ -23,6 +23,9 @@ extern struct results results;
 void results_begin(const char *test);
 void results_add(const struct result *result);
 
+/* From now on results go down this pipe instead, so that they do not add to the size of the process. */
+void results_send_to(int descriptor);
+
 /* Prints one line for the host, with a prefix, a serial number and a checksum around the given fields. */
 void print_line(const char *format, ...) PRINTF_LIKE;
 void print_result_line(const struct result *result);

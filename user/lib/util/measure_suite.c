@@ -1,8 +1,8 @@
 /*
  * Running a suite. Each test gets a process and a directory of its own, so that whatever becomes of it (a
  * wrong answer, a crash, Control-C) its files are removed, the knobs are set back, and the next starts
- * afresh. It sends its results through a pipe when it is over: printing them earlier would disturb what it
- * measures.
+ * afresh. Its results come through a pipe, and are printed only when it is over, since printing would disturb
+ * it.
  */
 #include "user/lib/util/measure_report.h"
 #include <err.h>
@@ -20,15 +20,14 @@
 #include <unistd.h>
 #include <util/copy.h>
 
+#define FAILED "failed: "
 #define SETTLING_MICROSECONDS 50000
 #define NO_PERIODIC_SYNC 3600 /* seconds */
-#define PAGES_PER_MEGABYTE 256
 
 static const int ending_signals[] = { SIGINT, SIGTERM, SIGHUP };
 
 static volatile sig_atomic_t interrupted; /* by which signal */
 static volatile pid_t test_process;
-static int to_parent;
 
 /* A test's processes form a group, so none of them outlives it. */
 static void interrupt(int number)
@@ -45,16 +44,6 @@ static void handle_ending_signals(sighandler_t handler)
 		          &(struct sigaction){ .sa_handler = handler, .sa_flags = SA_RESTART }, NULL);
 }
 
-/* A test's own children have no results to send. Their parent sees the status. */
-static _Noreturn void end_test(int status)
-{
-	ssize_t size = results.count * sizeof *results.list;
-
-	if (getpid() == getpgrp() && write(to_parent, results.list, size) != size)
-		abort();
-	_exit(status);
-}
-
 void test_fail(const char *format, ...)
 {
 	char reason[REMARK_SIZE];
@@ -63,16 +52,14 @@ void test_fail(const char *format, ...)
 	va_start(arguments, format);
 	vsnprintf(reason, sizeof reason, format, arguments);
 	va_end(arguments);
-	test_remark("failed: %s", reason);
-	end_test(EXIT_FAILURE);
+	test_remark(FAILED "%s", reason);
+	_exit(EXIT_FAILURE);
 }
 
 static _Noreturn void be_test(const struct test *test, const char *directory)
 {
 	setpgid(0, 0);
 	handle_ending_signals(SIG_DFL);
-	free(results.list);
-	results = (struct results){ 0 };
 	must(chdir(directory), directory);
 
 	/* Let the disk and the console fall quiet, and keep them so. */
@@ -81,7 +68,7 @@ static _Noreturn void be_test(const struct test *test, const char *directory)
 	sync();
 	usleep(SETTLING_MICROSECONDS);
 	test->run();
-	end_test(EXIT_SUCCESS);
+	_exit(EXIT_SUCCESS);
 }
 
 /* Adds the test's results to ours, and returns its wait status. */
@@ -93,7 +80,7 @@ static int run_in_child(const struct test *test, const char *directory)
 		return -1;
 	if (test_process == 0) {
 		close(ends[0]);
-		to_parent = ends[1];
+		results_send_to(ends[1]);
 		be_test(test, directory);
 	}
 	setpgid(test_process, test_process);
@@ -131,21 +118,21 @@ static void restore_knobs(const struct kstat_list *saved)
 static bool run_test(const struct test *test, const struct kstat_list *knobs)
 {
 	char directory[] = "/tmp/measure.XXXXXX";
-	size_t first = results.count;
 	int status = -1;
 
 	results_begin(test->name);
 	test_remark("%s", test->description);
 	if (!mkdtemp(directory)) {
-		test_remark("failed: cannot make a directory in /tmp: %s", strerror(errno));
+		test_remark(FAILED "cannot make a directory in /tmp: %s", strerror(errno));
 	} else {
 		status = run_in_child(test, directory);
 		if (status < 0)
-			test_remark("failed: cannot run the test: %s", strerror(errno));
+			test_remark(FAILED "cannot run the test: %s", strerror(errno));
 		else if (WIFSIGNALED(status))
-			test_remark("failed: killed by signal %d", WTERMSIG(status));
-		else if (status != 0 && results.count == first + 1)
-			test_remark("failed: exited with status %d", WEXITSTATUS(status));
+			test_remark(FAILED "killed by signal %d", WTERMSIG(status));
+		else if (status != 0 &&
+		         strncmp(results.list[results.count - 1].remark, FAILED, strlen(FAILED)) != 0)
+			test_remark(FAILED "exited with status %d", WEXITSTATUS(status));
 		restore_knobs(knobs);
 		remove_tree(directory, &(struct remove_options){ .recursive = true });
 	}
@@ -169,13 +156,11 @@ bool suite_run(const struct suite *suite, enum suite_output output)
 	if (uname(&system) < 0 || kstat_read(&start) < 0)
 		err(failure_status, KSTAT_DEVICE);
 	uint32_t stage = value_or_zero(&start, "system.stage");
-	/* Rounding up gives back the part of a megabyte that the kernel and the BIOS have taken. */
-	uint32_t megabytes =
-	        (value_or_zero(&start, "memory.total") + PAGES_PER_MEGABYTE - 1) / PAGES_PER_MEGABYTE;
+	uint32_t kilobytes = value_or_zero(&start, "memory.total") * (getpagesize() / 1024);
 
 	if (output & PRINT_RESULT_LINES)
-		print_line("begin|suite=%s|stage=%u|machine=%s|memory_mb=%u", suite->name, stage,
-		           system.machine, megabytes);
+		print_line("begin|suite=%s|stage=%u|machine=%s|memory_kb=%u", suite->name, stage,
+		           system.machine, kilobytes);
 	for (size_t i = 0; i < suite->count; i++) {
 		print_flush();
 		fprintf(stderr, "test %zu of %zu: %s\n", i + 1, suite->count, suite->tests[i].name);
@@ -191,8 +176,8 @@ bool suite_run(const struct suite *suite, enum suite_output output)
 	if (output & PRINT_RESULT_LINES)
 		print_line("end");
 	if (output & PRINT_TABLES) {
-		print("\n%s at stage %u, on an %s with %u MB\n", suite->name, stage, system.machine,
-		      megabytes);
+		print("\n%s at stage %u, on an %s with %u KB to use\n", suite->name, stage, system.machine,
+		      kilobytes);
 		print_tables();
 	}
 	kstat_free(&start);

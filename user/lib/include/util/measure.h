@@ -73,7 +73,7 @@ void drop_caches(void);
 void create_file(const char *path);
 void reap(int child, int expected_status); /* waits for it, and checks how it exited */
 
-/* Reporting. Nothing is printed until the test is over. */
+/* Reporting. It takes time, so do it between measurements. */
 
 void row(const char *series);
 void row_at(const char *series, const char *x_name, uint32_t x); /* a point of a sweep */
