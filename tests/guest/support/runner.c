@@ -206,18 +206,40 @@ static bool gauges_return_to(const long long before[WATCHED], char report[REPORT
 	return false;
 }
 
+static bool passes_in_scratch(const struct test_case *test, char report[REPORT_SIZE])
+{
+	char spare_report[REPORT_SIZE];
+
+	current = test;
+	bool passed = supervise(enter_and_run_case, report);
+	return supervise(remove_scratch, passed ? report : spare_report) && passed;
+}
+
+static void nothing(void)
+{
+}
+
+/* Until it has done each thing once, the runner has not touched all the pages that it needs. */
+static void warm_up(void)
+{
+	static const struct test_case rehearsal = { .run = nothing };
+	long long values[WATCHED];
+	char report[REPORT_SIZE];
+
+	passes_in_scratch(&rehearsal, report);
+	read_gauges(values);
+}
+
 static bool passes(const struct test_case *test, char report[REPORT_SIZE])
 {
 	long long before[WATCHED];
-	char spare_report[REPORT_SIZE];
-	bool watch = on_metrix && geteuid() == 0; /* only root may drop the caches */
 
-	current = test;
-	if (watch)
-		read_gauges(before);
-	bool passed = supervise(enter_and_run_case, report);
-	passed &= supervise(remove_scratch, passed ? report : spare_report);
-	return passed && (!watch || gauges_return_to(before, report));
+	if (!on_metrix || geteuid() != 0) /* only root may drop the caches */
+		return passes_in_scratch(test, report);
+	if (!current)
+		warm_up();
+	read_gauges(before);
+	return passes_in_scratch(test, report) && gauges_return_to(before, report);
 }
 
 /* Returns false if the case failed. */
@@ -269,15 +291,9 @@ static int play_role(const char *name, int argc, char **argv)
 	fail(SITE(name), "a role of this program", "none");
 }
 
-static void nothing(void)
-{
-}
-
 static void prepare(const char *invoked_as)
 {
-	static const struct test_case rehearsal = { .run = nothing };
 	static char path[LONGEST_PATH + 1];
-	char report[REPORT_SIZE];
 
 	if (invoked_as[0] == '/')
 		snprintf(path, sizeof path, "%s", invoked_as);
@@ -287,9 +303,6 @@ static void prepare(const char *invoked_as)
 	subject = strrchr(path, '/') + 1;
 	snprintf(scratch_name, sizeof scratch_name, "guest-%d-%u", getpid(), (unsigned)now());
 	signal(SIGCHLD, SIG_DFL);
-
-	/* Until a case has been run, the runner has not touched all the pages that it needs. */
-	passes(&rehearsal, report);
 }
 
 int main(int argc, char **argv)
