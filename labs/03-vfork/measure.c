@@ -76,10 +76,23 @@ static void measure_way(const char *series, void (*create)(void), bool copy_on_w
 	figure_counted("pages shared", "fork.pages_shared");
 }
 
+/* In a new process, so that every size starts from the same memory. */
+static void measure_heap(uint32_t heap)
+{
+	pid_t child = must(fork(), "fork");
+
+	if (child == 0) {
+		grow_heap(heap);
+		measure_way("fork, copying", with_fork, false, heap);
+		measure_way("fork, copy-on-write", with_fork, true, heap);
+		measure_way("vfork", with_vfork, true, heap);
+		_exit(0);
+	}
+	reap(child, 0);
+}
+
 static void sweep(void)
 {
-	uint32_t heap = 0;
-
 	if (!vfork_shares_memory())
 		test_remark("This kernel's vfork is only a fork: its child gets memory of its own.");
 	drop_caches();
@@ -89,14 +102,10 @@ static void sweep(void)
 		if (2 * heap_sizes[i] + SPARE_KILOBYTES > free_kilobytes && i > 0) {
 			test_remark(
 			        "The sweep stops at %u KB: memory cannot hold two copies of a larger heap.",
-			        heap);
+			        heap_sizes[i - 1]);
 			return;
 		}
-		grow_heap(heap_sizes[i] - heap);
-		heap = heap_sizes[i];
-		measure_way("fork, copying", with_fork, false, heap);
-		measure_way("fork, copy-on-write", with_fork, true, heap);
-		measure_way("vfork", with_vfork, true, heap);
+		measure_heap(heap_sizes[i]);
 	}
 }
 
