@@ -8,6 +8,7 @@ include mk/kernel.mk
 include mk/user.mk
 include mk/image.mk
 include mk/measure.mk
+include mk/grade.mk
 
 # CMD travels in the environment, unexpanded, so that neither make nor this
 # host's shell reads its quotes and dollar signs.

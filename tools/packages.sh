@@ -35,6 +35,8 @@ needs() {
 		bochs bochs-sdl file lib/*/bochs/plugins/libbx_sdl2_gui.so lib*/bochs/plugins/libbx_sdl2_gui.so
 		qemu qemu-system-x86 program qemu-system-i386
 		qemu-window qemu-system-gui file lib/*/qemu/ui-gtk.so lib*/qemu/ui-gtk.so
+		grade gcc program gcc
+		grade libc6-dev file include/stdio.h
 		test git program git
 		test dash program dash
 		test libc6-dev file include/stdio.h
@@ -101,7 +103,7 @@ install() {
 
 doctor() {
 	status=0
-	for group in build bochs qemu test lint; do
+	for group in build bochs grade qemu test lint; do
 		lacking=$(missing $group)
 		if [ -z "$lacking" ]; then
 			echo "ok       $group"

@@ -26,6 +26,12 @@ class MetrixError(Exception):
     status = 125
 
 
+class BuildError(MetrixError):
+    def __init__(self, log: str) -> None:
+        super().__init__("the build failed")
+        self.log = log
+
+
 def say(message: str) -> None:
     print(f"metrix: {message}", file=sys.stderr, flush=True)
 
@@ -88,15 +94,16 @@ def environment_without_make() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if name not in inherited}
 
 
-def make(*arguments: str) -> None:
-    """Runs make, one at a time in this tree, with all its output on standard error."""
+def make(*arguments: str, capture: bool = False) -> None:
+    """Runs make, one at a time in this tree. Its output goes to standard error, or into the BuildError."""
     BUILD.mkdir(exist_ok=True)
     with open(BUILD / "lock", "wb") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         done = subprocess.run(["make", "-s", *arguments], cwd=TOP, env=environment_without_make(),
-                              stdin=subprocess.DEVNULL, stdout=2)
+                              stdin=subprocess.DEVNULL, stdout=subprocess.PIPE if capture else 2,
+                              stderr=subprocess.STDOUT, text=True, errors="replace")
     if done.returncode != 0:
-        raise MetrixError("the build failed")
+        raise BuildError(done.stdout or "")
 
 
 def build_image(stage: int | None = None) -> Path:

@@ -1,0 +1,82 @@
+"""The grader's verdict on each lab's reference, starter, second solution and mistakes."""
+
+import functools
+import shutil
+
+import pytest
+
+import lab_kernels
+from lab_kernels import Mistake
+from metrixlib import host
+from metrixlib.grading import grader, rubric
+
+SEED = 4242
+LABS = {lab: folder for lab, folder in rubric.labs().items() if (folder / "instructor").is_dir()}
+KERNEL_LABS = [lab for lab in LABS if lab > 0]
+MISTAKES = [Mistake(lab, patch) for lab, folder in LABS.items()
+            for patch in sorted(folder.glob("instructor/mistakes/*.patch"))]
+
+
+def each(labs, quick=()):
+    return pytest.mark.parametrize("lab", [
+        pytest.param(lab, id=f"lab{lab}", marks=() if lab in quick else pytest.mark.full) for lab in labs])
+
+
+@functools.cache
+def prepared(lab):
+    grader.build_tools(loaded := rubric.load(lab))
+    return loaded
+
+
+@pytest.fixture
+def handed_in(tmp_path):
+    """Gives a folder of submitted files: instructor/submission/, which is laid out like the top of the tree."""
+    def handed_in(lab):
+        if (model := LABS[lab] / "instructor/submission").is_dir():
+            shutil.copytree(model, tmp_path / "files")
+        return tmp_path / "files"
+    return handed_in
+
+
+@each(LABS, quick=LABS)
+def test_handout_names_every_test_and_question(lab):
+    loaded, handout = rubric.load(lab, private=False), (LABS[lab] / "README.md").read_text()
+    assert [test.name for test in loaded.tests if f"`{test.name}`" not in handout] == []
+    assert len(loaded.questions) <= 4
+
+
+@each(KERNEL_LABS, quick=[1])
+def test_reference_scores_100(lab, handed_in):
+    results = grader.grade(prepared(lab), lab_kernels.built_here(prepared(lab).reference), handed_in(lab), SEED)
+    assert results.score == 100 and results.flawless, results.text()
+
+
+@each(KERNEL_LABS, quick=[1])
+def test_starter_scores_0_and_loses_nothing(lab, tmp_path):
+    results = grader.grade(prepared(lab), lab_kernels.built_here(prepared(lab).starter), tmp_path, SEED)
+    assert [outcome.test.name for outcome in results.outcomes if outcome.score] == [], results.text()
+
+
+@each(lab for lab in LABS if (LABS[lab] / "instructor/second.patch").exists())
+def test_second_solution_scores_100(lab, tmp_path):
+    loaded = prepared(lab)
+    lab_kernels.copy_tree(tmp_path)
+    lab_kernels.strip_solutions(tmp_path, lab_kernels.stage_of(loaded.starter))
+    lab_kernels.apply(tmp_path, LABS[lab] / "instructor/second.patch")
+    results = grader.grade(loaded, lab_kernels.make_kernel(tmp_path, loaded.reference), tmp_path, SEED)
+    assert results.score == 100 and results.flawless, results.text()
+
+
+@pytest.mark.parametrize("mistake", [
+    pytest.param(mistake, id=f"lab{mistake.lab}-{mistake.patch.stem}",
+                 marks=() if mistake.header("Quick") else pytest.mark.full) for mistake in MISTAKES])
+def test_mistake_loses_points(mistake, tmp_path):
+    loaded, test = prepared(mistake.lab), mistake.header("Test")
+    assert test, f"{mistake.patch} has no Test: line"
+    lab_kernels.apply(lab_kernels.copy_tree(tmp_path, loaded.reference), mistake.patch)
+    results = grader.grade(loaded, lab_kernels.make_kernel(tmp_path, loaded.reference), host.TOP, SEED, [test])
+    print(results.text())
+    lost = {rubric.LEAKS if outcome.test.name == rubric.LEAKS else outcome.verdict
+            for outcome in results.outcomes if outcome.share < 1 and outcome.verdict != "not run"}
+    assert lost and "backstop" not in lost and "before any test" not in results.text()
+    assert mistake.header("Verdict") in ("", *lost)

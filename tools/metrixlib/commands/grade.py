@@ -1,0 +1,59 @@
+"""Score a lab; the last line is `Score: N/100`.
+
+Builds this tree's kernel and grades it, or grades the one that --kernel names. The exit status is 0 whenever
+there is a score, however low.
+"""
+
+import argparse
+import shlex
+from pathlib import Path
+
+from ..grading import grader, rubric
+from ..grading.results import Results
+from ..host import BUILD, STAGES, TOP, BuildError, MetrixError, make
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--lab", type=int, help="which lab")
+    parser.add_argument("--seed", type=int, help="repeat the run that printed this seed")
+    parser.add_argument("--test", default="", metavar="NAME[,NAME...]", help="run only these tests")
+    source = parser.add_mutually_exclusive_group()
+    source.add_argument("--stage", type=int, choices=STAGES, help="grade the kernel with this many labs solved")
+    source.add_argument("--kernel", type=Path, metavar="ELF", help="grade a kernel that was built elsewhere")
+    parser.add_argument("--files", type=Path, default=TOP, metavar="DIR",
+                        help="the other submitted files, laid out like this tree")
+    parser.add_argument("--output", type=Path, metavar="FILE",
+                        help="where to write Gradescope's results (build/grade/lab-N.json, unless --test)")
+    parser.add_argument("--public", action="store_true", help="leave out the instructor's private tests")
+
+
+def main(arguments: argparse.Namespace) -> int:
+    if arguments.lab is None:
+        raise MetrixError(f"which lab? Give LAB=n; the labs are {', '.join(map(str, rubric.labs()))}")
+    lab = rubric.load(arguments.lab, private=not arguments.public)
+    only = [name for name in arguments.test.split(",") if name]
+    lab.select(only)
+    seed = grader.new_seed() if arguments.seed is None else arguments.seed
+    output = arguments.output or (None if only else BUILD / f"grade/lab-{lab.lab}.json")
+    stage = [] if arguments.stage is None else [f"STAGE={arguments.stage}"]
+    kernel = arguments.kernel or BUILD / (f"stage-{arguments.stage}" if stage else "") / "metrix.elf"
+
+    def show(results: Results) -> None:
+        print(results.describe(results.outcomes[-1]) if results.outcomes else results.heading(), flush=True)
+        if output:
+            results.write(output)
+
+    try:
+        if not arguments.kernel:
+            make(*stage, "kernel", *lab.products, capture=True)
+    except BuildError as error:
+        results = grader.build_failed(lab, seed, error.log)
+        print(results.heading())
+        if output:
+            results.write(output)
+    else:
+        grader.build_tools(lab)
+        results = grader.grade(lab, kernel, arguments.files, seed, only, show,
+                               shlex.join(["make", "grade", f"LAB={lab.lab}", *stage]))
+    print(results.ending())
+    return 0

@@ -1,0 +1,13 @@
+"""`make grade`. docs/grading.md explains the rubric and how to write a test.
+
+    rubric.py      what is graded, read from labs/NN-name/rubric.json
+    grader.py      runs the tests; grade() is the entry point
+    trial.py       what a test's check may do
+    guest.py       a machine that takes orders, and the verdict if it stops doing so
+    debugger.py    Bochs's debugger, through which the orders and the answers travel
+    kernel.py      the file that is being graded
+    results.py     the score, for a terminal and for Gradescope
+"""
+
+# Raise this when the same submission, rubric and seed could get another score.
+VERSION = 1

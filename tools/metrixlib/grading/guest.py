@@ -1,0 +1,197 @@
+"""A machine whose process 1 is labs/support/proctor.c, and the verdict when it stops obeying."""
+
+import enum
+import os
+import struct
+from collections import defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ..emulators import INSTRUCTIONS_PER_SECOND, Computer
+from ..host import MEGABYTE
+from ..machine import HALTED, PANIC, last_words, readable
+from .debugger import BACKSTOP_SECONDS, SERIAL_NAME, BochsEnded, BochsStuck, Debugger
+from .kernel import Kernel
+from .results import Failure
+
+UNANSWERED = 0x4D657478
+MAILBOX_SIZE = 4095
+LONGEST_MESSAGE = 16384
+MOST_MESSAGES = 50_000
+BOOT_SECONDS = 10
+KERNEL_START = 0xC0000000
+BACKTRACE_DEPTH = 10
+PROCTOR = "/grade/proctor"
+BOOT_OPTIONS = ("power.emulator=1", f"init={PROCTOR}")
+
+# As in labs/support/host.h.
+Message = enum.IntEnum("Message", "WANT_ORDER WANT_INPUT OUTPUT REPORT ENDED OBSERVED TIMER_START TIMER_STOP "
+                                  "FINISHED")
+
+
+@dataclass
+class Run:
+    """What one program did."""
+
+    status: int = 0  # as a shell gives it: the exit status, or 128 and the signal
+    output: str = ""  # standard output and standard error
+    report: str = ""  # of an expectation that failed
+    finished: bool = False
+    elapsed: int = 0  # in ticks
+    observed: list[tuple[str, str]] = field(default_factory=list)
+    laps: dict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
+
+    def values(self, name: str) -> list[str]:
+        """All that observe() sent under this name, in order."""
+        return [value for key, value in self.observed if key == name]
+
+    def value(self, name: str) -> str:
+        if not (values := self.values(name)):
+            raise Failure.of(f"the test program reports {name}", "it did not")
+        return values[-1]
+
+    def number(self, name: str) -> int:
+        try:
+            return int(self.value(name))
+        except ValueError:
+            raise Failure.of(f"a number for {name}", self.value(name)) from None
+
+    def ticks(self, name: str) -> int:
+        """The shortest lap of a timer, which is the one that interrupts disturbed least."""
+        if not self.laps[name]:
+            raise Failure.of(f"the timer {name} is started and stopped", "it was not")
+        return max(min(self.laps[name]), 1)
+
+
+class Guest:
+    """Boots the disks in a folder. Any method may raise a Failure, after which the machine is off."""
+
+    def __init__(self, computer: Computer, folder: Path, kernel: Kernel) -> None:
+        self.folder, self.kernel = folder, kernel
+        for stale in (SERIAL_NAME, "hda.img.lock", "hdb.img.lock"):
+            (folder / stale).unlink(missing_ok=True)
+        self.bochs = Debugger(computer, folder)
+        self.running = True
+
+    def boot(self) -> None:
+        try:
+            error = self.listen(Run(), BOOT_SECONDS)
+        except Failure as failure:
+            raise Failure(f"at:       boot, before any test\n{failure}", failure.kind, at_boot=True) from None
+        if error:
+            self.stop()
+            raise Failure.of("the root volume can be made writable", f"mount fails with errno {error}")
+
+    def stop(self) -> None:
+        self.running = False
+        self.bochs.stop()
+
+    def console(self) -> bytes:
+        file = self.folder / SERIAL_NAME
+        if not file.exists():
+            return b""
+        with open(file, "rb") as serial:
+            serial.seek(max(file.stat().st_size - MEGABYTE, 0))
+            return serial.read()
+
+    def order(self, words: list[str], seconds: float, stream: bytes = b"") -> Run:
+        order = b"".join(os.fsencode(word) + b"\0" for word in words)
+        if len(order) > MAILBOX_SIZE:
+            raise ValueError("the command line is too long; pass the data as input")
+        run, start = Run(), self.bochs.ticks
+        run.status = self.listen(run, seconds, order, stream)
+        run.elapsed = self.bochs.ticks - start
+        if words[0] == "run":
+            run.status = 128 + (run.status & 0x7F) if run.status & 0x7F else run.status >> 8
+        return run
+
+    def halt(self, seconds: float) -> None:
+        try:
+            error = self.order(["halt"], seconds).status
+        except Failure as failure:
+            if failure.kind == "stopped" and HALTED in self.console():
+                return
+            raise
+        raise Failure.of("the machine halts", f"reboot() fails with errno {error}")
+
+    def listen(self, run: Run, seconds: float, order: bytes = b"", stream: bytes = b"") -> int:
+        """Lets the guest run until the proctor has a result."""
+        try:
+            return self.converse(run, seconds, order, stream)
+        except BochsEnded:
+            failure = self.cause_of_death()
+        except BochsStuck:
+            failure = Failure.of("Bochs answers", f"nothing for {BACKSTOP_SECONDS} s of the host's time. This "
+                                 "is the backstop, and says nothing about the kernel: grade again", "backstop")
+        except Failure as found:
+            failure = found
+        self.stop()
+        raise failure
+
+    def converse(self, run: Run, seconds: float, order: bytes, stream: bytes) -> int:
+        deadline = self.bochs.ticks + seconds * INSTRUCTIONS_PER_SECOND
+        started: dict[str, int] = {}
+        for _ in range(MOST_MESSAGES):
+            magic = self.bochs.resume()
+            if self.bochs.ticks > deadline:
+                raise self.hang(seconds, run)
+            if not magic or (registers := self.bochs.registers())["eax"] != UNANSWERED:
+                continue
+            kind, address, answer, text = registers["ebx"], registers["ecx"], b"", ""
+            if kind == Message.WANT_ORDER:
+                answer = order
+            elif kind == Message.WANT_INPUT:
+                answer, stream = stream[:MAILBOX_SIZE], stream[MAILBOX_SIZE:]
+            else:
+                text = self.bochs.read_memory(address, min(registers["edx"], LONGEST_MESSAGE)).decode("latin-1")
+            if answer and not self.bochs.write_page(address, answer):
+                raise Failure.of("a page that a program has just written is mapped", "it is not")
+            self.bochs.send(f"set eax = {len(answer)}")
+            if kind == Message.ENDED and text.isdecimal():
+                return int(text)
+            self.record(run, kind, text, started)
+        raise Failure.of(f"at most {MOST_MESSAGES} messages from a program", "it goes on and on", "hang")
+
+    def record(self, run: Run, kind: int, text: str, started: dict[str, int]) -> None:
+        if kind == Message.OUTPUT:
+            run.output = (run.output + text)[-MEGABYTE:]
+        elif kind == Message.REPORT:
+            run.report = run.report or text
+        elif kind == Message.OBSERVED:
+            name, _, value = text.partition("=")
+            run.observed.append((name, value))
+        elif kind == Message.TIMER_START:
+            started[text] = self.bochs.ticks
+        elif kind == Message.TIMER_STOP and text in started:
+            run.laps[text].append(self.bochs.ticks - started.pop(text))
+        elif kind == Message.FINISHED:
+            run.finished = True
+
+    def cause_of_death(self) -> Failure:
+        console = self.console()
+        if panic := PANIC.search(console):
+            return Failure.of("the kernel keeps running", readable(panic[0]).strip(), "panic")
+        if self.bochs.triple_fault_sign in self.bochs.log:
+            return Failure.of("the kernel keeps running", "a triple fault: the processor shut down. "
+                              + last_words(console), "triple fault")
+        return Failure.of("the kernel keeps running", f"the machine stopped. {last_words(console)}", "stopped")
+
+    def hang(self, seconds: float, run: Run) -> Failure:
+        if PANIC.search(self.console()):
+            return self.cause_of_death()
+        lines = [f"still not done, and the processor is in {self.whereabouts()}"]
+        if run.report:
+            lines.append(f"Before that, an expectation failed:\n{run.report.rstrip()}")
+        return Failure.of(f"done within {seconds:g} s of the guest's time", "\n".join(lines), "hang")
+
+    def whereabouts(self) -> str:
+        registers = self.bochs.registers()
+        if registers["eip"] < KERNEL_START:
+            return f"a user program or the boot loader, at {registers['eip']:#x}"
+        names, frame = [self.kernel.function_at(registers["eip"])], registers["ebp"]
+        while frame >= KERNEL_START and len(names) < BACKTRACE_DEPTH:
+            frame, caller = struct.unpack("<II", self.bochs.read_memory(frame, 8).ljust(8, b"\0"))
+            if caller >= KERNEL_START:
+                names.append(self.kernel.function_at(caller - 1))
+        idle = any("idle" in name for name in names[:2])
+        return "the idle loop: every process is asleep" if idle else "the kernel: " + " < ".join(names)

@@ -1,0 +1,52 @@
+"""The kernel that is being graded: an ELF file that may have been built elsewhere, so is not trusted."""
+
+import bisect
+import struct
+from pathlib import Path
+
+from ..host import MEGABYTE, MetrixError
+
+LARGEST = 32 * MEGABYTE
+# program headers' offset, sections' offset, number of program headers, number of sections
+HEADER = struct.Struct("<28xII8xH2xH")
+SEGMENT = struct.Struct("<4xI8xI12x")  # offset, size in the file
+SECTION = struct.Struct("<4xI8xIII12x")  # type, offset, size, the section of its names
+SYMBOL = struct.Struct("<II8x")  # name, address
+SYMBOL_TABLE = 2
+
+
+class Kernel:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with open(path, "rb") as file:
+            data = file.read(LARGEST)
+        try:
+            if not data.startswith(b"\x7fELF\x01\x01"):
+                raise ValueError
+            self.loadable = without_sections(data)
+            self.symbols = read_symbols(data)
+        except (ValueError, IndexError, struct.error):
+            raise MetrixError(f"{path} is not a kernel: it is no i386 ELF file of at most "
+                              f"{LARGEST // MEGABYTE} MB") from None
+
+    def function_at(self, address: int) -> str:
+        index = bisect.bisect_right(self.symbols, address, key=lambda symbol: symbol[0])
+        return self.symbols[index - 1][1] if index else f"{address:#x}"
+
+
+def without_sections(data: bytes) -> bytes:
+    """GRUB would spend seconds loading the debugging information."""
+    table, _, count, _ = HEADER.unpack_from(data)
+    end = max(sum(SEGMENT.unpack_from(data, table + index * SEGMENT.size)) for index in range(count))
+    return data[:32] + bytes(4) + data[36:48] + bytes(4) + data[52:end]
+
+
+def read_symbols(data: bytes) -> list[tuple[int, str]]:
+    _, table, _, count = HEADER.unpack_from(data)
+    sections = [SECTION.unpack_from(data, table + index * SECTION.size) for index in range(count)]
+    for kind, offset, size, link in sections:
+        if kind == SYMBOL_TABLE:
+            names = sections[link][1]
+            return sorted((address, data[names + name:names + name + 80].split(b"\0")[0].decode("latin-1"))
+                          for name, address in SYMBOL.iter_unpack(data[offset:offset + size]) if name and address)
+    return []

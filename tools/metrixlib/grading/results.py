@@ -1,0 +1,127 @@
+"""Verdicts and the score, as text and in the format of Gradescope's results.json."""
+
+import json
+import re
+import textwrap
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from . import VERSION
+from .rubric import FULL_MARKS, Rubric, Test
+
+LONGEST_DETAIL = 4000
+LABEL_WIDTH = len("expected: ")
+
+
+def labelled(label: str, text: object) -> str:
+    return f"{label}:".ljust(LABEL_WIDTH) + str(text).replace("\n", "\n" + " " * LABEL_WIDTH)
+
+
+def printable(text: str) -> str:
+    """What a student's kernel says must not be able to steer the instructor's terminal."""
+    return re.sub(r"[^\n\t -~]", lambda match: ascii(match[0])[1:-1], text[:LONGEST_DETAIL])
+
+
+class Failure(Exception):
+    """Ends a test. `kind` is "wrong", "panic", "triple fault", "hang", "stopped" or "backstop"."""
+
+    def __init__(self, detail: str, kind: str = "wrong", at_boot: bool = False) -> None:
+        super().__init__(detail)
+        self.kind, self.at_boot = kind, at_boot
+
+    @classmethod
+    def of(cls, expected: object, actual: object, kind: str = "wrong", at: str = "") -> "Failure":
+        lines = [labelled("at", at)] if at else []
+        return cls("\n".join([*lines, labelled("expected", expected), labelled("actual", actual)]), kind)
+
+
+@dataclass
+class Outcome:
+    test: Test
+    verdict: str  # "ok", "partly", "not run", "build error", or a Failure's kind
+    share: float = 0  # of the test's points
+    detail: str = ""
+
+    @property
+    def score(self) -> float:
+        return round(self.test.points * (self.share - self.test.deducts), 2)
+
+    @property
+    def most(self) -> float:
+        return 0 if self.test.deducts else self.test.points
+
+
+@dataclass
+class Results:
+    rubric: Rubric
+    seed: int
+    tests: list[Test]  # all that are to be run
+    command: str  # that repeats the run, less SEED and TEST
+    outcomes: list[Outcome] = field(default_factory=list)
+    build_error: str = ""
+
+    @property
+    def possible(self) -> float:
+        return sum(test.points for test in self.tests if not test.deducts)
+
+    @property
+    def out_of(self) -> float:
+        return FULL_MARKS if self.tests == self.rubric.tests else self.possible
+
+    @property
+    def score(self) -> float:
+        """Private tests add points, so the sum is scaled."""
+        earned = max(sum(outcome.score for outcome in self.outcomes), 0)
+        return round(earned * self.out_of / self.possible, 1) if self.possible else 0
+
+    @property
+    def flawless(self) -> bool:
+        return len(self.outcomes) == len(self.tests) and all(each.verdict == "ok" for each in self.outcomes)
+
+    def heading(self) -> str:
+        return f"Lab {self.rubric.lab}: {self.rubric.title} (rubric {self.rubric.version}), SEED={self.seed}"
+
+    def explanation(self, outcome: Outcome) -> str:
+        if outcome.verdict in ("ok", "not run", "build error"):
+            return printable(outcome.detail)
+        repeat = f"{self.command} SEED={self.seed} TEST={outcome.test.name}"
+        return "\n".join([labelled("rule", outcome.test.rule), printable(outcome.detail),
+                          labelled("repeat", repeat)])
+
+    def describe(self, outcome: Outcome) -> str:
+        verdict = outcome.verdict if outcome.verdict in ("ok", "partly", "not run") else \
+            "FAILED" if outcome.verdict == "wrong" else outcome.verdict.upper()
+        points = f"{outcome.score + 0:g}" + ("" if outcome.test.deducts else f"/{outcome.most:g}")
+        line = f"{verdict:12} {points:>6}  {outcome.test.name}"
+        return f"{line}\n{textwrap.indent(self.explanation(outcome), ' ' * 4)}".rstrip()
+
+    def ending(self) -> str:
+        lines = [f"Build error:\n{printable(self.build_error)}"] if self.build_error else []
+        if self.rubric.questions and self.tests == self.rubric.tests:
+            marks = ", ".join(f"{each.name} ({each.points:g})" for each in self.rubric.questions)
+            lines.append(f"Marked by a person, apart from this score: {marks}")
+        return "\n".join([*lines, f"Score: {self.score:g}/{self.out_of:g}"])
+
+    def text(self) -> str:
+        return "\n".join([self.heading(), *map(self.describe, self.outcomes), self.ending()]) + "\n"
+
+    def gradescope(self) -> dict[str, Any]:
+        waiting = [Outcome(test, "not run", test.deducts, "The grader was stopped before it got here.")
+                   for test in self.tests[len(self.outcomes):]]
+        tests = [{"name": each.test.name, "score": each.score, "max_score": each.most,
+                  "status": "passed" if each.verdict == "ok" else "failed",
+                  "output": f"{each.verdict}\n{self.explanation(each)}".strip(), "output_format": "text",
+                  "visibility": "after_published" if each.test.private else "visible",
+                  "extra_data": {"verdict": each.verdict}} for each in self.outcomes + waiting]
+        return {"score": self.score, "output": f"{self.heading()}\n{self.ending()}", "output_format": "text",
+                "tests": tests,
+                "extra_data": {"lab": self.rubric.lab, "seed": self.seed, "grader": VERSION,
+                               "rubric": self.rubric.version, "complete": not waiting}}
+
+    def write(self, file: Path) -> None:
+        """A reader never sees half a file, even if the grader is killed."""
+        file.parent.mkdir(parents=True, exist_ok=True)
+        unfinished = file.with_name(file.name + ".new")
+        unfinished.write_text(json.dumps(self.gradescope(), indent=2) + "\n")
+        unfinished.replace(file)
