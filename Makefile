@@ -24,7 +24,7 @@ all: $(IMAGE) ## build build/metrix.img and build/metrix.elf
 
 run: ## boot to a shell; with CMD='...', run one command line
 	@$(INSTALL) $(or $(EMU),bochs)
-	@$(METRIX) run $(if $(EMU),--emu $(EMU)) $(if $(STAGE),--stage $(STAGE)) \
+	@$(METRIX) run $(if $(EMU),--emu $(EMU)) $(if $(STAGE),--stage $(STAGE)) $(if $(PROFILE),--profile) \
 		$(if $(METRIX_COMMAND),-- "$$METRIX_COMMAND")
 
 test: ## run the tests
@@ -51,6 +51,7 @@ help: ## show this list
 		while read -r name text; do printf 'make %-12s %s\n' "$$name" "$$text"; done
 	@printf '%s\n' '' \
 		'STAGE=n           labs 1 to n solved (0 to 4), built under build/stage-n/' \
+		'PROFILE=1         a kernel with probes for `kprof -e`, built under build/profile/' \
 		'EMU=qemu          use QEMU in place of Bochs' \
 		'CROSS=i686-elf-   the prefix of a cross compiler' \
 		'V=1               show each command of the build' \

@@ -8,6 +8,7 @@
 #include "drivers/console/console.h"
 #include "drivers/ide/ide.h"
 #include "drivers/mem/mem.h"
+#include "drivers/profile/profile.h"
 #include "kern/core/kstat.h"
 #include "kern/core/log.h"
 #include "kern/core/power.h"
@@ -94,6 +95,7 @@ static void start_processor(void)
 static void start_system(void)
 {
 	mem_devices_init();
+	profile_device_init();
 	tty_init();
 	console_init();
 	ide_init();

@@ -10,6 +10,12 @@ SOLVED := $(addprefix -DSOLVED_,$(wordlist 1,$(or $(STAGE),4),$(LABS)))
 KERNEL_CFLAGS := $(COMMON_CFLAGS) -O2 -mregparm=3 -mpreferred-stack-boundary=2 $(SOLVED) -DMETRIX_STAGE=$(or $(STAGE),4)
 KERNEL_LINK := $(LD) $(COMMON_LDFLAGS) -T boot/kernel.ld
 
+# Probes for `kprof -e`. They go in after inlining, so these are the functions of the ordinary kernel.
+ifneq ($(PROFILE),)
+KERNEL_CFLAGS += -DPROFILE -pg -mfentry -minstrument-return=call -fno-optimize-sibling-calls
+$(KERNEL_OUT)/%.asm.o: NASMFLAGS += -DPROFILE
+endif
+
 # These may use what a 486 lacks (CPUID, the TSC, CR4), because they run only where it was detected.
 GUARDED_FUNCTIONS := cpu_identify tsc_read cr4_read cr4_write
 

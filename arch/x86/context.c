@@ -3,6 +3,7 @@
 
 #include "arch/x86/cpu.h"
 #include "arch/x86/paging.h"
+#include "arch/x86/probe.h"
 
 struct switch_frame {
 	uint32_t edi, esi;
@@ -42,5 +43,13 @@ void context_switch(struct context *from, struct context *to)
 	if (to->page_directory && to->page_directory != paging_loaded_directory)
 		paging_load(to->page_directory);
 	fpu_switch(&to->fpu);
+#ifdef PROFILE
+	struct probe_position kept = { 0 };
+
+	probe_suspend(&kept);
 	stack_switch(&from->stack_pointer, to->stack_pointer);
+	probe_resume(&kept);
+#else
+	stack_switch(&from->stack_pointer, to->stack_pointer);
+#endif
 }

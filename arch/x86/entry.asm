@@ -3,6 +3,8 @@
 cpu 486
 bits 32
 
+%include "arch/x86/probe.inc"
+
 KERNEL_CODE_SELECTOR equ 0x08
 KERNEL_STACK_SELECTOR equ 0x10
 DATA_SELECTOR equ 0x23
@@ -14,7 +16,7 @@ FRAME_EAX equ 28
 FRAME_CS equ 48
 
 extern syscall_table, syscall_limit, syscall_count, attention_needed, trap_dispatch, trap_attend
-global syscall_entry, trap_entries, return_to_user, segments_load
+global syscall_entry, trap_entries, trap_entry, trap_return, return_to_user, segments_load
 
 ; Programs have one flat data segment, so %ds and %es need no saving. They are set again in case a program
 ; spoiled them.
@@ -31,6 +33,7 @@ section .text
 
 ; int 0x80. The call's number is in eax, and its arguments in ebx, ecx, edx, esi, edi and ebp. Interrupts stay on.
 syscall_entry:
+	probe_enter
 	push eax			; kept, so that an interrupted call can be started again
 	push TRAP_SYSCALL
 	save_registers
@@ -48,6 +51,8 @@ syscall_entry:
 	mov [esp + FRAME_EAX], eax
 
 return_to_user:
+	probe_leave
+	probe_enter
 	cli				; nothing may come up between this test and the iret
 	cmp byte [attention_needed], 0
 	jne attend
@@ -55,6 +60,7 @@ restore_registers:
 	popad
 	pop gs
 	add esp, 8
+	probe_leave
 	iretd
 
 attend:
@@ -81,9 +87,11 @@ trap_stubs:
 %endrep
 
 trap_entry:
+	probe_enter
 	save_registers
 	mov eax, esp
 	call trap_dispatch
+trap_return:
 	test byte [esp + FRAME_CS], 3
 	jnz return_to_user
 	jmp restore_registers		; the kernel is not preempted

@@ -77,3 +77,8 @@ bool pic_is_requesting(unsigned irq)
 {
 	return inb(MASTER) & 1 << irq;
 }
+
+bool pic_slave_is_requesting(unsigned irq)
+{
+	return inb(SLAVE) & 1 << (irq - LINES);
+}

@@ -19,3 +19,6 @@ bool pic_dismiss_spurious(unsigned irq);
 
 /* Whether one of lines 0 to 7 is waiting to interrupt. */
 bool pic_is_requesting(unsigned irq);
+
+/* The same for lines 8 to 15. */
+bool pic_slave_is_requesting(unsigned irq);

@@ -20,8 +20,7 @@ void pit_start(void)
 	outb(CHANNEL_0, PIT_PERIOD >> 8);
 }
 
-/* Counts since the period began. Interrupts must be masked. */
-static uint32_t read_phase(void)
+inline uint32_t pit_phase(void)
 {
 	outb(COMMAND, LATCH);
 	uint32_t count = inb(CHANNEL_0);
@@ -36,19 +35,19 @@ static uint32_t read_phase(void)
 
 uint32_t pit_elapsed(void)
 {
-	uint32_t phase = read_phase();
+	uint32_t phase = pit_phase();
 
 	if (!pic_is_requesting(PIT_IRQ))
 		return phase;
 
 	/* A period has ended, before that reading or after it. The request may also come a moment early. */
-	phase = read_phase();
+	phase = pit_phase();
 	return phase < PIT_PERIOD - PIT_PERIOD / 16 ? PIT_PERIOD + phase : phase;
 }
 
 static uint32_t phase_now(void)
 {
-	uint32_t saved = interrupts_save(), phase = read_phase();
+	uint32_t saved = interrupts_save(), phase = pit_phase();
 
 	interrupts_restore(saved);
 	return phase;

@@ -9,6 +9,9 @@
 
 void pit_start(void);
 
+/* Counts since the period began. Interrupts must be masked. */
+uint32_t pit_phase(void);
+
 /*
  * Returns the counts since the last tick that was handled: more than a period if another is waiting.
  * Interrupts must be masked.

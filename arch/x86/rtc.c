@@ -8,13 +8,17 @@
 #define INDEX_PORT 0x70
 #define DATA_PORT 0x71
 
-enum { SECOND = 0, MINUTE = 2, HOUR = 4, DAY = 7, MONTH = 8, YEAR = 9, STATUS = 10, FORMAT = 11 };
+enum { SECOND = 0, MINUTE = 2, HOUR = 4, DAY = 7, MONTH = 8, YEAR = 9, STATUS = 10, FORMAT = 11, CAUSE = 12 };
 
 #define STATUS_UPDATING 0x80
+#define STATUS_RATE 0x0f /* n gives 65536 >> n interrupts a second */
+#define FORMAT_PERIODIC 0x40
+#define CAUSE_PERIODIC 0x40
 #define FORMAT_BINARY 0x04
 #define FORMAT_24_HOUR 0x02
 #define HOUR_PM 0x80
 
+#define BIOS_RATE 1024 /* its delays count on finding this after a reboot */
 #define ATTEMPTS 100 /* an update takes 2 ms */
 #define RETRY_US 100
 
@@ -84,4 +88,32 @@ bool rtc_read(uint32_t *seconds)
 	year += year < 70 ? 2000 : 1900; /* boards disagree about where the century is kept */
 	*seconds = ((days_since_1970(year, month, day) * 24 + hour) * 60 + minute) * 60 + second;
 	return true;
+}
+
+static void change_register(uint8_t index, uint8_t field, uint8_t value)
+{
+	uint8_t others = read_register(index) & ~field;
+
+	outb(INDEX_PORT, index);
+	port_pause();
+	outb(DATA_PORT, others | value);
+}
+
+void rtc_start_interrupts(uint32_t rate)
+{
+	change_register(STATUS, STATUS_RATE, 16 - __builtin_ctz(rate));
+	rtc_acknowledge();
+	change_register(FORMAT, FORMAT_PERIODIC, FORMAT_PERIODIC);
+}
+
+void rtc_stop_interrupts(void)
+{
+	change_register(FORMAT, FORMAT_PERIODIC, 0);
+	change_register(STATUS, STATUS_RATE, 16 - __builtin_ctz(BIOS_RATE));
+	rtc_acknowledge();
+}
+
+bool rtc_acknowledge(void)
+{
+	return read_register(CAUSE) & CAUSE_PERIODIC;
 }

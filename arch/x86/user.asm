@@ -3,6 +3,8 @@
 cpu 486
 bits 32
 
+%include "arch/x86/probe.inc"
+
 USER_END equ 0xc0000000
 EFAULT equ 14
 ENAMETOOLONG equ 36
@@ -10,6 +12,7 @@ ENAMETOOLONG equ 36
 global copy_from_user, copy_to_user, zero_user, copy_string_from_user, user_copy_failed
 
 %macro enter_copy 0
+	probe_enter
 	push ebp
 	mov ebp, esp
 	push esi
@@ -22,6 +25,7 @@ global copy_from_user, copy_to_user, zero_user, copy_string_from_user, user_copy
 	pop edi
 	pop esi
 	pop ebp
+	probe_leave
 	ret
 %endmacro
 

@@ -81,6 +81,11 @@ void clock_distrust_tsc(void)
 	anchor.valid = false;
 }
 
+uint32_t clock_tsc_khz(void)
+{
+	return tsc_khz;
+}
+
 uint64_t clock_date(void)
 {
 	return clock_now() + boot_date;

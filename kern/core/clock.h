@@ -29,6 +29,9 @@ uint64_t clock_now(void);
 /* For the idle task, around halting the processor: some stop their time-stamp counter then. */
 void clock_distrust_tsc(void);
 
+/* The speed of that counter, or 0 if there is none. */
+uint32_t clock_tsc_khz(void);
+
 /* Microseconds since 1970. */
 uint64_t clock_date(void);
 void clock_set_date(uint64_t microseconds);

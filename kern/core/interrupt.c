@@ -27,6 +27,28 @@ void interrupt_attach(unsigned irq, struct interrupt_handler *handler)
 	interrupts_restore(saved);
 }
 
+const struct interrupt_handler *interrupt_follow(unsigned irq, struct interrupt_handler *handler)
+{
+	struct interrupt_handler *last = handlers[irq];
+
+	while (last && last->next)
+		last = last->next;
+	handler->next = NULL;
+	if (last)
+		last->next = handler;
+	return last;
+}
+
+void interrupt_detach(unsigned irq, const struct interrupt_handler *handler)
+{
+	struct interrupt_handler **link = &handlers[irq];
+
+	while (*link && *link != handler)
+		link = &(*link)->next;
+	if (*link)
+		*link = handler->next;
+}
+
 void interrupt_dispatch(unsigned irq, bool from_user)
 {
 	bool in_soft_interrupt = in_interrupt;

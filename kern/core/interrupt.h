@@ -16,6 +16,13 @@ struct interrupt_handler {
 /* Adds a handler to line `irq`, which may be shared, and unmasks it. */
 void interrupt_attach(unsigned irq, struct interrupt_handler *handler);
 
+/*
+ * For the profiler, with interrupts masked. The first adds a handler after the last on a line, and returns
+ * that one; on a line with none it does nothing. The second removes a handler, if it is there.
+ */
+const struct interrupt_handler *interrupt_follow(unsigned irq, struct interrupt_handler *handler);
+void interrupt_detach(unsigned irq, const struct interrupt_handler *handler);
+
 struct soft_interrupt {
 	void (*run)(struct soft_interrupt *soft);
 	struct soft_interrupt *next;

@@ -90,7 +90,7 @@ def try_lock(file: IO[bytes]) -> bool:
 
 def environment_without_make() -> dict[str, str]:
     """Our environment, less what a make that called us would pass on to the next."""
-    inherited = ("MAKEFLAGS", "MFLAGS", "MAKELEVEL", "STAGE", "EMU", "METRIX_COMMAND")
+    inherited = ("MAKEFLAGS", "MFLAGS", "MAKELEVEL", "STAGE", "PROFILE", "EMU", "METRIX_COMMAND")
     return {name: value for name, value in os.environ.items() if name not in inherited}
 
 
@@ -106,10 +106,11 @@ def make(*arguments: str, capture: bool = False) -> None:
         raise BuildError(done.stdout or "")
 
 
-def build_image(stage: int | None = None) -> Path:
-    """Brings the disk image of a stage, or the default one, up to date."""
+def build_image(stage: int | None = None, *, profile: bool = False) -> Path:
+    """Brings the disk image of a stage, or the default one, up to date. With `profile`, it has probes."""
+    folder, settings = (BUILD / "profile", ["PROFILE=1"]) if profile else (BUILD, [])
     if stage is None:
-        make()
-        return BUILD / "metrix.img"
-    make(f"STAGE={stage}")
-    return BUILD / f"stage-{stage}/metrix.img"
+        make(*settings)
+        return folder / "metrix.img"
+    make(*settings, f"STAGE={stage}")
+    return folder / f"stage-{stage}/metrix.img"

@@ -6,20 +6,12 @@
  * User and system seconds, elapsed time, the processor's share of it, average shared + private memory,
  * sectors read + written, page faults that read the disk + swaps.
  */
-#include <err.h>
-#include <errno.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/resource.h>
-#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 #include <util/command.h>
-
-#define SECOND 1000000LL /* every time here is in microseconds */
-#define STATUS_NOT_RUNNABLE 126
-#define STATUS_NOT_FOUND 127
-#define STATUS_SIGNALLED 128
+#include <util/watch.h>
 
 const char usage_text[] = "time [-p|-v] COMMAND [ARGUMENT...]\n"
                           "  -p  real, user and sys, as POSIX has them\n"
@@ -28,14 +20,6 @@ const char usage_text[] = "time [-p|-v] COMMAND [ARGUMENT...]\n"
 static long long microseconds(struct timeval time)
 {
 	return time.tv_sec * SECOND + time.tv_usec;
-}
-
-static long long now(void)
-{
-	struct timespec time = { 0 };
-
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	return time.tv_sec * SECOND + time.tv_nsec / 1000;
 }
 
 /* Prints seconds, cut off after `decimals` places. */
@@ -80,26 +64,6 @@ static void print_summary(long long elapsed, const struct rusage *usage)
 	        usage->ru_inblock, usage->ru_oublock, usage->ru_majflt, usage->ru_nswap);
 }
 
-/* Returns the command's wait status. */
-static int run(char **command, struct rusage *usage)
-{
-	pid_t child = fork();
-	int status;
-
-	if (child < 0)
-		err(STATUS_NOT_RUNNABLE, "fork");
-	if (child == 0) {
-		execvp(*command, command);
-		err(errno == ENOENT ? STATUS_NOT_FOUND : STATUS_NOT_RUNNABLE, "%s", *command);
-	}
-	/* Control-C ends the command, and we still report on it. */
-	signal(SIGINT, SIG_IGN);
-	signal(SIGQUIT, SIG_IGN);
-	if (wait4(child, &status, 0, usage) < 0)
-		err(STATUS_NOT_RUNNABLE, "wait");
-	return status;
-}
-
 int main(int argc, char **argv)
 {
 	struct rusage usage;
@@ -110,18 +74,16 @@ int main(int argc, char **argv)
 	if (optind == argc)
 		usage_error();
 
-	long long started = now();
-	int status = run(argv + optind, &usage);
-	long long elapsed = now() - started;
+	long long started = watch_clock();
+	int status = watch_finish(watch_start(argv + optind), argv[optind], &usage);
+	long long elapsed = watch_clock() - started;
 
 	setvbuf(stderr, NULL, _IOFBF, BUFSIZ);
-	if (WIFSIGNALED(status))
-		warnx("%s: %s", argv[optind], strsignal(WTERMSIG(status)));
 	if (form)
 		print_times(elapsed, &usage, form == 'v' ? 6 : 2);
 	else
 		print_summary(elapsed, &usage);
 	if (form == 'v')
 		print_counts(&usage);
-	return WIFSIGNALED(status) ? STATUS_SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status);
+	return status;
 }

@@ -60,6 +60,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--mem", type=megabytes, default=Computer.megabytes, metavar="MB", help="memory (default: 32)")
     add("--boot", choices=["disk"], default="disk", help="what to boot from")
     add("--stage", type=int, choices=host.STAGES, metavar="N", help="boot with labs 1 to N solved")
+    add("--profile", action="store_true", help="boot a kernel with probes, for `kprof -e`")
     add("--put", type=host_and_guest, action="append", default=[], metavar="HOST:GUEST",
         help="copy a file or folder in, before booting")
     add("--get", type=guest_and_host, action="append", default=[], metavar="GUEST:HOST",
@@ -134,7 +135,7 @@ def main(arguments: argparse.Namespace) -> int:
     emulator = arguments.emu or ("qemu" if arguments.pc == "486" else "bochs")
     computer = Computer(emulator, arguments.pc, arguments.mem, arguments.disk)
     host.install("build", emulator)
-    system = disk.read_system(host.build_image(arguments.stage))
+    system = disk.read_system(host.build_image(arguments.stage, profile=arguments.profile))
     with contextlib.ExitStack() as resources:
         image = choose_image(resources, keep=not arguments.command)
         status = (run_command if arguments.command else run_shell)(arguments, computer, system, image)

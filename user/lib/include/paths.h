@@ -6,6 +6,8 @@
 #define _PATH_DEFPATH "/bin"
 #define _PATH_DEVNULL "/dev/null"
 #define _PATH_KLOG "/dev/klog"
+#define _PATH_KPROF "/dev/kprof"
 #define _PATH_MOUNTED "/dev/mounts"
 #define _PATH_PROCS "/dev/procs"
+#define _PATH_TRACE "/dev/trace"
 #define _PATH_TTY "/dev/tty"

@@ -1,0 +1,42 @@
+/* The probes of a kernel built with PROFILE=1. See probe.asm, and drivers/profile/probes.c. */
+#pragma once
+
+#include "arch/x86/trap.h"
+
+/* Where a task is in the profiler's call tree. */
+struct probe_position {
+	struct call_node *node;
+	unsigned unrecorded; /* calls below `node` that the tree had no room for */
+	unsigned run;        /* which profile that tree belongs to; 0 is none */
+};
+
+enum probe_kind { PROBE_ENTER, PROBE_LEAVE, PROBE_SUSPEND, PROBE_RESUME };
+
+/* The stack, as a probe finds it. */
+struct probe_site {
+	struct probe_position *kept; /* eax: the argument of probe_suspend() or probe_resume() */
+	uint32_t eflags;
+	enum probe_kind kind;
+	uintptr_t address; /* just after the call of the probe */
+	uint32_t vector;   /* only in trap_entry */
+};
+
+extern volatile bool probes_armed;
+
+/* Called with interrupts masked and the probes disarmed. */
+void probe_hit(const struct probe_site *site);
+
+/* Around a task switch: a sleeping task keeps its position on its own stack. */
+void probe_suspend(struct probe_position *kept);
+void probe_resume(struct probe_position *kept);
+
+/* Has the two probes of any function, and nothing between them. */
+void probe_nothing(void);
+
+static inline bool probe_starts_interrupt(const struct probe_site *site)
+{
+	extern const char trap_entry[], trap_return[];
+
+	return site->address > (uintptr_t)trap_entry && site->address < (uintptr_t)trap_return &&
+	       site->vector >= TRAP_FIRST_IRQ;
+}

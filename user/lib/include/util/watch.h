@@ -1,0 +1,19 @@
+/* Running a command in order to measure it, as time, kprof, trace and kstat do. */
+#pragma once
+
+#include <sys/resource.h>
+#include <sys/types.h>
+
+#define SECOND 1000000LL
+
+/* Microseconds since boot. */
+long long watch_clock(void);
+
+/* Starts the command. From then on ^C ends only that, so that we can still report on it. */
+pid_t watch_start(char **command);
+
+/* Waits, and returns the status that a shell would give. `usage` may be null. */
+int watch_finish(pid_t child, const char *name, struct rusage *usage);
+
+/* `value` / `divisor` to `places` decimals, rounded. The last few results stay valid. */
+const char *decimal_text(long long value, long long divisor, int places);
