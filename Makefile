@@ -3,10 +3,12 @@
 
 .DEFAULT_GOAL := all
 
+include mk/labs.mk
 include mk/common.mk
 include mk/kernel.mk
 include mk/user.mk
 include mk/image.mk
+include mk/course.mk
 include mk/measure.mk
 include mk/grade.mk
 
@@ -25,6 +27,7 @@ all: $(IMAGE) ## build build/metrix.img and build/metrix.elf
 run: ## boot to a shell; with CMD='...', run one command line
 	@$(INSTALL) $(or $(EMU),bochs)
 	@$(METRIX) run $(if $(EMU),--emu $(EMU)) $(if $(STAGE),--stage $(STAGE)) $(if $(PROFILE),--profile) \
+		$(UNSOLVED:%=--unsolved %) \
 		$(if $(METRIX_COMMAND),-- "$$METRIX_COMMAND")
 
 test: ## run the tests
@@ -52,6 +55,7 @@ help: ## show this list
 	@printf '%s\n' '' \
 		'STAGE=n           labs 1 to n solved (0 to 4), built under build/stage-n/' \
 		'PROFILE=1         a kernel with probes for `kprof -e`, built under build/profile/' \
+		'UNSOLVED=5        an elective left unsolved, built under build/unsolved-5/' \
 		'EMU=qemu          use QEMU in place of Bochs' \
 		'CROSS=i686-elf-   the prefix of a cross compiler' \
 		'V=1               show each command of the build' \

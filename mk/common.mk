@@ -12,17 +12,13 @@ ifneq ($(filter clean,$(MAKECMDGOALS)),)
 .NOTPARALLEL:
 endif
 
-ifneq ($(filter-out 0 1 2 3 4,$(STAGE))$(word 2,$(STAGE)),)
-$(error STAGE is "$(STAGE)", but must be 0, 1, 2, 3 or 4)
-endif
-
 ifneq ($(filter-out 1,$(PROFILE)),)
 $(error PROFILE is "$(PROFILE)", but must be 1 or not given)
 endif
 
 # User programs are the same at every stage, so only the kernel and the image go to OUT.
 BUILD := build
-OUT := $(BUILD)$(if $(PROFILE),/profile)$(if $(STAGE),/stage-$(STAGE))
+OUT := $(BUILD)$(if $(PROFILE),/profile)$(VARIANT)
 
 # A host that is not an x86 needs a cross compiler.
 ifeq ($(origin CROSS),undefined)

@@ -5,9 +5,7 @@ KERNEL_OUT := $(OUT)/kernel
 KERNEL_SOURCES := $(call find,boot arch kern drivers,%.c %.asm)
 KERNEL_OBJECTS := $(KERNEL_SOURCES:%=$(KERNEL_OUT)/%.o)
 
-LABS := SYMLINKS NAMECACHE VFORK RUSAGE
-SOLVED := $(addprefix -DSOLVED_,$(wordlist 1,$(or $(STAGE),4),$(LABS)))
-KERNEL_CFLAGS := $(COMMON_CFLAGS) -O2 -mregparm=3 -mpreferred-stack-boundary=2 $(SOLVED) -DMETRIX_STAGE=$(or $(STAGE),4)
+KERNEL_CFLAGS := $(COMMON_CFLAGS) -O2 -mregparm=3 -mpreferred-stack-boundary=2 $(SOLVED) -DMETRIX_STAGE=$(KERNEL_STAGE)
 KERNEL_LINK := $(LD) $(COMMON_LDFLAGS) -T boot/kernel.ld
 
 # Probes for `kprof -e`. They go in after inlining, so these are the functions of the ordinary kernel.

@@ -37,7 +37,13 @@ needs() {
 		qemu-window qemu-system-gui file lib/*/qemu/ui-gtk.so lib*/qemu/ui-gtk.so
 		grade gcc program gcc
 		grade libc6-dev file include/stdio.h
+		git git program git
+		course git program git
+		course unifdef program unifdef
+		class bubblewrap program bwrap
 		test git program git
+		test unifdef program unifdef
+		test bubblewrap program bwrap
 		test dash program dash
 		test libc6-dev file include/stdio.h
 		test sleuthkit program fls

@@ -7,7 +7,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import IO
 
@@ -90,7 +90,7 @@ def try_lock(file: IO[bytes]) -> bool:
 
 def environment_without_make() -> dict[str, str]:
     """Our environment, less what a make that called us would pass on to the next."""
-    inherited = ("MAKEFLAGS", "MFLAGS", "MAKELEVEL", "STAGE", "PROFILE", "EMU", "METRIX_COMMAND")
+    inherited = ("MAKEFLAGS", "MFLAGS", "MAKELEVEL", "STAGE", "UNSOLVED", "PROFILE", "EMU", "METRIX_COMMAND")
     return {name: value for name, value in os.environ.items() if name not in inherited}
 
 
@@ -106,11 +106,14 @@ def make(*arguments: str, capture: bool = False) -> None:
         raise BuildError(done.stdout or "")
 
 
-def build_image(stage: int | None = None, *, profile: bool = False) -> Path:
-    """Brings the disk image of a stage, or the default one, up to date. With `profile`, it has probes."""
-    folder, settings = (BUILD / "profile", ["PROFILE=1"]) if profile else (BUILD, [])
-    if stage is None:
-        make(*settings)
-        return folder / "metrix.img"
-    make(*settings, f"STAGE={stage}")
-    return folder / f"stage-{stage}/metrix.img"
+def build_image(stage: int | None = None, unsolved: Collection[int] = (), *, profile: bool = False) -> Path:
+    """Brings a disk image up to date, with these electives unsolved. With `profile`, it has probes."""
+    folder, variables = (BUILD / "profile", ["PROFILE=1"]) if profile else (BUILD, [])
+    if stage is not None:
+        folder /= f"stage-{stage}"
+        variables.append(f"STAGE={stage}")
+    if electives := sorted(set(map(str, unsolved))):
+        folder /= "-".join(["unsolved", *electives])
+        variables.append("UNSOLVED=" + " ".join(electives))
+    make(*variables)
+    return folder / "metrix.img"

@@ -6,7 +6,7 @@ import subprocess
 from collections.abc import Callable
 from functools import partial
 
-from .. import layers
+from .. import labs, layers
 from ..host import TOP, environment_without_make
 
 FOLDERS = ("abi", "arch", "boot", "drivers", "kern", "labs", "tests", "tools", "user")
@@ -24,9 +24,10 @@ def succeed(*commands: list[str]) -> bool:
 
 
 def check_warnings() -> bool:
-    # Stages 0 and 4 between them compile both sides of every lab's #ifdef.
+    # With no lab solved and then with all, this compiles both sides of every lab's #ifdef.
     make = ["make", "-s", "-k", "BUILD=build/lint", "WERROR=1"]
-    return succeed([*make, "STAGE=0", "kernel"], [*make, "STAGE=4", "kernel", "user", "guest-tests"])
+    return succeed([*make, "STAGE=0", "UNSOLVED=" + " ".join(map(str, labs.ELECTIVES)), "kernel"],
+                   [*make, "kernel", "user", "guest-tests"])
 
 
 def check_cppcheck() -> bool:
@@ -36,7 +37,7 @@ def check_cppcheck() -> bool:
     cppcheck = ["cppcheck", "--quiet", "--error-exitcode=1", "--enable=warning,portability", "--inline-suppr",
                 "--std=c11", "--platform=unix32", f"-j{os.cpu_count() or 1}", "--template=gcc",
                 f"--cppcheck-build-dir={cache}", "-I.", "-D__GNUC__", "-D__i386__"]
-    solved = [f"-DSOLVED_{lab}" for lab in ("SYMLINKS", "NAMECACHE", "VFORK", "RUSAGE")]
+    solved = [f"-D{flag}" for flag in labs.FLAGS]
     return succeed([*cppcheck, *solved, *sources(".c", under=("arch", "boot", "drivers", "kern"))],
                    [*cppcheck, "-Iuser/lib/include", *sources(".c", under=("labs", "user"))])
 

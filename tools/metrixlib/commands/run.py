@@ -19,6 +19,7 @@ from .. import disk, host, kept, tree
 from ..emulators import Computer, has_display
 from ..host import MetrixError, say
 from ..job import EMULATOR_OPTION, Receiver, Sink, run_job, write_job_disk
+from ..labs import ELECTIVES
 from ..machine import Machine
 from ..terminal import Terminal
 
@@ -61,6 +62,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--boot", choices=["disk"], default="disk", help="what to boot from")
     add("--stage", type=int, choices=host.STAGES, metavar="N", help="boot with labs 1 to N solved")
     add("--profile", action="store_true", help="boot a kernel with probes, for `kprof -e`")
+    add("--unsolved", type=int, choices=ELECTIVES, action="append", default=[], metavar="N",
+        help="boot with elective N unsolved")
     add("--put", type=host_and_guest, action="append", default=[], metavar="HOST:GUEST",
         help="copy a file or folder in, before booting")
     add("--get", type=guest_and_host, action="append", default=[], metavar="GUEST:HOST",
@@ -135,7 +138,7 @@ def main(arguments: argparse.Namespace) -> int:
     emulator = arguments.emu or ("qemu" if arguments.pc == "486" else "bochs")
     computer = Computer(emulator, arguments.pc, arguments.mem, arguments.disk)
     host.install("build", emulator)
-    system = disk.read_system(host.build_image(arguments.stage, profile=arguments.profile))
+    system = disk.read_system(host.build_image(arguments.stage, arguments.unsolved, profile=arguments.profile))
     with contextlib.ExitStack() as resources:
         image = choose_image(resources, keep=not arguments.command)
         status = (run_command if arguments.command else run_shell)(arguments, computer, system, image)

@@ -1,0 +1,85 @@
+"""A git repository, and its files as a dictionary from path to contents."""
+
+import io
+import os
+import subprocess
+import tarfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from .host import MetrixError, find_program
+
+Files = dict[str, bytes]
+
+HANDOUT_SUBJECT = "Hand out Metrix"
+IDENTITY = {f"GIT_{role}_{field}": value for role in ("AUTHOR", "COMMITTER")
+            for field, value in (("NAME", "Metrix"), ("EMAIL", "metrix@localhost"))}
+
+
+def is_text(data: bytes) -> bool:
+    return b"\0" not in data
+
+
+def unix_lines(data: bytes) -> bytes:
+    return data.replace(b"\r\n", b"\n") if is_text(data) else data
+
+
+def write_files(top: Path, files: Mapping[str, bytes], replacing: Mapping[str, bytes] | None = None) -> None:
+    """Turns a tree that holds `replacing` into one that holds `files`. Scripts are made executable."""
+    old = replacing or {}
+    for name in old.keys() - files.keys():
+        (top / name).unlink(missing_ok=True)
+    for name, data in files.items():
+        if old.get(name) != data:
+            (top / name).parent.mkdir(parents=True, exist_ok=True)
+            (top / name).write_bytes(data)
+            if data.startswith(b"#!"):
+                (top / name).chmod(0o755)
+
+
+@dataclass
+class Repository:
+    top: Path
+
+    @property
+    def exists(self) -> bool:
+        return (self.top / ".git").exists()
+
+    def run(self, *arguments: str, identity: bool = False) -> "subprocess.CompletedProcess[bytes]":
+        # A git hook that runs us sets these to name its own repository.
+        inherited = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
+        environment = {name: value for name, value in os.environ.items() if name not in inherited}
+        return subprocess.run([find_program("git"), *arguments], cwd=self.top, stdin=subprocess.DEVNULL,
+                              capture_output=True, env=environment | (IDENTITY if identity else {}))
+
+    def succeeds(self, *arguments: str) -> bool:
+        return self.run(*arguments).returncode == 0
+
+    def output(self, *arguments: str, identity: bool = False) -> bytes:
+        done = self.run(*arguments, identity=identity)
+        if done.returncode != 0:
+            raise MetrixError(f"git {arguments[0]} failed: {done.stderr.decode(errors='replace').strip()}")
+        return done.stdout
+
+    def git(self, *arguments: str) -> str:
+        return self.output(*arguments).decode(errors="replace").strip()
+
+    def names(self, *options: str) -> list[str]:
+        """What `git ls-files` lists, less any that have been deleted."""
+        names = map(os.fsdecode, self.output("ls-files", "-z", *options).split(b"\0"))
+        return [name for name in names if (self.top / name).is_file()]
+
+    def files_at(self, commit: str) -> Files:
+        with tarfile.open(fileobj=io.BytesIO(self.output("archive", "--format=tar", commit))) as archive:
+            return {member.name: unix_lines(file.read()) for member in archive
+                    if member.isfile() and (file := archive.extractfile(member))}
+
+    def is_dirty(self) -> bool:
+        return bool(self.git("status", "--porcelain"))
+
+    def commit_all(self, message: str, anonymous: bool = False) -> None:
+        """Commits in the user's name, if git knows it."""
+        self.git("add", "--all")
+        self.output("commit", "--quiet", "--no-verify", "--no-gpg-sign", "--allow-empty", "-m", message,
+                    identity=anonymous or not self.succeeds("var", "GIT_COMMITTER_IDENT"))
