@@ -9,6 +9,7 @@ include mk/kernel.mk
 include mk/user.mk
 include mk/image.mk
 include mk/course.mk
+include mk/debug.mk
 include mk/measure.mk
 include mk/grade.mk
 

@@ -9,11 +9,11 @@ set -u
 PATH=$PATH:/usr/sbin:/sbin
 
 # CROSS as mk/common.mk chooses it.
-compiler=gcc binutils=binutils
+compiler=gcc binutils=binutils debugger=gdb
 case $(uname -m) in
 x86_64 | amd64 | i?86) ;;
 *)
-	compiler=gcc-i686-linux-gnu binutils=binutils-i686-linux-gnu
+	compiler=gcc-i686-linux-gnu binutils=binutils-i686-linux-gnu debugger=gdb-multiarch
 	if command -v i686-elf-gcc >/dev/null; then : "${CROSS=i686-elf-}"; else : "${CROSS=i686-linux-gnu-}"; fi
 	;;
 esac
@@ -41,6 +41,9 @@ needs() {
 		course git program git
 		course unifdef program unifdef
 		class bubblewrap program bwrap
+		debug $debugger program $debugger
+		debug-window bochs-x file lib/*/bochs/plugins/libbx_x_gui.so lib*/bochs/plugins/libbx_x_gui.so
+		test $debugger program $debugger
 		test git program git
 		test unifdef program unifdef
 		test bubblewrap program bwrap

@@ -100,17 +100,22 @@ class Machine:
                 self.launch = emulators.bochs(self.computer, self.folder, port)
             else:
                 self.launch = emulators.qemu(self.computer, port, their_monitor.fileno())
+            streams = {"stdin": subprocess.DEVNULL} | self.before_start(resources)
             # With setpriv the emulator dies with us, even if we are killed outright.
             guard = ["setpriv", "--pdeathsig", "KILL"] if shutil.which("setpriv") else []
             with open(self.folder / LOG_NAME, "wb") as log:
                 self.process = subprocess.Popen(
                     guard + self.launch.command, cwd=self.folder, env=os.environ | self.launch.environment,
-                    stdin=subprocess.DEVNULL, stdout=log, stderr=log, pass_fds=[their_monitor.fileno()],
-                    start_new_session=True)
+                    stdin=streams["stdin"], stdout=streams.get("stdout", log), stderr=log,
+                    pass_fds=[their_monitor.fileno()], start_new_session=True)
             resources.callback(self.stop)
             self.log = resources.enter_context(open(self.folder / LOG_NAME, "rb"))
             self.serial = resources.enter_context(self.accept(listener))
         threading.Thread(target=self.receive, daemon=True).start()
+
+    def before_start(self, resources: contextlib.ExitStack) -> dict[str, int]:
+        """A subclass may change `launch` here, and give descriptors for the emulator's stdin and stdout."""
+        return {}
 
     def accept(self, listener: socket.socket) -> socket.socket:
         listener.settimeout(POLL_SECONDS)

@@ -1,0 +1,184 @@
+"""Sets gdb up, and runs the machine to its first stop. session.py calls one of the last three functions."""
+
+import json
+import os
+import re
+import sys
+from pathlib import Path
+from typing import Any
+
+from . import command, frames, gdb, kernel, machine, summaries, views
+
+__all__ = ["views"]  # importing it defines its commands
+
+PROMPT = "(metrix) "
+LOADER_MAGIC = 0x2BADB002  # in eax at the kernel's first instruction; the boot loader runs at 1 MB too
+ELF_ENTRY = slice(24, 28)
+OPENS_BLOCK = re.compile(r"(if|while|commands|define|document)\b|python$")
+SETTINGS = (
+    "confirm off", "pagination off", "width 0", "breakpoint pending off", "osabi none", "print pretty on",
+    "print inferior-events off", "print entry-values compact",
+    "disassembly-flavor intel", "backtrace past-main on", "backtrace past-entry on", "backtrace limit 1000",
+    # A program's code can be read even before it has been paged in.
+    "trust-readonly-sections on",
+    # Otherwise `bochs c` would run past gdb's breakpoints.
+    "breakpoint always-inserted on",
+    # gdb would pass the arguments on the stack, and the kernel expects them in registers.
+    "may-call-functions off",
+    f"prompt {PROMPT}",
+)
+
+settings = json.loads(os.environ["METRIX_DEBUG"])
+
+
+def quoted(path: str) -> str:
+    return '"' + re.sub(r'["\\]', r"\\\g<0>", path) + '"'
+
+
+def load_symbols() -> None:
+    for setting in SETTINGS:
+        gdb.execute(f"set {setting}")
+    gdb.execute(f"file {quoted(settings['kernel'])}", to_string=True)
+    if settings["program"]:
+        gdb.execute(f"add-symbol-file {quoted(settings['program'])}", to_string=True)
+        frames.state.program = Path(settings["program"]).name
+
+
+def addresses_of(place: str) -> list[int]:
+    return [line.pc for line in gdb.decode_line(place)[1] or [] if line.pc]
+
+
+class Running(gdb.Function):  # type: ignore[misc]
+    """$running("NAME") is true if the current process has that name."""
+
+    def invoke(self, name: Any) -> bool:
+        return kernel.is_running(name.string())
+
+
+class InProgram(gdb.Function):  # type: ignore[misc]
+    """$ours() is false while some other user program runs at the addresses of the chosen one."""
+
+    def invoke(self) -> bool:
+        return not kernel.is_user_address(gdb.newest_frame().pc()) or kernel.is_running(frames.state.program)
+
+
+def confine(point: Any) -> None:
+    """All programs are linked at the same address, so a breakpoint in one would stop the others too."""
+    if not frames.state.program or not point.location or "$ours()" in (point.condition or ""):
+        return
+    try:
+        if not any(map(kernel.is_user_address, addresses_of(point.location))):
+            return
+    except gdb.error:
+        return
+    point.condition = f"$ours() && ({point.condition})" if point.condition else "$ours()"
+
+
+class PanicStop(gdb.Breakpoint):  # type: ignore[misc]
+    """Stops after a panic has been printed, while its stack can still be examined."""
+
+    def stop(self) -> bool:
+        return bool(gdb.parse_and_eval('$_any_caller_is("report_and_stop", 3)'))
+
+
+def note_resume(_: Any) -> None:
+    """Has every stop name its file and function, which gdb leaves out after a short step."""
+    gdb.execute("set print frame-info source-and-location")
+
+
+def note_stop(_: Any) -> None:
+    gdb.execute("set print frame-info auto")  # or a backtrace would quote every line
+    if kernel.is_user_address(gdb.newest_frame().pc()) and not kernel.is_running(frames.state.program):
+        name = kernel.current_name()
+        print(f"This is the user program {name}, and its symbols are not loaded, so names and lines here "
+              f"mean nothing. PROGRAM={name} loads them.")
+
+
+def add_help() -> None:
+    def show_help(_: str) -> None:
+        print(show_help.__doc__)
+
+    show_help.__doc__ = "\n".join([
+        "What Metrix adds to gdb; docs/debugging.md has the rest.", *summaries.values(),
+        'break PLACE if $running("NAME"): stops only in a process of that name.'])
+    command("metrix", listed=False)(show_help)
+
+
+def run_to_first_stop() -> None:
+    gdb.execute("set suppress-cli-notifications on")
+    gdb.execute(f"target remote {settings['socket']}", to_string=True)
+    header = Path(settings["kernel"]).read_bytes()
+    entry = gdb.Breakpoint(f"*{int.from_bytes(header[ELF_ENTRY], 'little')}", internal=True)
+    entry.silent, entry.condition = True, f"$eax == {LOADER_MAGIC}"
+    gdb.execute("continue", to_string=True)
+    entry.delete()
+    gdb.execute("set suppress-cli-notifications off")
+    PanicStop("power_off", internal=True)
+    if settings["place"] == "start":
+        gdb.execute("frame")
+        return
+    gdb.execute(f"break {settings['place']}" if settings["place"] else "tbreak kmain")
+    gdb.execute("continue")
+
+
+def start() -> None:
+    load_symbols()
+    gdb.execute(f"add-symbol-file {quoted(settings['markers'])} {frames.MARKERS_ADDRESS}", to_string=True)
+    frames.install()
+    Running("running")
+    InProgram("ours")
+    machine.add_console_commands(settings["keys"])
+    if settings["emulator"] == "bochs":
+        machine.add_bochs_commands()
+    add_help()
+    gdb.events.breakpoint_created.connect(confine)
+    gdb.events.breakpoint_modified.connect(confine)
+    gdb.events.cont.connect(note_resume)
+    gdb.events.stop.connect(note_stop)
+    gdb.events.exited.connect(lambda _: print("The machine is off."))
+    run_to_first_stop()
+
+
+def attempt(action: Any, *arguments: str) -> bool:
+    try:
+        action(*arguments)
+    except (gdb.error, gdb.GdbError) as error:
+        # QEMU just hangs up when it is switched off.
+        if "Remote connection closed" in str(error):
+            return True
+        sys.stdout.flush()
+        print(error, file=sys.stderr)
+        return False
+    except KeyboardInterrupt:
+        return False
+    return True
+
+
+def locate() -> None:
+    load_symbols()
+    place = re.split(r"\sif\b", settings["place"])[0]
+    attempt(lambda: print("".join(f"address {address}\n" for address in addresses_of(place))))
+
+
+def converse() -> None:
+    attempt(start)
+    print("This is gdb. `help metrix` lists what has been added for Metrix; `quit` leaves.")
+
+
+def follow_script() -> None:
+    """Carries out the commands on standard input. Unlike gdb's `source`, it echoes them and outlives errors."""
+    succeeded, block, depth = attempt(start), [], 0
+    with open(0, errors="replace", closefd=False) as script:
+        for line in filter(None, map(str.strip, script)):
+            print(f"{'>' if depth else PROMPT}{line}", flush=True)
+            block.append(line)
+            depth += bool(OPENS_BLOCK.match(line)) - (line == "end" and depth > 0)
+            if depth == 0 and line in ("q", "quit"):
+                break
+            if depth == 0:
+                succeeded &= attempt(gdb.execute, "\n".join(block))
+                sys.stdout.flush()
+                block = []
+    if depth:
+        print("The script ends inside a block that has no `end`.", file=sys.stderr)
+    gdb.execute(f"quit {int(not succeeded or depth > 0)}")

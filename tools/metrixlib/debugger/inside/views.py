@@ -1,0 +1,162 @@
+"""Commands that show processes, page tables, the caches and the counters."""
+
+import itertools
+from collections.abc import Iterator
+
+from . import Value, command, gdb, kernel
+from .kernel import KERNEL_BASE, PAGE_SIZE
+
+ENTRIES = 1024  # in a page table or a directory
+PRESENT = 1
+ENTRY_BITS = {PRESENT: "present", 2: "writable", 4: "user", 0x20: "accessed", 0x40: "dirty"}
+USUAL_ROWS = 20
+
+
+def state_of(task: Value) -> str:
+    if task == kernel.variable("current"):
+        return "running"
+    return str(task["state"]).removeprefix("TASK_").lower().replace("dead", "zombie")
+
+
+def parent_of(process: Value) -> int:
+    return int(process["parent"]["pid"]) if process["parent"] else 0
+
+
+@command("ps")
+def show_processes(_: str) -> None:
+    """ps: every process, with the address of its struct process."""
+    print("  PID  PPID   UID STATE    PAGES ADDRESS    NAME")
+    for process in kernel.processes():
+        task = process["task"].address
+        pages = int(task["space"]["resident"]) if task["space"] else 0
+        print(f"{int(process['pid']):5} {parent_of(process):5} {int(task['cred']['uid']):5} "
+              f"{state_of(task):8} {pages:5} {int(process):#x} {task['name'].string(errors='replace')}")
+
+
+@command("process")
+def show_process(pid: str) -> None:
+    """process [PID]: the current process or another, with its memory regions and descriptors."""
+    task = kernel.find_task(pid)
+    name, process, space, files = task["name"].string(errors="replace"), *(
+        task[field] for field in ("process", "space", "files"))
+    if not process:
+        print(f"the kernel's task {name}: (struct task *) {int(task):#x}")
+        return
+    print(f"process {process['pid']} ({name}), {state_of(task)}, parent {parent_of(process)}, "
+          f"uid {task['cred']['uid']}: (struct process *) {int(process):#x}")
+    for region in kernel.items(space["regions"], "region", "link") if space else ():
+        kind = "heap" if region == space["heap"] else "stack" if region == space["stack"] else "program"
+        print(f"  {int(region['start']):#010x}-{int(region['end']):#010x} "
+              f"{'writable ' if region['writable'] else 'read-only'} {kind}")
+    for number in range(int(files["count"]) if files else 0):
+        if file := files["table"][number]:
+            print(f"  descriptor {number}: (struct file *) {int(file):#x}")
+
+
+def describe_entry(entry: int) -> str:
+    if not entry & PRESENT:
+        return f"{entry:#010x} not present"
+    return f"{entry:#010x} " + " ".join(name for bit, name in ENTRY_BITS.items() if entry & bit)
+
+
+def table_at(entry: int) -> int:
+    return KERNEL_BASE + entry - entry % PAGE_SIZE
+
+
+def translate(directory: int, address: int) -> None:
+    table = directory
+    for level, index in zip(("directory", "table"), divmod(address // PAGE_SIZE, ENTRIES)):
+        entry = kernel.word(table + 4 * index)
+        print(f"{level}[{index}] = {describe_entry(entry)}")
+        if not entry & PRESENT:
+            print(f"{address:#010x} is not mapped")
+            return
+        table = table_at(entry)
+    print(f"{address:#010x} is at physical {table - KERNEL_BASE + address % PAGE_SIZE:#010x}")
+
+
+@command("pagetable")
+def show_page_table(expression: str) -> None:
+    """pagetable [ADDRESS]: how an address is translated, or every user page that is mapped."""
+    directory = table_at(int(kernel.variable("paging_loaded_directory")))
+    if directory == KERNEL_BASE:  # still the one that start.asm loaded
+        directory = int(kernel.variable("kernel_directory").address)
+    if expression:
+        value = gdb.parse_and_eval(expression)
+        is_place = value.type.strip_typedefs().code in (gdb.TYPE_CODE_FUNC, gdb.TYPE_CODE_ARRAY)
+        translate(directory, int(value.address if is_place else value) & 0xFFFFFFFF)
+        return
+    print("ADDRESS    ENTRY")
+    for high, table in enumerate(kernel.words(directory, KERNEL_BASE // PAGE_SIZE // ENTRIES)):
+        for low, entry in enumerate(kernel.words(table_at(table), ENTRIES) if table & PRESENT else []):
+            if entry & PRESENT:
+                print(f"{(high * ENTRIES + low) * PAGE_SIZE:#010x} {describe_entry(entry)}")
+
+
+def vnodes() -> Iterator[Value]:
+    buckets, mask = (kernel.variable(name, "kern/fs/vnode.c") for name in ("buckets", "bucket_mask"))
+    heads = kernel.words(int(buckets), 2 * (int(mask) + 1))[::2] if buckets else []
+    for index, first in enumerate(heads):
+        if first != int(buckets + index):
+            yield from kernel.items(buckets[index], "vnode", "hash_link")
+
+
+def vnode_rows() -> Iterator[str]:
+    yield "ADDRESS     INODE    MODE REFERENCES       SIZE"
+    for vnode in vnodes():
+        yield (f"{int(vnode):#x} {int(vnode['number']):6} {int(vnode['mode']):7o} "
+               f"{int(vnode['references']):10} {int(vnode['size']):10}")
+
+
+def page_rows() -> Iterator[str]:
+    yield "ADDRESS     INODE  INDEX   SECTOR REFERENCES DIRTY"
+    inodes = {int(vnode["object"].address): str(vnode["number"]) for vnode in vnodes()}
+    buckets, mask = (kernel.variable(name, "kern/vm/cache.c") for name in ("buckets", "bucket_mask"))
+    for first in kernel.words(int(buckets), int(mask) + 1) if buckets else []:
+        page = kernel.pointer(first, "page")
+        while page:
+            yield (f"{int(page):#x} {inodes.get(int(page['object']), '-'):>6} {int(page['index']):6} "
+                   f"{int(page['sector']):8} {int(page['references']):10} {int(page['dirty']):#5x}")
+            page = page["hash_next"]
+
+
+def name_rows() -> Iterator[str]:
+    """The name cache is a lab, so its structures are the student's: this only shows what is there."""
+    tables = {symbol.name: symbol for symbol in file_statics("kern/fs/namecache.c")}
+    if not tables:
+        raise gdb.GdbError("This kernel has no name cache yet.")
+    yield "The variables of kern/fs/namecache.c; follow one with print 'namecache.c'::NAME"
+    for name, symbol in sorted(tables.items()):
+        yield f"{name} = {symbol.value().format_string(max_elements=4, max_depth=2)}"
+
+
+def file_statics(file: str) -> Iterator[Value]:
+    try:
+        block = gdb.decode_line(f"{file}:1")[1][0].symtab.static_block()
+    except gdb.error:
+        return
+    yield from (symbol for symbol in block if symbol.is_variable and not symbol.name.startswith("kstat_"))
+
+
+@command("cache")
+def show_cache(argument: str) -> None:
+    """cache pages|vnodes|names [ROWS]: what a cache holds."""
+    caches = {"pages": page_rows, "vnodes": vnode_rows, "names": name_rows}
+    name, _, count = argument.partition(" ")
+    if name not in caches or not (count.strip() or "0").isdecimal():
+        raise gdb.GdbError("Usage: cache pages|vnodes|names [ROWS]")
+    rows = caches[name]()
+    for row in itertools.islice(rows, 1 + int(count or USUAL_ROWS)):
+        print(row)
+    if next(rows, None):
+        print(f"... and more: `cache {name} 1000` shows up to 1000")
+
+
+@command("counters")
+def show_counters(prefix: str) -> None:
+    """counters [PREFIX]: the kernel's counters, gauges and knobs, as kstat shows them."""
+    first, end = (kernel.pointer(int(gdb.parse_and_eval(f"(unsigned)&{name}")), "kstat")
+                  for name in ("kstat_start", "kstat_end"))
+    for index in range(int(end - first)):
+        if (name := first[index]["name"].string()).startswith(prefix):
+            print(name, int(first[index]["value"].dereference()))
