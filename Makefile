@@ -11,6 +11,7 @@ include mk/image.mk
 include mk/course.mk
 include mk/debug.mk
 include mk/measure.mk
+include mk/bench.mk
 include mk/grade.mk
 
 # CMD travels in the environment, unexpanded, so that neither make nor this

@@ -1,4 +1,4 @@
-"""Runs a measuring command in Bochs, on several systems at once, and collects the results."""
+"""Runs a measuring command in an emulator, on several systems at once, and collects the results."""
 
 import contextlib
 import shutil
@@ -55,6 +55,9 @@ class Experiment:
     megabytes: int = Computer.megabytes
     options: Sequence[str] = ()
     timeout: float | None = None
+    emulator: str = "bochs"
+    pc: str = Computer.pc
+    root_megabytes: int | None = None
 
     def run_one(self, name: str, system: System, abandoned: threading.Event) -> list[Result]:
         output, pending = bytearray(), bytearray()
@@ -64,19 +67,21 @@ class Experiment:
             for line in lines:
                 say(f"{name}: {readable(line)}")
 
+        computer = Computer(self.emulator, self.pc, self.megabytes)
         receiver = Progress(output.extend, show_progress, abandoned=abandoned)
         with host.temporary_folder() as folder:
-            write_job_disk(folder / "disk.img", system, self.command, self.options)
+            write_job_disk(folder / "disk.img", system, self.command, self.options, self.root_megabytes)
             try:
-                status = run_job(Computer(megabytes=self.megabytes), folder / "disk.img", receiver,
-                                 self.timeout)
+                status = run_job(computer, folder / "disk.img", receiver, self.timeout)
             except MetrixError as error:
                 raise type(error)(f"{name}: {error}") from None
         if status != 0 and not output:
             raise MetrixError(f"{name}: `{self.command}` failed with status {status}")
         results = parse_log(readable(output), name)
-        run = replace(results[0].run, machine=MACHINE, commit=current_commit())
-        return [replace(result, run=run) for result in with_instructions(results)]
+        exact = self.emulator == "bochs"
+        machine = MACHINE if exact else f"QEMU {self.pc.capitalize()}"
+        run = replace(results[0].run, machine=machine, commit=current_commit())
+        return [replace(result, run=run) for result in (with_instructions(results) if exact else results)]
 
     def run(self, systems: Mapping[str, System]) -> list[list[Result]]:
         """The results of each system, in order. Their names label the progress and the errors."""

@@ -3,7 +3,7 @@
 
 #include <util/measure.h>
 
-#define LABEL_SIZE 24
+#define LABEL_SIZE 32
 #define REMARK_SIZE 240
 
 /* A figure, or a remark. All of it is text, and a field that does not apply is empty. */
@@ -26,8 +26,16 @@ void results_add(const struct result *result);
 /* From now on results go down this pipe instead, so that they do not add to the size of the process. */
 void results_send_to(int descriptor);
 
+/* Where results come from. On Linux there is only a name. */
+struct machine {
+	char name[REMARK_SIZE], stage[LABEL_SIZE], kilobytes[LABEL_SIZE];
+};
+
+struct machine describe_machine(void);
+
 /* Prints one line for the host, with a prefix, a serial number and a checksum around the given fields. */
 void print_line(const char *format, ...) PRINTF_LIKE;
+void print_begin_line(const char *suite, const struct machine *machine);
 void print_result_line(const struct result *result);
 
 void print_tables(void);

@@ -19,29 +19,46 @@
 #include <termios.h>
 #include <unistd.h>
 #include <util/copy.h>
+#include <util/path.h>
 
 #define FAILED "failed: "
 #define SETTLING_MICROSECONDS 50000
 #define NO_PERIODIC_SYNC 3600 /* seconds */
 
-static const int ending_signals[] = { SIGINT, SIGTERM, SIGHUP };
+static const int ending_signals[] = { SIGINT, SIGQUIT, SIGTERM, SIGHUP };
 
 static volatile sig_atomic_t interrupted; /* by which signal */
 static volatile pid_t test_process;
 
 /* A test's processes form a group, so none of them outlives it. */
+static void end_test_processes(int number)
+{
+	int saved = errno;
+
+	(void)number;
+	if (test_process > 0)
+		killpg(test_process, SIGKILL);
+	errno = saved;
+}
+
 static void interrupt(int number)
 {
 	interrupted = number;
-	if (test_process > 0)
-		killpg(test_process, SIGKILL);
+	end_test_processes(number);
+}
+
+static void handle(int number, sighandler_t handler)
+{
+	sigaction(number, &(struct sigaction){ .sa_handler = handler, .sa_flags = SA_RESTART | SA_NOCLDSTOP },
+	          NULL);
 }
 
 static void handle_ending_signals(sighandler_t handler)
 {
 	for (size_t i = 0; i < COUNT_OF(ending_signals); i++)
-		sigaction(ending_signals[i],
-		          &(struct sigaction){ .sa_handler = handler, .sa_flags = SA_RESTART }, NULL);
+		handle(ending_signals[i], handler);
+	/* What a failed test leaves running would hold the pipe open for ever. */
+	handle(SIGCHLD, handler == SIG_DFL ? SIG_DFL : end_test_processes);
 }
 
 void test_fail(const char *format, ...)
@@ -56,23 +73,36 @@ void test_fail(const char *format, ...)
 	_exit(EXIT_FAILURE);
 }
 
-static _Noreturn void be_test(const struct test *test, const char *directory)
+void test_skip(const char *format, ...)
+{
+	char reason[REMARK_SIZE];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(reason, sizeof reason, format, arguments);
+	va_end(arguments);
+	row_remark("skipped: %s", reason);
+	_exit(EXIT_SUCCESS);
+}
+
+static _Noreturn void be_test(void (*run)(void), const char *directory)
 {
 	setpgid(0, 0);
 	handle_ending_signals(SIG_DFL);
 	must(chdir(directory), directory);
 
-	/* Let the disk and the console fall quiet, and keep them so. */
+	/* Let the disk and the console fall quiet, and keep them so. Linux's disks are other people's too. */
 	if (geteuid() == 0)
 		knob_try("flusher.interval", NO_PERIODIC_SYNC);
-	sync();
+	if (access(KSTAT_DEVICE, F_OK) == 0)
+		sync();
 	usleep(SETTLING_MICROSECONDS);
-	test->run();
+	run();
 	_exit(EXIT_SUCCESS);
 }
 
 /* Adds the test's results to ours, and returns its wait status. */
-static int run_in_child(const struct test *test, const char *directory)
+static int run_in_child(void (*run)(void), const char *directory)
 {
 	int ends[2], status;
 
@@ -81,9 +111,11 @@ static int run_in_child(const struct test *test, const char *directory)
 	if (test_process == 0) {
 		close(ends[0]);
 		results_send_to(ends[1]);
-		be_test(test, directory);
+		be_test(run, directory);
 	}
 	setpgid(test_process, test_process);
+	if (interrupted)
+		end_test_processes(interrupted);
 	close(ends[1]);
 
 	FILE *from_child = fdopen(ends[0], "r");
@@ -115,71 +147,104 @@ static void restore_knobs(const struct kstat_list *saved)
 	kstat_free(&now);
 }
 
-static bool run_test(const struct test *test, const struct kstat_list *knobs)
+static bool failure_is_explained(size_t first)
 {
-	char directory[] = "/tmp/measure.XXXXXX";
-	int status = -1;
+	for (size_t i = first; i < results.count; i++)
+		if (strncmp(results.list[i].remark, FAILED, strlen(FAILED)) == 0)
+			return true;
+	return false;
+}
 
-	results_begin(test->name);
-	test_remark("%s", test->description);
-	if (!mkdtemp(directory)) {
-		test_remark(FAILED "cannot make a directory in /tmp: %s", strerror(errno));
-	} else {
-		status = run_in_child(test, directory);
-		if (status < 0)
-			test_remark(FAILED "cannot run the test: %s", strerror(errno));
-		else if (WIFSIGNALED(status))
-			test_remark(FAILED "killed by signal %d", WTERMSIG(status));
-		else if (status != 0 &&
-		         strncmp(results.list[results.count - 1].remark, FAILED, strlen(FAILED)) != 0)
-			test_remark(FAILED "exited with status %d", WEXITSTATUS(status));
-		restore_knobs(knobs);
-		remove_tree(directory, &(struct remove_options){ .recursive = true });
-	}
+static bool run_in_directory(void (*run)(void), const char *directory)
+{
+	struct kstat_list knobs;
+	size_t first = results.count;
+
+	kstat_read(&knobs); /* empty on Linux */
+	int status = run_in_child(run, directory);
+	if (status < 0)
+		test_remark(FAILED "cannot run the test: %s", strerror(errno));
+	else if (WIFSIGNALED(status))
+		test_remark(FAILED "killed by signal %d", WTERMSIG(status));
+	else if (status != 0 && !failure_is_explained(first))
+		test_remark(FAILED "exited with status %d", WEXITSTATUS(status));
+	restore_knobs(&knobs);
+	kstat_free(&knobs);
 	return status == 0;
 }
 
-static uint32_t value_or_zero(const struct kstat_list *list, const char *name)
+bool test_isolate(void (*run)(void))
 {
-	const struct kstat *entry = kstat_find(list, name);
+	const char *chosen = getenv("TMPDIR"), *parent = chosen && *chosen ? chosen : "/tmp";
+	char *directory = path_join(parent, "measure.XXXXXX");
+	bool passed = false;
 
-	return entry ? entry->value : 0;
+	handle_ending_signals(interrupt);
+	if (mkdtemp(directory)) {
+		passed = run_in_directory(run, directory);
+		remove_tree(directory, &(struct remove_options){ .recursive = true });
+	} else {
+		test_remark(FAILED "cannot make a directory in %s: %s", parent, strerror(errno));
+	}
+	free(directory);
+	handle_ending_signals(SIG_DFL);
+	if (interrupted)
+		raise(interrupted);
+	return passed;
+}
+
+struct machine describe_machine(void)
+{
+	struct machine machine = { 0 };
+	struct utsname system;
+	uint32_t stage, pages;
+
+	uname(&system);
+	if (kstat_get("system.stage", &stage) < 0 || kstat_get("memory.total", &pages) < 0) {
+		snprintf(machine.name, sizeof machine.name, "%s %s %s", system.sysname, system.release,
+		         system.machine);
+		return machine;
+	}
+	strlcpy(machine.name, system.machine, sizeof machine.name);
+	snprintf(machine.stage, sizeof machine.stage, "%u", stage);
+	snprintf(machine.kilobytes, sizeof machine.kilobytes, "%u", pages * (getpagesize() / 1024));
+	return machine;
+}
+
+void print_begin_line(const char *suite, const struct machine *machine)
+{
+	print_line("begin|suite=%s|stage=%s|machine=%s|memory_kb=%s", suite, machine->stage, machine->name,
+	           machine->kilobytes);
 }
 
 bool suite_run(const struct suite *suite, enum suite_output output)
 {
-	struct kstat_list start;
-	struct utsname system;
+	struct machine machine = describe_machine();
 	bool passed = true;
 	size_t printed = 0;
 
-	if (uname(&system) < 0 || kstat_read(&start) < 0)
+	if (access(KSTAT_DEVICE, R_OK) < 0)
 		err(failure_status, KSTAT_DEVICE);
-	uint32_t stage = value_or_zero(&start, "system.stage");
-	uint32_t kilobytes = value_or_zero(&start, "memory.total") * (getpagesize() / 1024);
-
 	if (output & PRINT_RESULT_LINES)
-		print_line("begin|suite=%s|stage=%u|machine=%s|memory_kb=%u", suite->name, stage,
-		           system.machine, kilobytes);
+		print_begin_line(suite->name, &machine);
 	for (size_t i = 0; i < suite->count; i++) {
+		const struct test *test = &suite->tests[i];
+
 		print_flush();
-		fprintf(stderr, "test %zu of %zu: %s\n", i + 1, suite->count, suite->tests[i].name);
+		fprintf(stderr, "test %zu of %zu: %s\n", i + 1, suite->count, test->name);
 		tcdrain(STDERR_FILENO);
-		handle_ending_signals(interrupt);
-		passed &= run_test(&suite->tests[i], &start);
-		handle_ending_signals(SIG_DFL);
-		if (interrupted)
-			raise(interrupted);
+		results_begin(test->name);
+		test_remark("%s", test->description);
+		passed &= test_isolate(test->run);
 		while (output & PRINT_RESULT_LINES && printed < results.count)
 			print_result_line(&results.list[printed++]);
 	}
 	if (output & PRINT_RESULT_LINES)
 		print_line("end");
 	if (output & PRINT_TABLES) {
-		print("\n%s at stage %u, on an %s with %u KB to use\n", suite->name, stage, system.machine,
-		      kilobytes);
+		print("\n%s at stage %s, on an %s with %s KB to use\n", suite->name, machine.stage,
+		      machine.name, machine.kilobytes);
 		print_tables();
 	}
-	kstat_free(&start);
 	return passed;
 }

@@ -43,10 +43,16 @@ enum suite_output { PRINT_RESULT_LINES = 1, PRINT_TABLES = 2 };
 /* Returns whether every test passed its own checks. */
 bool suite_run(const struct suite *suite, enum suite_output output);
 
+/* Runs one test, as suite_run() does each. Its directory is made in $TMPDIR, or else in /tmp. */
+bool test_isolate(void (*run)(void));
+
 /* Ends the test as failed, unless `holds`. The message of must() is `what` and errno's text. */
 #define check(holds, ...) ((holds) ? (void)0 : test_fail(__VA_ARGS__))
 _Noreturn void test_fail(const char *format, ...) PRINTF_LIKE;
 int must(int result, const char *what); /* fails if the result is negative, and otherwise returns it */
+
+/* Ends the test, which has not failed, with the remark "skipped: ..." on the current row. */
+_Noreturn void test_skip(const char *format, ...) PRINTF_LIKE;
 
 /* Timing */
 
