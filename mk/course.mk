@@ -1,13 +1,39 @@
 # Running the course. Arguments reach the tools through the environment, so a path may hold spaces.
 
 # $(call require,VARIABLE,EXAMPLE)
-require = @[ -n "$$$1" ] || { echo 'Say which $1, as in: make $@ $2' >&2; exit 2; }
+require = @[ -n "$$$1" ] || { echo 'Say which $1, as in: make $@ $1=$2' >&2; exit 2; }
 
+.PHONY: begin submit adopt
+
+begin: ## in a students' tree, note that LAB=n begins here, or at AT=commit
+	$(call require,LAB,1)
+	@$(INSTALL) git
+	@$(METRIX) begin $${AT:+--at="$$AT"} -- "$$LAB"
+
+submit: ## pack what is handed in for LAB=n
+	$(call require,LAB,1)
+	@$(METRIX) submit -- "$$LAB"
+
+adopt: ## in a students' tree, install the solution or corrected handout FILE=f
+	$(call require,FILE,solution-2.zip)
+	@$(INSTALL) git
+	@$(METRIX) adopt $${ALONE:+--alone} -- "$$FILE"
 # BEGIN INSTRUCTOR
-.PHONY: handout
+
+.PHONY: handout solution gradescope
 
 handout: ## with DIR=d [STAGE=n] [ASSIGN="5 7"], make or correct a students' repository
-	$(call require,DIR,DIR=../students)
+	$(call require,DIR,../students)
 	@$(INSTALL) course
 	@$(METRIX) handout $(if $(STAGE),--stage $(STAGE)) $${ASSIGN+--assign "$$ASSIGN"} -- "$$DIR"
+
+solution: ## pack the solution of LAB=n alone, for a student who is stuck
+	$(call require,LAB,2)
+	@$(INSTALL) course
+	@$(METRIX) solution $${HANDOUT:+--handout="$$HANDOUT"} -- "$$LAB"
+
+gradescope: ## build Gradescope's autograder for LAB=n
+	$(call require,LAB,1)
+	@$(INSTALL) course
+	@$(METRIX) gradescope -- "$$LAB"
 # END INSTRUCTOR

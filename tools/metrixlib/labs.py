@@ -21,6 +21,15 @@ class Lab:
     elective: bool
     title: str
 
+    @property
+    def stage(self) -> int:
+        """The stage that a student's kernel claims when this lab is measured or graded."""
+        return 0 if self.elective else self.number
+
+
+def in_kernel(name: str) -> bool:
+    return name.split("/")[0] in KERNEL_FOLDERS
+
 
 def read_table() -> dict[int, Lab]:
     lines = (TOP / "mk/labs.txt").read_text().splitlines()

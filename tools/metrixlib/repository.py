@@ -2,8 +2,10 @@
 
 import io
 import os
+import stat
 import subprocess
 import tarfile
+import zipfile
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -36,6 +38,16 @@ def write_files(top: Path, files: Mapping[str, bytes], replacing: Mapping[str, b
             (top / name).write_bytes(data)
             if data.startswith(b"#!"):
                 (top / name).chmod(0o755)
+
+
+def write_zip(path: Path, files: Mapping[str, bytes]) -> None:
+    """The same files always give the same bytes."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, data in sorted(files.items()):
+            entry = zipfile.ZipInfo(name)
+            entry.external_attr = (stat.S_IFREG | (0o755 if data.startswith(b"#!") else 0o644)) << 16
+            archive.writestr(entry, data, zipfile.ZIP_DEFLATED)
 
 
 @dataclass

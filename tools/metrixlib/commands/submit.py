@@ -1,0 +1,38 @@
+"""Pack what is handed in for a lab, as build/submit/lab-N.zip.
+
+It takes the files as they are now, committed or not.
+"""
+
+import argparse
+import json
+import os
+
+from .. import labs
+from ..grading import rubric
+from ..host import BUILD, TOP, say
+from ..repository import write_zip
+from ..student.submission import FORMAT, MANIFEST, PLAIN_NAME, is_collected
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("lab", metavar="LAB")
+
+
+def main(arguments: argparse.Namespace) -> int:
+    lab = rubric.load(labs.find(arguments.lab).number, private=False)
+    kernel = (path.relative_to(TOP) for folder in labs.KERNEL_FOLDERS for path in (TOP / folder).rglob("*"))
+    files = {}
+    for name in sorted(map(str, {*kernel, *lab.collected(TOP)})):
+        if not is_collected(name, lab.collects) or not (TOP / name).is_file():
+            continue
+        if PLAIN_NAME.fullmatch(name):
+            files[name] = (TOP / name).read_bytes()
+        else:
+            say(f"leaving out {name}: a name may hold only letters, digits and _ . + -")
+    for name in lab.collects:
+        if PLAIN_NAME.fullmatch(name) and name not in files:
+            say(f"{name} is part of this lab, and you have none")
+    path = BUILD / f"submit/lab-{lab.lab}.zip"
+    write_zip(path, files | {MANIFEST: json.dumps({"format": FORMAT, "lab": lab.lab}).encode()})
+    print(f"Hand in {os.path.relpath(path)} ({len(files)} files).")
+    return 0
