@@ -2,14 +2,19 @@
 
 Builds stages LAB-1 and LAB, runs `measure LAB` in both, prints the results side by side, and saves them as
 build/measure/lab-LAB.csv. The exit status is 1 if a test found that the kernel gave a wrong answer.
+
+An elective is compared with its flag off. In a students' tree, the kernel as it is now is compared with the
+kernel as it was when the lab began.
 """
 
 import argparse
 import os
+from dataclasses import replace
 
-from .. import disk, host, results, tables
+from .. import disk, host, labs, results, tables
 from ..emulators import Computer
 from ..measuring import MACHINE, Experiment
+from ..student.history import History
 from .run import COMMAND_TIMEOUT, megabytes, seconds
 
 CAVEAT = """An emulator counts instructions, not cycles: a cache miss or a division costs no more than an add.
@@ -18,30 +23,50 @@ The figures are exact, and repeat. Times and counts are for one operation; speed
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("lab", type=int, choices=host.STAGES[1:], metavar="LAB", help="1, 2, 3 or 4")
+    offered = [lab.number for lab in labs.on_offer() if lab.flag]
+    add("lab", type=int, choices=offered, metavar="LAB", help=f"one of {labs.listed(offered)}")
     add("--mem", type=megabytes, default=Computer.megabytes, metavar="MB", help="memory (default: 32)")
     add("--opt", action="append", default=[], metavar="NAME=VALUE", help="set a knob on both boot lines")
     add("--timeout", type=seconds, default=COMMAND_TIMEOUT, metavar="S",
         help=f"give up after S seconds of the host's time; 0 never (default: {COMMAND_TIMEOUT})")
 
 
+def instructors_systems(lab: labs.Lab) -> dict[str, disk.System]:
+    builds: dict[str, tuple[int | None, list[int]]] = {"unsolved": (None, [lab.number]), "solved": (None, [])}
+    if not lab.elective:
+        builds = {f"stage {stage}": (stage, []) for stage in (lab.stage - 1, lab.stage)}
+    systems = {}
+    for name, build in builds.items():
+        host.say(f"building {name}")
+        systems[name] = disk.read_system(host.build_image(*build))
+    return systems
+
+
+def students_systems(lab: labs.Lab) -> dict[str, disk.System]:
+    history = History()
+    if lab.number in history.handout.solved:
+        host.say(f"lab {lab.number} came solved in this handout, so both kernels have it")
+    start = history.start_of(lab)
+    host.say(f"building your kernel, and that of {history.describe(start)}")
+    now = disk.read_system(host.build_image(lab.stage))
+    then = replace(now, kernel=history.build_kernel(start, max(lab.stage - 1, 0)))
+    return {f"commit {start[:7]}": then, "now": now}
+
+
 def main(arguments: argparse.Namespace) -> int:
     lab = arguments.lab
     host.install("build", "bochs")
-    systems = {}
-    for stage in (lab - 1, lab):
-        host.say(f"building stage {stage}")
-        systems[f"stage {stage}"] = disk.read_system(host.build_image(stage))
+    systems = (students_systems if labs.handout() else instructors_systems)(labs.find(lab))
     experiment = Experiment(f"measure -r {lab}", arguments.mem, arguments.opt, arguments.timeout)
     before, after = experiment.run(systems)
 
     path = host.BUILD / f"measure/lab-{lab}.csv"
     results.write_csv(path, before + after)
-    print(f"Lab {lab}, before (stage {lab - 1}) and after (stage {lab})")
+    print("Lab {}, before ({}) and after ({})".format(lab, *systems))
     print(", ".join([MACHINE, f"{arguments.mem} MB", *arguments.opt]))
     print(f"{CAVEAT}\n\n{tables.before_and_after(before, after)}", flush=True)
     host.say(f"saved in {os.path.relpath(path)}")
-    failures = [result for result in before + after if result.failed]
-    for result in failures:
-        host.say(f"stage {result.run.stage}: {result.test} {result.remark}")
+    failures = [(name, result) for name, side in zip(systems, (before, after)) for result in side if result.failed]
+    for name, result in failures:
+        host.say(f"{name}: {result.test} {result.remark}")
     return 1 if failures else 0
