@@ -15,7 +15,7 @@ HOST_FSCK_SOURCES := $(wildcard user/bin/fsck/*.c) user/lib/device.c kern/ufs/fo
 grade: ## score LAB=n; TEST=name runs one test, and SEED=n repeats a run
 	@$(INSTALL) bochs grade
 	@$(METRIX) grade $(if $(LAB),--lab '$(LAB)') $(if $(STAGE),--stage $(STAGE)) \
-		$(if $(SEED),--seed '$(SEED)') $(if $(TEST),--test '$(TEST)')
+		$(if $(UNSOLVED),--unsolved '$(UNSOLVED)') $(if $(SEED),--seed '$(SEED)') $(if $(TEST),--test '$(TEST)')
 
 grading-tools: $(ROOT).done $(PROCTOR) $(HOST_FSCK)
 lab-tests: $(PROCTOR) $(LAB_TESTS)

@@ -6,10 +6,9 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from metrixlib import host
+from metrixlib import host, labs
 
-SOURCES = ("Makefile", "mk", "abi", "arch", "boot", "drivers", "kern")
-LAB_FLAGS = ("SYMLINKS", "NAMECACHE", "VFORK", "RUSAGE")
+SOURCES = ("Makefile", "mk", *labs.KERNEL_FOLDERS)
 
 
 @dataclass
@@ -20,10 +19,6 @@ class Mistake:
     def header(self, name):
         found = re.search(rf"^{name}: *(.*)", re.split(r"^(?:diff|---) ", self.patch.read_text(), 1, re.M)[0], re.M)
         return found[1].strip() if found else ""
-
-
-def stage_of(variables):
-    return next((int(each[6:]) for each in variables if each.startswith("STAGE=")), None)
 
 
 def make_kernel(top, variables):
@@ -55,8 +50,9 @@ def apply(top, patch):
     assert done.returncode == 0, f"{patch} no longer applies:\n{done.stderr}"
 
 
-def strip_solutions(top, stage):
-    """Leaves the kernel's sources as a student has them once `stage` labs are solved."""
-    flags = [f"-{'D' if index < stage else 'U'}SOLVED_{name}" for index, name in enumerate(LAB_FLAGS)]
+def strip_solutions(top, lab):
+    """Leaves the kernel's sources as `make handout` does for a student who is about to do this lab."""
+    unsolved = [lab] if lab in labs.ELECTIVES else labs.COURSE[lab - 1:]
+    flags = [f"-{'U' if each.number in unsolved else 'D'}{each.flag}" for each in labs.LABS.values() if each.flag]
     files = [file for file in top.rglob("*.[ch]") if "SOLVED_" in file.read_text()]
     subprocess.run(["unifdef", "-x2", "-m", *flags, *files], check=True)

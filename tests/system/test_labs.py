@@ -61,7 +61,7 @@ def test_starter_scores_0_and_loses_nothing(lab, tmp_path):
 def test_second_solution_scores_100(lab, tmp_path):
     loaded = prepared(lab)
     lab_kernels.copy_tree(tmp_path)
-    lab_kernels.strip_solutions(tmp_path, lab_kernels.stage_of(loaded.starter))
+    lab_kernels.strip_solutions(tmp_path, lab)
     lab_kernels.apply(tmp_path, LABS[lab] / "instructor/second.patch")
     results = grader.grade(loaded, lab_kernels.make_kernel(tmp_path, loaded.reference), tmp_path, SEED)
     assert results.score == 100 and results.flawless, results.text()

@@ -106,8 +106,8 @@ def make(*arguments: str, capture: bool = False) -> None:
         raise BuildError(done.stdout or "")
 
 
-def build_image(stage: int | None = None, unsolved: Collection[int] = (), *, profile: bool = False) -> Path:
-    """Brings a disk image up to date, with these electives unsolved. With `profile`, it has probes."""
+def variant(stage: int | None, unsolved: Collection[int], profile: bool = False) -> tuple[Path, list[str]]:
+    """The folder that such a kernel is built in, and the variables that ask make for it."""
     folder, variables = (BUILD / "profile", ["PROFILE=1"]) if profile else (BUILD, [])
     if stage is not None:
         folder /= f"stage-{stage}"
@@ -115,5 +115,11 @@ def build_image(stage: int | None = None, unsolved: Collection[int] = (), *, pro
     if electives := sorted(set(map(str, unsolved))):
         folder /= "-".join(["unsolved", *electives])
         variables.append("UNSOLVED=" + " ".join(electives))
+    return folder, variables
+
+
+def build_image(stage: int | None = None, unsolved: Collection[int] = (), *, profile: bool = False) -> Path:
+    """Brings a disk image up to date, with these electives unsolved. With `profile`, it has probes."""
+    folder, variables = variant(stage, unsolved, profile)
     make(*variables)
     return folder / "metrix.img"

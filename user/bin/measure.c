@@ -7,8 +7,9 @@
 
 #define MOST_MILLISECONDS 10000
 
-const char usage_text[] = "measure [-r | -t] [-l MILLISECONDS] LAB\n"
+const char usage_text[] = "measure [-r | -t] [-l MILLISECONDS] LAB [TEST]\n"
                           "  LAB  1 symbolic links, 2 the name cache, 3 vfork, 4 resource accounting\n"
+                          "  TEST only that one of the lab's tests\n"
                           "  -r   only the result lines, which are for tools/metrix\n"
                           "  -t   only the tables\n"
                           "  -l   run each timed loop for this long (default: 20)";
@@ -23,6 +24,17 @@ static const struct suite *find_lab(const char *number)
 		if (strcmp(suite->name + strlen("lab"), number) == 0)
 			return suite;
 	errx(failure_status, "there is no measurement for lab '%s'; `measure --help` lists them", number);
+}
+
+static void keep_only(struct suite *suite, const char *name)
+{
+	for (size_t i = 0; i < suite->count; i++) {
+		if (strcmp(suite->tests[i].name, name) == 0) {
+			*suite = (struct suite){ suite->name, &suite->tests[i], 1 };
+			return;
+		}
+	}
+	errx(failure_status, "%s has no test called '%s'", suite->name, name);
 }
 
 static int64_t parse_length(const char *text)
@@ -46,14 +58,16 @@ int main(int argc, char **argv)
 		else
 			output = option == 'r' ? PRINT_RESULT_LINES : PRINT_TABLES;
 	}
-	if (optind != argc - 1)
+	if (optind != argc - 1 && optind != argc - 2)
 		usage_error();
 
-	const struct suite *suite = find_lab(argv[optind]);
+	struct suite suite = *find_lab(argv[optind]);
+	if (argv[optind + 1])
+		keep_only(&suite, argv[optind + 1]);
 	if (geteuid() != 0)
 		errx(failure_status, "only root may measure, since it empties caches and sets knobs");
 
-	bool passed = suite_run(suite, output);
+	bool passed = suite_run(&suite, output);
 	int status = finish();
 	return status ? status : !passed;
 }

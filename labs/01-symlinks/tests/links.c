@@ -1,47 +1,90 @@
-/* Lab 1's tests. */
+/* Lab 1's tests that a script of calls cannot express. */
 #include "labs/support/lab.h"
 
 #define ROUNDS 5
-#define CALLS 100
+#define CALLS 40
+#define UNMAPPED ((char *)16)
+#define IN_KERNEL ((char *)0xc0100000)
 
-CASE(create, "symlink makes a link, and lstat describes it")
+CASE(pointers, "a bad address is EFAULT")
 {
-	const char *name = random_name(8), *target = random_name(random_between(1, 40));
+	char *const addresses[] = { UNMAPPED, IN_KERNEL }, buffer[16];
+	const char *link = random_name(8), *unused = random_name(9);
 
-	must(symlink(target, name));
-	expect_equal(status_of(name).st_mode, S_IFLNK | 0777);
-	expect_equal(status_of(name).st_size, strlen(target));
+	must(symlink(random_name(random_between(1, 200)), link));
+	for (int i = 0; i < COUNT(addresses); i++) {
+		char *bad = addresses[i];
+
+		note("bad = %p", bad);
+		expect_error(symlink(bad, unused), EFAULT);
+		expect_error(symlink(link, bad), EFAULT);
+		expect_error(readlink(bad, buffer, sizeof buffer), EFAULT);
+		expect_error(readlink(link, bad, sizeof buffer), EFAULT);
+	}
+	expect_equal(count_entries("."), 1);
 }
 
-CASE(store, "makes the link that the host names")
+/* With the caches empty, each reader sleeps in the middle of its walk while the others go on with theirs. */
+CASE(together, "several processes follow long links at once")
 {
-	must(symlink(argument(1), argument(0)));
+	enum { READERS = 4 };
+	const char *texts[READERS];
+	pid_t readers[READERS];
+	struct pipe go = make_pipe();
+	char target[LONGEST_NAME];
+
+	for (int i = 0; i < READERS; i++) {
+		const char *directory = random_name(random_between(60, 100));
+
+		make_directory(directory);
+		snprintf(target, sizeof target, "%s/%s", directory, random_name(random_between(5, 50)));
+		put_file(target, texts[i] = random_name(12));
+		must(symlink(target, numbered("link", i)));
+	}
+	for (int i = 0; i < READERS; i++) {
+		spawn(reader) {
+			await(go);
+			expect_text(file_text(numbered("link", i)), texts[i]);
+		}
+		readers[i] = reader;
+		await_state(reader, 'S');
+	}
+	set_knob("memory.drop_caches", 1);
+	for (int i = 0; i < READERS; i++)
+		post(go);
+	for (int i = 0; i < READERS; i++)
+		expect_exit(readers[i], 0);
 }
 
-CASE(show, "tells the host where a link points")
+/* Without a path it times fstat, which does all that stat does except the walk. */
+static void time_stat(const char *timer, const char *path, int fd)
 {
-	char target[LONGEST_PATH];
-	int length = must(readlink(argument(0), target, sizeof target));
-
-	observe("target", "%.*s", length, target);
-}
-
-static void time_stat(const char *path)
-{
-	struct stat status;
+	struct stat wanted = status_of_fd(fd), status;
 
 	for (int round = 0; round < ROUNDS; round++) {
-		start_timer(path);
+		status.st_ino = 0;
+		start_timer(timer);
 		for (int i = 0; i < CALLS; i++)
-			must(stat(path, &status));
-		stop_timer(path);
+			must(path ? stat(path, &status) : fstat(fd, &status));
+		stop_timer(timer);
+		expect_equal(status.st_ino, wanted.st_ino);
 	}
 }
 
 CASE(speed, "times stat with and without a link")
 {
-	put_file("file", "");
-	must(symlink("file", "link"));
-	time_stat("file");
-	time_stat("link");
+	char plain[32], linked[32];
+	const char *usr = random_name(3), *tmp = random_name(4), *link = random_name(5);
+
+	make_directory(usr);
+	snprintf(plain, sizeof plain, "%s/%s", usr, tmp);
+	make_directory(plain);
+	must(symlink(plain, link));
+	strcat(plain, "/file");
+	snprintf(linked, sizeof linked, "%s/file", link);
+
+	int fd = open_new(plain);
+	time_stat("fstat", NULL, fd);
+	time_stat("plain", plain, fd);
+	time_stat("linked", linked, fd);
 }

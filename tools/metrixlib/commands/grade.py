@@ -8,9 +8,10 @@ import argparse
 import shlex
 from pathlib import Path
 
+from .. import labs
 from ..grading import grader, rubric
 from ..grading.results import Results
-from ..host import BUILD, STAGES, TOP, BuildError, MetrixError, make
+from ..host import BUILD, STAGES, TOP, BuildError, MetrixError, make, variant
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,6 +21,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     source = parser.add_mutually_exclusive_group()
     source.add_argument("--stage", type=int, choices=STAGES, help="grade the kernel with this many labs solved")
     source.add_argument("--kernel", type=Path, metavar="ELF", help="grade a kernel that was built elsewhere")
+    parser.add_argument("--unsolved", type=int, choices=labs.ELECTIVES, action="append", default=[],
+                        metavar="N", help="grade the kernel with elective N unsolved")
     parser.add_argument("--files", type=Path, default=TOP, metavar="DIR",
                         help="the other submitted files, laid out like this tree")
     parser.add_argument("--output", type=Path, metavar="FILE",
@@ -35,8 +38,13 @@ def main(arguments: argparse.Namespace) -> int:
     lab.select(only)
     seed = grader.new_seed() if arguments.seed is None else arguments.seed
     output = arguments.output or (None if only else BUILD / f"grade/lab-{lab.lab}.json")
-    stage = [] if arguments.stage is None else [f"STAGE={arguments.stage}"]
-    kernel = arguments.kernel or BUILD / (f"stage-{arguments.stage}" if stage else "") / "metrix.elf"
+    stage = arguments.stage
+    repeat = shlex.join(["make", "grade", f"LAB={lab.lab}", *variant(stage, arguments.unsolved)[1]])
+    # In a students' tree the stage only tells the tests which features to expect.
+    if stage is None and (handout := labs.handout()) and lab.lab in labs.COURSE:
+        stage = max(lab.lab, handout.stage)
+    folder, variables = variant(stage, arguments.unsolved)
+    kernel = arguments.kernel or folder / "metrix.elf"
 
     def show(results: Results) -> None:
         print(results.describe(results.outcomes[-1]) if results.outcomes else results.heading(), flush=True)
@@ -45,7 +53,7 @@ def main(arguments: argparse.Namespace) -> int:
 
     try:
         if not arguments.kernel:
-            make(*stage, "kernel", *lab.products, capture=True)
+            make(*variables, "kernel", *lab.products, capture=True)
     except BuildError as error:
         results = grader.build_failed(lab, seed, error.log)
         print(results.heading())
@@ -53,7 +61,6 @@ def main(arguments: argparse.Namespace) -> int:
             results.write(output)
     else:
         grader.build_tools(lab)
-        results = grader.grade(lab, kernel, arguments.files, seed, only, show,
-                               shlex.join(["make", "grade", f"LAB={lab.lab}", *stage]))
+        results = grader.grade(lab, kernel, arguments.files, seed, only, show, repeat)
     print(results.ending())
     return 0

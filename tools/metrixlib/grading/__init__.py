@@ -3,6 +3,7 @@
     rubric.py      what is graded, read from labs/NN-name/rubric.json
     grader.py      runs the tests; grade() is the entry point
     trial.py       what a test's check may do
+    repeat.py      the check on a saved measurement
     guest.py       a machine that takes orders, and the verdict if it stops doing so
     debugger.py    Bochs's debugger, through which the orders and the answers travel
     kernel.py      the file that is being graded

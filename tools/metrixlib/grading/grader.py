@@ -15,6 +15,7 @@ from ..host import BUILD, make, temporary_folder
 from ..tree import put
 from .guest import PROCTOR
 from .kernel import Kernel
+from .repeat import repeat_measurement
 from .results import Failure, Outcome, Results, labelled
 from .rubric import LEAKS, Rubric, Test
 from .trial import Bench, Trial
@@ -48,8 +49,8 @@ def run_suite(trial: Trial, program: str, *cases: str) -> None:
 
 
 class Grader:
-    def __init__(self, bench: Bench, seed: int) -> None:
-        self.bench, self.seed = bench, seed
+    def __init__(self, rubric: Rubric, bench: Bench, seed: int) -> None:
+        self.rubric, self.bench, self.seed = rubric, bench, seed
         self.leaks: list[str] = []
         self.boot_failure: Failure | None = None
 
@@ -61,8 +62,11 @@ class Grader:
                 share = test.check(trial, **test.parameters)
             elif test.suite:
                 run_suite(trial, *test.suite.split())
-            else:
+            elif test.case:
                 trial.case(*test.case.split())
+            else:
+                saved = f"labs/{self.rubric.folder.name}/measurement.csv"
+                repeat_measurement(trial, self.rubric.lab, saved, test.parameters["tests"])
             if trial.before and self.bench.shared and self.bench.guest and self.bench.guest.running:
                 leak = self.tidy_up(trial)
         except Failure as failure:
@@ -110,7 +114,7 @@ def grade(rubric: Rubric, kernel: Path, submitted: Path, seed: int, only: Sequen
     progress(results)
     loaded = Kernel(kernel)
     with temporary_folder() as folder:
-        grader = Grader(Bench(loaded, make_system(rubric, loaded), submitted, folder), seed)
+        grader = Grader(rubric, Bench(loaded, make_system(rubric, loaded), submitted, folder), seed)
         try:
             for test in results.tests:
                 unmet = [each.test.name for each in results.outcomes

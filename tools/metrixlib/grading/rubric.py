@@ -10,12 +10,14 @@ from pathlib import Path
 from typing import Any
 
 from ..host import TOP, MetrixError
+from ..labs import ELECTIVES
 
 FORMAT = 1
 FULL_MARKS = 100
 DEFAULT_SECONDS = 10
 PRIVATE = "instructor/private"
-LEAKS = "leaks"
+# The deductions that the grader itself provides.
+LEAKS, MEASUREMENT = BUILT_IN = "leaks", "measurement"
 
 NUMBER = (int, float)
 Fields = dict[str, type | tuple[type, ...]]
@@ -124,10 +126,11 @@ def make_test(entry: Any, folder: Path, deducts: bool, private: bool) -> Test:
     name = entry["name"]
     if not re.fullmatch(r"[a-z0-9_-]+", name) or not entry["points"] > 0:
         raise ValueError(f"{name}: a name is in lower-case letters, digits, _ and -, and points are above 0")
-    if name == LEAKS and not deducts:
-        raise ValueError(f"{LEAKS} must be a deduction")
-    if sum(bool(entry.get(key)) for key in ("case", "check", "suite")) != (name != LEAKS):
-        raise ValueError(f"{name}: a test has one of case, check and suite, and {LEAKS} has none")
+    ways = sum(bool(entry.get(key)) for key in ("case", "check", "suite"))
+    if ways != 1 and not (ways == 0 and deducts and name in BUILT_IN):
+        raise ValueError(f"{name}: a test has one of case, check and suite")
+    if ways == 0 and name == MEASUREMENT and not entry.get("with", {}).get("tests"):
+        raise ValueError(f'{name}: say what may be repeated, as in "with": {{"tests": ["warm"]}}')
     return Test(name, entry["points"], entry["rule"], deducts, tuple(entry.get("needs", ())),
                 entry.get("case", ""), entry.get("suite", ""),
                 find_check(folder, entry["check"]) if "check" in entry else None,
@@ -165,9 +168,11 @@ def read_rubric(lab: int, folder: Path, private: bool = True) -> Rubric:
         read_file(folder / PRIVATE, tests, private=True)
     # Every other test gathers the evidence for leaks.
     tests.sort(key=lambda test: test.name == LEAKS)
+    reference, starter = [f"STAGE={lab}"], [f"STAGE={max(lab - 1, 0)}"]
+    if lab in ELECTIVES:
+        reference, starter = [], [f"UNSOLVED={lab}"]
     return Rubric(lab, folder, data["version"], data["title"], data["collects"], data.get("products", []),
-                  data.get("reference", [f"STAGE={lab}"]), data.get("starter", [f"STAGE={max(lab - 1, 0)}"]),
-                  tests, data["questions"])
+                  data.get("reference", reference), data.get("starter", starter), tests, data["questions"])
 
 
 def load(lab: int, private: bool = True) -> Rubric:

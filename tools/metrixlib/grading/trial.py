@@ -83,25 +83,34 @@ class Trial:
         self.random = random.Random(f"{seed}/{test.name}")
         self.remarks: list[str] = []
         self.kernel = bench.kernel.path
-        self.directory = ""  # where this test's programs run; known once it has a machine
+        self.place = ""  # the test's directory; empty until it has a machine
         self.before: dict[str, int] = {}  # the gauges, if the test began on the shared machine
         self.knobs: dict[str, int] = {}
 
     # Machines
 
-    @property
-    def guest(self) -> Guest:
-        """Unless the test has started a machine of its own, this is one that the tests share."""
-        if not self.directory:
+    def claim_machine(self) -> None:
+        """Unless the test has started a machine of its own, it gets the one that the tests share."""
+        if not self.place:
             self.bench.ordinary_machine()
             self.choose_directory()
             self.knobs, self.before = self.kstat("knob"), self.settled_gauges()
+
+    @property
+    def directory(self) -> str:
+        """Where this test's programs run."""
+        self.claim_machine()
+        return self.place
+
+    @property
+    def guest(self) -> Guest:
+        self.claim_machine()
         assert self.bench.guest and self.bench.guest.running, "the machine is off; call reboot() or start()"
         return self.bench.guest
 
     def choose_directory(self) -> None:
         self.bench.directories += 1
-        self.directory = f"/tmp/{self.bench.directories:03}"
+        self.place = f"/tmp/{self.bench.directories:03}"
 
     def start(self, files: Files | None = None, options: Sequence[str] = (), megabytes: int = 32,
               disk: Files | None = None, disk_megabytes: int = 4) -> None:
@@ -126,7 +135,7 @@ class Trial:
 
     def reboot(self) -> None:
         """Boots the same disks again, after a halt if the machine is still on."""
-        if not self.directory or (self.bench.guest and self.bench.guest.running):
+        if not self.place or (self.bench.guest and self.bench.guest.running):
             self.halt()
         self.bench.shared = False
         try:

@@ -1,0 +1,223 @@
+"""The grader's machinery, on made-up labs and on a kernel that can be told to crash."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+from dataclasses import replace
+
+import pytest
+
+import lab_kernels
+from metrixlib import host, results
+from metrixlib.grading import grader, rubric
+
+SABOTAGE = r'''
+#include "kern/core/kstat.h"
+#include "kern/vm/heap.h"
+
+static void act(void);
+KNOB_WITH_HOOK(how, "debug.sabotage", 0, 0, 9, "misbehave", act);
+
+static __attribute__((noinline)) void spin_for_ever(void)
+{
+	for (;;)
+		__asm__ volatile("");
+}
+
+static void act(void)
+{
+	static const char no_table[6];
+	static void *once;
+
+	if (how == 1)
+		__asm__ volatile("lidt %0; int3" : : "m"(no_table));
+	if (how == 2)
+		spin_for_ever();
+	if (how == 3)
+		__asm__ volatile("cli; hlt");
+	if (how == 4)
+		heap_alloc(16);
+	if (how == 5 && !once)
+		once = heap_alloc(16);
+}
+'''
+
+CHECKS = '''
+def knob(trial, name, value):
+    trial.shell(f"kstat {name}={value}")
+
+def shell(trial, line):
+    run = trial.shell(line)
+    trial.remark(f"{trial.name()} {run.elapsed}")
+    trial.expect(line, run.status, 0)
+
+def impostor(trial):
+    trial.case("/bin/echo", "ok")
+
+def half(trial):
+    return 0.5
+
+def power_cut(trial):
+    trial.shell("echo kept >file; sync")
+    trial.cut_power()
+    trial.fsck(repair=True)
+    trial.reboot()
+    trial.expect("the file", trial.shell("cat file").output, "kept\\n")
+
+def dirty(trial):
+    trial.shell("echo >file")
+    trial.cut_power()
+    trial.fsck()
+'''
+
+LEAKS = {"name": "leaks", "points": 7, "rule": "no leaks"}
+
+
+def shell(name, line, **more):
+    return {"name": name, "check": "shell", "with": {"line": line}, **more}
+
+
+def knob(name, value, knob="debug.sabotage"):
+    return {"name": name, "check": "knob", "with": {"name": knob, "value": value}, "seconds": 0.3}
+
+
+def write_lab(folder, tests, **more):
+    """The last test gets the points that the others, at 5 each, leave."""
+    folder.mkdir(parents=True, exist_ok=True)
+    tests = [{"points": 5, "rule": f"the rule of {test['name']}", **test} for test in tests]
+    tests[-1]["points"] = 105 - 5 * len(tests)
+    (folder / "checks.py").write_text(CHECKS)
+    (folder / "rubric.json").write_text(json.dumps(
+        {"format": 1, "version": 1, "title": "made up", "collects": [], "tests": tests, **more}))
+    return folder
+
+
+def grade(folder, kernel, seed=1, **more):
+    grader.build_tools(loaded := rubric.read_rubric(1, folder))
+    return grader.grade(loaded, kernel, folder, seed, **more)
+
+
+@pytest.fixture(scope="module")
+def kernel(tmp_path_factory):
+    top = lab_kernels.copy_tree(tmp_path_factory.mktemp("tree"), ["STAGE=1"])
+    (top / "kern/core/sabotage.c").write_text(SABOTAGE)
+    return lab_kernels.make_kernel(top, ["STAGE=1"])
+
+
+@pytest.mark.parametrize("test, verdict, words", [
+    (knob("it", 2, "debug.panic"), "panic", r"panic: (.|\n)*demonstrate_panic"),
+    (knob("it", 1), "triple fault", "the processor shut down"),
+    (knob("it", 2), "hang", "0.3 s of the guest's time(.|\n)*spin_for_ever"),
+    pytest.param(knob("it", 3), "hang", "the kernel: act", marks=pytest.mark.full),
+    pytest.param(shell("it", "sleep 100", seconds=1), "hang", "every process is asleep", marks=pytest.mark.full),
+    pytest.param({"name": "it", "check": "impostor"}, "wrong", "runs to its end", marks=pytest.mark.full),
+    pytest.param({"name": "it", "check": "dirty"}, "wrong", "fsck -n on the host", marks=pytest.mark.full),
+], ids=["panic", "triple-fault", "spin", "halted", "asleep", "prints-ok", "dirty-volume"])
+def test_a_failure_is_named_and_costs_no_other_test(kernel, tmp_path, test, verdict, words):
+    graded = grade(write_lab(tmp_path, [test, shell("dependent", "true", needs=["it"]), shell("next", "true")]),
+                   kernel)
+    assert [outcome.verdict for outcome in graded.outcomes] == [verdict, "not run", "ok"], graded.text()
+    assert re.search(words, graded.text()) and graded.text().endswith("Score: 90/100\n")
+    assert "rule:     the rule of it" in graded.text()
+    assert "repeat:   make grade LAB=1 SEED=1 TEST=it" in graded.text()
+
+
+@pytest.mark.full
+def test_tests_do_not_harm_each_other(kernel, tmp_path):
+    graded = grade(write_lab(tmp_path, [
+        knob("turn", 0, "fork.copy_on_write"), knob("allocate-once", 5),
+        shell("vandal", "kstat fork.copy_on_write | grep -q ' 1' && rm /bin/cat"),
+        shell("victim", "cat /etc/motd"), {"name": "cut", "check": "power_cut"}], deductions=[LEAKS]), kernel)
+    assert graded.flawless, graded.text()
+
+
+@pytest.mark.full
+def test_score_and_partial_results(kernel, tmp_path):
+    write_lab(tmp_path, [{"name": "half", "check": "half"}, knob("leaky", 4)],
+              deductions=[LEAKS, shell("old", "false", points=3, rule="as before")])
+    private = write_lab(tmp_path / rubric.PRIVATE, [shell("secret", "true")])
+    seen = []
+
+    def progress(graded):
+        graded.write(tmp_path / "results.json")
+        seen.append(json.loads((tmp_path / "results.json").read_text()))
+
+    grade(private.parents[1], kernel, progress=progress)
+    assert [(test["name"], test["score"], test["max_score"]) for test in seen[-1]["tests"]] == [
+        ("half", 2.5, 5), ("leaky", 95, 95), ("old", -3, 0), ("secret", 100, 100), ("leaks", -7, 0)]
+    assert [each["score"] for each in seen] == [0, 1.2, 48.8, 47.2, 97.2, 93.8]
+    assert [each["extra_data"]["complete"] for each in seen] == [False] * 5 + [True]
+    assert "heap.objects" in seen[-1]["tests"][-1]["output"]
+
+
+@pytest.mark.full
+def test_a_seed_repeats_to_the_tick(kernel, tmp_path):
+    write_lab(tmp_path, [shell("work", "cksum /bin/* >sums; sync")])
+    first, again, other = (grade(tmp_path, kernel, seed).outcomes[0].detail for seed in (1, 1, 2))
+    assert first == again != other
+
+
+@pytest.mark.full
+def test_a_kernel_that_does_not_boot_is_tried_once(tmp_path):
+    top = lab_kernels.copy_tree(tmp_path, ["STAGE=1"])
+    main = top / "kern/main.c"
+    main.write_text(main.read_text().replace("\tide_init();", '\tpanic("no disks today");'))
+    graded = grade(write_lab(top / "lab", [shell("one", "true"), shell("two", "true")]),
+                   lab_kernels.make_kernel(top, ["STAGE=1"]))
+    assert [outcome.verdict for outcome in graded.outcomes] == ["panic", "not run"]
+    assert "no disks today" in graded.text() and graded.score == 0
+
+
+@pytest.mark.full
+def test_a_saved_measurement_is_repeated(run, tmp_path):
+    measured = results.parse_log(run("measure -r 1 warm", emu="bochs", stage=1).stdout, "the run")
+    grader.build_tools(loaded := rubric.load(1))
+    saved = tmp_path / "labs/01-symlinks/measurement.csv"
+
+    def verdict():
+        kernel = lab_kernels.built_here(["STAGE=1"])
+        return grader.grade(loaded, kernel, tmp_path, 1, ["measurement"]).outcomes[0]
+
+    for tenths, expected in ((11, "ok"), (5, "wrong")):
+        results.write_csv(saved, [replace(each, value=each.value * tenths / 10) if each.unit == "us" else each
+                                  for each in measured])
+        assert (outcome := verdict()).verdict == expected and "missing" not in outcome.detail, outcome.detail
+    saved.write_bytes(b"\xff not a table")
+    assert "the file that `make measure` wrote" in verdict().detail
+
+
+@pytest.mark.full
+def test_a_build_error_scores_0(tmp_path):
+    lab_kernels.copy_tree(tmp_path, ["STAGE=1"])
+    for name in ("tools", "labs"):
+        shutil.copytree(host.TOP / name, tmp_path / name)
+    (tmp_path / "kern/fs/typo.c").write_text("int typo = missing_name;\n")
+    done = subprocess.run(["make", "grade", "LAB=1", "STAGE=1"], cwd=tmp_path, capture_output=True, text=True,
+                          env=host.environment_without_make())
+    assert re.search(r"Build error:\n(.|\n)*typo.c.*missing_name", done.stdout), done.stderr
+    assert done.stdout.endswith("Score: 0/100\n")
+    assert json.loads((tmp_path / "build/grade/lab-1.json").read_text())["score"] == 0
+
+
+@pytest.mark.parametrize("arguments, words", [
+    ([], "which lab"), (["--lab", 99], "there is no lab 99"), (["--lab", 1, "--test", "x"], "no test called 'x'"),
+    (["--lab", 1, "--test", "create", "--kernel", os.devnull], "is not a kernel")])
+def test_bad_arguments(metrix, arguments, words):
+    done = metrix("grade", *arguments)
+    assert done.returncode != 0 and words in done.stderr.decode() and b"Traceback" not in done.stderr
+
+
+@pytest.mark.parametrize("tests, more, words", [
+    ([shell("a", "", need=[])], {}, "unknown field 'need'"),
+    ([shell("a", "", needs=["b"]), shell("b", "")], {}, "needs only tests above it"),
+    ([shell("a", ""), shell("a", "")], {}, "a new name"),
+    ([shell("a", "", points=6), shell("b", "")], {}, "add up to 101"),
+    ([{"name": "a", "check": "absent"}], {}, "no function absent"),
+    ([{"name": "a"}], {}, "one of case, check and suite"),
+    ([shell("a", "")], {"format": 2}, "has format 2"),
+])
+def test_a_bad_rubric_is_refused(tmp_path, tests, more, words):
+    with pytest.raises(host.MetrixError, match=words):
+        rubric.read_rubric(1, write_lab(tmp_path, tests, **more))

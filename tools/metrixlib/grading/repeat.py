@@ -1,0 +1,56 @@
+"""The deduction `measurement`: part of a saved measurement is made again, and must come out much the same."""
+
+import csv
+import io
+from decimal import Decimal
+
+from ..host import MetrixError
+from ..results import parse_log, parse_number
+from .results import Failure
+from .trial import Trial
+
+# Another compiler changes every time a little, and can change a small difference of two times a lot.
+TOLERANCE = Decimal("0.3")
+SLACK = Decimal("0.5")
+MOST_OUTLIERS = 0.1
+KEY_COLUMNS = ("test", "series", "x", "metric")
+
+Key = tuple[str, str, Decimal | None, str]
+
+
+def read_saved(data: bytes, path: str) -> dict[Key, Decimal | None]:
+    """The figures from after the lab, which follow those from before it and so replace them."""
+    figures: dict[Key, Decimal | None] = {}
+    try:
+        for row in csv.DictReader(io.StringIO(data.decode("utf-8-sig"), newline=""), restval=""):
+            test, series, x, metric = (row[column].removeprefix("'") for column in KEY_COLUMNS)
+            figures[test, series, parse_number(x), metric] = parse_number(row["value"])
+    except (KeyError, ValueError, csv.Error) as error:
+        raise Failure.of("the file that `make measure` wrote", f"{type(error).__name__}: {error}", at=path)
+    return figures
+
+
+def repeat_measurement(trial: Trial, lab: int, path: str, tests: list[str]) -> None:
+    if not (trial.bench.submitted / path).exists():
+        trial.remark(f"{path} is missing, so there is nothing to repeat")
+        return
+    saved, test = read_saved(trial.submitted(path), path), trial.random.choice(tests)
+    trial.start()
+    run = trial.run("/bin/measure", "-r", lab, test)
+    try:
+        figures = {(each.test, each.series, each.x, each.metric): each.value
+                   for each in parse_log(run.output, f"measure {lab} {test}") if each.value is not None}
+    except MetrixError as error:
+        raise Failure.of("the measurement can be repeated", f"{error}\n{run.output[-400:]}") from None
+
+    outliers = [key for key, value in figures.items()
+                if (claim := saved.get(key)) is None or abs(claim - value) > abs(value) * TOLERANCE + SLACK]
+    if not figures:
+        raise Failure.of("the measurement can be repeated", run.output[-400:])
+    if len(outliers) > MOST_OUTLIERS * len(figures):
+        key = outliers[0]
+        raise Failure.of(f"within {TOLERANCE:.0%} of {figures[key]}, as measured now",
+                         f"{saved.get(key, 'no such figure')}; {len(outliers)} of {len(figures)} figures are "
+                         "off. Measure again, and save that",
+                         at=f"{path}: {', '.join(str(part) for part in key if part is not None)}")
+    trial.remark(f"repeated `measure {lab} {test}`: {len(figures) - len(outliers)} of {len(figures)} agree")
