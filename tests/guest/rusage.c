@@ -243,6 +243,20 @@ CASE(times, "times tells the same story in hundredths of a second", .lab = 4)
 	               childrens_time() / TICK);
 }
 
+CASE(converted_on_demand, "raw times are converted when somebody asks, not at every exit", .needs = METRIX,
+     .lab = 4)
+{
+	long long before = gauge("rusage.conversions");
+
+	for (int i = 0; i < 10; i++) {
+		in_child()
+			spin_for(100);
+	}
+	expect_equal(gauge("rusage.conversions"), before);
+	expect(childrens_time() > 0);
+	expect(gauge("rusage.conversions") > before);
+}
+
 CASE(voluntary_switches, "going to sleep is a voluntary switch", .lab = 4)
 {
 	spawn(sleeper) {
