@@ -90,8 +90,13 @@ CASE(children, "a child's usage goes to wait4 and to its parent's children, not 
 CASE(grandchildren, "a child's usage includes that of the children whom it waited for", .lab = 4)
 {
 	spawn(child) {
-		in_child()
-			use_time(WORK);
+		in_child() {
+			if (on_metrix)
+				spin_for(WORK + TICK); /* never asks for its usage, so the kernel has only raw
+				                          values */
+			else
+				use_time(WORK);
+		}
 	}
 	expect_between(total(collect(child)), WORK, 2 * WORK);
 	expect_between(childrens_time(), WORK, 2 * WORK);
