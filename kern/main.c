@@ -8,6 +8,7 @@
 #include "drivers/console/console.h"
 #include "drivers/ide/ide.h"
 #include "drivers/mem/mem.h"
+#include "drivers/net/network.h"
 #include "drivers/profile/profile.h"
 #include "kern/core/kstat.h"
 #include "kern/core/log.h"
@@ -99,6 +100,9 @@ static void start_system(void)
 	tty_init();
 	console_init();
 	ide_init();
+#ifndef WITHOUT_NET
+	network_init();
+#endif
 	flusher_start(mounts_sync);
 	filesystem_register(&ufs_filesystem);
 	if (mount_root(root_identifier) < 0)

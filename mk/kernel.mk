@@ -2,10 +2,13 @@
 
 KERNEL := $(OUT)/metrix.elf
 KERNEL_OUT := $(OUT)/kernel
-KERNEL_SOURCES := $(call find,boot arch kern drivers,%.c %.asm)
+# WITHOUT="net usb" leaves out the folders of those names, and defines WITHOUT_NET and WITHOUT_USB.
+LEFT_OUT := $(foreach part,$(WITHOUT),kern/$(part)/% drivers/$(part)/%)
+KERNEL_SOURCES := $(filter-out $(LEFT_OUT),$(call find,boot arch kern drivers,%.c %.asm))
 KERNEL_OBJECTS := $(KERNEL_SOURCES:%=$(KERNEL_OUT)/%.o)
 
 KERNEL_CFLAGS := $(COMMON_CFLAGS) -O2 -mregparm=3 -mpreferred-stack-boundary=2 $(SOLVED) -DMETRIX_STAGE=$(KERNEL_STAGE)
+KERNEL_CFLAGS += $(addprefix -DWITHOUT_,$(if $(WITHOUT),$(shell echo $(WITHOUT) | tr a-z A-Z)))
 KERNEL_LINK := $(LD) $(COMMON_LDFLAGS) -T boot/kernel.ld
 
 # Probes for `kprof -e`. They go in after inlining, so these are the functions of the ordinary kernel.

@@ -8,6 +8,14 @@
 
 KNOB(in_emulator, "power.emulator", 0, 0, 1, "this is Bochs or QEMU, so halt may switch it off");
 
+static struct power_hook *hooks;
+
+void power_hook_add(struct power_hook *hook)
+{
+	hook->next = hooks;
+	hooks = hook;
+}
+
 void power_off(const char *last_words)
 {
 	interrupts_disable();
@@ -23,6 +31,8 @@ void power_off(const char *last_words)
 void power_restart(void)
 {
 	interrupts_disable();
+	for (const struct power_hook *hook = hooks; hook; hook = hook->next)
+		hook->stop();
 	log_printf("Restarting.\n");
 	log_drain();
 	machine_reset();

@@ -1,0 +1,51 @@
+/*
+ * The one kind of buffer that the network keeps data in: a window on a stream of bytes, whose positions are
+ * 32-bit numbers that wrap. TCP uses its sequence numbers as the positions. A zeroed buffer is empty.
+ */
+#pragma once
+
+#include "arch/x86/layout.h"
+
+#define BUFFER_PAGES 16
+#define BUFFER_CAPACITY ((BUFFER_PAGES - 1) * PAGE_SIZE) /* so that its two ends never share a page */
+
+struct buffer {
+	uint32_t start, end; /* the bytes that it holds */
+	uint8_t pins; /* reasons to keep the pages beyond `end`, which have data that is not yet counted */
+	uint8_t page_count;
+	bool unlimited; /* it may grow even when the network has used up its share of memory */
+	char *pages[BUFFER_PAGES];
+};
+
+static inline uint32_t buffer_length(const struct buffer *buffer)
+{
+	return buffer->end - buffer->start;
+}
+
+/* Whether buffers are being refused more than their first pages. */
+bool buffers_are_scarce(void);
+
+/*
+ * Stores bytes anywhere within BUFFER_CAPACITY of the start, without moving the end. Fails if memory is
+ * short.
+ */
+bool buffer_store(struct buffer *buffer, uint32_t position, const void *data, size_t length);
+
+/* Copies bytes that have been stored. */
+void buffer_fetch(const struct buffer *buffer, uint32_t position, void *data, size_t length);
+
+/* Drops bytes from the start; or everything. */
+void buffer_consume(struct buffer *buffer, size_t length);
+void buffer_clear(struct buffer *buffer);
+
+/* These two may sleep. The first returns how many bytes it could add, or -EFAULT; the second 0 or -EFAULT. */
+int buffer_append_from_user(struct buffer *buffer, const void *user, size_t length);
+int buffer_fetch_to_user(const struct buffer *buffer, uint32_t position, void *user, size_t length);
+
+/* A buffer can also be a queue of records. This adds one, made of two parts, or else nothing. */
+bool buffer_add_record(struct buffer *buffer, const void *head, size_t head_length, const void *body,
+                       size_t body_length);
+
+/* Returns the length of the first record, which must exist, and gets the position of its bytes. */
+size_t buffer_first_record(const struct buffer *buffer, uint32_t *position);
+void buffer_drop_record(struct buffer *buffer);

@@ -1,0 +1,180 @@
+/*
+ * Between the drivers and the protocols. A frame that arrives is handled where it lies, in the driver's ring,
+ * in a soft interrupt. One that is sent goes straight to the card, or waits in a queue if the card is full.
+ *
+ * A flood could keep the soft interrupt running for ever, and no program would ever see any of it. So
+ * receiving gets only part of each tick. After that the card is left alone until the next, and drops what it
+ * cannot hold.
+ */
+#include "kern/net/interface.h"
+
+#include "kern/core/clock.h"
+#include "kern/core/kstat.h"
+#include "kern/lib/format.h"
+#include "kern/lib/string.h"
+#include "kern/net/arp.h"
+#include "kern/net/ip.h"
+#include "kern/net/tcp.h"
+
+#define FRAMES_PER_SERVICE 16
+#define QUEUE_RESERVE (8 * KB) /* for what cannot wait and try again, as TCP can */
+
+struct list interfaces = LIST_INIT(interfaces);
+
+KNOB(receive_percent, "net.receive_percent", 70, 10, 100,
+     "most of each tick that may go on receiving frames");
+COUNTER(frames_in, "net.frames_in", "frames received");
+COUNTER(frames_out, "net.frames_out", "frames sent");
+COUNTER(frames_queued, "net.frames_queued", "frames that had to wait for room in the card");
+COUNTER(frames_dropped, "net.frames_dropped", "frames not sent because the queue was full");
+COUNTER(frames_ignored, "net.frames_ignored", "frames received that were too short, or neither IP nor ARP");
+COUNTER(rests, "net.receive_rests", "times that a card was left alone so that programs could run");
+
+static void drain_queue(struct interface *interface)
+{
+	static char frame[ETHERNET_LONGEST_FRAME];
+
+	while (buffer_length(&interface->queue) > 0) {
+		uint32_t position;
+		size_t length = buffer_first_record(&interface->queue, &position);
+
+		buffer_fetch(&interface->queue, position, frame, length);
+		if (!interface->ops->transmit(interface, frame, length))
+			return;
+		buffer_drop_record(&interface->queue);
+	}
+}
+
+static void service(struct soft_interrupt *soft)
+{
+	static uint32_t tick, spent; /* microseconds, in that tick */
+	struct interface *interface = container_of(soft, struct interface, soft);
+	bool finished;
+
+	if (!interface->is_up)
+		return;
+	if (tick != clock_ticks) {
+		tick = clock_ticks;
+		spent = 0;
+	}
+	if (interface->is_loopback) { /* which has only what programs found the time to send */
+		finished = interface->ops->service(interface, FRAMES_PER_SERVICE);
+	} else if (spent >= receive_percent * (MICROSECONDS_PER_TICK / 100)) {
+		rests++;
+		net_timer_start(&interface->rest, 0);
+		return;
+	} else {
+		uint64_t began = clock_now();
+
+		finished = interface->ops->service(interface, FRAMES_PER_SERVICE);
+		drain_queue(interface);
+		spent += clock_now() - began;
+	}
+	tcp_resume();
+	if (!finished)
+		interface_schedule(interface);
+}
+
+static void end_rest(struct net_timer *timer)
+{
+	interface_schedule(container_of(timer, struct interface, rest));
+}
+
+void interface_register(struct interface *interface)
+{
+	static unsigned cards;
+
+	if (!interface->is_loopback) {
+		snprintf(interface->name, sizeof interface->name, "eth%u", cards++);
+		interface->mtu = ETHERNET_MTU;
+	}
+	interface->queue.unlimited = true;
+	interface->soft.run = service;
+	net_timer_init(&interface->rest, end_rest);
+	list_append(&interfaces, &interface->link);
+}
+
+int interface_configure(struct interface *interface, uint32_t address, uint32_t netmask, uint32_t gateway)
+{
+	bool mask_is_contiguous = (~netmask & (~netmask + 1)) == 0;
+
+	if (interface->is_loopback || !mask_is_contiguous ||
+	    (address && (!ip_is_unicast(address) || ip_is_loopback(address))) ||
+	    (gateway && (!address || ((gateway ^ address) & netmask))))
+		return -EINVAL;
+	if (!interface->is_up) {
+		int error = interface->ops->start(interface);
+
+		if (error)
+			return error;
+	}
+	interface->is_up = true;
+	interface->address = address;
+	interface->netmask = netmask;
+	interface->gateway = gateway;
+	interface_schedule(interface);
+	return 0;
+}
+
+void interface_shut_down(struct interface *interface)
+{
+	if (!interface->is_up || interface->is_loopback)
+		return;
+	interface->ops->stop(interface);
+	interface->is_up = false;
+	interface->address = interface->netmask = interface->gateway = 0;
+	buffer_clear(&interface->queue);
+	arp_forget(interface);
+}
+
+void interfaces_shut_down(void)
+{
+	list_for_each (struct interface, interface, &interfaces, link)
+		interface_shut_down(interface);
+}
+
+void interface_receive(struct interface *interface, const void *frame, size_t length)
+{
+	const struct ethernet_header *header = frame;
+	uint16_t type = length >= sizeof *header ? swap16(header->type) : 0;
+
+	frames_in++;
+	interface->frames_in++;
+	if (type == ETHERTYPE_IP)
+		ip_receive(interface, header + 1, length - sizeof *header);
+	else if (type == ETHERTYPE_ARP)
+		arp_receive(interface, header + 1, length - sizeof *header);
+	else
+		frames_ignored++;
+}
+
+bool interface_has_room(const struct interface *interface)
+{
+	return buffer_length(&interface->queue) + interface->mtu + QUEUE_RESERVE <= BUFFER_CAPACITY;
+}
+
+void interface_send(struct interface *interface, const uint8_t *destination, uint16_t type, void *payload,
+                    size_t length)
+{
+	struct ethernet_header *header = (struct ethernet_header *)payload - 1;
+
+	memcpy(header->destination, destination, MAC_LENGTH);
+	memcpy(header->source, interface->mac, MAC_LENGTH);
+	header->type = swap16(type);
+	length += sizeof *header;
+	if (length < ETHERNET_SHORTEST_FRAME) {
+		memset((char *)header + length, 0, ETHERNET_SHORTEST_FRAME - length);
+		length = ETHERNET_SHORTEST_FRAME;
+	}
+
+	if (buffer_length(&interface->queue) > 0 || !interface->ops->transmit(interface, header, length)) {
+		if (!buffer_add_record(&interface->queue, header, length, NULL, 0)) {
+			frames_dropped++;
+			interface->frames_dropped++;
+			return;
+		}
+		frames_queued += !interface->is_loopback;
+	}
+	frames_out++;
+	interface->frames_out++;
+}

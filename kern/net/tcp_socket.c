@@ -1,0 +1,242 @@
+/* TCP as a program sees it. Sending only fills a buffer, and receiving only empties one. */
+#include "kern/net/tcp.h"
+
+#define QUICK_ACKS 8 /* a new connection's are not delayed, so that the other side's slow start gets going \
+	              */
+
+static void tcp_open(struct socket *socket)
+{
+	struct connection *connection = connection_of(socket);
+
+	list_init(&connection->queue);
+	list_init(&connection->queue_link);
+	list_init(&connection->stalled_link);
+	net_timer_init(&connection->timer, tcp_timer_expired);
+	net_timer_init(&connection->delayed_ack, tcp_delayed_ack_expired);
+	connection->quick_acks = QUICK_ACKS;
+}
+
+static int begin_connecting(struct connection *connection, struct endpoint remote)
+{
+	struct socket *socket = &connection->socket;
+	struct route route;
+	int error = ip_route(&route, socket->local.address, remote.address);
+
+	if (!error && route.neighbour == INADDR_BROADCAST)
+		error = -ENETUNREACH;
+	if (!error)
+		error = socket_ensure_bound(socket);
+	if (error)
+		return error;
+	if (tcp_find((struct endpoint){ route.source, socket->local.port }, remote))
+		return -EADDRNOTAVAIL;
+
+	socket->local.address = route.source;
+	socket->remote = remote;
+	socket->error = 0;
+	connection->connect_is_due = true;
+	tcp_begin(connection, TCP_SYN_SENT, &route);
+	tcp_output(connection);
+	return -EAGAIN;
+}
+
+static int tcp_connect(struct socket *socket, struct endpoint remote, bool is_retry)
+{
+	struct connection *connection = connection_of(socket);
+
+	if (connection->state == TCP_SYN_SENT || connection->state == TCP_SYN_RECEIVED)
+		return is_retry ? -EAGAIN : -EALREADY;
+	if (connection->connect_is_due || is_retry) {
+		connection->connect_is_due = false;
+		if (socket->read_shut ||
+		    connection->state != TCP_CLOSED) /* it was established, if only briefly */
+			return 0;
+		return socket->error ? socket_take_error(socket) : -ECONNABORTED;
+	}
+	return connection->state != TCP_CLOSED || socket->read_shut ? -EISCONN
+	                                                            : begin_connecting(connection, remote);
+}
+
+static int tcp_listen(struct socket *socket, int backlog)
+{
+	struct connection *connection = connection_of(socket);
+
+	if (connection->state > TCP_LISTEN || socket->read_shut)
+		return -EINVAL;
+	int error = socket_ensure_bound(socket);
+	if (error)
+		return error;
+
+	const struct connection *rival = tcp_find_listener(socket->local);
+	if (rival && rival != connection)
+		return -EADDRINUSE;
+	connection->state = TCP_LISTEN;
+	connection->backlog = MIN((unsigned)backlog, SOMAXCONN) + 1;
+	return 0;
+}
+
+static struct connection *first_established(const struct connection *listener)
+{
+	list_for_each (struct connection, child, &listener->queue, queue_link)
+		if (child->state >= TCP_ESTABLISHED)
+			return child;
+	return NULL;
+}
+
+static int tcp_accept(struct socket *socket, struct socket **accepted)
+{
+	if (connection_of(socket)->state != TCP_LISTEN)
+		return -EINVAL;
+
+	struct connection *child = first_established(connection_of(socket));
+	if (!child)
+		return -EAGAIN;
+	tcp_leave_listener(child);
+	child->is_orphan = false;
+	*accepted = &child->socket;
+	return 0;
+}
+
+static size_t room_to_send(const struct connection *connection)
+{
+	size_t held = buffer_length(&connection->unsent), limit = connection->socket.options.send_size;
+
+	if (buffers_are_scarce())
+		limit = MIN(limit, PAGE_SIZE); /* which it is sure to get */
+	return held < limit ? limit - held : 0;
+}
+
+static int tcp_send(struct socket *socket, const void *user, size_t size, const struct endpoint *to)
+{
+	struct connection *connection = connection_of(socket);
+
+	(void)to;
+	if (socket->error)
+		return socket_take_error(socket);
+	if (socket->write_shut || connection->state < TCP_SYN_SENT)
+		return -EPIPE;
+	if (connection->state < TCP_ESTABLISHED || (size > 0 && room_to_send(connection) == 0))
+		return -EAGAIN;
+
+	int result = buffer_append_from_user(&connection->unsent, user, MIN(size, room_to_send(connection)));
+	if (result == 0 && size > 0) /* no memory; an acknowledgement will free some, if any is to come */
+		return buffer_length(&connection->unsent) > 0 ? -EAGAIN : -ENOBUFS;
+	tcp_output(connection);
+	return result;
+}
+
+static int tcp_read(struct socket *socket, void *user, size_t size, int flags, struct endpoint *from)
+{
+	struct connection *connection = connection_of(socket);
+	size_t ready = buffer_length(&socket->received);
+
+	*from = (struct endpoint){ 0 };
+	if (ready == 0) {
+		if (socket->error && !connection->fin_received)
+			return socket_take_error(socket);
+		if (socket->read_shut || connection->fin_received)
+			return 0;
+		return connection->state < TCP_SYN_SENT ? -ENOTCONN : size ? -EAGAIN : 0;
+	}
+
+	size = MIN(size, ready);
+	if (buffer_fetch_to_user(&socket->received, socket->received.start, user, size) < 0)
+		return -EFAULT;
+	if (!(flags & MSG_PEEK)) {
+		buffer_consume(&socket->received, size);
+		tcp_offer_window(connection);
+	}
+	return size;
+}
+
+/* The FIN goes when all the data before it has. */
+static void tcp_finish_sending(struct socket *socket)
+{
+	struct connection *connection = connection_of(socket);
+
+	if (connection->state == TCP_ESTABLISHED)
+		connection->state = TCP_FIN_WAIT_1;
+	else if (connection->state == TCP_CLOSE_WAIT)
+		connection->state = TCP_LAST_ACK;
+	tcp_output(connection);
+}
+
+static void tcp_release(struct socket *socket)
+{
+	struct connection *connection = connection_of(socket);
+
+	connection->is_orphan = true;
+	if (connection->state == TCP_CLOSED)
+		buffer_clear(&connection->unsent);
+	/* Data that will never be read has been lost, and the other side must not think otherwise. */
+	if (connection->state < TCP_ESTABLISHED || buffer_length(&socket->received) > 0 ||
+	    socket->options.abort_on_close) {
+		tcp_abort(connection, 0);
+		return;
+	}
+	if (connection->state == TCP_FIN_WAIT_2)
+		net_timer_start(&connection->timer, TCP_LINGER_MS);
+	tcp_finish_sending(socket);
+}
+
+static int tcp_poll(const struct socket *socket)
+{
+	const struct connection *connection = connection_of(socket);
+	bool input_ended = connection->fin_received || socket->read_shut;
+	int events = 0;
+
+	if (connection->state == TCP_LISTEN)
+		return first_established(connection) ? POLLIN : 0;
+	if (connection->state == TCP_CLOSED)
+		return POLLOUT | POLLHUP | (input_ended || socket->error ? POLLIN : 0);
+	if (buffer_length(&socket->received) > 0 || input_ended)
+		events |= POLLIN;
+	if (socket->write_shut || (connection->state >= TCP_ESTABLISHED && room_to_send(connection) > 0))
+		events |= POLLOUT;
+	return events | (socket->write_shut && input_ended ? POLLHUP : 0);
+}
+
+static bool tcp_is_connected(const struct socket *socket)
+{
+	return connection_of(socket)->state >= TCP_ESTABLISHED &&
+	       connection_of(socket)->state != TCP_TIME_WAIT;
+}
+
+static bool tcp_can_share_port(const struct socket *socket)
+{
+	return connection_of(socket)->state != TCP_LISTEN;
+}
+
+static size_t tcp_bytes_ready(const struct socket *socket)
+{
+	return buffer_length(&socket->received);
+}
+
+static const char *tcp_state_name(const struct socket *socket)
+{
+	static const char *const names[] = { "CLOSED",      "LISTEN",     "SYN_SENT",   "SYN_RECEIVED",
+		                             "ESTABLISHED", "CLOSE_WAIT", "FIN_WAIT_1", "FIN_WAIT_2",
+		                             "CLOSING",     "LAST_ACK",   "TIME_WAIT" };
+
+	return names[connection_of(socket)->state];
+}
+
+struct protocol tcp_protocol = {
+	.name = "tcp",
+	.type = SOCK_STREAM,
+	.socket_size = sizeof(struct connection),
+	.sockets = LIST_INIT(tcp_protocol.sockets),
+	.open = tcp_open,
+	.close = tcp_release,
+	.connect = tcp_connect,
+	.listen = tcp_listen,
+	.accept = tcp_accept,
+	.send = tcp_send,
+	.receive = tcp_read,
+	.finish_sending = tcp_finish_sending,
+	.is_connected = tcp_is_connected,
+	.can_share_port = tcp_can_share_port,
+	.poll = tcp_poll,
+	.bytes_ready = tcp_bytes_ready,
+	.state_name = tcp_state_name,
+};
