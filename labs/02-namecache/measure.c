@@ -10,6 +10,7 @@
 #include <string.h>
 #include <sys/param.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 #include <util/measure.h>
 #include <util/path.h>
@@ -92,7 +93,17 @@ static void add_listing(const char *directory)
 	free_names(&list);
 }
 
+static uint64_t free_inodes(void)
+{
+	struct statfs volume;
+
+	must(statfs(".", &volume), "statfs");
+	return volume.f_ffree;
+}
+
 /* The 600 files */
+
+static int listed_files;
 
 /*
  * Leaves the files' blocks in memory, but none of their names ever looked up. Their inodes are fetched by
@@ -103,11 +114,11 @@ static void warm_the_blocks(void)
 	struct stat status;
 
 	drop_caches();
-	for (int i = 0; i < LISTED_FILES; i++)
+	for (int i = 0; i < listed_files; i++)
 		must(stat(named("../twins/%d", i), &status), "stat");
 	clear_script();
 	add_listing(".");
-	check(step_count == LISTED_FILES, "the directory lists %zu files", step_count);
+	check((int)step_count == listed_files, "the directory lists %zu files", step_count);
 }
 
 static int open_file;
@@ -155,13 +166,20 @@ static void listing(void)
 	must(mkdir("files", 0755), "mkdir");
 	must(mkdir("twins", 0755), "mkdir");
 	must(chdir("files"), "chdir");
-	for (int i = 0; i < LISTED_FILES; i++) {
+	listed_files = MAX(MIN(free_inodes(), LISTED_FILES), 1);
+	if (listed_files < LISTED_FILES)
+		test_remark("The disk has room for only %d files, so that is how many there are.",
+		            listed_files);
+	for (int i = 0; i < listed_files; i++) {
 		char name[PATH_SIZE];
 
 		snprintf(name, sizeof name, "file%03d", i);
 		create_file(name);
 		must(link(name, named("../twins/%d", i)), "link");
 	}
+	if (gauge_read("vnode.cached") < (uint32_t)listed_files)
+		test_remark("Memory holds fewer vnodes than there are files, so each stat also loads one "
+		            "from its block.");
 	open_file = must(open("file000", O_RDONLY), "open");
 
 	list_twice("as booted", true);

@@ -150,3 +150,10 @@ def test_lab_4_targets(measured):
     assert lab.after("fork-wait", on_demand, "time") < lab.after("fork-wait", at_exit, "time")
     assert abs(lab.after("fork-wait", on_demand, "shortfall")) <= 0.1
     assert lab.after("fork-wait", at_exit, "shortfall") > 1
+
+
+@pytest.mark.full
+def test_lab_2_scales_to_a_small_disk_and_says_so(run):
+    result = run("measure -t -l 1 2", root_size=2, mem=4)
+    assert result.status == 0, result.stdout + result.stderr
+    assert "The disk has room for only" in result.stdout
