@@ -13,12 +13,12 @@
 
 #define BUSY_TIME SECOND
 #define SPLIT_ROUNDS 2
-#define SPLIT_ROUND_TIME (300 * MILLISECOND)
+#define SPLIT_ROUND_TIME (350 * MILLISECOND)
 #define DODGES 25
 #define DODGE_PERCENT 80 /* of each tick is spent running */
 #define SHORT_SLEEP (500 * MICROSECOND)
 #define FORK_TIME (500 * MILLISECOND)
-#define SPINS 5000 /* between looks at the clock, which is a system call */
+#define SPINS 15000 /* between looks at the clock, which is a system call */
 #define ZEROS (64 * 1024)
 
 static const char *const modes[] = { "1 whole ticks", "2 convert at exit", "3 convert on demand" };

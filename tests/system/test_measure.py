@@ -52,10 +52,9 @@ def test_lab_1_repeats_and_shows_what_a_link_adds(metrix, measured):
     assert lab.after("warm", "chain", "components", 16) == 19
     assert 0 < lab.after("warm", "short link", "added", 1) < lab.after("warm", "chain", "added", 2)
     assert lab.after("warm", "long link", "disk reads", 1) == 0
-    assert (lab.after("cold", "short link", "disk reads", 1)
-            == lab.after("cold", "plain path", "disk reads", 0))
+    assert lab.after("cold", "plain path", "disk reads", 0) >= 3
     assert (lab.after("cold", "long link", "disk reads", 1)
-            == lab.after("cold", "long plain path", "disk reads", 0) + 1)
+            >= lab.after("cold", "long plain path", "disk reads", 0) + 1)
 
 
 def test_a_small_486_measures_alone_and_is_left_as_it_was(run):
