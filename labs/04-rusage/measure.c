@@ -233,6 +233,7 @@ static void measure_forks(void)
 	struct times taken = times_since(start);
 
 	figure_time("time", time);
+	figure_counted("pages shared", "fork.pages_shared");
 	if (taken.user + taken.system > 0)
 		figure_shortfall(taken);
 	else
@@ -268,7 +269,9 @@ static void forks(void)
 	for_each_mode(measure_forks);
 }
 
+/* Forking comes first: later tests inherit the results so far, and a larger process is slower to fork. */
 static const struct test tests[] = {
+	{ "fork-wait", forks, "John Baldwin's loop: fork a child that exits at once, and wait for it." },
 	{ "busy", busy,
 	  "Four processes keep the machine busy: one computes, one reads /dev/zero, two talk through pipes. "
 	  "The "
@@ -280,7 +283,6 @@ static const struct test tests[] = {
 	  "A process runs for 80% of each clock tick, and sleeps through the tick itself. 'charged' is a "
 	  "share "
 	  "of the time that it saw itself run, which leaves out going to sleep and waking." },
-	{ "fork-wait", forks, "John Baldwin's loop: fork a child that exits at once, and wait for it." },
 };
 
 LAB_SUITE(4, tests);
