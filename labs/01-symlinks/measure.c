@@ -101,9 +101,6 @@ static int64_t measure_cold(void)
 {
 	int64_t time = 0, reads = 0;
 
-	/* A rehearsal, so that this program's own pages are not among the reads. */
-	drop_caches();
-	measure_once(look_up, 1);
 	for (int i = 0; i < COLD_TRIALS; i++) {
 		drop_caches();
 		time += measure_once(look_up, 1);

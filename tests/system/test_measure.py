@@ -53,6 +53,8 @@ def test_lab_1_repeats_and_shows_what_a_link_adds(metrix, measured):
     assert 0 < lab.after("warm", "short link", "added", 1) < lab.after("warm", "chain", "added", 2)
     assert lab.after("warm", "long link", "disk reads", 1) == 0
     assert lab.after("cold", "plain path", "disk reads", 0) >= 3
+    # Trials that differ would mean that something besides the lookup had read the disk.
+    assert all(float(row["value"]).is_integer() for row in lab.rows if row["metric"] == "disk reads")
     assert (lab.after("cold", "long link", "disk reads", 1)
             >= lab.after("cold", "long plain path", "disk reads", 0) + 1)
 

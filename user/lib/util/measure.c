@@ -3,6 +3,7 @@
  * what the repeating itself costs is measured with an empty operation and taken off. The kernel's counters
  * get the same treatment, since reading them is work that they count.
  */
+#include "user/lib/util/measure_report.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <kstat.h>
@@ -11,9 +12,9 @@
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
-#include <util/measure.h>
 
 #define LEAST_CALLS 4
+#define REHEARSALS 2
 
 int64_t measure_least_time = 20 * MILLISECOND;
 
@@ -85,6 +86,12 @@ int64_t measure_once(void (*work)(void), uint32_t operations)
 	return measure_calls(work, 1, operations);
 }
 
+void measure_rehearse(void)
+{
+	for (int i = 0; i < REHEARSALS; i++)
+		measure_once(do_nothing, 1);
+}
+
 int64_t measure_loop(void (*work)(void), uint32_t operations)
 {
 	uint32_t calls = 1;
@@ -127,7 +134,13 @@ uint32_t gauge_read(const char *name)
 
 void drop_caches(void)
 {
+	extern const volatile char __executable_start[], edata[]; /* from the linker */
+
 	must(kstat_set("memory.drop_caches", 1), "memory.drop_caches");
+
+	/* This program's pages went too. Fetch them now, or they would be among the next disk reads. */
+	for (uintptr_t page = (uintptr_t)__executable_start; page < (uintptr_t)edata; page += getpagesize())
+		(void)*(const volatile char *)page;
 }
 
 void create_file(const char *path)

@@ -33,6 +33,9 @@ struct machine {
 
 struct machine describe_machine(void);
 
+/* Reading the counters takes memory. This takes it now, so that the first row's process is no smaller. */
+void measure_rehearse(void);
+
 /* Prints one line for the host, with a prefix, a serial number and a checksum around the given fields. */
 void print_line(const char *format, ...) PRINTF_LIKE;
 void print_begin_line(const char *suite, const struct machine *machine);

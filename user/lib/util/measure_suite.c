@@ -23,6 +23,7 @@
 
 #define FAILED "failed: "
 #define SETTLING_MICROSECONDS 50000
+#define MOST_SETTLINGS 100
 #define NO_PERIODIC_SYNC 3600 /* seconds */
 
 static const int ending_signals[] = { SIGINT, SIGQUIT, SIGTERM, SIGHUP };
@@ -85,6 +86,19 @@ void test_skip(const char *format, ...)
 	_exit(EXIT_SUCCESS);
 }
 
+/* What was printed before may still be on its way down a serial line. Linux has no such counter. */
+static void wait_for_quiet(void)
+{
+	uint32_t before, now = 0;
+
+	for (int i = 0; i < MOST_SETTLINGS; i++) {
+		before = now;
+		if (kstat_get("interrupt.device", &now) < 0 || now == before)
+			return;
+		usleep(SETTLING_MICROSECONDS);
+	}
+}
+
 static _Noreturn void be_test(void (*run)(void), const char *directory)
 {
 	setpgid(0, 0);
@@ -96,7 +110,8 @@ static _Noreturn void be_test(void (*run)(void), const char *directory)
 		knob_try("flusher.interval", NO_PERIODIC_SYNC);
 	if (access(KSTAT_DEVICE, F_OK) == 0)
 		sync();
-	usleep(SETTLING_MICROSECONDS);
+	wait_for_quiet();
+	measure_rehearse();
 	run();
 	_exit(EXIT_SUCCESS);
 }
