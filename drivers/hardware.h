@@ -9,6 +9,8 @@
 #include "arch/x86/port.h"
 #include "kern/core/interrupt.h"
 #include "kern/core/timer.h"
+#include "kern/lib/string.h"
+#include "kern/vm/page.h"
 
 static inline uint8_t hardware_read(uint16_t port)
 {
@@ -20,6 +22,26 @@ static inline void hardware_write(uint16_t port, uint8_t value)
 	outb(port, value);
 }
 
+static inline uint16_t hardware_read16(uint16_t port)
+{
+	return inw(port);
+}
+
+static inline void hardware_write16(uint16_t port, uint16_t value)
+{
+	outw(port, value);
+}
+
+static inline uint32_t hardware_read32(uint16_t port)
+{
+	return inl(port);
+}
+
+static inline void hardware_write32(uint16_t port, uint32_t value)
+{
+	outl(port, value);
+}
+
 static inline void hardware_read_words(uint16_t port, void *to, size_t words)
 {
 	insw(port, to, words);
@@ -28,6 +50,26 @@ static inline void hardware_read_words(uint16_t port, void *to, size_t words)
 static inline void hardware_write_words(uint16_t port, const void *from, size_t words)
 {
 	outsw(port, from, words);
+}
+
+/* Returns a zeroed page that a device can reach, for ever; or null. Not in an interrupt. */
+static inline void *hardware_dma_page(void)
+{
+	const struct page *page = page_alloc();
+
+	return page ? memset(page_data(page), 0, PAGE_SIZE) : NULL;
+}
+
+/* The address by which a device knows a byte of any page. */
+static inline uint32_t hardware_dma_address(const volatile void *memory)
+{
+	return kernel_to_physical((const void *)memory);
+}
+
+/* Keeps the compiler from moving memory accesses past this point. A PC's hardware keeps them in order. */
+static inline void hardware_barrier(void)
+{
+	__asm__ volatile("" : : : "memory");
 }
 
 /* Spins. One microsecond is less than it takes to read the timer, so a bus cycle measures that. */

@@ -9,6 +9,7 @@
 #include "drivers/ide/ide.h"
 #include "drivers/mem/mem.h"
 #include "drivers/net/network.h"
+#include "drivers/pci/pci.h"
 #include "drivers/profile/profile.h"
 #include "kern/core/kstat.h"
 #include "kern/core/log.h"
@@ -99,6 +100,7 @@ static void start_system(void)
 	profile_device_init();
 	tty_init();
 	console_init();
+	pci_init();
 	ide_init();
 #ifndef WITHOUT_NET
 	network_init();
