@@ -72,7 +72,7 @@ class Handout:
 
     def text(self) -> str:
         assigned = "".join(f" {number}" for number in sorted(self.assigned))
-        return ("# Written by `make handout`: labs 1 to `stage` came solved, as did the electives not assigned.\n"
+        return ("# Written by `make handout`: labs up to `stage`, and electives not assigned, came solved.\n"
                 f"format {HANDOUT_FORMAT}\nstage {self.stage}\nassigned{assigned}\n")
 
     @staticmethod

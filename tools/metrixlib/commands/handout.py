@@ -47,14 +47,14 @@ def earlier_handout(repository: Repository) -> Handout | None:
 def main(arguments: argparse.Namespace) -> int:
     folder = arguments.folder.expanduser()
     if folder.resolve().is_relative_to(TOP) and not folder.resolve().is_relative_to(TOP / "build"):
-        raise MetrixError(f"{folder} is inside the instructor's tree; name one beside it, such as ../students")
+        raise MetrixError(f"{folder} is inside the instructor's tree; name a folder outside it")
     repository = Repository(folder)
     earlier = earlier_handout(repository)
     default = earlier or Handout()
     handout = Handout(default.stage if arguments.stage is None else arguments.stage,
                       default.assigned if arguments.assign is None else electives(arguments.assign))
     if earlier and (known := earlier.solved - handout.solved):
-        raise MetrixError(f"the history of {folder} holds the solution of lab {listed(known)}; name a new folder")
+        raise MetrixError(f"the history of {folder} has lab {listed(known)} solved; name a new folder")
 
     files = students_tree(handout)
     if not earlier:

@@ -19,7 +19,7 @@ from ..student.pack import Pack
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("lab", metavar="LAB")
-    parser.add_argument("--handout", type=Path, metavar="DIR", help="fit it to the labs that came solved there")
+    parser.add_argument("--handout", type=Path, metavar="DIR", help="fit it to the labs solved there")
 
 
 def make_pack(names: list[str], lab: int, others: Set[int]) -> Pack:

@@ -22,7 +22,8 @@ LITTER = ("*.orig", "*.rej", "*.patch", "*.diff", "*.bak", "*~", "*.swp", "*.o",
 OVERLAY = "labs/instructor/handout/"
 
 # A marker has a line to itself, in whatever comment the file's language has.
-MARKER = re.compile(r"\W*(?:(BEGIN|END) (INSTRUCTOR|SOLUTION)(?: (\d+))?|(INSTRUCTOR|SOLUTION (\d+)) ONLY)\W*")
+MARKER = re.compile(r"\W*(?:(BEGIN|END) (INSTRUCTOR|SOLUTION)(?: (\d+))?"
+                    r"|(INSTRUCTOR|SOLUTION (\d+)) ONLY)\W*")
 LAB_COMMENT = re.compile(r"\A/\*[\s*]*Lab (\d+):.*?\*/", re.DOTALL)
 
 

@@ -37,7 +37,8 @@ def changes_to_keep(history: History, lab: Lab, start: str) -> list[Change]:
     later_starts = {commit for number, commit in history.begun().items() if number != lab.number}
     changes = []
     for commit in history.log(f"{start}..HEAD"):
-        given = commit.subject.startswith((SET_ASIDE, ADOPT)) and not commit.subject.endswith(f" {lab.number}")
+        subject = commit.subject
+        given = subject.startswith((SET_ASIDE, ADOPT)) and not subject.endswith(f" {lab.number}")
         if commit.parents and (given or history.handout_in(commit)):
             changes.append((commit.parents[0], commit.name))
         if commit.name in later_starts:
@@ -97,8 +98,8 @@ def adopt_solution(history: History, path: Path, alone: bool) -> None:
     write_files(TOP, solved, replacing=now)
     history.git("add", "--all")
 
-    way_out = (f"\n`git reset --hard {branch}` goes back to where you were. From there, the same `make adopt` "
-               "with ALONE=1 sets aside your code for the other labs too, and starts from the handout's kernel.")
+    way_out = (f"\nOr go back to where you were, with `git reset --hard {branch}`, and run the same "
+               "`make adopt` with ALONE=1, which sets aside your code for the other labs too.")
     if conflicts | more:
         raise MetrixError("your other work and the reference have changed the same lines of:"
                           + conflict_report(conflicts | more) + way_out)
@@ -107,8 +108,8 @@ def adopt_solution(history: History, path: Path, alone: bool) -> None:
     try:
         try_booting()
     except MetrixError as error:
-        raise MetrixError(f"{error}\nThe reference is installed, but does not work with the rest of your kernel. "
-                          f"Mend that, or:{way_out}") from None
+        raise MetrixError(f"{error}\nThe reference is installed, but does not work with the rest of your "
+                          f"kernel. Mend that, and commit.{way_out}") from None
     print(f"Lab {lab.number} is now the reference solution, and the kernel boots. "
           f"Your attempt is on the branch {branch}.")
 
@@ -136,7 +137,7 @@ def adopt_correction(history: History, source: str) -> None:
     for name, text in (("MERGE_HEAD", incoming), ("MERGE_MSG", CORRECTION)):
         (TOP / history.git("rev-parse", "--git-path", name)).write_text(text + "\n")
     if conflicts:
-        raise MetrixError(f"you and the correction have changed the same lines of:{conflict_report(conflicts)}"
-                          "\n`git merge --abort` goes back to where you were.")
+        raise MetrixError("you and the correction have changed the same lines of:"
+                          f"{conflict_report(conflicts)}\n`git merge --abort` goes back to where you were.")
     history.commit_all(CORRECTION)
     print(f"Merged the correction:\n{history.git('diff', '--stat', 'HEAD^', 'HEAD')}")

@@ -31,8 +31,8 @@ class History(Repository):
 
     def log(self, *selection: str) -> list[Commit]:
         """The main line of commits, oldest first."""
-        lines = self.git("log", "--first-parent", "--reverse", "--no-show-signature", "--format=%H%x00%P%x00%s",
-                         *selection).split("\n")
+        lines = self.git("log", "--first-parent", "--reverse", "--no-show-signature",
+                         "--format=%H%x00%P%x00%s", *selection).split("\n")
         fields = (line.split("\0") for line in lines if line)
         return [Commit(name, parents.split(), subject) for name, parents, subject in fields]
 
@@ -66,7 +66,7 @@ class History(Repository):
 
     def record_start(self, lab: Lab, commit: str) -> None:
         starts = sorted((self.begun() | {lab.number: commit}).items())
-        (TOP / BEGUN_FILE).write_text(BEGUN_HEADING + "".join(f"{number} {name}\n" for number, name in starts))
+        (TOP / BEGUN_FILE).write_text(BEGUN_HEADING + "".join("%d %s\n" % start for start in starts))
 
     def before_first_work(self, lab: Lab) -> str | None:
         """The parent of the first commit that changed the lab's own files, or says that it is this lab's."""
@@ -84,7 +84,7 @@ class History(Repository):
         begun = self.begun()
         if start := begun.get(lab.number):
             if not self.succeeds("cat-file", "-e", f"{start}^{{commit}}"):
-                raise MetrixError(f"lab {lab.number} began at commit {start[:12]}, which this repository lacks; "
+                raise MetrixError(f"lab {lab.number} began at {start[:12]}, which this repository lacks; "
                                   f"name another with `make begin LAB={lab.number} AT=commit`")
             return start
         if not lab.elective and lab.number <= self.handout.stage + 1 and not any(begun):

@@ -1,0 +1,127 @@
+"""make begin and make adopt, as far as that takes no compiler. tests/system/test_course.py does the rest."""
+
+import zipfile
+
+import pytest
+
+from course_support import Clone, pack, tree
+from metrixlib import labs
+from metrixlib.repository import write_files
+from metrixlib.student.merge import merge, merge_text
+
+NAMEI = "kern/fs/namei.c"
+LOOKUP = "\tint error = dir->ops->lookup(dir, name, &number);\n"
+
+
+def lines(text):
+    return text.replace(" ", "\n").encode() + b"\n"
+
+
+@pytest.mark.parametrize("base, ours, theirs, merged", [
+    ("a z", "a mine z", "a given z", "a mine given z"),
+    ("a b c z", "a B c z", "a b C z", "a B C z"),
+    ("a b z", "a b mine z", "a B z", "a B mine z"),
+    ("a b z", "a z", "a given b z", "a given z"),
+    ("a b z", "a mine z", "a given z", None),
+    ("a b c z", "a z", "a b given c z", None)])
+def test_only_changes_to_the_same_line_conflict(base, ours, theirs, merged):
+    text, clean = merge_text(lines(base), lines(ours), lines(theirs))
+    assert (text, clean) == (lines(merged), True) if merged else not clean and b"<<<<<<<" in text
+
+
+@pytest.mark.parametrize("order", [(1, 2, 3, 4), (4, 3, 2, 1)])
+def test_the_packs_add_up_to_the_solved_kernel(order):
+    def sorted_lines(files):
+        return {name: sorted(filter(None, data.splitlines())) for name, data in files.items()
+                if labs.in_kernel(name)}
+    electives = tuple(labs.ELECTIVES)
+    files = tree(0, electives)
+    for lab in order:
+        files, conflicts = merge(pack(lab).before, files, pack(lab).after)
+        assert not conflicts
+    assert sorted_lines(files) == sorted_lines(tree(4, electives))
+
+
+@pytest.fixture
+def student(tmp_path):
+    return Clone.of(tree(), tmp_path / "my metrix")
+
+
+@pytest.fixture
+def solution(tmp_path):
+    def solution(lab):
+        pack(lab).write(tmp_path / f"solution-{lab}.zip")
+        return tmp_path / f"solution-{lab}.zip"
+    return solution
+
+
+@pytest.mark.parametrize("begins", [True, False])
+def test_only_the_attempt_is_set_aside(student, solution, begins):
+    student.edit(NAMEI, '#include "kern/vm/heap.h"\n', '#include "kern/vm/heap.h"\n#include "my_links.h"\n')
+    student.commit_all("Links work")
+    if begins:
+        student.make("begin", "LAB=2")
+    student.append("kern/fs/namecache.c", "int broken;\n")
+    student.commit_all("Try a table")
+    student.edit(NAMEI, LOOKUP, "\tint error = my_lookup();\n")
+    write_files(student.top, {"kern/fs/table.c": b"uncommitted\n", "labs/02-namecache/answers.md": b"mine\n"})
+
+    assert "attempt-lab-2" in student.adopt_without_booting(solution(2))
+    assert student.read("kern/fs/namecache.c").encode() == pack(2).after["kern/fs/namecache.c"]
+    assert student.read(NAMEI).replace('#include "my_links.h"\n', "", 1).encode() == pack(2).after[NAMEI]
+    assert "my_links.h" in student.read(NAMEI) and student.read("labs/02-namecache/answers.md") == "mine\n"
+    assert not (student.top / "kern/fs/table.c").exists() and not student.is_dirty()
+    assert student.git("show", "attempt-lab-2:kern/fs/table.c") == "uncommitted"
+
+
+def test_later_labs_and_corrections_survive_an_adoption(student, solution, tmp_path):
+    student.make("begin", "LAB=2")
+    student.append("kern/fs/namecache.c", "int broken;\n")
+    corrected = Clone.of(tree() | {"kern/fs/pipe.c": tree()["kern/fs/pipe.c"] + b"int mended;\n"},
+                         tmp_path / "corrected")
+    assert "kern/fs/pipe.c" in student.make("adopt", f"FILE={corrected.top}")
+    assert "already" in student.make("adopt", f"FILE={corrected.top}")
+    student.make("begin", "LAB=3")
+    assert "-DMETRIX_STAGE=3" in student.make("-n", "kernel")
+    student.append("kern/proc/vfork.c", "int my_vfork;\n")
+    student.adopt_without_booting(solution(2))
+    assert "broken" not in student.read("kern/fs/namecache.c")
+    assert "mended" in student.read("kern/fs/pipe.c") and "my_vfork" in student.read("kern/proc/vfork.c")
+
+
+def test_a_true_conflict_is_marked_and_has_a_way_out(student, solution):
+    student.adopt_without_booting(solution(3))
+    student.edit(NAMEI, LOOKUP, "\tint error = lookup_for_my_links(dir, name, &number);\n")
+    student.make("begin", "LAB=2")
+    report = student.adopt_without_booting(solution(2), fails=True)
+    assert NAMEI in report and "git reset --hard attempt-lab-2" in report and "<<<<<<<" in student.read(NAMEI)
+    student.git("reset", "--hard", "attempt-lab-2")
+    student.adopt_without_booting("--alone", solution(2))
+    assert student.read(NAMEI).encode() == pack(2).after[NAMEI]
+    assert student.read("kern/proc/vfork.c").encode() == pack(3).after["kern/proc/vfork.c"]
+
+
+def test_a_correction_merges_into_a_copy_without_the_handouts_history(tmp_path):
+    student = Clone.of(tree(), tmp_path / "from a template", subject="Initial commit")
+    student.append("kern/main.c", "int mine;\n")
+    student.edit(NAMEI, LOOKUP, "mine\n")
+    changed = {"kern/main.c": tree()["kern/main.c"] + b"int mended;\n",
+               NAMEI: tree()[NAMEI].replace(LOOKUP.encode(), b"mended\n")}
+    Clone.of(tree() | changed, tmp_path / "corrected").git("bundle", "create", "../fix.bundle", "HEAD")
+    assert NAMEI in student.make("adopt", f"FILE={tmp_path}/fix.bundle", fails=True)
+    assert student.read("kern/main.c").endswith("int mine;\nint mended;\n")
+    student.git("merge", "--abort")
+    assert student.read("kern/main.c").endswith("int mine;\n") and not student.is_dirty()
+
+
+def test_the_wrong_file_changes_nothing(student, tmp_path):
+    (tmp_path / "page.html").write_text("<html>")
+    with zipfile.ZipFile(tmp_path / "outside.zip", "w") as archive:
+        archive.writestr("solution.json", '{"format": 1, "lab": 1}')
+        archive.writestr("after/../outside.c", "")
+    Clone.of(tree(1), tmp_path / "stage 1")
+    for name, complaint in (("absent", "does not exist"), ("page.html", "was not made by"), (".", "neither"),
+                            ("outside.zip", "was not made by"), ("stage 1", "whether lab 1 comes solved")):
+        assert complaint in student.make("adopt", f"FILE={tmp_path / name}", fails=True)
+    assert "there is no commit" in student.make("begin", "LAB=1", "AT=nonsense", fails=True)
+    assert not student.is_dirty() and student.git("rev-list", "--count", "HEAD") == "1"

@@ -1,0 +1,169 @@
+"""What grade-class reads and writes: submissions, rosters, marks and the gradebook."""
+
+import csv
+import io
+import os
+import tarfile
+import zipfile
+
+import pytest
+
+from metrixlib.grading import rubric
+from metrixlib.grading.rubric import Question
+from metrixlib.host import MEGABYTE, TOP, MetrixError
+from metrixlib.instructor import roster
+from metrixlib.instructor.gradebook import Grade, Gradebook, enter
+from metrixlib.instructor.sandbox import Limits, Sandbox
+from metrixlib.instructor.unpack import read_submission
+from metrixlib.repository import write_files
+
+COLLECTS = ["kern/**/*.c", "labs/01-symlinks/answers.md"]
+WANTED = {"kern/main.c": b"int a;\nint b;\n", "arch/x86/cpu.h": b"\n", "labs/01-symlinks/answers.md": b"Yes\n"}
+UNWANTED = {"Makefile": b"", "mk/kernel.mk": b"", "boot/kernel.ld": b"", "labs/01-symlinks/rubric.json": b"",
+            "kern/._main.c": b"", "kern/.DS_Store": b"", "build/start/1/kern/old.c": b""}
+
+
+def zipped(files):
+    with zipfile.ZipFile(data := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, contents in files.items():
+            archive.writestr(name, contents)
+    return data.getvalue()
+
+
+def tarred(files):
+    with tarfile.open(fileobj=(data := io.BytesIO()), mode="w:gz") as archive:
+        for name, contents in files.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(contents)
+            archive.addfile(member, io.BytesIO(contents))
+    return data.getvalue()
+
+
+def under(top, files=WANTED | UNWANTED):
+    return {top + name: data for name, data in files.items()}
+
+
+def read(folder, files):
+    write_files(folder, files)
+    return read_submission(folder / "ann", COLLECTS)
+
+
+@pytest.mark.parametrize("files", [
+    {"ann": zipped(under(""))}, {"ann": tarred(under("./"))}, under("ann/"), under("ann/my metrix/"),
+    {"ann": zipped(under("metrix/") | under("__MACOSX/metrix/"))},
+    {"ann": zipped({name.replace("/", "\\"): data.replace(b"\n", b"\r\n") for name, data in WANTED.items()})},
+    {"ann/lab-1.tar.gz": tarred(under("metrix/")), "ann/._lab-1.tar.gz": b""},
+    {"ann": zipped({"lab-1.zip": zipped(WANTED)})},
+], ids=["zip", "tar", "checkout", "nested", "macos", "windows", "archive-in-folder", "zip-in-zip"])
+def test_only_sources_are_taken_however_they_are_packed(tmp_path, files):
+    assert read(tmp_path, files).files == WANTED
+
+
+@pytest.mark.parametrize("files, reason", [
+    ({"ann": b""}, "not a folder, zip or tar"), ({"ann": zipped(WANTED)[:-30]}, "cut short"),
+    ({"ann": tarred(WANTED | {"kern/b.c": bytes(range(256)) * 999})[:-400]}, "damaged"),
+    ({"ann/essay.pdf": b""}, "no kern/"), (under("ann/old/") | under("ann/new/"), "more than one tree"),
+    ({"ann/a.zip": b"", "ann/b.zip": b""}, "more than one archive"),
+    ({"ann": zipped({"kern/big.c": bytes(5 * MEGABYTE)})}, "larger than 4 MB"),
+    ({"ann": zipped({f"kern/{count}.c": b"" for count in range(2001)})}, "exceed 2000 files")])
+def test_a_broken_submission_gets_a_reason(tmp_path, files, reason):
+    with pytest.raises(MetrixError, match=reason):
+        read(tmp_path, files)
+
+
+def test_odd_names_and_links_are_not_followed(tmp_path):
+    odd = {"kern/../../x.c": b"", "kern/$(date).c": b"", "kern/main copy.c": b""}
+    submission = read(tmp_path / "zip", {"ann": zipped(WANTED | odd)})
+    assert submission.files == WANTED and len(submission.notes) == len(odd)
+    write_files(tmp_path, under("ann/"))
+    (tmp_path / "ann/kern/link.c").symlink_to(TOP / "kern/fs/symlink.c")
+    with pytest.raises(MetrixError, match="kern/link.c is a link"):
+        read(tmp_path, {})
+
+
+ROSTER = 'ID,Name,Email\n007,"Müller, Zoë",zoe@example.edu\n12,Ann Lee,ann-lee@example.edu\n1,Ann,ann@example.edu\n'
+QUESTIONS = [Question("prediction", 5, "", ""), Question("cold-cost", 10, "", "")]
+
+
+def sheet(folder, data):
+    (folder / "sheet.csv").write_bytes(data.encode() if isinstance(data, str) else data)
+    return folder / "sheet.csv"
+
+
+@pytest.mark.parametrize("data", [
+    ROSTER, ROSTER.encode("utf-8-sig"), ROSTER.encode("cp1252"), ROSTER.replace("\n", "\r"),
+    ROSTER.replace(",", "\t").replace("\t ", ", ").encode("utf-16"),
+    "sep=;\r\n" + ROSTER.replace(",", ";").replace("; ", ", "),
+    "Operating systems,,\n,,\n" + ROSTER.replace("ID", " Student_ID ").replace("007", '"=""007"""') + "\nTotal,3,\n"])
+def test_a_roster_as_spreadsheets_save_it(tmp_path, data):
+    students = roster.read_roster(sheet(tmp_path, data))
+    assert [(each.id, each.name) for each in students] == [("007", "Müller, Zoë"), ("12", "Ann Lee"), ("1", "Ann")]
+
+
+@pytest.mark.parametrize("data, complaint", [
+    (b"PK\x03\x04", "save it as CSV"), ("7,Ann\n", "no line of headings"), ("id\n", "lists no students"),
+    ("id,name\n7,A\n07,B\n", "csv:3: 07 is in the roster twice"), ("id\n1.23E+11\n", "rounded an id"),
+    ("id,name\n7,Lee, Ann\n", "csv:2: there are more cells"), ('id,name\n7,"A\n8,B\n', "quotation mark")])
+def test_a_bad_roster_is_named(tmp_path, data, complaint):
+    with pytest.raises(MetrixError, match=complaint):
+        roster.read_roster(sheet(tmp_path, data))
+
+
+@pytest.mark.parametrize("file, ids", [
+    ("7.zip", ["007"]), ("ZOE-lab1 (1).tar.gz", ["007"]), ("mullerzoe_4455_99_lab-1.zip", ["007"]),
+    ("Zoe\u0308 Mu\u0308ller_3141_assignsubmission_file_", ["007"]), ("ann-lee", ["12"]), ("ann.zip", ["1"]),
+    ("lab-1.zip", []), ("joanne.zip", []), ("ann and zoe.zip", ["1", "007"])])
+def test_whose_a_file_is(tmp_path, file, ids):
+    assert [each.id for each in roster.owners(file, roster.read_roster(sheet(tmp_path, ROSTER)))] == ids
+
+
+def marks(folder, text):
+    students = roster.read_roster(sheet(folder, ROSTER))
+    roster.read_marks(sheet(folder, text), students, QUESTIONS)
+    return {each.id: each.marks for each in students if each.marks}
+
+
+def test_marks(tmp_path):
+    assert marks(tmp_path, "id;Prediction (5);Cold cost\n7;4,5;8/10\nann@example.edu;0;\nAverage;2,25;8\n") == \
+        {"007": {"prediction": 4.5, "cold-cost": 8}, "1": {"prediction": 0}}
+
+
+@pytest.mark.parametrize("rows, complaint", [
+    ("7,6,1", "csv:2: prediction is `6`"), ("7,good,1", "from 0 to 5"), ("7,-1,1", "from 0 to 5"),
+    ("99,1,1", "99 is no one"), ("7,1,1\nzoe,2,2", "has marks already"), (",1,1", "name no student")])
+def test_bad_marks_are_named(tmp_path, rows, complaint):
+    with pytest.raises(MetrixError, match=complaint):
+        marks(tmp_path, f"id,prediction,cold-cost\n{rows}\n")
+
+
+def test_the_gradebook_flags_what_needs_a_look_and_holds_no_formula(tmp_path):
+    files = {"zoe.zip": 40, "zoe (1).zip": 70, "ann.zip": 70, "=1+1.zip": 5}
+    for time, name in enumerate(files):
+        (tmp_path / name).touch()
+        os.utime(tmp_path / name, (time, time))
+    grades = [Grade(tmp_path / name, f"h{score}", score) for name, score in files.items()]
+    students = roster.read_roster(sheet(tmp_path, ROSTER.replace("\n1,", "\n3,")))
+    Gradebook(rubric.load(1), 5, "kit", enter(students, grades)).write(tmp_path)
+    with open(tmp_path / "gradebook.csv", encoding="utf-8-sig") as file:
+        assert [(row["id"], row["score"], row["flags"]) for row in csv.DictReader(file)] == [
+            ("007", "70", "duplicate: counted the newest, not zoe.zip (40); same files as 3"),
+            ("12", "", "missing"), ("3", "70", "same files as 007"),
+            ("'=1+1", "5", "unmatched: not in the roster")]
+
+
+LIMITS = Limits(cpu_seconds=1, memory=256, file=1, folder=2, host_seconds=60)
+
+
+@pytest.mark.parametrize("script, complaint", [
+    (f"cat '{TOP}/kern/fs/symlink.c'", "No such file"), ("touch /file", "Read-only"),
+    ("head -c 2M /dev/zero >big", "File size limit"), ("tail /dev/zero", "memory exhausted"),
+    ("sh -c 'while :; do :; done'; exit", "Killed")])
+def test_the_sandbox_confines_and_limits(tmp_path, script, complaint):
+    status, log = Sandbox().run(["sh", "-c", script], tmp_path, LIMITS)
+    assert status != 0 and complaint in log
+
+
+def test_the_sandbox_limits_the_whole_folder(tmp_path):
+    with pytest.raises(MetrixError, match="more than 2 MB"):
+        Sandbox().run(["sh", "-c", "for n in 1 2 3; do head -c 1M /dev/urandom >$n; done; sleep 50"], tmp_path,
+                      LIMITS)

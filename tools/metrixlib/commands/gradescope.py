@@ -1,0 +1,34 @@
+# INSTRUCTOR ONLY
+"""Build a lab's autograder for Gradescope, as build/gradescope/autograder-N.zip.
+
+It holds the starter, the tests and the lab's private tests, and no solution.
+"""
+
+import argparse
+import os
+
+from .. import labs
+from ..host import BUILD, TOP
+from ..instructor.kit import Kit, folder_files
+from ..instructor.sandbox import Sandbox
+from ..repository import unix_lines, write_zip
+
+SCRIPTS = TOP / "labs/instructor/gradescope"
+COMMAND = "tools/metrixlib/commands/autograde.py"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("lab", metavar="LAB")
+
+
+def main(arguments: argparse.Namespace) -> int:
+    kit = Kit(labs.find(arguments.lab).number, Sandbox())
+    tree = kit.public | kit.private | folder_files(TOP / "tools/metrixlib/instructor")
+    tree[COMMAND] = (TOP / COMMAND).read_bytes()
+    path = BUILD / f"gradescope/autograder-{kit.lab.number}.zip"
+    write_zip(path, {"setup.sh": unix_lines((SCRIPTS / "setup.sh").read_bytes()),
+                     "run_autograder": unix_lines((SCRIPTS / "run_autograder.sh").read_bytes()),
+                     "lab": f"{kit.lab.number}\n".encode(),
+                     **{f"metrix/{name}": data for name, data in tree.items()}})
+    print(f"Upload {os.path.relpath(path)} as the assignment's autograder.")
+    return 0
