@@ -8,7 +8,7 @@ require = @[ -n "$$$1" ] || { echo 'Say which $1, as in: make $@ $1=$2' >&2; exi
 begin: ## in a students' tree, note that LAB=n begins here, or at AT=commit
 	$(call require,LAB,1)
 	@$(INSTALL) git
-	@$(METRIX) begin $${AT:+--at="$$AT"} -- "$$LAB"
+	@$(METRIX) begin $(if $(AT),--at='$(AT)') -- "$$LAB"
 
 submit: ## pack what is handed in for LAB=n
 	$(call require,LAB,1)

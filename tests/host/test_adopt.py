@@ -74,6 +74,7 @@ def test_only_the_attempt_is_set_aside(student, solution, begins):
     assert student.git("show", "attempt-lab-2:kern/fs/table.c") == "uncommitted"
 
 
+@pytest.mark.full
 def test_later_labs_and_corrections_survive_an_adoption(student, solution, tmp_path):
     student.make("begin", "LAB=2")
     student.append("kern/fs/namecache.c", "int broken;\n")
@@ -89,6 +90,7 @@ def test_later_labs_and_corrections_survive_an_adoption(student, solution, tmp_p
     assert "mended" in student.read("kern/fs/pipe.c") and "my_vfork" in student.read("kern/proc/vfork.c")
 
 
+@pytest.mark.full
 def test_a_true_conflict_is_marked_and_has_a_way_out(student, solution):
     student.adopt_without_booting(solution(3))
     student.edit(NAMEI, LOOKUP, "\tint error = lookup_for_my_links(dir, name, &number);\n")
@@ -114,6 +116,7 @@ def test_a_correction_merges_into_a_copy_without_the_handouts_history(tmp_path):
     assert student.read("kern/main.c").endswith("int mine;\n") and not student.is_dirty()
 
 
+@pytest.mark.full
 def test_the_wrong_file_changes_nothing(student, tmp_path):
     (tmp_path / "page.html").write_text("<html>")
     with zipfile.ZipFile(tmp_path / "outside.zip", "w") as archive:

@@ -35,7 +35,7 @@ def secrets(solved, handout):
     """The identifiers and the phrases of comments that a solved kernel has, and the handout's has not."""
     solution, starter = text_of(solved, labs.in_kernel), text_of(handout, labs.in_kernel)
     # A counter's name is part of the specification, and test programs may well choose the same words.
-    programs = text_of(handout, lambda name: name.endswith((".c", ".h")))
+    programs = text_of(handout, lambda name: name.endswith((".c", ".h", ".asm", ".inc", ".def", ".ld")))
     public = identifiers(COMMENT.sub(" ", programs) + " ".join(STRING.findall(solution)))
     names = identifiers(COMMENT.sub(" ", solution)) - public
     return names, set().union(*map(phrases, set(COMMENT.findall(solution)) - set(COMMENT.findall(starter))))
@@ -53,7 +53,8 @@ def leaks(files, names, comments):
 def test_nothing_of_a_later_solution_is_in_a_handout(stage):
     """If this fails, reword the passage, or put it between BEGIN SOLUTION n and END SOLUTION."""
     handout = tree(stage, ELECTIVES)
-    assert leaks(handout, *secrets(tree(4), handout)) == {}
+    found = leaks(handout, *secrets(tree(4), handout))
+    assert not found, "\n".join(f"{name}: {each}" for name, each in found.items())
 
 
 def test_the_search_for_leaks_finds_a_name_and_a_sentence():
@@ -119,6 +120,7 @@ def hand_out(folder, *settings, fails=False):
     return Clone(TOP).make("handout", f"DIR={folder}", *settings, fails=fails)
 
 
+@pytest.mark.full
 def test_a_handout_is_one_commit_and_is_corrected_by_another(tmp_path):
     clone = Clone(tmp_path / "the class")
     assert "Labs set: 0, 2, 3, 4. Given solved: 1" in hand_out(clone.top, "STAGE=1")

@@ -23,8 +23,8 @@ WANTED = "a column called id, username, email or name"
 
 # Rows that a spreadsheet's owner, or Canvas, adds.
 SUMMARIES = {"total", "totals", "grandtotal", "sum", "average", "mean", "median", "pointspossible"}
-# What a file's name says that is not about its owner: the lab, and a browser's "(1)".
-NOISE = re.compile(r"(?<![a-z])lab[ _-]?\d\d?(?!\d)|\(\d+\)", re.IGNORECASE)
+# What a file's name says that is not about its owner: the lab, a browser's "(1)", and Moodle's ending.
+NOISE = re.compile(r"(?<![a-z])lab[ _-]?\d\d?(?!\d)|\(\d+\)|_\d+_assignsubmission.*", re.IGNORECASE)
 
 
 def key(text: str) -> str:
@@ -76,7 +76,7 @@ def read_roster(path: Path) -> list[Student]:
 def stem(file: str) -> str:
     """What names the student when there is no roster."""
     name = ARCHIVE.sub("", file)
-    return NOISE.sub("", name).strip(" _-.") or name
+    return NOISE.sub("", name).strip(" _-.") or "".join(words(name)) or file
 
 
 def roster_from_files(files: Sequence[str]) -> list[Student]:
@@ -92,11 +92,10 @@ def owners(file: str, students: Sequence[Student]) -> list[Student]:
              if text in student.ids or text in student.names]
     longest = [(span, student) for span, student in found
                if not any(other != span and other[0] <= span[0] and span[1] <= other[1] for other, _ in found)]
-    # An id settles which of two namesakes it is. But Moodle's and Canvas's own numbers may equal someone's id.
-    named = [student for span, student in longest if spans[span] in student.names]
     by_id = [student for span, student in longest if spans[span] in student.ids]
-    both = [student for student in by_id if student in named]
-    return list({student.id: student for student in both or by_id + named}.values())
+    # An id settles which of two namesakes it is.
+    return list({student.id: student for span, student in longest
+                 if student in by_id or not any(spans[span] in other.names for other in by_id)}.values())
 
 
 def read_mark(row: Row, question: Question) -> float | None:
