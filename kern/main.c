@@ -22,6 +22,7 @@
 #include "kern/lib/string.h"
 #include "kern/proc/exec.h"
 #include "kern/proc/process.h"
+#include "kern/sys/trace.h"
 #include "kern/tty/tty.h"
 #include "kern/ufs/ufs.h"
 #include "kern/vm/memory.h"
@@ -98,6 +99,7 @@ static void start_system(void)
 {
 	mem_devices_init();
 	profile_device_init();
+	trace_device_init();
 	tty_init();
 	console_init();
 	pci_init();

@@ -10,12 +10,11 @@ KERNEL_STACK_SELECTOR equ 0x10
 DATA_SELECTOR equ 0x23
 TRAP_SYSCALL equ 0x80
 %define TRAP_COUNT 48
-ENOSYS equ 38
 FRAME_EBX equ 16
 FRAME_EAX equ 28
 FRAME_CS equ 48
 
-extern syscall_table, syscall_limit, syscall_count, attention_needed, trap_dispatch, trap_attend
+extern syscall_table, syscall_limit, syscall_count, syscall_slowly, attention_needed, trap_dispatch, trap_attend
 global syscall_entry, trap_entries, trap_entry, trap_return, return_to_user, segments_load
 
 ; Programs have one flat data segment, so %ds and %es need no saving. They are set again in case a program
@@ -37,9 +36,14 @@ syscall_entry:
 	push eax			; kept, so that an interrupted call can be started again
 	push TRAP_SYSCALL
 	save_registers
+%ifdef PROFILE
+	probe_leave
+syscall_dispatch:			; timed apart from the entry
+	probe_enter
+%endif
 	inc dword [syscall_count]
 	cmp eax, [syscall_limit]
-	jae unknown_syscall
+	jae slow_syscall
 	mov ebx, [syscall_table + eax * 4]
 	mov eax, [esp + FRAME_EBX]
 	xchg ecx, edx
@@ -68,8 +72,11 @@ attend:
 	call trap_attend
 	jmp return_to_user
 
-unknown_syscall:
-	mov dword [esp + FRAME_EAX], -ENOSYS
+; The number is beyond the table, or calls are being traced: see kern/sys/trace.c.
+slow_syscall:
+	mov eax, esp
+	call syscall_slowly
+	mov [esp + FRAME_EAX], eax
 	jmp return_to_user
 
 ; Exceptions and interrupts. The processor pushes an error code for only some; the others get a 0 in its place.

@@ -45,6 +45,7 @@ int process_spawn(struct address_space *space, struct process **spawned)
 	child->task.context.page_directory = kernel_to_physical(space->directory);
 	child->program = program_hold(parent->program);
 	memcpy(child->name, parent->name, sizeof child->name);
+	child->trace = parent->trace;
 	cred_copy(&child->task.cred, &current->cred);
 	signal_inherit(child, parent);
 	inherit_registers(&child->task.context, &current->context);

@@ -15,3 +15,8 @@
 #define SYSCALL(number, name, ...) int sys_##name(__VA_ARGS__);
 #include "kern/sys/syscalls.def"
 #undef SYSCALL
+
+#define SYSCALL_TABLE_SIZE 448
+
+extern const void *const syscall_table[SYSCALL_TABLE_SIZE];
+extern uint32_t syscall_limit; /* calls from this number on go to syscall_slowly() */

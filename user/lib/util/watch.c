@@ -14,6 +14,8 @@
 #define STATUS_SIGNALLED 128
 #define TEXTS_KEPT 8
 
+static void (*on_interrupt)(int), (*on_quit)(int);
+
 long long watch_clock(void)
 {
 	struct timespec time = { 0 };
@@ -29,11 +31,13 @@ pid_t watch_start(char **command)
 	if (child < 0)
 		err(STATUS_CANNOT_RUN, "fork");
 	if (child == 0) {
+		if (!*command)
+			_exit(0);
 		execvp(*command, command);
 		err(errno == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN, "%s", *command);
 	}
-	signal(SIGINT, SIG_IGN);
-	signal(SIGQUIT, SIG_IGN);
+	on_interrupt = signal(SIGINT, SIG_IGN);
+	on_quit = signal(SIGQUIT, SIG_IGN);
 	return child;
 }
 
@@ -43,6 +47,8 @@ int watch_finish(pid_t child, const char *name, struct rusage *usage)
 
 	if (wait4(child, &status, 0, usage) < 0)
 		err(STATUS_CANNOT_RUN, "wait");
+	signal(SIGINT, on_interrupt);
+	signal(SIGQUIT, on_quit);
 	if (!WIFSIGNALED(status))
 		return WEXITSTATUS(status);
 	warnx("%s: %s", name, strsignal(WTERMSIG(status)));

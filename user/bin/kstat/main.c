@@ -1,4 +1,5 @@
-/* kstat: shows the kernel's counters, gauges and knobs, and sets knobs. */
+/* kstat: shows the kernel's counters, gauges and knobs, sets knobs, and shows what a command changed. */
+#include "measure.h"
 #include <err.h>
 #include <errno.h>
 #include <kstat.h>
@@ -8,8 +9,9 @@
 #include <util/command.h>
 
 const char usage_text[] = "kstat [-kn] [NAME | PREFIX | NAME=VALUE]...\n"
+                          "       kstat [-n] [--] COMMAND [ARGUMENT...]   what COMMAND changed\n"
                           "  -k  only knobs\n"
-                          "  -n  only the values";
+                          "  -n  only the values; with COMMAND, no descriptions";
 
 static bool only_knobs, only_values;
 
@@ -70,15 +72,30 @@ static void set(const struct kstat_list *list, const char *name, const char *tex
 		report("%s", name);
 }
 
+/* Settled before options are read, since those after a command's name are its own. */
+static bool has_command(const struct kstat_list *list, char **words)
+{
+	for (; *words && **words == '-'; words++)
+		if (strcmp(*words, "--") == 0)
+			return words[1] != NULL;
+	return *words && is_command(list, *words);
+}
+
 int main(int argc, char **argv)
 {
 	struct kstat_list list;
 
-	for (int option; (option = next_option(argc, argv, "kn")) != -1;) {
+	read_list(&list);
+
+	bool measuring = has_command(&list, argv + 1);
+	for (int option; (option = next_option(argc, argv, measuring ? "+n" : "kn")) != -1;) {
 		only_knobs |= option == 'k';
 		only_values |= option == 'n';
 	}
-	read_list(&list);
+	if (measuring) {
+		kstat_free(&list);
+		return measure_command(argv + optind, !only_values);
+	}
 	if (optind == argc)
 		show(&list, "");
 	for (; optind < argc; optind++) {

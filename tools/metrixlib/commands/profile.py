@@ -1,0 +1,59 @@
+"""Turn a kernel profile into tables, a gmon.out or a flame graph.
+
+FILE is what `kprof -o` saved, or a serial log in which that was printed:
+
+    tools/metrix run --profile --get /tmp/p:ls.kprof -- 'kprof -e -o /tmp/p ls -lR / >/dev/null'
+    tools/metrix profile children ls.kprof namei
+"""
+
+import argparse
+from pathlib import Path
+
+from ..host import MetrixError, say
+from ..profile import calltree, flame, gmon, tables
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    reports = parser.add_subparsers(dest="report", required=True, metavar="REPORT")
+
+    def report(name: str, text: str) -> argparse.ArgumentParser:
+        added = reports.add_parser(name, help=text, description=text)
+        added.add_argument("file", type=Path, metavar="FILE")
+        return added
+
+    report("flat", "every function, by its own time")
+    report("syscall", "one system call, function by function").add_argument("name", metavar="CALL")
+    report("children", "one function's time in itself and in what it calls").add_argument(
+        "name", metavar="FUNCTION", nargs="?", default="namei", help="(default: namei)")
+    for name, text, default in (("gmon", "a file for gprof", "gmon.out"), ("flame", "a flame graph", "flame.svg")):
+        report(name, text).add_argument("-o", dest="output", type=Path, default=Path(default), metavar="OUTPUT",
+                                        help=f"(default: {default})")
+
+
+def write_file(arguments: argparse.Namespace, profile: calltree.Profile) -> None:
+    if arguments.output.exists() and arguments.output.samefile(arguments.file):
+        raise MetrixError(f"{arguments.output} is the profile itself")
+    if profile.kernel.total <= 0:
+        raise MetrixError(f"{arguments.file} has no time in the kernel; profile a longer run")
+    if arguments.report == "flame":
+        arguments.output.write_text(flame.draw(profile, arguments.file.name), encoding="utf-8")
+        print(f"Wrote {arguments.output}; open it in a browser.")
+    else:
+        arguments.output.write_bytes(gmon.encode(profile))
+        command = "gprof build/profile/metrix.elf" if profile.exact else "gprof -p build/metrix.elf"
+        print(f"Wrote {arguments.output}. Read it with the kernel that ran: {command} {arguments.output}")
+
+
+def main(arguments: argparse.Namespace) -> int:
+    profile = calltree.read(arguments.file)
+    if profile.overflow:
+        say("the call tree filled up, so some functions were charged to their callers; give it more memory")
+    if arguments.report == "flat":
+        print("\n".join(tables.flat(profile)))
+    elif arguments.report == "syscall":
+        print("\n".join(tables.syscall(profile, arguments.name)))
+    elif arguments.report == "children":
+        print("\n".join(tables.children(profile, arguments.name)))
+    else:
+        write_file(arguments, profile)
+    return 0

@@ -1,0 +1,1 @@
+"""Reports from a kernel profile that `kprof -o` saved."""

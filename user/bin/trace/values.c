@@ -1,0 +1,213 @@
+/* Showing one argument as a programmer would have written it. */
+#include "kern/lib/base.h"
+#include "trace.h"
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#define BUFFER_SHOWN 32
+#define NAMED(constant) { constant, #constant }
+#define PRINTER(name) \
+	void name(FILE *out, __attribute__((unused)) uint32_t value, __attribute__((unused)) const struct trace_data *data)
+
+struct name {
+	uint32_t value;
+	const char *text;
+};
+
+/* `names` ends with one that has no text. */
+static void print_named(FILE *out, uint32_t value, const struct name *names)
+{
+	while (names->text && names->value != value)
+		names++;
+	if (names->text)
+		fputs(names->text, out);
+	else
+		fprintf(out, "%d", (int)value);
+}
+
+PRINTER(print_signed)
+{
+	fprintf(out, "%d", (int)value);
+}
+
+PRINTER(print_unsigned)
+{
+	fprintf(out, "%u", value);
+}
+
+PRINTER(print_hex)
+{
+	fprintf(out, value ? "0x%x" : "%x", value);
+}
+
+PRINTER(print_address)
+{
+	fprintf(out, value ? "0x%x" : "NULL", value);
+}
+
+PRINTER(print_mode)
+{
+	fprintf(out, value ? "0%o" : "%o", value);
+}
+
+PRINTER(print_signal)
+{
+	char name[SIG2STR_MAX];
+
+	if (value != 0 && sig2str(value, name) == 0 && name[0] >= 'A')
+		fprintf(out, "SIG%s", name);
+	else
+		print_signed(out, value, data);
+}
+
+PRINTER(print_open_flags)
+{
+	static const struct name modes[] = { NAMED(O_RDONLY), NAMED(O_WRONLY), NAMED(O_RDWR), { 0 } };
+	static const struct name flags[] = {
+		NAMED(O_CREAT), NAMED(O_EXCL), NAMED(O_NOCTTY), NAMED(O_TRUNC), NAMED(O_APPEND),
+		NAMED(O_NONBLOCK), NAMED(O_LARGEFILE), NAMED(O_DIRECTORY), NAMED(O_NOFOLLOW), NAMED(O_CLOEXEC),
+	};
+	uint32_t rest = value & ~O_ACCMODE;
+
+	print_named(out, value & O_ACCMODE, modes);
+	for (size_t i = 0; i < ARRAY_SIZE(flags); i++) {
+		if (rest & flags[i].value)
+			fprintf(out, "|%s", flags[i].text);
+		rest &= ~flags[i].value;
+	}
+	if (rest)
+		fprintf(out, "|0x%x", rest);
+}
+
+PRINTER(print_whence)
+{
+	static const struct name names[] = { NAMED(SEEK_SET), NAMED(SEEK_CUR), NAMED(SEEK_END), { 0 } };
+
+	print_named(out, value, names);
+}
+
+PRINTER(print_directory)
+{
+	static const struct name names[] = { NAMED(AT_FDCWD), { 0 } };
+
+	print_named(out, value, names);
+}
+
+/* Whatever the bytes are, they cannot end the line or steer the terminal. */
+static void print_quoted(FILE *out, const char *bytes, size_t length)
+{
+	static const char plain[] = "\n\t\r\"\\", escaped[] = "ntr\"\\";
+
+	fputc('"', out);
+	for (size_t i = 0; i < length; i++) {
+		unsigned char byte = bytes[i];
+		const char *special = byte ? strchr(plain, byte) : NULL;
+
+		if (special)
+			fprintf(out, "\\%c", escaped[special - plain]);
+		else
+			fprintf(out, byte >= ' ' && byte <= '~' ? "%c" : "\\%03o", byte);
+	}
+	fputc('"', out);
+}
+
+PRINTER(print_string)
+{
+	for (size_t start = 0, length; start < data->length; start += length + 1) {
+		length = strnlen(data->bytes + start, data->length - start);
+		fputs(start ? ", " : "", out);
+		print_quoted(out, data->bytes + start, length);
+	}
+	fputs(data->cut_short ? "..." : "", out);
+}
+
+PRINTER(print_strings)
+{
+	fputc('[', out);
+	print_string(out, value, data);
+	fputc(']', out);
+}
+
+PRINTER(print_buffer)
+{
+	print_quoted(out, data->bytes, MIN(data->length, BUFFER_SHOWN));
+	fputs(data->length > BUFFER_SHOWN ? "..." : "", out);
+}
+
+static int32_t word(const struct trace_data *data, size_t offset)
+{
+	int32_t value;
+
+	memcpy(&value, data->bytes + offset, sizeof value);
+	return value;
+}
+
+static long long long_word(const struct trace_data *data, size_t offset)
+{
+	return (uint64_t)word(data, offset + sizeof(int32_t)) << 32 | (uint32_t)word(data, offset);
+}
+
+PRINTER(print_pair)
+{
+	fprintf(out, "[%d, %d]", word(data, 0), word(data, sizeof(int32_t)));
+}
+
+PRINTER(print_status)
+{
+	int status = word(data, 0);
+
+	if (WIFEXITED(status)) {
+		fprintf(out, "[exited %d", WEXITSTATUS(status));
+	} else if (WIFSIGNALED(status) || WIFSTOPPED(status)) {
+		fputs(WIFSTOPPED(status) ? "[stopped by " : "[killed by ", out);
+		print_signal(out, WIFSTOPPED(status) ? WSTOPSIG(status) : WTERMSIG(status), NULL);
+	} else {
+		fputs("[continued", out);
+	}
+	fputc(']', out);
+}
+
+PRINTER(print_offset)
+{
+	fprintf(out, "[%lld]", long_word(data, 0));
+}
+
+PRINTER(print_time32)
+{
+	fprintf(out, "{%d, %d}", word(data, 0), word(data, sizeof(int32_t)));
+}
+
+PRINTER(print_time64)
+{
+	fprintf(out, "{%lld, %d}", long_word(data, 0), word(data, sizeof(int64_t)));
+}
+
+PRINTER(print_stat64)
+{
+	fprintf(out, "{mode=0%o, size=%lld}", word(data, offsetof(struct stat64, st_mode)),
+	        long_word(data, offsetof(struct stat64, st_size)));
+}
+
+PRINTER(print_statx)
+{
+	fprintf(out, "{mode=0%o, size=%lld}", (uint16_t)word(data, offsetof(struct statx, stx_mode)),
+	        long_word(data, offsetof(struct statx, stx_size)));
+}
+
+void print_error(FILE *out, int error)
+{
+	static const struct name names[] = {
+		NAMED(EPERM), NAMED(ENOENT), NAMED(ESRCH), NAMED(EINTR), NAMED(EIO), NAMED(ENXIO), NAMED(E2BIG), NAMED(ENOEXEC), NAMED(EBADF), NAMED(ECHILD), NAMED(EAGAIN), NAMED(ENOMEM), NAMED(EACCES), NAMED(EFAULT), NAMED(ENOTBLK), NAMED(EBUSY), NAMED(EEXIST), NAMED(EXDEV), NAMED(ENODEV), NAMED(ENOTDIR), NAMED(EISDIR), NAMED(EINVAL), NAMED(ENFILE), NAMED(EMFILE), NAMED(ENOTTY), NAMED(ETXTBSY), NAMED(EFBIG), NAMED(ENOSPC), NAMED(ESPIPE), NAMED(EROFS), NAMED(EMLINK), NAMED(EPIPE), NAMED(EDOM), NAMED(ERANGE), NAMED(EDEADLK), NAMED(ENAMETOOLONG), NAMED(ENOLCK), NAMED(ENOSYS), NAMED(ENOTEMPTY), NAMED(ELOOP), NAMED(EOVERFLOW), NAMED(EOPNOTSUPP), NAMED(ETIMEDOUT), NAMED(EUCLEAN), { 0 },
+	};
+
+	if (error == ERESTART || error == ERESTART_NOHANDLER) {
+		fputs("? (interrupted by a signal)", out);
+		return;
+	}
+	fputs("-1 ", out);
+	print_named(out, error, names);
+	fprintf(out, " (%s)", strerror(error));
+}
