@@ -1,6 +1,7 @@
 /*
  * /dev/trace, through which a process watches the system calls of the children that it makes afterwards. The
- * kernel knows nothing of what arguments mean: the tracer tells it which ones point to something worth copying.
+ * kernel knows nothing of what arguments mean: the tracer tells it which ones point to something worth
+ * copying.
  */
 #pragma once
 
@@ -14,11 +15,11 @@
 
 enum trace_copy {
 	COPY_NOTHING,
-	COPY_STRING,       /* before the call */
-	COPY_STRINGS,      /* an argv, each word with its NUL */
-	COPY_INPUT,        /* as many bytes as the next argument says */
-	COPY_INPUT_WORDS,  /* `words` of 4 bytes */
-	COPY_OUTPUT,       /* after a call that succeeded: as many bytes as it returned */
+	COPY_STRING,      /* before the call */
+	COPY_STRINGS,     /* an argv, each word with its NUL */
+	COPY_INPUT,       /* as many bytes as the next argument says */
+	COPY_INPUT_WORDS, /* `words` of 4 bytes */
+	COPY_OUTPUT,      /* after a call that succeeded: as many bytes as it returned */
 	COPY_OUTPUT_WORDS,
 };
 

@@ -21,6 +21,8 @@ boot(...)           boots a fresh machine to its first prompt, and returns a mac
 scratch_disk(megabytes=16, files=None, formatted=True)
                     the path of a new image for disk=: an unpartitioned UFS volume that holds `files`
                     (as for put=), or all zeros
+guest_program(source)
+                    compiles one C file with our libc, and returns the program's path
 metrix(*arguments)  runs tools/metrix as a user does, and returns the subprocess.CompletedProcess, in bytes
 
 Mark a slow test with @pytest.mark.full; only `make test-full` runs it.
@@ -138,3 +140,15 @@ def metrix():
         return subprocess.run([sys.executable, host.TOP / "tools/metrix", *map(str, arguments)],
                               stdin=subprocess.DEVNULL, capture_output=True, timeout=600)
     return metrix
+
+
+@pytest.fixture(scope="session")
+def guest_program(build, tmp_path_factory):
+    def guest_program(source):
+        user, program = build("user") / "user", tmp_path_factory.mktemp("program") / source.stem
+        subprocess.run(["gcc", "-m32", "-march=i486", "-O1", "-ffreestanding", "-fno-pie",
+                        "-fno-stack-protector", "-fcf-protection=none", "-static", "-nostdlib", "-no-pie",
+                        "-Wl,-z,noexecstack", "-I.", "-Iuser/lib/include", "-o", program, source,
+                        *user.glob("objects/user/lib/start.*.o"), user / "libc.a"], cwd=host.TOP, check=True)
+        return program
+    return guest_program

@@ -1,6 +1,7 @@
 /*
- * syscall_entry must check each call's number against syscall_limit anyway. While anyone is tracing, the limit
- * is 0, so every call fails that check and comes here; at other times tracing costs a system call nothing.
+ * syscall_entry must check each call's number against syscall_limit anyway. While anyone is tracing, the
+ * limit is 0, so every call fails that check and comes here; at other times tracing costs a system call
+ * nothing.
  */
 #include "kern/sys/trace.h"
 
@@ -14,7 +15,7 @@
 #include "kern/vm/heap.h"
 
 #define TRACE_DEVICE makedev(10, 5)
-#define BACKLOG 16     /* records; beyond that a traced process waits for its tracer */
+#define BACKLOG 16    /* records; beyond that a traced process waits for its tracer */
 #define POLL_US 50000 /* how soon the tracer notices that the last process was killed */
 
 struct trace {
@@ -41,7 +42,8 @@ static int call(const struct trap_frame *frame)
 	if (frame->eax >= SYSCALL_TABLE_SIZE)
 		return -ENOSYS;
 
-	int (*function)(uint32_t, uint32_t, uint32_t, uint32_t, uint32_t, uint32_t) = syscall_table[frame->eax];
+	int (*function)(uint32_t, uint32_t, uint32_t, uint32_t, uint32_t, uint32_t) =
+	        syscall_table[frame->eax];
 	return function(frame->ebx, frame->ecx, frame->edx, frame->esi, frame->edi, frame->ebp);
 }
 

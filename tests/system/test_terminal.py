@@ -12,7 +12,6 @@ from pathlib import Path
 
 import pytest
 
-from metrixlib.host import TOP
 
 RAW = f"l-{termios.ICANON:o}"
 
@@ -65,13 +64,8 @@ CASES = [
 
 
 @pytest.fixture(scope="module")
-def probe(build, tmp_path_factory):
-    user, program = build("user") / "user", tmp_path_factory.mktemp("probe") / "probe"
-    subprocess.run(["gcc", "-m32", "-march=i486", "-O1", "-ffreestanding", "-fno-pie", "-fno-stack-protector",
-                    "-fcf-protection=none", "-static", "-nostdlib", "-no-pie", "-Wl,-z,noexecstack", "-I.",
-                    "-Iuser/lib/include", "-o", program, Path(__file__).with_name("terminal_probe.c"),
-                    *user.glob("objects/user/lib/start.*.o"), user / "libc.a"], cwd=TOP, check=True)
-    return program
+def probe(guest_program):
+    return guest_program(Path(__file__).with_name("terminal_probe.c"))
 
 
 def converse(receive, send, typing):

@@ -24,6 +24,7 @@ const char usage_text[] = "kprof [-e] [-r RATE] [-n LINES] [-o FILE] COMMAND [AR
 
 struct function {
 	char *name;
+	unsigned address;
 	long long self, total, calls;
 };
 
@@ -35,18 +36,32 @@ static char unit[NAME_SIZE];
 static long long rate = DEFAULT_RATE, elapsed, probe_cost, overflow;
 static long long in_kernel, in_user, in_idle, masked;
 
-static size_t find_function(const char *name)
+/* Static functions in different files may share a name, so it is the address that tells them apart. */
+static size_t find_function(unsigned address, const char *name)
 {
 	for (size_t i = 0; i < function_count; i++)
-		if (functions[i].name[0] == name[0] && strcmp(functions[i].name, name) == 0)
+		if (functions[i].address == address && (address || strcmp(functions[i].name, name) == 0))
 			return i;
+
+	/* gcc marks a function whose parameters it has changed. */
+	const char *mark = strstr(name, ".isra") ? strstr(name, ".isra") : strstr(name, ".constprop");
 	functions = make_room(functions, function_count, sizeof *functions);
-	functions[function_count] = (struct function){ .name = must_copy(name, strlen(name)) };
+	functions[function_count] =
+	        (struct function){ .name = must_copy(name, mark ? (size_t)(mark - name) : strlen(name)),
+		                   .address = address };
 	return function_count++;
 }
 
+static bool has_namesake(const struct function *function)
+{
+	for (size_t i = 0; i < function_count; i++)
+		if (&functions[i] != function && strcmp(functions[i].name, function->name) == 0)
+			return true;
+	return false;
+}
+
 /* Nodes come parents first, so `chain` holds the callers of each. Its first element is not a function. */
-static void add_node(unsigned depth, long long self, unsigned calls, char *name)
+static void add_node(unsigned depth, long long self, unsigned calls, unsigned address, const char *name)
 {
 	static size_t chain[DEEPEST];
 
@@ -54,12 +69,11 @@ static void add_node(unsigned depth, long long self, unsigned calls, char *name)
 		*(strcmp(name, "[user]") == 0 ? &in_user : &in_idle) += self;
 		return;
 	}
-	name[strcspn(name, ".")] = '\0'; /* gcc's name.cold and name.part.0 are pieces of one function */
 	if (strcmp(name, "[masked]") == 0) {
 		masked += self;
 		depth--; /* it goes to the function that held it up */
 	} else {
-		chain[depth] = find_function(name);
+		chain[depth] = find_function(address, name);
 	}
 	in_kernel += self;
 	functions[chain[depth]].self += self;
@@ -77,11 +91,12 @@ static void add_node(unsigned depth, long long self, unsigned calls, char *name)
 static void parse_line(const char *line)
 {
 	char name[NAME_SIZE];
-	unsigned depth, calls;
+	unsigned depth, calls, address;
 	long long self;
 
-	if (sscanf(line, "node %u %lld %u %*x %63s", &depth, &self, &calls, name) == 4 && depth < DEEPEST) {
-		add_node(depth, self, calls, name);
+	if (sscanf(line, "node %u %lld %u %x %63s", &depth, &self, &calls, &address, name) == 5 &&
+	    depth < DEEPEST) {
+		add_node(depth, self, calls, address, name);
 		return;
 	}
 	sscanf(line, "unit %63s", unit);
@@ -145,15 +160,16 @@ static void print_functions(size_t lines)
 	if (exact)
 		fprintf(stderr, " %9s %9s", "calls", "us/call");
 	fprintf(stderr, "  function\n");
-	for (const struct function *row = functions; row < functions + function_count && lines--; row++) {
+	for (const struct function *row = functions; row < functions + function_count && lines > 0; row++) {
 		if (row->total <= 0 && row->calls == 0)
 			continue;
+		lines--;
 		fprintf(stderr, "%6s %6s %11s", percent(row->self, in_kernel), percent(row->total, in_kernel),
 		        decimal_text(row->self, 1, 0));
 		if (exact)
 			fprintf(stderr, " %9lld %9s", row->calls,
 			        decimal_text(row->self * 1000, row->calls * (rate / 1000), 2));
-		fprintf(stderr, "  %s\n", row->name);
+		fprintf(stderr, has_namesake(row) ? "  %s@%x\n" : "  %s\n", row->name, row->address);
 	}
 }
 

@@ -99,12 +99,14 @@ static void draw_heading(const struct interval *interval)
 {
 	unsigned up = interval->ended / SECOND;
 
-	print("up %u:%02u:%02u, %zu processes; cpu %u%% user, %u%% system, %u%% idle", up / 3600, up / 60 % 60,
-	      up % 60, row_count, interval_share(interval, "cpu.user_ticks"),
+	print("up %u:%02u:%02u, %zu processes; cpu %u%% user, %u%% system, %u%% idle", up / 3600,
+	      up / 60 % 60, up % 60, row_count, interval_share(interval, "cpu.user_ticks"),
 	      interval_share(interval, "cpu.system_ticks"), interval_share(interval, "cpu.idle_ticks"));
 	end_line();
-	print("memory %u KB: %u free, %u in the cache, %u dirty", interval_level(interval, "memory.total") * PAGE_KB,
-	      interval_level(interval, "memory.free") * PAGE_KB, interval_level(interval, "cache.pages") * PAGE_KB,
+	print("memory %u KB: %u free, %u in the cache, %u dirty",
+	      interval_level(interval, "memory.total") * PAGE_KB,
+	      interval_level(interval, "memory.free") * PAGE_KB,
+	      interval_level(interval, "cache.pages") * PAGE_KB,
 	      interval_level(interval, "cache.dirty") * PAGE_KB);
 	end_line();
 	print("%s", estimating ? "%CPU is estimated, since this kernel keeps no run times (lab 4)" : "");
@@ -127,8 +129,9 @@ static void draw(const struct interval *interval)
 	for (size_t i = 0; i < row_count && (batch || i < room); i++) {
 		const struct process *process = &rows[i].process;
 
-		print("%5d %-8.8s %3d %c %6u %5s %9s %s", process->pid, user_text(process->user), process->priority,
-		      process->state, process->pages * PAGE_KB, decimal_text(100 * rows[i].used, interval->length, 1),
+		print("%5d %-8.8s %3d %c %6u %5s %9s %s", process->pid, user_text(process->user),
+		      process->priority, process->state, process->pages * PAGE_KB,
+		      decimal_text(100 * rows[i].used, interval->length, 1),
 		      estimating ? "-" : process_time_text(process), process->name);
 		end_line();
 	}

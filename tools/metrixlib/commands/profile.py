@@ -7,6 +7,7 @@ FILE is what `kprof -o` saved, or a serial log in which that was printed:
 """
 
 import argparse
+import shlex
 from pathlib import Path
 
 from ..host import MetrixError, say
@@ -25,9 +26,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     report("syscall", "one system call, function by function").add_argument("name", metavar="CALL")
     report("children", "one function's time in itself and in what it calls").add_argument(
         "name", metavar="FUNCTION", nargs="?", default="namei", help="(default: namei)")
-    for name, text, default in (("gmon", "a file for gprof", "gmon.out"), ("flame", "a flame graph", "flame.svg")):
-        report(name, text).add_argument("-o", dest="output", type=Path, default=Path(default), metavar="OUTPUT",
-                                        help=f"(default: {default})")
+    for added, default in ((report("gmon", "a file for gprof"), "gmon.out"),
+                           (report("flame", "a flame graph"), "flame.svg")):
+        added.add_argument("-o", dest="output", type=Path, default=Path(default), metavar="OUTPUT",
+                           help=f"(default: {default})")
 
 
 def write_file(arguments: argparse.Namespace, profile: calltree.Profile) -> None:
@@ -40,8 +42,11 @@ def write_file(arguments: argparse.Namespace, profile: calltree.Profile) -> None
         print(f"Wrote {arguments.output}; open it in a browser.")
     else:
         arguments.output.write_bytes(gmon.encode(profile))
-        command = "gprof build/profile/metrix.elf" if profile.exact else "gprof -p build/metrix.elf"
-        print(f"Wrote {arguments.output}. Read it with the kernel that ran: {command} {arguments.output}")
+        names = Path(f"{arguments.output}.names")
+        names.write_text(gmon.symbols(profile))
+        flags = [f"-S{names}"] if profile.exact else ["-p", f"-S{names}"]  # samples count no calls
+        command = ["gprof", *flags, "build/metrix.elf", arguments.output]
+        print(f"Wrote {arguments.output} and {names}. Read them with:\n{shlex.join(map(str, command))}")
 
 
 def main(arguments: argparse.Namespace) -> int:

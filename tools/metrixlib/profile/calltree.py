@@ -1,6 +1,7 @@
 """Reading a saved profile, whose format is in docs/profiling.md."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,11 +9,12 @@ from pathlib import Path
 from ..host import MetrixError
 
 VERSION = 1
-DEEPEST = 200
+DEEPEST = 128
 USER, IDLE, MASKED = "[user]", "[idle]", "[masked]"
 
 START = re.compile(r"kprof (\d{1,9})")
 NODE = re.compile(r"node (\d{1,9}) (-?\d{1,20}) (\d{1,10}) ([0-9a-f]{1,8}) ([!-~]+)")
+CHANGED_PARAMETERS = re.compile(r"(?<=.)\.(isra|constprop).*")  # gcc's marks
 SETTING = re.compile(r"(mode) (sampled|exact)|(unit) ([a-z]+)|(rate|elapsed|probe|overflow) (\d{1,20})")
 
 
@@ -35,10 +37,10 @@ class Node:
         for child in self.children.values():
             yield from child.walk()
 
-    def outermost(self, name: str) -> Iterator["Node"]:
-        """The nodes of this name below, less those inside another, whose time would then count twice."""
+    def outermost(self, *names: str) -> Iterator["Node"]:
+        """The nodes of these names below, less those inside another, whose time would then count twice."""
         for child in self.children.values():
-            yield from [child] if child.name == name else child.outermost(name)
+            yield from [child] if child.name in names else child.outermost(*names)
 
     def absorb(self, other: "Node") -> None:
         self.own += other.own
@@ -63,26 +65,33 @@ class Profile:
     def microseconds(self, time: float) -> float:
         return max(time, 0) * 1e6 / self.rate
 
-    def merged(self, name: str) -> Node:
-        """One tree for all the calls of a function, whoever made them."""
-        merged = Node(name)
-        for node in self.kernel.outermost(name):
+    def merged(self, *names: str) -> Node:
+        """One tree for all the calls of these functions, as if they were one, whoever made them."""
+        merged = Node(names[0])
+        for node in self.kernel.outermost(*names):
             merged.absorb(node)
+        while inner := next((merged.children.pop(name) for name in names if name in merged.children), None):
+            merged.absorb(inner)
         return merged
 
 
-def add_node(chain: list[Node], depth: int, own: int, calls: int, address: int, symbol: str) -> None:
-    # gcc's NAME.cold and NAME.part.0 are pieces of NAME.
-    name = symbol.partition(".")[0] or symbol
-    del chain[depth + 1:]
-    parent = chain[-1]
-    if name == parent.name and name != symbol:
-        node, calls = parent, 0
-    else:
-        node = parent.children.setdefault(name, Node(name, address))
-    node.own += own
-    node.calls += calls
-    chain.append(node)
+def plain_names(nodes: list[re.Match[str]]) -> dict[tuple[str, str], str]:
+    """Maps each (address, symbol) to a name. Static functions that share one get their address added."""
+    names = {(node[4], node[5]): CHANGED_PARAMETERS.sub("", node[5]) for node in nodes}
+    uses = Counter(names.values())
+    return {key: f"{name}@{key[0]}" if uses[name] > 1 else name for key, name in names.items()}
+
+
+def grow(nodes: list[re.Match[str]]) -> Node:
+    names, chain = plain_names(nodes), [Node("kernel")]
+    for line in nodes:
+        name = names[line[4], line[5]]
+        del chain[int(line[1]) + 1:]
+        node = chain[-1].children.setdefault(name, Node(name, int(line[4], 16)))
+        node.own += int(line[2])
+        node.calls += int(line[3])
+        chain.append(node)
+    return chain[0]
 
 
 def assemble(top: Node, settings: dict[str, str]) -> Profile:
@@ -101,16 +110,18 @@ def read(path: Path) -> Profile:
         raise MetrixError(f"{path} holds no profile; `kprof -o FILE COMMAND` saves one")
     if lines[starts[-1]] != f"kprof {VERSION}":
         raise MetrixError(f"{path}:{starts[-1] + 1}: only version {VERSION} of the format can be read")
-    chain, settings = [Node("kernel")], {}
+    nodes: list[re.Match[str]] = []
+    settings: dict[str, str] = {}
     for number, line in enumerate(lines[starts[-1] + 1:], starts[-1] + 2):
-        if (node := NODE.fullmatch(line)) and int(node[1]) < min(len(chain), DEEPEST):
-            add_node(chain, int(node[1]), int(node[2]), int(node[3]), int(node[4], 16), node[5])
+        deepest = min(int(nodes[-1][1]) + 1, DEEPEST) if nodes else 0
+        if (node := NODE.fullmatch(line)) and int(node[1]) <= deepest:
+            nodes.append(node)
         elif SETTING.fullmatch(line):
             key, _, settings[key] = line.partition(" ")
         elif line == "end":
             if not {"mode", "unit", "rate"} <= settings.keys() or int(settings["rate"]) == 0:
                 raise MetrixError(f"{path}:{number}: the profile lacks its mode, unit or rate")
-            return assemble(chain[0], settings)
+            return assemble(grow(nodes), settings)
         elif line:
             raise MetrixError(f"{path}:{number}: {ascii(line[:60])} cannot be this line of a profile")
     raise MetrixError(f"{path}: the profile is cut short; its last line should be `end`")

@@ -9,6 +9,7 @@ from .tables import own_time
 
 HISTOGRAM, ARC = 0, 1
 BIN_BYTES = 2
+LAST_FUNCTION_BYTES = 16
 FULL_BIN = 0xFFFF
 FULL_ARC = 0xFFFFFFFF
 MOST_RECORDS = 1000  # for all the time together, beyond one for each function
@@ -39,3 +40,10 @@ def records(profile: Profile) -> Iterator[bytes]:
 
 def encode(profile: Profile) -> bytes:
     return b"".join(records(profile))
+
+
+def symbols(profile: Profile) -> str:
+    """For gprof -S. In the kernel's own file, gprof overlooks functions in assembly and names with a dot."""
+    names = {node.address: node.name for node in profile.kernel.walk() if node.address}
+    names[max(names, default=0) + LAST_FUNCTION_BYTES] = "end"
+    return "".join(f"{address:08x} T {name}\n" for address, name in sorted(names.items()))

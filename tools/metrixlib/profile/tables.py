@@ -9,6 +9,9 @@ from .calltree import MASKED, Node, Profile
 COPY_IN = ("copy_from_user", "copy_string_from_user")
 COPY_OUT = ("copy_to_user", "zero_user")
 DISPATCHERS = ("syscall_entry", "syscall_dispatch")
+# BSD's namei was one function. Ours is these, of kern/fs/namei.c; each translation calls the first.
+NAMEI = ("walk_to", "namei_at", "walk_begin", "walk_begin_kernel", "walk_redirect", "walk_end",
+         "walk_to_parent")
 RARE = 0.005  # of a call's time; a branch below this is not listed
 
 
@@ -46,7 +49,8 @@ def syscall(profile: Profile, name: str) -> Iterator[str]:
     if not profile.exact:
         raise MetrixError("this table needs call counts: use `kprof -e`, under `tools/metrix run --profile`")
     dispatch = profile.merged("syscall_dispatch")
-    made = {key.removeprefix("sys_"): node for key, node in dispatch.children.items() if key.startswith("sys_")}
+    made = {key.removeprefix("sys_"): node for key, node in dispatch.children.items()
+            if key.startswith("sys_")}
     work = made.get(name) or made.get(name + "32") or made.get(name + "64")
     if not work or not work.calls:
         raise MetrixError(f"the profile has no call of {name}, only of: {' '.join(sorted(made))}")
@@ -66,7 +70,7 @@ def syscall(profile: Profile, name: str) -> Iterator[str]:
 
     count, whole = work.calls, work.total
     entry, leaving = profile.merged("syscall_entry"), profile.merged("return_to_user")
-    copy_in, copy_out = (sum(node.total for copy in copies for node in work.outermost(copy)) / count
+    copy_in, copy_out = (sum(node.total for node in work.outermost(*copies)) / count
                          for copies in (COPY_IN, COPY_OUT))
     parts = {"entry": each(entry), "dispatch": each(dispatch), "copy in": copy_in,
              "the work": whole / count - copy_in - copy_out, "copy out": copy_out, "return": each(leaving)}
@@ -86,7 +90,11 @@ def syscall(profile: Profile, name: str) -> Iterator[str]:
 
 def children(profile: Profile, name: str) -> Iterator[str]:
     """A function's time in itself and in what it calls, as the 4.3BSD paper gave it for namei."""
-    function = profile.merged(name)
+    names = NAMEI if name == "namei" else (name,)
+    function = profile.merged(*names)
+    function.calls = sum(node.calls for node in profile.kernel.walk() if node.name == names[0])
+    if namesakes := sorted({node.name for node in profile.kernel.walk() if node.name.startswith(name + "@")}):
+        raise MetrixError(f"several functions are called {name}; choose from {' '.join(namesakes)}")
     if not function.calls and not function.total:
         raise MetrixError(f"the profile has nothing of {name}; it did not run, or the compiler inlined it")
     whole = profile.kernel.total
@@ -104,5 +112,6 @@ def children(profile: Profile, name: str) -> Iterator[str]:
            f"{'% kernel':>8} {'calls' if profile.exact else '':>8}").rstrip()
     yield row("self", own_time(function))
     yield row("children", function.total - own_time(function))
-    yield from (row("  " + child.name, child.total, child.calls) for child in function.ranked() if child.address)
+    yield from (row("  " + child.name, child.total, child.calls)
+                for child in function.ranked() if child.address)
     yield row("total", function.total)

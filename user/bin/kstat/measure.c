@@ -47,6 +47,9 @@ bool is_command(const struct kstat_list *list, const char *word)
 
 static int run(char **command, struct interval *interval)
 {
+	/* Each run starts with the same heap, and so takes the same faults. */
+	kstat_free(&interval->before);
+	kstat_free(&interval->after);
 	interval_advance(interval);
 	int status = watch_finish(watch_start(command), *command, NULL);
 	interval_advance(interval);
@@ -58,7 +61,8 @@ static long long change(const struct interval *interval, size_t index)
 	const struct kstat *after = &interval->after.entries[index];
 	uint32_t before = interval->before.entries[index].value;
 
-	return after->kind == KSTAT_COUNTER ? (uint32_t)(after->value - before) : (long long)after->value - before;
+	return after->kind == KSTAT_COUNTER ? (uint32_t)(after->value - before)
+	                                    : (long long)after->value - before;
 }
 
 static void print_change(const struct kstat *entry, long long amount, bool with_description)
@@ -73,7 +77,8 @@ static void print_change(const struct kstat *entry, long long amount, bool with_
 
 static int by_name(const void *left, const void *right)
 {
-	return strcmp((*(const struct kstat *const *)left)->name, (*(const struct kstat *const *)right)->name);
+	return strcmp((*(const struct kstat *const *)left)->name,
+	              (*(const struct kstat *const *)right)->name);
 }
 
 int measure_command(char **command, bool with_descriptions)

@@ -8,9 +8,13 @@
 #include <sys/wait.h>
 
 #define BUFFER_SHOWN 32
-#define NAMED(constant) { constant, #constant }
-#define PRINTER(name) \
-	void name(FILE *out, __attribute__((unused)) uint32_t value, __attribute__((unused)) const struct trace_data *data)
+#define NAMED(constant)             \
+	{                           \
+		constant, #constant \
+	}
+#define PRINTER(name)                                                \
+	void name(FILE *out, __attribute__((unused)) uint32_t value, \
+	          __attribute__((unused)) const struct trace_data *data)
 
 struct name {
 	uint32_t value;
@@ -67,8 +71,9 @@ PRINTER(print_open_flags)
 {
 	static const struct name modes[] = { NAMED(O_RDONLY), NAMED(O_WRONLY), NAMED(O_RDWR), { 0 } };
 	static const struct name flags[] = {
-		NAMED(O_CREAT), NAMED(O_EXCL), NAMED(O_NOCTTY), NAMED(O_TRUNC), NAMED(O_APPEND),
-		NAMED(O_NONBLOCK), NAMED(O_LARGEFILE), NAMED(O_DIRECTORY), NAMED(O_NOFOLLOW), NAMED(O_CLOEXEC),
+		NAMED(O_CREAT),    NAMED(O_EXCL),     NAMED(O_NOCTTY),    NAMED(O_TRUNC),
+		NAMED(O_APPEND),   NAMED(O_NONBLOCK), NAMED(O_LARGEFILE), NAMED(O_DIRECTORY),
+		NAMED(O_NOFOLLOW), NAMED(O_CLOEXEC),
 	};
 	uint32_t rest = value & ~O_ACCMODE;
 
@@ -200,7 +205,15 @@ PRINTER(print_statx)
 void print_error(FILE *out, int error)
 {
 	static const struct name names[] = {
-		NAMED(EPERM), NAMED(ENOENT), NAMED(ESRCH), NAMED(EINTR), NAMED(EIO), NAMED(ENXIO), NAMED(E2BIG), NAMED(ENOEXEC), NAMED(EBADF), NAMED(ECHILD), NAMED(EAGAIN), NAMED(ENOMEM), NAMED(EACCES), NAMED(EFAULT), NAMED(ENOTBLK), NAMED(EBUSY), NAMED(EEXIST), NAMED(EXDEV), NAMED(ENODEV), NAMED(ENOTDIR), NAMED(EISDIR), NAMED(EINVAL), NAMED(ENFILE), NAMED(EMFILE), NAMED(ENOTTY), NAMED(ETXTBSY), NAMED(EFBIG), NAMED(ENOSPC), NAMED(ESPIPE), NAMED(EROFS), NAMED(EMLINK), NAMED(EPIPE), NAMED(EDOM), NAMED(ERANGE), NAMED(EDEADLK), NAMED(ENAMETOOLONG), NAMED(ENOLCK), NAMED(ENOSYS), NAMED(ENOTEMPTY), NAMED(ELOOP), NAMED(EOVERFLOW), NAMED(EOPNOTSUPP), NAMED(ETIMEDOUT), NAMED(EUCLEAN), { 0 },
+		NAMED(EPERM),        NAMED(ENOENT),     NAMED(ESRCH),     NAMED(EINTR),     NAMED(EIO),
+		NAMED(ENXIO),        NAMED(E2BIG),      NAMED(ENOEXEC),   NAMED(EBADF),     NAMED(ECHILD),
+		NAMED(EAGAIN),       NAMED(ENOMEM),     NAMED(EACCES),    NAMED(EFAULT),    NAMED(ENOTBLK),
+		NAMED(EBUSY),        NAMED(EEXIST),     NAMED(EXDEV),     NAMED(ENODEV),    NAMED(ENOTDIR),
+		NAMED(EISDIR),       NAMED(EINVAL),     NAMED(ENFILE),    NAMED(EMFILE),    NAMED(ENOTTY),
+		NAMED(ETXTBSY),      NAMED(EFBIG),      NAMED(ENOSPC),    NAMED(ESPIPE),    NAMED(EROFS),
+		NAMED(EMLINK),       NAMED(EPIPE),      NAMED(EDOM),      NAMED(ERANGE),    NAMED(EDEADLK),
+		NAMED(ENAMETOOLONG), NAMED(ENOLCK),     NAMED(ENOSYS),    NAMED(ENOTEMPTY), NAMED(ELOOP),
+		NAMED(EOVERFLOW),    NAMED(EOPNOTSUPP), NAMED(ETIMEDOUT), NAMED(EUCLEAN),   { 0 },
 	};
 
 	if (error == ERESTART || error == ERESTART_NOHANDLER) {

@@ -48,6 +48,7 @@ const char *process_time_text(const struct process *process)
 	static char text[sizeof "71582:47.29"];
 	unsigned seconds = process->milliseconds / 1000;
 
-	snprintf(text, sizeof text, "%u:%02u.%02u", seconds / 60, seconds % 60, process->milliseconds % 1000 / 10);
+	snprintf(text, sizeof text, "%u:%02u.%02u", seconds / 60, seconds % 60,
+	         process->milliseconds % 1000 / 10);
 	return text;
 }

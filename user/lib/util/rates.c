@@ -80,7 +80,9 @@ int report_intervals(int argc, char **argv, const char *heading, void (*print_li
 
 	for (long long line = 0; line < count; line++) {
 		if (line > 0)
-			nanosleep(&(struct timespec){ .tv_sec = pause / SECOND, .tv_nsec = pause % SECOND * 1000 }, NULL);
+			nanosleep(&(struct timespec){ .tv_sec = pause / SECOND,
+			                              .tv_nsec = pause % SECOND * 1000 },
+			          NULL);
 		interval_advance(&interval);
 		if (line == 0 || (line % LINES_PER_HEADING == 0 && isatty(STDOUT_FILENO)))
 			print("%s\n", heading);

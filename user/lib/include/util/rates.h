@@ -25,5 +25,7 @@ unsigned interval_share(const struct interval *interval, const char *name);
 /* Microseconds, from seconds such as "2" or "0.25". */
 long long parse_interval(const char *text);
 
-/* A whole main() for "[SECONDS [COUNT]]": prints a line for the time since boot, then one for each interval. */
+/*
+ * A whole main() for "[SECONDS [COUNT]]": prints a line for the time since boot, then one for each interval.
+ */
 int report_intervals(int argc, char **argv, const char *heading, void (*print_line)(const struct interval *));

@@ -9,7 +9,9 @@
 /* Microseconds since boot. */
 long long watch_clock(void);
 
-/* Starts the command; an empty one just exits. While it runs, ^C ends only it, so that we can still report. */
+/*
+ * Starts the command; an empty one just exits. While it runs, ^C ends only it, so that we can still report.
+ */
 pid_t watch_start(char **command);
 
 /* Waits, and returns the status that a shell would give. `usage` may be null. */
