@@ -19,6 +19,7 @@
 #define TICK_LENGTH ((uint64_t)PIT_PERIOD * PIT_SCALE) /* whole microseconds in the upper half */
 
 #define CALIBRATION_COUNTS (PIT_PERIOD / 2)
+#define LONGEST_SKIP 1800
 #define FALLBACK_DATE 946684800 /* 1 January 2000 */
 
 volatile uint32_t clock_ticks;
@@ -97,6 +98,21 @@ void clock_set_date(uint64_t microseconds)
 
 	boot_date = microseconds - clock_now();
 	clock_coarse_date = timestamp_from_microseconds(microseconds);
+	interrupts_restore(saved);
+}
+
+static void skip_ahead(void);
+
+KNOB_WITH_HOOK(skip_seconds, "clock.skip", 0, 0, LONGEST_SKIP,
+               "for tests of long runs: the clock jumps this many seconds ahead, with no ticks", skip_ahead);
+
+static RARELY_CALLED void skip_ahead(void)
+{
+	uint32_t saved = interrupts_save();
+
+	tick_time += (uint64_t)skip_seconds * MICROSECONDS_PER_SECOND;
+	skip_seconds = 0;
+	anchor.valid = false;
 	interrupts_restore(saved);
 }
 

@@ -10,11 +10,18 @@
 #include "kern/core/kstat.h"
 #include "kern/core/task.h"
 
-static uint64_t switched_at; /* when the current task began to run */
+static uint64_t switched_at; /* when the current task began to run; 0 while whole ticks are charged */
 
+/* The mode has been set. What the task has run so far is owed under the old one. */
 static void restart_slice(void)
 {
-	switched_at = clock_now();
+	uint32_t saved = interrupts_save();
+	uint64_t now = clock_now();
+
+	if (switched_at)
+		current->usage.run_time += now - switched_at;
+	switched_at = accounting_mode == ACCOUNT_BY_TICKS ? 0 : now;
+	interrupts_restore(saved);
 }
 
 uint32_t accounting_mode = ACCOUNT_ON_DEMAND;

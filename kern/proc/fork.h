@@ -7,7 +7,7 @@
 int process_fork(void);
 
 /*
- * Makes a runnable child that has the address space `space`, and takes over the caller's reference to that
- * even if it fails. The child does not run before the caller sleeps or leaves the kernel.
+ * Makes a runnable child that has the address space `space`; if it fails, it releases that. The child does
+ * not run before the caller sleeps or leaves the kernel.
  */
 int process_spawn(struct address_space *space, struct process **child);

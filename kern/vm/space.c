@@ -15,7 +15,9 @@ struct address_space *space_create(void)
 
 	if (!space)
 		return NULL;
+#ifdef SOLVED_VFORK
 	space->references = 1;
+#endif
 	list_init(&space->regions);
 	if (mappings_create(space) < 0) {
 		heap_free(space);
@@ -26,8 +28,10 @@ struct address_space *space_create(void)
 
 void space_release(struct address_space *space)
 {
+#ifdef SOLVED_VFORK
 	if (--space->references > 0)
 		return;
+#endif
 	mappings_destroy(space);
 	list_for_each_safe (struct region, region, &space->regions, link)
 		heap_free(region);

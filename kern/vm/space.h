@@ -23,7 +23,9 @@ struct region {
 };
 
 struct address_space {
-	uint32_t references;
+#ifdef SOLVED_VFORK
+	uint32_t references; /* one for each process that runs in it */
+#endif
 	struct list link; /* of all spaces */
 
 	struct list regions;
@@ -36,7 +38,7 @@ struct address_space {
 	uint32_t resident, peak_resident; /* pages */
 };
 
-/* Returns an empty space with one reference, or null. */
+/* Returns an empty space, which the caller must release; or null. */
 struct address_space *space_create(void);
 void space_release(struct address_space *space);
 

@@ -161,6 +161,22 @@ CASE(running_slice, "the time since the last switch is included", .needs = METRI
 	}
 }
 
+CASE(mode_changed, "setting the mode loses none of the running slice, and charges none twice",
+     .needs = METRIX | ROOT, .lab = 4)
+{
+	for (int mode = 1; mode <= 3; mode++) {
+		note("to mode %d and back", mode);
+		sleep_for(1);
+		long long start = now(), before = own_time();
+		spin_for(WORK);
+		set_knob("rusage.mode", mode);
+		spin_for(WORK);
+		set_knob("rusage.mode", 3);
+		long long used = own_time() - before;
+		expect_between(used, WORK + WORK / 4, now() - start + TICK + ROUNDING);
+	}
+}
+
 CASE(never_backwards, "neither user time nor system time ever goes down", .lab = 4)
 {
 	struct rusage previous = usage_of(RUSAGE_SELF);
