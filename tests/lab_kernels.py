@@ -1,5 +1,6 @@
 """Builds patched kernels for the grader's tests, in a copy of the tree."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -17,7 +18,8 @@ class Mistake:
     patch: Path
 
     def header(self, name):
-        found = re.search(rf"^{name}: *(.*)", re.split(r"^(?:diff|---) ", self.patch.read_text(), 1, re.M)[0], re.M)
+        top = self.patch.read_text().partition("\n--- ")[0]
+        found = re.search(rf"^{name}: *(.*)", top, re.MULTILINE)
         return found[1].strip() if found else ""
 
 
@@ -44,15 +46,16 @@ def copy_tree(top, variables=None):
 
 
 def apply(top, patch):
-    """Outside a repository, `git apply` is a strict patch(1). One line of context is enough to place a hunk."""
-    done = subprocess.run(["git", "apply", "-C1", "--recount", patch], cwd=top, capture_output=True, text=True,
-                          env=host.environment_without_make() | {"GIT_CEILING_DIRECTORIES": str(top.parent)})
+    """Outside a repository, `git apply` is a strict patch(1). One line of context must match."""
+    done = subprocess.run(["git", "apply", "-C1", "--recount", patch], cwd=top, capture_output=True,
+                          text=True, env=os.environ | {"GIT_CEILING_DIRECTORIES": str(top.parent)})
     assert done.returncode == 0, f"{patch} no longer applies:\n{done.stderr}"
 
 
 def strip_solutions(top, lab):
     """Leaves the kernel's sources as `make handout` does for a student who is about to do this lab."""
     unsolved = [lab] if lab in labs.ELECTIVES else labs.COURSE[lab - 1:]
-    flags = [f"-{'U' if each.number in unsolved else 'D'}{each.flag}" for each in labs.LABS.values() if each.flag]
+    flags = [f"-{'U' if each.number in unsolved else 'D'}{each.flag}"
+             for each in labs.LABS.values() if each.flag]
     files = [file for file in top.rglob("*.[ch]") if "SOLVED_" in file.read_text()]
     subprocess.run(["unifdef", "-x2", "-m", *flags, *files], check=True)

@@ -4,7 +4,7 @@ import stat
 import zlib
 
 from metrixlib.grading.trial import Trial
-from metrixlib.tree import Node
+from metrixlib.tree import Node, regular
 
 from .model import LINK_LIMIT, Maze
 from .script import LONGEST_PATH, Script
@@ -244,8 +244,9 @@ def permissions(trial: Trial) -> None:
     script.do("mkdir", private)
     script.file(f"{private}/{file}")
     text = script.file(file)
-    for target, link in ((f"{private}/{file}", way_in), (f"../{file}", f"{private}/{way_out}"), (file, public)):
-        script.do("symlink", target, link)
+    script.do("symlink", f"{private}/{file}", way_in)
+    script.do("symlink", f"../{file}", f"{private}/{way_out}")
+    script.do("symlink", file, public)
     script.do("chmod", private, "0700")
     script.do("setuid", trial.random.randint(100, 60000))
     script.do("read", way_in, gives="EACCES")
@@ -331,9 +332,9 @@ def other_volume(trial: Trial) -> None:
     inside, outside = trial.name(), trial.name()
     links = {script.names(1)[0]: padded(file, length) for length in lengths(trial)}
     exits = {out: f"/{file}", up: f"../{file}"}
-    trial.start(files={f"/{file}": outside.encode()}, disk_megabytes=1, disk={
-        f"/{file}": inside.encode(),
-        **{f"/{link}": Node(stat.S_IFLNK | 0o777, target.encode()) for link, target in (links | exits).items()}})
+    disk = {f"/{link}": Node(stat.S_IFLNK | 0o777, path.encode()) for link, path in (links | exits).items()}
+    disk[f"/{file}"] = regular(inside.encode())
+    trial.start(files={f"/{file}": outside.encode()}, disk=disk, disk_megabytes=1)
     script.do("symlink", "/mnt", into)
     script.do("mount", "/mnt", "ro")
     for link, target in links.items():
@@ -360,4 +361,4 @@ def plain_speed(trial: Trial, at_most: float) -> None:
 
 def link_speed(trial: Trial, at_most: float) -> None:
     run = trial.case("links", "speed")
-    trial.ratio("stat through a link / stat of the plain path", run.ticks("linked"), run.ticks("plain"), at_most)
+    trial.ratio("stat through a link / plain stat", run.ticks("linked"), run.ticks("plain"), at_most)

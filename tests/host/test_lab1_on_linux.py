@@ -23,8 +23,8 @@ class OnLinux(Trial):
         self.program, self.place = program, str(directory)
 
     def case(self, program, case, input):
-        output = subprocess.run([self.program, case, "0"], cwd=self.place, input=input, text=True, umask=0o022,
-                                stdout=subprocess.PIPE, check=True, timeout=60).stdout
+        output = subprocess.run([self.program, case, "0"], cwd=self.place, input=input, text=True,
+                                umask=0o022, stdout=subprocess.PIPE, check=True, timeout=60).stdout
         return Run(observed=[tuple(line.split("=", 1)) for line in output.splitlines()])
 
 

@@ -22,25 +22,25 @@ KNOB_WITH_HOOK(how, "debug.sabotage", 0, 0, 9, "misbehave", act);
 
 static __attribute__((noinline)) void spin_for_ever(void)
 {
-	for (;;)
-		__asm__ volatile("");
+    for (;;)
+        __asm__ volatile("");
 }
 
 static void act(void)
 {
-	static const char no_table[6];
-	static void *once;
+    static const char no_table[6];
+    static void *once;
 
-	if (how == 1)
-		__asm__ volatile("lidt %0; int3" : : "m"(no_table));
-	if (how == 2)
-		spin_for_ever();
-	if (how == 3)
-		__asm__ volatile("cli; hlt");
-	if (how == 4)
-		heap_alloc(16);
-	if (how == 5 && !once)
-		once = heap_alloc(16);
+    if (how == 1)
+        __asm__ volatile("lidt %0; int3" : : "m"(no_table));
+    if (how == 2)
+        spin_for_ever();
+    if (how == 3)
+        __asm__ volatile("cli; hlt");
+    if (how == 4)
+        heap_alloc(16);
+    if (how == 5 && !once)
+        once = heap_alloc(16);
 }
 '''
 
@@ -111,13 +111,13 @@ def kernel(tmp_path_factory):
     (knob("it", 1), "triple fault", "the processor shut down"),
     (knob("it", 2), "hang", "0.3 s of the guest's time(.|\n)*spin_for_ever"),
     pytest.param(knob("it", 3), "hang", "the kernel: act", marks=pytest.mark.full),
-    pytest.param(shell("it", "sleep 100", seconds=1), "hang", "every process is asleep", marks=pytest.mark.full),
+    pytest.param(shell("it", "sleep 100", seconds=1), "hang", "is asleep", marks=pytest.mark.full),
     pytest.param({"name": "it", "check": "impostor"}, "wrong", "runs to its end", marks=pytest.mark.full),
     pytest.param({"name": "it", "check": "dirty"}, "wrong", "fsck -n on the host", marks=pytest.mark.full),
 ], ids=["panic", "triple-fault", "spin", "halted", "asleep", "prints-ok", "dirty-volume"])
 def test_a_failure_is_named_and_costs_no_other_test(kernel, tmp_path, test, verdict, words):
-    graded = grade(write_lab(tmp_path, [test, shell("dependent", "true", needs=["it"]), shell("next", "true")]),
-                   kernel)
+    tests = [test, shell("dependent", "true", needs=["it"]), shell("next", "true")]
+    graded = grade(write_lab(tmp_path, tests), kernel)
     assert [outcome.verdict for outcome in graded.outcomes] == [verdict, "not run", "ok"], graded.text()
     assert re.search(words, graded.text()) and graded.text().endswith("Score: 90/100\n")
     assert "rule:     the rule of it" in graded.text()
@@ -155,15 +155,15 @@ def test_score_and_partial_results(kernel, tmp_path):
 @pytest.mark.full
 def test_a_seed_repeats_to_the_tick(kernel, tmp_path):
     write_lab(tmp_path, [shell("work", "cksum /bin/* >sums; sync")])
-    first, again, other = (grade(tmp_path, kernel, seed).outcomes[0].detail for seed in (1, 1, 2))
-    assert first == again != other
+    first, other = (grade(tmp_path, kernel, seed).outcomes[0].detail for seed in (1, 2))
+    assert grade(tmp_path, kernel, 1).outcomes[0].detail == first != other
 
 
 @pytest.mark.full
 def test_a_kernel_that_does_not_boot_is_tried_once(tmp_path):
     top = lab_kernels.copy_tree(tmp_path, ["STAGE=1"])
     main = top / "kern/main.c"
-    main.write_text(main.read_text().replace("\tide_init();", '\tpanic("no disks today");'))
+    main.write_text(main.read_text().replace("ide_init();", 'panic("no disks today");'))
     graded = grade(write_lab(top / "lab", [shell("one", "true"), shell("two", "true")]),
                    lab_kernels.make_kernel(top, ["STAGE=1"]))
     assert [outcome.verdict for outcome in graded.outcomes] == ["panic", "not run"]
@@ -202,7 +202,8 @@ def test_a_build_error_scores_0(tmp_path):
 
 
 @pytest.mark.parametrize("arguments, words", [
-    ([], "which lab"), (["--lab", 99], "there is no lab 99"), (["--lab", 1, "--test", "x"], "no test called 'x'"),
+    ([], "which lab"), (["--lab", 99], "there is no lab 99"),
+    (["--lab", 1, "--test", "x"], "no test called 'x'"),
     (["--lab", 1, "--test", "create", "--kernel", os.devnull], "is not a kernel")])
 def test_bad_arguments(metrix, arguments, words):
     done = metrix("grade", *arguments)

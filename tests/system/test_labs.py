@@ -7,7 +7,6 @@ import pytest
 
 import lab_kernels
 from lab_kernels import Mistake
-from metrixlib import host
 from metrixlib.grading import grader, rubric
 
 SEED = 4242
@@ -30,7 +29,7 @@ def prepared(lab):
 
 @pytest.fixture
 def handed_in(tmp_path):
-    """Gives a folder of submitted files: instructor/submission/, which is laid out like the top of the tree."""
+    """Gives the files that a lab's reference hands in."""
     def handed_in(lab):
         if (model := LABS[lab] / "instructor/submission").is_dir():
             shutil.copytree(model, tmp_path / "files")
@@ -47,7 +46,8 @@ def test_handout_names_every_test_and_question(lab):
 
 @each(KERNEL_LABS, quick=[1])
 def test_reference_scores_100(lab, handed_in):
-    results = grader.grade(prepared(lab), lab_kernels.built_here(prepared(lab).reference), handed_in(lab), SEED)
+    kernel = lab_kernels.built_here(prepared(lab).reference)
+    results = grader.grade(prepared(lab), kernel, handed_in(lab), SEED)
     assert results.score == 100 and results.flawless, results.text()
 
 
@@ -74,7 +74,8 @@ def test_mistake_loses_points(mistake, tmp_path):
     loaded, test = prepared(mistake.lab), mistake.header("Test")
     assert test, f"{mistake.patch} has no Test: line"
     lab_kernels.apply(lab_kernels.copy_tree(tmp_path, loaded.reference), mistake.patch)
-    results = grader.grade(loaded, lab_kernels.make_kernel(tmp_path, loaded.reference), host.TOP, SEED, [test])
+    kernel = lab_kernels.make_kernel(tmp_path, loaded.reference)
+    results = grader.grade(loaded, kernel, tmp_path, SEED, [test])
     print(results.text())
     lost = {rubric.LEAKS if outcome.test.name == rubric.LEAKS else outcome.verdict
             for outcome in results.outcomes if outcome.share < 1 and outcome.verdict != "not run"}

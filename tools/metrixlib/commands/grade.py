@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seed", type=int, help="repeat the run that printed this seed")
     parser.add_argument("--test", default="", metavar="NAME[,NAME...]", help="run only these tests")
     source = parser.add_mutually_exclusive_group()
-    source.add_argument("--stage", type=int, choices=STAGES, help="grade the kernel with this many labs solved")
+    source.add_argument("--stage", type=int, choices=STAGES, help="grade with this many labs solved")
     source.add_argument("--kernel", type=Path, metavar="ELF", help="grade a kernel that was built elsewhere")
     parser.add_argument("--unsolved", type=int, choices=labs.ELECTIVES, action="append", default=[],
                         metavar="N", help="grade the kernel with elective N unsolved")

@@ -14,14 +14,19 @@ from ..emulators import Computer
 from ..host import MetrixError
 
 PROMPT = re.compile(rb"<bochs:\d+> ")
+REGISTER = re.compile(r"\b[er]([abcd]x|[sb]p|[sd]i|ip): (?:0x|[0-9a-f]{8}_)([0-9a-f]{8})")
 SERIAL_NAME = "com1.txt"
 
 # The guest is stopped this often, so that its time can be compared with a limit.
 SLICE_TICKS = emulators.INSTRUCTIONS_PER_SECOND // 4
-# A halted processor does not notice a time breakpoint, so after this long it is interrupted.
-PATIENCE_SECONDS = 2
+# A processor that no interrupt wakes does not notice a time breakpoint, so Bochs is sent a SIGINT after using
+# this much of the host's CPU on one slice. Elapsed time would not do: on a busy host the signal could arrive
+# at the prompt, where it may lose a command.
+PATIENCE_SECONDS = 3
+POLL_SECONDS = 0.5
 # Only for a Bochs that has stopped answering: a slow host must not change a score.
 BACKSTOP_SECONDS = 120
+CPU_TIME_FIELDS = slice(11, 13)  # in /proc/PID/stat, after the name
 LOG_TAIL = 1 << 16
 PIPELINE_DEPTH = 128
 
@@ -64,18 +69,26 @@ class Debugger:
         with self.process:
             self.process.kill()
 
+    def cpu_seconds(self) -> float:
+        fields = Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(")")[2].split()
+        return sum(map(int, fields[CPU_TIME_FIELDS])) / os.sysconf("SC_CLK_TCK")
+
     def read_prompts(self, count: int, running: bool = False) -> str:
         assert self.process.stdout
         output, backstop = b"", time.monotonic() + BACKSTOP_SECONDS
+        patience = 0.0
         while len(PROMPT.findall(output)) < count:
             if time.monotonic() > backstop:
                 raise BochsStuck
-            if select.select([self.process.stdout], [], [], PATIENCE_SECONDS)[0]:
+            if select.select([self.process.stdout], [], [], POLL_SECONDS)[0]:
                 data = self.process.stdout.read(LOG_TAIL)
                 if not data:
                     raise BochsEnded
                 output, self.log = (output + data)[-4 * LOG_TAIL:], (self.log + data)[-LOG_TAIL:]
-            elif running:
+            elif running and not patience:
+                patience = self.cpu_seconds() + PATIENCE_SECONDS
+            elif running and self.cpu_seconds() > patience:
+                patience = 0
                 self.process.send_signal(signal.SIGINT)
         return output.decode(errors="replace")
 
@@ -105,7 +118,7 @@ class Debugger:
 
     def registers(self) -> dict[str, int]:
         """The general registers by their 32-bit names, which a Bochs built for 64 bits does not use."""
-        found = re.findall(r"\b[er]([abcd]x|[sb]p|[sd]i|ip): (?:0x|[0-9a-f]{8}_)([0-9a-f]{8})", self.send("r"))
+        found = REGISTER.findall(self.send("r"))
         return {f"e{name}": int(value, 16) for name, value in found}
 
     def read_memory(self, address: int, size: int) -> bytes:

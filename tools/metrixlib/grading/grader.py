@@ -20,6 +20,8 @@ from .results import Failure, Outcome, Results, labelled
 from .rubric import LEAKS, Rubric, Test
 from .trial import Bench, Trial
 
+FAILED_CASE = re.compile(r"^(\S+) FAILED\n  rule: +(.*)\n((?:  (?!repeat:).*\n)*)", re.MULTILINE)
+
 Progress = Callable[[Results], object]
 
 
@@ -42,8 +44,9 @@ def make_system(rubric: Rubric, kernel: Kernel) -> System:
 
 def run_suite(trial: Trial, program: str, *cases: str) -> None:
     run = trial.run(f"/grade/guest/{program}", *cases)
-    if failed := re.search(r"^(\S+) FAILED\n  rule: +(.*)\n((?:  (?!repeat:).*\n)*)", run.output, re.MULTILINE):
-        raise Failure(labelled("case", f"{failed[1]}: {failed[2]}") + "\n" + textwrap.dedent(failed[3]).rstrip())
+    if failed := FAILED_CASE.search(run.output):
+        name, rule, report = failed.groups()
+        raise Failure(labelled("case", f"{name}: {rule}") + "\n" + textwrap.dedent(report).rstrip())
     if run.status or " ok\n" not in run.output:
         raise Failure.of("every case passes", f"exit status {run.status}\n{run.output[-800:]}", at=program)
 

@@ -2,6 +2,7 @@
 
 import enum
 import os
+import re
 import struct
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -21,6 +22,8 @@ MOST_MESSAGES = 50_000
 BOOT_SECONDS = 10
 KERNEL_START = 0xC0000000
 BACKTRACE_DEPTH = 10
+IDLE_LOOP = "scheduler_idle"
+STACK_TOP = struct.Struct("<3I")
 PROCTOR = "/grade/proctor"
 BOOT_OPTIONS = ("power.emulator=1", f"init={PROCTOR}")
 
@@ -121,8 +124,8 @@ class Guest:
         except BochsEnded:
             failure = self.cause_of_death()
         except BochsStuck:
-            failure = Failure.of("Bochs answers", f"nothing for {BACKSTOP_SECONDS} s of the host's time. This "
-                                 "is the backstop, and says nothing about the kernel: grade again", "backstop")
+            failure = Failure.of("Bochs answers", f"nothing for {BACKSTOP_SECONDS} s of the host's time, "
+                                 "which says nothing about the kernel: grade again", "backstop")
         except Failure as found:
             failure = found
         self.stop()
@@ -143,7 +146,8 @@ class Guest:
             elif kind == Message.WANT_INPUT:
                 answer, stream = stream[:MAILBOX_SIZE], stream[MAILBOX_SIZE:]
             else:
-                text = self.bochs.read_memory(address, min(registers["edx"], LONGEST_MESSAGE)).decode("latin-1")
+                size = min(registers["edx"], LONGEST_MESSAGE)
+                text = self.bochs.read_memory(address, size).decode("latin-1")
             if answer and not self.bochs.write_page(address, answer):
                 raise Failure.of("a page that a program has just written is mapped", "it is not")
             self.bochs.send(f"set eax = {len(answer)}")
@@ -156,7 +160,8 @@ class Guest:
         if kind == Message.OUTPUT:
             run.output = (run.output + text)[-MEGABYTE:]
         elif kind == Message.REPORT:
-            run.report = run.report or text
+            # Several processes may have failed together.
+            run.report = run.report or re.split(r"(?<=\n)(?=  at: )", text)[0]
         elif kind == Message.OBSERVED:
             name, _, value = text.partition("=")
             run.observed.append((name, value))
@@ -174,7 +179,7 @@ class Guest:
         if self.bochs.triple_fault_sign in self.bochs.log:
             return Failure.of("the kernel keeps running", "a triple fault: the processor shut down. "
                               + last_words(console), "triple fault")
-        return Failure.of("the kernel keeps running", f"the machine stopped. {last_words(console)}", "stopped")
+        return Failure.of("the kernel keeps running", f"it stopped. {last_words(console)}", "stopped")
 
     def hang(self, seconds: float, run: Run) -> Failure:
         if PANIC.search(self.console()):
@@ -188,10 +193,13 @@ class Guest:
         registers = self.bochs.registers()
         if registers["eip"] < KERNEL_START:
             return f"a user program or the boot loader, at {registers['eip']:#x}"
+        # A halted processor stops for us as an interrupt wakes it, so its `hlt` is near the stack's top.
+        top = self.bochs.read_memory(registers["esp"], STACK_TOP.size).ljust(STACK_TOP.size, b"\0")
+        if IDLE_LOOP in map(self.kernel.function_at, [registers["eip"], *STACK_TOP.unpack(top)]):
+            return "the idle loop: every process is asleep"
         names, frame = [self.kernel.function_at(registers["eip"])], registers["ebp"]
         while frame >= KERNEL_START and len(names) < BACKTRACE_DEPTH:
             frame, caller = struct.unpack("<II", self.bochs.read_memory(frame, 8).ljust(8, b"\0"))
             if caller >= KERNEL_START:
                 names.append(self.kernel.function_at(caller - 1))
-        idle = any("idle" in name for name in names[:2])
-        return "the idle loop: every process is asleep" if idle else "the kernel: " + " < ".join(names)
+        return "the kernel: " + " < ".join(names)

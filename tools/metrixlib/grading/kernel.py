@@ -9,10 +9,12 @@ from ..host import MEGABYTE, MetrixError
 LARGEST = 32 * MEGABYTE
 # program headers' offset, sections' offset, number of program headers, number of sections
 HEADER = struct.Struct("<28xII8xH2xH")
+SECTIONS_OFFSET, SECTION_COUNTS = slice(32, 36), slice(48, 52)
 SEGMENT = struct.Struct("<4xI8xI12x")  # offset, size in the file
 SECTION = struct.Struct("<4xI8xIII12x")  # type, offset, size, the section of its names
 SYMBOL = struct.Struct("<II8x")  # name, address
 SYMBOL_TABLE = 2
+LONGEST_NAME = 80
 
 
 class Kernel:
@@ -38,7 +40,13 @@ def without_sections(data: bytes) -> bytes:
     """GRUB would spend seconds loading the debugging information."""
     table, _, count, _ = HEADER.unpack_from(data)
     end = max(sum(SEGMENT.unpack_from(data, table + index * SEGMENT.size)) for index in range(count))
-    return data[:32] + bytes(4) + data[36:48] + bytes(4) + data[52:end]
+    kept = bytearray(data[:end])
+    kept[SECTIONS_OFFSET] = kept[SECTION_COUNTS] = bytes(4)
+    return bytes(kept)
+
+
+def text_at(data: bytes, offset: int) -> str:
+    return data[offset:offset + LONGEST_NAME].partition(b"\0")[0].decode("latin-1")
 
 
 def read_symbols(data: bytes) -> list[tuple[int, str]]:
@@ -47,6 +55,6 @@ def read_symbols(data: bytes) -> list[tuple[int, str]]:
     for kind, offset, size, link in sections:
         if kind == SYMBOL_TABLE:
             names = sections[link][1]
-            return sorted((address, data[names + name:names + name + 80].split(b"\0")[0].decode("latin-1"))
-                          for name, address in SYMBOL.iter_unpack(data[offset:offset + size]) if name and address)
+            symbols = SYMBOL.iter_unpack(data[offset:offset + size])
+            return sorted((address, text_at(data, names + at)) for at, address in symbols if at and address)
     return []

@@ -23,7 +23,7 @@ NUMBER = (int, float)
 Fields = dict[str, type | tuple[type, ...]]
 RUBRIC_FIELDS: Fields = {"format": int, "version": int, "title": str, "collects": list, "products": list,
                          "reference": list, "starter": list, "tests": list, "deductions": list,
-                         "questions": list}
+                         "questions": list, "seconds": NUMBER}
 TEST_FIELDS: Fields = {"name": str, "points": NUMBER, "rule": str, "needs": list, "case": str, "check": str,
                        "suite": str, "with": dict, "seconds": NUMBER}
 QUESTION_FIELDS: Fields = {"name": str, "points": NUMBER, "question": str, "scheme": str}
@@ -88,7 +88,8 @@ class Rubric:
 
 def labs() -> dict[int, Path]:
     """The folder of every lab that has a rubric."""
-    return {int(file.parent.name[:2]): file.parent for file in sorted(TOP.glob("labs/[0-9][0-9]-*/rubric.json"))}
+    files = sorted(TOP.glob("labs/[0-9][0-9]-*/rubric.json"))
+    return {int(file.parent.name[:2]): file.parent for file in files}
 
 
 def check_fields(entry: Any, fields: Fields, required: str) -> dict[str, Any]:
@@ -121,7 +122,7 @@ def find_check(folder: Path, name: str) -> Callable[..., float | None]:
     return function
 
 
-def make_test(entry: Any, folder: Path, deducts: bool, private: bool) -> Test:
+def make_test(entry: Any, folder: Path, deducts: bool, private: bool, seconds: float) -> Test:
     entry = check_fields(entry, TEST_FIELDS, "name points rule")
     name = entry["name"]
     if not re.fullmatch(r"[a-z0-9_-]+", name) or not entry["points"] > 0:
@@ -134,7 +135,7 @@ def make_test(entry: Any, folder: Path, deducts: bool, private: bool) -> Test:
     return Test(name, entry["points"], entry["rule"], deducts, tuple(entry.get("needs", ())),
                 entry.get("case", ""), entry.get("suite", ""),
                 find_check(folder, entry["check"]) if "check" in entry else None,
-                entry.get("with", {}), entry.get("seconds", DEFAULT_SECONDS), private)
+                entry.get("with", {}), entry.get("seconds", seconds), private)
 
 
 def read_file(folder: Path, tests: list[Test], private: bool) -> dict[str, Any]:
@@ -145,9 +146,11 @@ def read_file(folder: Path, tests: list[Test], private: bool) -> dict[str, Any]:
                             "format" if private else "format version title collects tests")
         if data["format"] != FORMAT:
             raise ValueError(f"it has format {data['format']}, and this grader reads format {FORMAT}")
+        seconds = data.get("seconds", DEFAULT_SECONDS)
         for key in ("tests", "deductions"):
             for entry in data.get(key, []):
-                test, earlier = make_test(entry, folder, key == "deductions", private), [t.name for t in tests]
+                test = make_test(entry, folder, key == "deductions", private, seconds)
+                earlier = [each.name for each in tests]
                 if test.name in earlier or not set(test.needs) <= set(earlier):
                     raise ValueError(f"{test.name}: a test has a new name, and needs only tests above it")
                 tests.append(test)

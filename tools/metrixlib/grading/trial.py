@@ -148,9 +148,9 @@ class Trial:
     def run(self, *words: object, input: str | bytes = b"") -> Run:
         """Runs a program, named by its path or by its name in /grade. Only a crash or a hang fails."""
         program, *arguments = map(str, words)
-        guest = self.guest
-        return guest.order(["run", self.directory, program if "/" in program else f"/grade/{program}",
-                            *arguments], self.test.seconds, input.encode() if isinstance(input, str) else input)
+        path = program if "/" in program else f"/grade/{program}"
+        return self.guest.order(["run", self.directory, path, *arguments], self.test.seconds,
+                                input.encode() if isinstance(input, str) else input)
 
     def shell(self, line: str) -> Run:
         return self.run("/bin/sh", "-c", line)
@@ -161,7 +161,7 @@ class Trial:
         if run.report:
             raise Failure(textwrap.dedent(run.report).rstrip())
         if run.status or not run.finished:
-            ending = f"killed by signal {run.status - 128}" if run.status > 128 else f"exit status {run.status}"
+            ending = f"signal {run.status - 128}" if run.status > 128 else f"exit status {run.status}"
             raise Failure.of("the case runs to its end", f"{ending}\n{run.output[-800:]}".strip(),
                              at=f"{program} {case}")
         return run
