@@ -40,8 +40,9 @@ class Clone(Repository):
         return self.command("make", *arguments, fails=fails)
 
     def adopt_without_booting(self, *arguments, fails=False):
-        script = ("import sys; sys.path[0] = 'tools'; from metrixlib import main; from metrixlib.student import "
-                  "adoption; adoption.try_booting = lambda: None; sys.exit(main.main())")
+        script = ("import sys; sys.path[0] = 'tools'; from metrixlib import main; "
+                  "from metrixlib.student import adoption; "
+                  "adoption.try_booting = lambda: None; sys.exit(main.main())")
         return self.command(sys.executable, "-c", script, "adopt", *arguments, fails=fails)
 
     def read(self, name):

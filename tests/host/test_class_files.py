@@ -18,7 +18,7 @@ from metrixlib.instructor.unpack import read_submission
 from metrixlib.repository import write_files
 
 COLLECTS = ["kern/**/*.c", "labs/01-symlinks/answers.md"]
-WANTED = {"kern/main.c": b"int a;\nint b;\n", "arch/x86/cpu.h": b"\n", "labs/01-symlinks/answers.md": b"Yes\n"}
+WANTED = {"kern/main.c": b"int a;\nint b;\n", "arch/x86/cpu.h": b"\n", "labs/01-symlinks/answers.md": b"No"}
 UNWANTED = {"Makefile": b"", "mk/kernel.mk": b"", "boot/kernel.ld": b"", "labs/01-symlinks/rubric.json": b"",
             "kern/._main.c": b"", "kern/.DS_Store": b"", "build/start/1/kern/old.c": b""}
 
@@ -81,7 +81,11 @@ def test_odd_names_and_links_are_not_followed(tmp_path):
         read(tmp_path, {})
 
 
-ROSTER = 'ID,Name,Email\n007,"Müller, Zoë",zoe@example.edu\n12,Ann Lee,ann-lee@example.edu\n1,Ann,ann@example.edu\n'
+ROSTER = """ID,Name,Email
+007,"Müller, Zoë",zoe@example.edu
+12,Ann Lee,ann-lee@example.edu
+1,Ann,ann@example.edu
+"""
 QUESTIONS = [Question("prediction", 5, "", ""), Question("cold-cost", 10, "", "")]
 
 
@@ -94,10 +98,12 @@ def sheet(folder, data):
     ROSTER, ROSTER.encode("utf-8-sig"), ROSTER.encode("cp1252"), ROSTER.replace("\n", "\r"),
     ROSTER.replace(",", "\t").replace("\t ", ", ").encode("utf-16"),
     "sep=;\r\n" + ROSTER.replace(",", ";").replace("; ", ", "),
-    "Operating systems,,\n,,\n" + ROSTER.replace("ID", " Student_ID ").replace("007", '"=""007"""') + "\nTotal,3,\n"])
+    "Operating systems,,\n,,\n" + ROSTER.replace("ID", " Student_ID ").replace("007", '"=""007"""'),
+    ROSTER + "\nTotal,3,\n"])
 def test_a_roster_as_spreadsheets_save_it(tmp_path, data):
     students = roster.read_roster(sheet(tmp_path, data))
-    assert [(each.id, each.name) for each in students] == [("007", "Müller, Zoë"), ("12", "Ann Lee"), ("1", "Ann")]
+    assert [(each.id, each.name) for each in students] == [
+        ("007", "Müller, Zoë"), ("12", "Ann Lee"), ("1", "Ann")]
 
 
 @pytest.mark.parametrize("data, complaint", [
@@ -124,8 +130,8 @@ def marks(folder, text):
 
 
 def test_marks(tmp_path):
-    assert marks(tmp_path, "id;Prediction (5);Cold cost\n7;4,5;8/10\nann@example.edu;0;\nAverage;2,25;8\n") == \
-        {"007": {"prediction": 4.5, "cold-cost": 8}, "1": {"prediction": 0}}
+    text = "id;Prediction (5);Cold cost\n7;4,5;8/10\nann@example.edu;0;\nAverage;2,25;8\n"
+    assert marks(tmp_path, text) == {"007": {"prediction": 4.5, "cold-cost": 8}, "1": {"prediction": 0}}
 
 
 @pytest.mark.parametrize("rows, complaint", [
@@ -164,6 +170,6 @@ def test_the_sandbox_confines_and_limits(tmp_path, script, complaint):
 
 
 def test_the_sandbox_limits_the_whole_folder(tmp_path):
+    script = "for n in 1 2 3; do head -c 1M /dev/urandom >$n; done; sleep 50"
     with pytest.raises(MetrixError, match="more than 2 MB"):
-        Sandbox().run(["sh", "-c", "for n in 1 2 3; do head -c 1M /dev/urandom >$n; done; sleep 50"], tmp_path,
-                      LIMITS)
+        Sandbox().run(["sh", "-c", script], tmp_path, LIMITS)

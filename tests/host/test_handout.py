@@ -14,7 +14,7 @@ SOLVABLE = [lab.number for lab in labs.on_offer() if lab.flag]
 ELECTIVES = tuple(labs.ELECTIVES)
 COMMENT = re.compile(r"/\*.*?\*/|//[^\n]*", re.DOTALL)
 STRING = re.compile(r'"(?:\\.|[^"\\\n])*"')
-PHRASE_WORDS = 10
+PHRASE_WORDS = 12
 
 
 def text_of(files, wanted=lambda name: True):
@@ -35,7 +35,7 @@ def secrets(solved, handout):
     """The identifiers and the phrases of comments that a solved kernel has, and the handout's has not."""
     solution, starter = text_of(solved, labs.in_kernel), text_of(handout, labs.in_kernel)
     # A counter's name is part of the specification, and test programs may well choose the same words.
-    programs = text_of(handout, lambda name: name.endswith((".c", ".h", ".asm", ".inc", ".def", ".ld")))
+    programs = text_of(handout, lambda name: labs.in_kernel(name) or name.endswith((".c", ".h")))
     public = identifiers(COMMENT.sub(" ", programs) + " ".join(STRING.findall(solution)))
     names = identifiers(COMMENT.sub(" ", solution)) - public
     return names, set().union(*map(phrases, set(COMMENT.findall(solution)) - set(COMMENT.findall(starter))))

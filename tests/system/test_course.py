@@ -147,9 +147,10 @@ def test_gradescope(tmp_path, submitted):
         # Not in a user namespace of its own, so that root can become nobody, as on the service.
         system = [word for path in ("/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc")
                   for word in ("--ro-bind-try", path, path)]
-        INSTRUCTOR.command("bwrap", "--unshare-net", "--unshare-pid", "--die-with-parent", *system, "--dev", "/dev",
-                           "--proc", "/proc", "--perms", "1777", "--tmpfs", "/tmp", "--bind", top, "/autograder",
-                           "--chdir", "/autograder", "env", "-i", f"PATH={PATH}", *command)
+        INSTRUCTOR.command("bwrap", "--unshare-net", "--unshare-pid", "--die-with-parent", *system,
+                           "--dev", "/dev", "--proc", "/proc", "--perms", "1777", "--tmpfs", "/tmp",
+                           "--bind", top, "/autograder", "--chdir", "/autograder",
+                           "env", "-i", f"PATH={PATH}", *command)
 
     def graded(files):
         shutil.rmtree(top / "submission", ignore_errors=True)

@@ -66,7 +66,8 @@ def main(arguments: argparse.Namespace) -> int:
     print(", ".join([MACHINE, f"{arguments.mem} MB", *arguments.opt]))
     print(f"{CAVEAT}\n\n{tables.before_and_after(before, after)}", flush=True)
     host.say(f"saved in {os.path.relpath(path)}")
-    failures = [(name, result) for name, side in zip(systems, (before, after)) for result in side if result.failed]
+    failures = [(name, result) for name, side in zip(systems, (before, after))
+                for result in side if result.failed]
     for name, result in failures:
         host.say(f"{name}: {result.test} {result.remark}")
     return 1 if failures else 0

@@ -71,11 +71,14 @@ def twins(entry: Entry, entries: Sequence[Entry]) -> list[str]:
             and entry.grade and entry.grade.hash and other.grade and other.grade.hash == entry.grade.hash]
 
 
+def cell_text(content: Cell) -> str:
+    return cell(content) if content is None or isinstance(content, str) else f"{content + 0:g}"
+
+
 def write_sheet(path: Path, rows: Iterable[Sequence[Cell]]) -> None:
     """With the byte-order mark that Excel needs to read it as UTF-8."""
     text = io.StringIO()
-    csv.writer(text).writerows([cell(each) if isinstance(each, str) else "" if each is None else f"{each + 0:g}"
-                                for each in row] for row in rows)
+    csv.writer(text).writerows(map(cell_text, row) for row in rows)
     unfinished = path.with_name(path.name + ".new")
     unfinished.write_bytes(text.getvalue().encode("utf-8-sig", errors="replace"))
     unfinished.replace(path)
@@ -118,8 +121,8 @@ class Gradebook:
         student, grade = entry.student, entry.grade
         lines = [f"{student.name} ({student.id})" if student.name else student.id]
         if grade:
-            lines += [f"Graded {grade.name}: hash {grade.hash or 'none'}, grader {self.version}", *grade.notes,
-                      "", grade.text.rstrip() or grade.reason]
+            lines += [f"Graded {grade.name}: hash {grade.hash or 'none'}, grader {self.version}",
+                      *grade.notes, "", grade.text.rstrip() or grade.reason]
         else:
             lines.append("No submission was found.")
         lines += [f"{each.name}: {student.marks[each.name]:g}/{each.points:g}"

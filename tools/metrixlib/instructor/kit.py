@@ -76,7 +76,7 @@ class Kit:
                     write_files(tree, self.private)
                     self.make(tree, "grading-tools", *(f"build/{each}" for each in self.rubric.programs()))
                 except BuildError as error:
-                    raise MetrixError(f"the starter does not build when it is confined:\n{error.log}") from None
+                    raise MetrixError(f"the starter does not build when confined:\n{error.log}") from None
                 (tree / "build/lock").touch()
                 shutil.copytree(tree, self.folder / "grader", dirs_exist_ok=True)
             (self.folder / "grader/build/bochs-rom").unlink(missing_ok=True)

@@ -11,9 +11,9 @@ from .sheets import Row, heading, read_sheet, words
 from .unpack import ARCHIVE
 
 # Headings, as sheets.heading() gives them. The first of IDS that a row fills in names its student.
-IDS = ("id", "studentid", "sid", "studentnumber", "studentno", "idnumber", "orgdefinedid", "sisuserid", "userid",
-       "username", "login", "sisloginid", "netid", "identifier", "githubusername", "github", "email",
-       "emailaddress")
+IDS = ("id", "studentid", "sid", "studentnumber", "studentno", "idnumber", "orgdefinedid", "sisuserid",
+       "userid", "username", "login", "sisloginid", "netid", "identifier", "githubusername", "github",
+       "email", "emailaddress")
 NAMES = ("name", "fullname", "studentname", "student")
 FIRST_NAMES = ("firstname", "givenname", "first")
 LAST_NAMES = ("lastname", "surname", "familyname", "last")
@@ -55,7 +55,7 @@ def student_in(row: Row) -> Student | None:
         return None
     for each in ids:
         if re.fullmatch(r"\d[.,]\d+E\+\d+", each, re.IGNORECASE):
-            raise MetrixError(f"{row.where}: the spreadsheet has rounded an id to {each}; make the column text")
+            raise MetrixError(f"{row.where}: the spreadsheet rounded an id to {each}; save ids as text")
     parts = words(name)
     turned = {"".join(parts[index:] + parts[:index]) for index in range(len(parts))}
     return Student((ids or [name])[0], name,
@@ -90,8 +90,8 @@ def owners(file: str, students: Sequence[Student]) -> list[Student]:
              for start in range(len(parts)) for end in range(start + 1, len(parts) + 1)}
     found = [(span, student) for span, text in spans.items() for student in students
              if text in student.ids or text in student.names]
-    longest = [(span, student) for span, student in found
-               if not any(other != span and other[0] <= span[0] and span[1] <= other[1] for other, _ in found)]
+    longest = [(span, student) for span, student in found if not any(
+        other != span and other[0] <= span[0] and span[1] <= other[1] for other, _ in found)]
     by_id = [student for span, student in longest if spans[span] in student.ids]
     # An id settles which of two namesakes it is.
     return list({student.id: student for span, student in longest

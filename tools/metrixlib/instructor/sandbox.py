@@ -1,7 +1,7 @@
 """Runs a command on a student's files, confined and within limits.
 
-Under bubblewrap it sees /usr and the folders that it is given, and has no network. A hosted grader's container
-does not allow bubblewrap; there, a build runs as the user nobody, to whom the grader's files are closed.
+Under bubblewrap it sees /usr and the folders that it is given, and has no network. A hosted grader's
+container may not allow that; there, a build runs as the user nobody, to whom the grader's files are closed.
 """
 
 import contextlib
