@@ -24,6 +24,12 @@ void context_prepare(struct context *context, void (*function)(void))
 	context->stack_pointer = (uintptr_t)frame;
 }
 
+uintptr_t context_frame_pointer(const struct context *context)
+{
+	/* A saved ebp below a return address is just what a function's first instructions leave. */
+	return context->stack_pointer + offsetof(struct switch_frame, ebp);
+}
+
 void context_start_program(struct context *context, uintptr_t entry, uintptr_t stack)
 {
 	*context_user_frame(context) = (struct trap_frame){

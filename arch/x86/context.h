@@ -23,6 +23,9 @@ static inline struct trap_frame *context_user_frame(const struct context *contex
  */
 void context_prepare(struct context *context, void (*function)(void));
 
+/* For a task that is not running: the start of its chain of frame pointers. */
+uintptr_t context_frame_pointer(const struct context *context);
+
 /* Gives the user frame the registers that a new program starts with. */
 void context_start_program(struct context *context, uintptr_t entry, uintptr_t stack);
 

@@ -9,6 +9,7 @@
 #include "drivers/console/keymap.h"
 #include "drivers/hardware.h"
 #include "kern/core/log.h"
+#include "kern/proc/dump.h"
 #include "kern/tty/tty.h"
 
 #define KEYBOARD_IRQ 1
@@ -43,6 +44,8 @@ static void take_scan_codes(struct interrupt_handler *unused)
 		code = hardware_read(DATA);
 		if (status & STATUS_FROM_MOUSE)
 			continue;
+		if (keymap_is_break(code))
+			processes_dump();
 		length = keymap_translate(code, text);
 		/* All of a key's sequence or none: half of it would mean something else. */
 		if (length <= tty_input_room(terminal))

@@ -7,8 +7,6 @@
  */
 #include "drivers/console/keymap.h"
 
-#include <stdbool.h>
-
 #include "kern/lib/string.h"
 
 #define CODE_RELEASED 0x80
@@ -24,8 +22,10 @@
 #define KEY_CAPS_LOCK 0x3A
 #define KEY_F1 0x3B
 #define KEY_NUM_LOCK 0x45
+#define KEY_BREAK 0x46 /* Scroll Lock; with Ctrl, the Pause key sends it too */
 #define KEY_KEYPAD_FIRST 0x47
 #define KEY_KEYPAD_LAST 0x53
+#define KEY_F12 0x58
 #define KEY_COUNT 0x59
 #define EXTENDED(key) (0x80 | (key))
 
@@ -104,7 +104,7 @@ static size_t type_special(unsigned key, bool extended, char *text)
 
 static size_t press(unsigned key, bool extended, char *text)
 {
-	if (key >= KEY_COUNT)
+	if (key >= KEY_COUNT || (key == KEY_F12 && either_held(KEY_CONTROL)))
 		return 0;
 	if (key >= KEY_F1)
 		return type_special(key, extended, text);
@@ -112,6 +112,12 @@ static size_t press(unsigned key, bool extended, char *text)
 	if (extended && key != KEY_ENTER && key != KEY_SLASH)
 		return 0;
 	return type_character(key, text);
+}
+
+bool keymap_is_break(uint8_t scan_code)
+{
+	return (scan_code == KEY_BREAK || scan_code == KEY_F12) && either_held(KEY_CONTROL) &&
+	       !either_held(scan_code);
 }
 
 size_t keymap_translate(uint8_t scan_code, char text[KEYMAP_MAX_BYTES])

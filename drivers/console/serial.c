@@ -12,6 +12,7 @@
 #include "drivers/hardware.h"
 #include "kern/core/kstat.h"
 #include "kern/core/log.h"
+#include "kern/proc/dump.h"
 #include "kern/tty/tty.h"
 
 #define COM1 0x3F8
@@ -25,6 +26,7 @@
 #define INTERRUPT_ENABLE (COM1 + 1)
 #define ENABLE_RECEIVE 0x01
 #define ENABLE_TRANSMIT 0x02
+#define ENABLE_LINE_STATUS 0x04 /* so that a break is noticed even while input is paused */
 #define ENABLE_ALL 0x0F
 
 #define INTERRUPT_CAUSE (COM1 + 2)
@@ -48,6 +50,7 @@
 #define LINE_STATUS (COM1 + 5)
 #define STATUS_RECEIVED 0x01
 #define STATUS_OVERRUN 0x02
+#define STATUS_BREAK 0x10
 #define STATUS_MAY_SEND 0x20
 #define STATUS_ALL_SENT 0x40
 
@@ -68,6 +71,8 @@ static struct tty *terminal;
 static uint8_t early_input[2 * FIFO_SIZE]; /* what came before there was a terminal */
 static unsigned early_count;
 static bool input_paused;
+static bool break_waiting; /* for its dump of the processes */
+static bool next_is_break; /* a break also arrives as a zero byte, which nobody typed */
 static uint8_t enabled_interrupts;
 
 static uint8_t queue[QUEUE_SIZE];
@@ -84,12 +89,15 @@ static uint8_t read_status(void)
 
 	if (status & STATUS_OVERRUN)
 		overruns++;
+	if (status & STATUS_BREAK && terminal)
+		break_waiting = next_is_break = true;
 	return status;
 }
 
 static void update_interrupts(void)
 {
-	uint8_t wanted = (input_paused ? 0 : ENABLE_RECEIVE) | (queue_in != queue_out ? ENABLE_TRANSMIT : 0);
+	uint8_t wanted = ENABLE_LINE_STATUS | (input_paused ? 0 : ENABLE_RECEIVE) |
+	                 (queue_in != queue_out ? ENABLE_TRANSMIT : 0);
 
 	if (terminal && wanted != enabled_interrupts) {
 		enabled_interrupts = wanted;
@@ -116,13 +124,27 @@ static void pause_input(bool paused)
 	hardware_write(MODEM_CONTROL, MODEM_DTR | MODEM_CONNECT_IRQ | (paused ? 0 : MODEM_RTS));
 }
 
+static void take_byte(void)
+{
+	uint8_t byte = hardware_read(DATA);
+
+	if (byte == 0 && next_is_break)
+		next_is_break = false;
+	else
+		tty_input(terminal, byte);
+}
+
 static void receive(void)
 {
-	while (!input_paused && read_status() & STATUS_RECEIVED) {
+	while (read_status() & STATUS_RECEIVED && !input_paused) {
 		if (tty_input_room(terminal) > 0)
-			tty_input(terminal, hardware_read(DATA));
+			take_byte();
 		else
 			pause_input(true);
+	}
+	if (break_waiting) {
+		break_waiting = false;
+		processes_dump();
 	}
 }
 

@@ -7,11 +7,6 @@
 
 #define BACKTRACE_LINES 18 /* so that a whole panic fits a screen of 25 */
 
-/* What a function's first two instructions leave on the stack. */
-struct call_frame {
-	uintptr_t caller_frame, return_address;
-};
-
 extern const char symbols_start[], symbols_end[];
 
 const char *symbol_find(uintptr_t address, uintptr_t *start)

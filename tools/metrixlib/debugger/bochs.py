@@ -46,7 +46,8 @@ def breakpoint_commands(address: int) -> list[str]:
     """Bochs has 16 breakpoints of each of three kinds, and an inlined function may need more than 16."""
     if address < KERNEL_BASE:
         return [f"lb {address:#x}", f"vb {USER_CODE_SELECTOR}:{address:#x}"]
-    return [f"vb {KERNEL_CODE_SELECTOR}:{address:#x}", f"pb {address - KERNEL_BASE:#x}", f"lb {address:#x}"]
+    # The last is blind until the kernel has loaded its own segments.
+    return [f"lb {address:#x}", f"pb {address - KERNEL_BASE:#x}", f"vb {KERNEL_CODE_SELECTOR}:{address:#x}"]
 
 
 class Bochs:
@@ -106,12 +107,15 @@ class Bochs:
     def breakpoint_numbers(self) -> set[int]:
         return set(map(int, re.findall(r"^ *(\d+) \wbreakpoint", self.ask("blist"), re.MULTILINE)))
 
-    def add_breakpoint(self, address: int) -> int:
+    def has_trap_table(self) -> bool:
+        table = re.search(r"idtr:base=(\w+)", self.ask("sreg"))
+        return table is not None and int(table[1], 16) >= KERNEL_BASE
+
+    def add_breakpoint(self, address: int, spare_first_kind: bool = False) -> int:
         """Returns Bochs's number for it."""
         before = self.breakpoint_numbers()
-        for command in breakpoint_commands(address):
+        for command in breakpoint_commands(address)[int(spare_first_kind):]:
             self.ask(command)
             if added := self.breakpoint_numbers() - before:
                 return added.pop()
-        raise Refused("Bochs has no breakpoint left: it has 48, and each inlined copy of a function takes "
-                      "one. Delete some, or use EMU=qemu.")
+        raise Refused(f"Bochs has no breakpoint left for {address:#x}. Delete some, or use EMU=qemu.")

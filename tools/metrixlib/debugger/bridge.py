@@ -9,6 +9,7 @@ import re
 import socket
 
 from .bochs import REGISTERS, SEGMENTS, Bochs, Ended, Refused
+from .breakpoints import Breakpoints
 
 PACKET = re.compile(rb"\$([^#]*)#..")
 INTERRUPTED, TRAPPED, STOPPED, EXITED = "S02", "S05", "S00", "W00"
@@ -21,7 +22,7 @@ class Bridge:
         self.bochs = bochs
         self.gdb = gdb
         self.received = b""
-        self.breakpoints: dict[int, int] = {}  # Bochs's number, by address
+        self.breakpoints = Breakpoints(bochs, symbols)
         self.watches: dict[int, tuple[int, int, str]] = {}  # address, size and kind, by physical address
         self.interrupt_stubs = range(symbols.get("trap_stubs.stub32", 0), symbols.get("trap_entry", 0))
         self.stub_starts = {address for name, address in symbols.items() if name.startswith("trap_stubs.")}
@@ -69,11 +70,9 @@ class Bridge:
             case "M", [address, _, data]:
                 self.bochs.write(int(address, 16), bytes.fromhex(data))
             case "Z", ["0" | "1", address, _]:
-                if int(address, 16) not in self.breakpoints:
-                    self.breakpoints[int(address, 16)] = self.bochs.add_breakpoint(int(address, 16))
+                self.breakpoints.add(int(address, 16))
             case "z", ["0" | "1", address, _]:
-                if int(address, 16) in self.breakpoints:
-                    self.bochs.ask(f"d {self.breakpoints.pop(int(address, 16))}")
+                self.breakpoints.remove(int(address, 16))
             case "Z", ["2" | "3" as kind, address, size]:
                 self.watch(int(address, 16), int(size, 16), kind)
             case "z", ["2" | "3", address, _]:
@@ -84,6 +83,7 @@ class Bridge:
                 return self.step()
             case "q", ["Rcmd", command]:
                 self.show(self.bochs.ask(bytes.fromhex(command).decode(errors="replace"), self.gdb))
+                self.breakpoints.undo_trap()
             case "q", ["Supported", *_]:
                 return "PacketSize=1000;QStartNoAckMode+;swbreak+"
             case "Q", ["StartNoAckMode"]:
@@ -120,7 +120,9 @@ class Bridge:
         return self.explain(self.bochs.ask("c", self.gdb))
 
     def explain(self, said: str) -> str:
-        if self.bochs.interrupted:
+        interrupted = self.bochs.interrupted
+        self.breakpoints.undo_trap()
+        if interrupted:
             return INTERRUPTED
         if reply := self.watch_reply(said):
             return reply
@@ -154,8 +156,10 @@ class Bridge:
         number = self.bochs.add_breakpoint(address)
         while True:
             said = self.bochs.ask("c", self.gdb)
-            now = self.bochs.registers()
-            if self.bochs.interrupted or now["eip"] != address or now["esp"] == stack:
+            interrupted, now = self.bochs.interrupted, self.bochs.registers()
+            if interrupted or now["eip"] != address or now["esp"] == stack:
                 break
         self.bochs.ask(f"d {number}")
+        if interrupted:
+            return INTERRUPTED
         return None if (now["eip"], now["esp"]) == (address, stack) else self.explain(said)

@@ -19,13 +19,14 @@ from .session import Console, StoppedMachine, Target
 
 LOG_NAME = "debugger.log"
 SLOTS_OF_A_KIND = 16
-STOP = re.compile(r"^\(0\) \[0x\w+\] \w{4}:(\w+) ")
+STOP = re.compile(r"^\(0\) \[0x\w+\] \w{4}:(\w{8,}) ")  # in protected mode
 LINE_ROW = re.compile(r"^(\S+) +(\d+) +0x(\w+) .*x$", re.MULTILINE)  # an x marks the start of a statement
 
 
 def line_symbols(executable: Path) -> list[tuple[int, str]]:
     table = run_program(binutil("objdump"), "--wide", "--dwarf=decodedline", executable).decode()
-    return [(int(address, 16), f"{Path(file).name}:{line}") for file, line, address in LINE_ROW.findall(table)]
+    rows = LINE_ROW.findall(table)
+    return [(int(address, 16), f"{Path(file).name}:{line}") for file, line, address in rows]
 
 
 def describe(target: Target, address: int) -> str:
@@ -43,7 +44,8 @@ class WindowedMachine(StoppedMachine):
         self.lines = [symbol for executable in target.executables for symbol in line_symbols(executable)]
         self.commands = []
         for index, address in enumerate(places):
-            kinds = breakpoint_commands(address)
+            # A physical breakpoint would also stop the boot loader, which runs at the same place.
+            kinds = [command for command in breakpoint_commands(address) if not command.startswith("pb")]
             if index >= SLOTS_OF_A_KIND * len(kinds):
                 raise MetrixError(f"{target.place} was inlined in more places than Bochs has breakpoints")
             self.commands.append(kinds[index // SLOTS_OF_A_KIND])

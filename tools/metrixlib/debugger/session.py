@@ -153,6 +153,7 @@ def debug(computer: Computer, image: Path, target: Target, is_job: bool) -> int:
         command = gdb_command("converse") if os.isatty(0) else gdb_command("follow_script", "-batch")
         # Ctrl-C is for gdb, which stops the guest with it.
         signal.signal(signal.SIGINT, lambda *_: None)
-        status = subprocess.run(command, cwd=TOP, env=environment, pass_fds=[console.keys]).returncode
-        console.finish()
-    return status
+        try:
+            return subprocess.run(command, cwd=TOP, env=environment, pass_fds=[console.keys]).returncode
+        finally:
+            console.finish()

@@ -18,6 +18,8 @@ def command(name: str, listed: bool = True) -> Callable[[Action], Action]:
             __doc__ = action.__doc__
 
             def invoke(self, argument: str, from_terminal: bool) -> None:
+                if listed and not gdb.selected_thread():
+                    raise gdb.GdbError("The machine is off.")
                 try:
                     action(argument.strip())
                 except gdb.error as error:

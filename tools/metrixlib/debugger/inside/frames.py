@@ -149,6 +149,8 @@ class Tidier:
     name, enabled, priority = "metrix", True, 100
 
     def filter(self, decorators: Iterator[Any]) -> Iterator[Any]:
+        # If a command was cut short, start.py's setting is still on, and gdb would crash at a marker.
+        gdb.execute("set print frame-info auto")
         for decorator in decorators:
             frame = decorator.inferior_frame()
             if state.sleeper and frame.pc() == gdb.newest_frame().pc() and frame.level() < self.borrowed():

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from . import Value, gdb
 
 KERNEL_BASE = 0xC0000000
-KERNEL_STACKS = 0xF0000000
 USER_PROGRAMS = 0x08000000  # where the linker puts them
 PAGE_SIZE = 4096
 NAME_LENGTH = 15  # the kernel keeps this much of a program's name
@@ -18,8 +17,10 @@ def variable(name: str, file: str | None = None) -> Value:
     return gdb.lookup_global_symbol(name).value()
 
 
-def pointer(address: int, struct: str) -> Value:
-    return gdb.Value(address).cast(gdb.lookup_type(f"struct {struct}").pointer())
+def pointer(address: int, struct: Value) -> Value:
+    """`struct` is a structure's tag, or a gdb.Type."""
+    kind = gdb.lookup_type(f"struct {struct}") if isinstance(struct, str) else struct
+    return gdb.Value(address).cast(kind.pointer())
 
 
 def words(address: int, count: int) -> list[int]:
@@ -31,13 +32,13 @@ def word(address: int) -> int:
     return words(address, 1)[0]
 
 
-def items(head: Value, struct: str, member: str) -> Iterator[Value]:
+def items(head: Value, struct: Value, member: str) -> Iterator[Value]:
     """Pointers to the structures on a list."""
     offset = int(pointer(0, struct)[member].address)
     link, seen = int(head["next"]), set()
     while link != int(head.address):
         if link in seen or link == 0:
-            raise gdb.GdbError(f"The list of struct {struct} is broken at {link:#x}, or is being changed.")
+            raise gdb.GdbError(f"A list is broken at {link:#x}, or is being changed.")
         seen.add(link)
         yield pointer(link - offset, struct)
         link = word(link)

@@ -25,6 +25,8 @@ BOCHS_COMMANDS = ("r", "reg", "regs", "sreg", "creg", "dreg", "fpu", "page", "xp
 def pass_to_bochs(line: str) -> None:
     if not line:
         raise gdb.GdbError("Usage: bochs COMMAND; `bochs help` lists them.")
+    if not gdb.selected_thread():
+        raise gdb.GdbError("The machine is off.")
     before = gdb.newest_frame().pc()
     gdb.execute(f"monitor {line}")
     # It may have run the machine, or changed it.

@@ -13,10 +13,12 @@ __all__ = ["views"]  # importing it defines its commands
 
 PROMPT = "(metrix) "
 LOADER_MAGIC = 0x2BADB002  # in eax at the kernel's first instruction; the boot loader runs at 1 MB too
+EARLY_BREAKPOINTS = 30  # all that Bochs can have until the kernel has its trap table
 ELF_ENTRY = slice(24, 28)
 OPENS_BLOCK = re.compile(r"(if|while|commands|define|document)\b|python$")
 SETTINGS = (
     "confirm off", "pagination off", "width 0", "breakpoint pending off", "osabi none", "print pretty on",
+    "print null-stop on",
     "print inferior-events off", "print entry-values compact",
     "disassembly-flavor intel", "backtrace past-main on", "backtrace past-entry on", "backtrace limit 1000",
     # A program's code can be read even before it has been paged in.
@@ -46,6 +48,10 @@ def load_symbols() -> None:
 
 def addresses_of(place: str) -> list[int]:
     return [line.pc for line in gdb.decode_line(place)[1] or [] if line.pc]
+
+
+def first_stops() -> list[int]:
+    return addresses_of(re.split(r"\sif\b", settings["place"])[0])
 
 
 class Running(gdb.Function):  # type: ignore[misc]
@@ -117,6 +123,8 @@ def run_to_first_stop() -> None:
     if settings["place"] == "start":
         gdb.execute("frame")
         return
+    if settings["emulator"] == "bochs" and settings["place"] and len(first_stops()) > EARLY_BREAKPOINTS:
+        gdb.execute("tbreak descriptors_init\ncontinue\nfinish")
     gdb.execute(f"break {settings['place']}" if settings["place"] else "tbreak kmain")
     gdb.execute("continue")
 
@@ -135,7 +143,6 @@ def start() -> None:
     gdb.events.breakpoint_modified.connect(confine)
     gdb.events.cont.connect(note_resume)
     gdb.events.stop.connect(note_stop)
-    gdb.events.exited.connect(lambda _: print("The machine is off."))
     run_to_first_stop()
 
 
@@ -144,7 +151,8 @@ def attempt(action: Any, *arguments: str) -> bool:
         action(*arguments)
     except (gdb.error, gdb.GdbError) as error:
         # QEMU just hangs up when it is switched off.
-        if "Remote connection closed" in str(error):
+        if re.match("Remote connection closed|Remote communication error", str(error)):
+            print("The machine is off.")
             return True
         sys.stdout.flush()
         print(error, file=sys.stderr)
@@ -156,8 +164,7 @@ def attempt(action: Any, *arguments: str) -> bool:
 
 def locate() -> None:
     load_symbols()
-    place = re.split(r"\sif\b", settings["place"])[0]
-    attempt(lambda: print("".join(f"address {address}\n" for address in addresses_of(place))))
+    attempt(lambda: print("".join(f"address {address}\n" for address in first_stops())))
 
 
 def converse() -> None:
@@ -166,7 +173,7 @@ def converse() -> None:
 
 
 def follow_script() -> None:
-    """Carries out the commands on standard input. Unlike gdb's `source`, it echoes them and outlives errors."""
+    """Carries out standard input. Unlike gdb's `source`, it echoes each command and outlives errors."""
     succeeded, block, depth = attempt(start), [], 0
     with open(0, errors="replace", closefd=False) as script:
         for line in filter(None, map(str.strip, script)):

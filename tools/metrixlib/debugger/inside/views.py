@@ -10,6 +10,7 @@ ENTRIES = 1024  # in a page table or a directory
 PRESENT = 1
 ENTRY_BITS = {PRESENT: "present", 2: "writable", 4: "user", 0x20: "accessed", 0x40: "dirty"}
 USUAL_ROWS = 20
+NAME_CACHE = "kern/fs/namecache.c"
 
 
 def state_of(task: Value) -> str:
@@ -122,20 +123,34 @@ def page_rows() -> Iterator[str]:
 
 def name_rows() -> Iterator[str]:
     """The name cache is a lab, so its structures are the student's: this only shows what is there."""
-    tables = {symbol.name: symbol for symbol in file_statics("kern/fs/namecache.c")}
-    if not tables:
+    symbols = own_symbols(NAME_CACHE)
+    variables = {symbol.name: symbol.value() for symbol in symbols
+                 if symbol.is_variable and not symbol.name.startswith("kstat_")}
+    if not variables:
         raise gdb.GdbError("This kernel has no name cache yet.")
-    yield "The variables of kern/fs/namecache.c; follow one with print 'namecache.c'::NAME"
-    for name, symbol in sorted(tables.items()):
-        yield f"{name} = {symbol.value().format_string(max_elements=4, max_depth=2)}"
+    yield ", ".join(f"{name} = {one_line(value)}" for name, value in sorted(variables.items()))
+    # With one list and one kind of link, there is no doubt what is on the list.
+    heads = [value for value in variables.values() if value.type.tag == "list"]
+    links = [(symbol.name, field.name) for symbol in symbols
+             if symbol.addr_class == gdb.SYMBOL_LOC_TYPEDEF and symbol.type.code == gdb.TYPE_CODE_STRUCT
+             for field in symbol.type.fields() if field.type.tag == "list"]
+    if len(heads) == len(links) == 1:
+        kind = next(symbol.type for symbol in symbols if symbol.name == links[0][0])
+        for entry in kernel.items(heads[0], kind, links[0][1]):
+            yield f"{int(entry):#x} {one_line(entry.dereference())}"
 
 
-def file_statics(file: str) -> Iterator[Value]:
+def one_line(value: Value) -> str:
+    return str(value.format_string(max_elements=48, max_depth=2, pretty_structs=False, symbols=False))
+
+
+def own_symbols(file: str) -> list[Value]:
+    """The static variables and the types that a file defines."""
     try:
         block = gdb.decode_line(f"{file}:1")[1][0].symtab.static_block()
     except gdb.error:
-        return
-    yield from (symbol for symbol in block if symbol.is_variable and not symbol.name.startswith("kstat_"))
+        return []
+    return [symbol for symbol in block if symbol.symtab and symbol.symtab.filename.endswith(file)]
 
 
 @command("cache")

@@ -1,0 +1,220 @@
+"""`make debug`, driven as a student would, and the kernel's dump of its processes."""
+
+import os
+import pty
+import re
+import select
+import shlex
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+
+from metrixlib import host
+
+PROMPT = "(metrix) "
+EMULATORS = ["bochs", pytest.param("qemu", marks=pytest.mark.full)]
+
+
+def make_debug(script, *variables, status=0):
+    """Returns what came before the first prompt, and then each command's output."""
+    done = subprocess.run(["timeout", "45", "make", "-s", "debug", *variables], cwd=host.TOP,
+                          input="\n".join(script) + "\n", env=host.environment_without_make(),
+                          stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    assert done.returncode == status, done.stdout
+    first, *rest = done.stdout.split(PROMPT)
+    return [first, *(output.partition("\n")[2] for output in rest)]
+
+
+def functions(backtrace):
+    return re.findall(r"^#\d+ +(?:0x\w+ in )?(<.*?>|\w+)", backtrace, re.MULTILINE)
+
+
+def line_of(file, text):
+    return next(number for number, line in enumerate((host.TOP / file).read_text().splitlines(), 1)
+                if text in line)
+
+
+def walks():
+    """The manual's sessions, each a list of (command, lines that it prints)."""
+    sessions = []
+    for block in re.findall(r"```console\n(.*?)```", (host.TOP / "docs/debugging.md").read_text(), re.DOTALL):
+        for line in block.splitlines():
+            if line.startswith("$ "):
+                sessions.append([(line, [])])
+            elif line.startswith(PROMPT):
+                sessions[-1].append((line.removeprefix(PROMPT), []))
+            elif line != "...":
+                sessions[-1][-1][1].append(line)
+    return sessions
+
+
+def pattern(line):
+    """Addresses, line numbers and the like may drift; the values that `print` shows may not."""
+    if value := re.match(r"\$\d+( = .*)", line):
+        return re.escape(value[1]) + "\n"
+    line = re.sub(r"(^|(?<=  ))0x\w+ in ", "", line)
+    pieces = re.split(r"(\(\.\.\.\)|0x[0-9a-f]+|\d+(?:\.\d+)?|\s+)", line.strip())
+    loose = [r"\(.*\)" if piece == "(...)" else r"\s+(0x\w+ in )?" if piece.isspace() else r"[\dxa-f.]+"
+             for piece in pieces[1::2]]
+    return "".join(re.escape(fixed) + rest for fixed, rest in zip(pieces[::2], [*loose, ""]))
+
+
+@pytest.mark.parametrize("stage", [None, pytest.param(0, marks=pytest.mark.full)])
+@pytest.mark.parametrize("number", [0, 1], ids=["system call", "page fault"])
+def test_the_manuals_walk(number, stage):
+    (start, *commands), expected = zip(*walks()[number])
+    variables = shlex.split(start.removeprefix("$ make debug"))
+    outputs = make_debug(commands, *variables, *([] if stage is None else [f"STAGE={stage}"]))
+    assert len(outputs) == len(expected) > 10
+    for command, lines, output in zip((start, *commands), expected, outputs):
+        position = 0
+        for line in lines:
+            found = re.compile(pattern(line)).search(output, position)
+            assert found, f"`{command}` should print {line!r}, but printed:\n{output}"
+            position = found.end()
+
+
+@pytest.mark.parametrize("emu", EMULATORS)
+def test_a_session_at_the_shell(emu):
+    line = line_of("kern/sys/descriptors.c", "descriptor_install(fd, file, flags & O_CLOEXEC)")
+    script = {
+        "line": f'tbreak descriptors.c:{line} if $running("cat")', "typing": "type cat /etc/passwd",
+        "open": "continue", "ps": "ps", "shell": "stack current->process->parent->pid",
+        "vnodes": "cache vnodes 1000", "pages": "cache pages 1000", "names": "cache names 1000",
+        "counters": "counters vnode.cached", "cached": "counters cache.pages",
+        "inlined": "break list_append", "append": "continue", "callers": "backtrace", "delete": "delete",
+        "watch": "watch syscall_count", "watched": "continue", "unwatch": "delete",
+        "clock": "tbreak interrupt_dispatch if !from_user", "tick": "continue", "interrupt": "backtrace",
+        "break": "type kstat debug.panic=2", "panic": "continue", "post mortem": "backtrace",
+    }
+    out = dict(zip(["start", *script], make_debug(script.values(), f"EMU={emu}")))
+    assert re.search(r"kmain \(\) at kern/main.c:\d+", out["start"])
+    assert f"descriptors.c:{line}\n{line}\t\tdescriptor_install(" in out["open"]
+    assert re.findall(r"(\w+) +\d+ 0x\w+ (\w+)", out["ps"])[-2:] == [("sleeping", "sh"), ("running", "cat")]
+    assert "sys_wait4" in functions(out["shell"]) and "sys_open" not in out["shell"]
+    assert out["vnodes"].count("\n0x") == int(out["counters"].split()[1]) > 0
+    assert out["pages"].count("\n0x") == int(out["cached"].split()[1]) > 0
+    assert "passwd" in out["names"], out["names"]
+    assert functions(out["callers"])[0] == "list_append"
+    old, new = map(int, re.findall(r"value = (\d+)", out["watched"]))
+    assert new == old + 1
+    assert re.search(r"<interrupt \d+> \(\)\n#\d+ .* at \S*(kern|arch|drivers)/", out["interrupt"])
+    assert "panic: page fault writing" in out["panic"]
+    callers = functions(out["post mortem"])
+    assert callers[callers.index("<page fault>") + 1] == "demonstrate_panic" and "<system call>" in callers
+
+
+@pytest.mark.full
+def test_bochs_and_qemu_stop_at_the_same_copies_of_an_inlined_function():
+    """There are more copies than Bochs has breakpoints; the fillers leave it none for any of them."""
+    fillers = [f"break *(char *) &kernel_end + {offset}" for offset in range(32)]
+    script = ["delete", *fillers, "break list_append", *["continue", "print/x $pc"] * 8, "delete", "continue"]
+    stops = {}
+    for emu in ("bochs", "qemu"):
+        text = "".join(make_debug(script, f"EMU={emu}", "AT=process_start_init", "CMD=echo survived"))
+        assert "survived" in text
+        stops[emu] = re.findall(r"^\$\d+ = (\w+)", text, re.MULTILINE)
+    assert stops["bochs"][:3] == stops["qemu"][:3] and len(stops["bochs"]) == 8
+
+
+@pytest.mark.full
+def test_interrupts_do_not_divert_steps():
+    """The shell spins in user mode, over a clock tick."""
+    script = ["delete", "tbreak interrupt_dispatch if from_user", "continue", "tbreak return_to_user",
+              "continue", "finish", "counters clock", "ptime",
+              "set $entered = 0", "set $steps = 0",
+              # Run to just before the next tick, of which there are 100 in 50 million instructions.
+              "bochs s 499000", "while $steps++ < 1500", "stepi",
+              "set $entered += (unsigned) $pc >= 0xc0000000", "end", "print $entered", "ptime"]
+    out = make_debug(script, "AT=main", "PROGRAM=sh", "CMD=while :; do :; done")
+    assert out[-2].endswith(" = 0\n")
+    before, after = (int(re.search(r"\d+", text)[0]) for text in (out[8], out[-1]))
+    assert after - before > 499000 + 1500, "no interrupt came"
+
+
+@pytest.mark.full
+def test_bochs_commands_move_the_machine_under_gdb():
+    out = make_debug(["bochs s 1", "print $pc", "r", 'lb "sys_open"', "continue", "backtrace 1", "nonsense",
+                      "process"], "AT=start", status=2)
+    assert "boot/start.asm" in out[0]
+    assert re.search(r"0x(\w+)", out[2])[1] in out[3]
+    assert functions(out[6]) == ["sys_open"]
+    assert "Undefined command" in out[7] and "(init)" in out[8]
+
+
+@pytest.mark.parametrize("arguments, complaint", [
+    (["--at", "no_such_function"], 'Function "no_such_function" not defined'),
+    (["--program", "no_such_program"], "no_such_program is not a compiled program"),
+    (["--gui", "--emu", "qemu"], "does not go with QEMU"),
+])
+def test_mistakes_are_named_before_booting(metrix, arguments, complaint):
+    done = metrix("debug", *arguments)
+    assert (done.returncode, done.stdout) == (125, b"") and complaint in done.stderr.decode()
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("emu", ["bochs", "qemu"])
+def test_on_a_terminal(emu):
+    child, terminal = pty.fork()
+    if child == 0:
+        os.execve(sys.executable, [sys.executable, str(host.TOP / "tools/metrix"), "debug", "--emu", emu],
+                  os.environ | {"TERM": "dumb"})
+
+    def converse(keys, awaited):
+        os.write(terminal, keys.encode())
+        text, deadline = "", time.monotonic() + 90
+        while not re.search(awaited, text, re.DOTALL):
+            assert select.select([terminal], [], [], max(deadline - time.monotonic(), 0))[0], text
+            text += os.read(terminal, 4096).decode()
+
+    try:
+        converse("", r"kmain.*\(metrix\) ")
+        converse("console\n", "# ")
+        converse("echo $((6 * 7))\r", "42.*# ")
+        converse("\x1d", r"SIGINT.*\(metrix\) ")
+        converse("continue\n", "Continuing")
+        time.sleep(0.5)
+        converse("\x03", r"SIGINT.*\(metrix\) ")
+        converse("break sys_sync\nconsole\n", "keys now go")
+        converse("sync\r", r"sys_sync.*\(metrix\) ")
+        converse("ps\n", r"running.* sync")
+        os.write(terminal, b"quit\n")
+        status, child = os.waitpid(child, 0)[1], None
+        assert status == 0
+    finally:
+        if child:
+            os.kill(child, signal.SIGTERM)
+            os.waitpid(child, 0)
+        os.close(terminal)
+
+
+def test_a_key_or_a_serial_break_dumps_the_processes(boot):
+    console = boot()
+    console.send("sleep 1000 & echo start''ed; cat\r")
+    console.expect("started")
+    time.sleep(0.5)
+    for request in ("sendkey ctrl-f12", "sendkey ctrl-scroll_lock", "chardev-send-break serial0"):
+        assert not console.monitor(request)
+        dump = console.expect(r", running\n.*\[trap \d+ at c\w+\] \w+.*\n", 10)
+        assert re.search(r"sleep, sleeping\n.* sys_\w*sleep\w* syscall_entry\n", dump)
+        assert re.search(r"cat, sleeping\n.* syscall_entry\n", dump), dump
+    console.send("typed\r")
+    assert console.expect("typed\ntyped\n") == "typed\ntyped\n", "the request was also taken as input"
+
+
+def test_the_dump_names_a_kernel_function_that_loops(boot, tmp_path):
+    """The bug is put in from outside: sys_sync becomes a jump to itself."""
+    console = boot(extra=["-gdb", f"unix:{tmp_path}/gdb,server=on,wait=off"])
+    host.run_program(host.find_program("gdb-multiarch", "gdb"), "-batch", "-nx", host.BUILD / "metrix.elf",
+                     "-ex", f"target remote {tmp_path}/gdb", "-ex", "set *(short *) sys_sync = 0xfeeb",
+                     "-ex", "detach")
+    console.send("sync\r")
+    console.expect("sync\n")
+    time.sleep(1)
+    for request in ("sendkey ctrl-f12", "chardev-send-break serial0"):
+        console.monitor(request)
+        dump = console.expect(r", running\n.*\n", 10)
+        assert re.search(r"sync, running\n.*\[trap 3[36] at \w+\] sys_sync", dump), dump
