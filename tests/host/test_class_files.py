@@ -99,7 +99,7 @@ def sheet(folder, data):
     ROSTER.replace(",", "\t").replace("\t ", ", ").encode("utf-16"),
     "sep=;\r\n" + ROSTER.replace(",", ";").replace("; ", ", "),
     "Operating systems,,\n,,\n" + ROSTER.replace("ID", " Student_ID ").replace("007", '"=""007"""'),
-    ROSTER + "\nTotal,3,\n"])
+    ROSTER + "\nTotal,3,\n", ROSTER + "---,,\n"])
 def test_a_roster_as_spreadsheets_save_it(tmp_path, data):
     students = roster.read_roster(sheet(tmp_path, data))
     assert [(each.id, each.name) for each in students] == [
@@ -123,6 +123,10 @@ def test_whose_a_file_is(tmp_path, file, ids):
     assert [each.id for each in roster.owners(file, roster.read_roster(sheet(tmp_path, ROSTER)))] == ids
 
 
+def test_a_student_is_not_taken_for_a_summary(tmp_path):
+    assert [each.id for each in roster.read_roster(sheet(tmp_path, "username\nsum\nTotal\n"))] == ["sum"]
+
+
 def marks(folder, text):
     students = roster.read_roster(sheet(folder, ROSTER))
     roster.read_marks(sheet(folder, text), students, QUESTIONS)
@@ -130,7 +134,7 @@ def marks(folder, text):
 
 
 def test_marks(tmp_path):
-    text = "id;Prediction (5);Cold cost\n7;4,5;8/10\nann@example.edu;0;\nAverage;2,25;8\n"
+    text = "id;Prediction（5）;Cold cost\n7;4,5E+00;8/10\nann@example.edu;0;\nAverage;2,25;8\n"
     assert marks(tmp_path, text) == {"007": {"prediction": 4.5, "cold-cost": 8}, "1": {"prediction": 0}}
 
 

@@ -38,6 +38,16 @@ def solve(student, lab):
     write_files(student.top, solved | handed_in(lab), replacing=now)
 
 
+def write_own_lab_1(student):
+    """The second solution, or else the first under other names; with lines where lab 2 puts its own."""
+    if (second := TOP / "labs/01-symlinks/instructor/second.patch").exists():
+        student.git("apply", str(second))
+    else:
+        write_files(student.top, {name: re.sub(b"(symlink_follow|suspended)", rb"my_\1", data)
+                                  for name, data in pack(1).after.items()})
+    student.edit("kern/fs/namei.c", LOOKUP, "\t/* The name may be a link's. */\n" + LOOKUP)
+
+
 def score(student, lab):
     report = student.make("grade", f"LAB={lab}")
     return float(re.search(r"^Score: (.*)/100\n\Z", report, re.MULTILINE)[1]), report
@@ -49,7 +59,7 @@ def test_a_student_who_is_stuck_on_lab_2_finishes_the_course(tmp_path):
     student = Clone(tmp_path / "my metrix")
 
     student.make("begin", "LAB=1")
-    student.git("apply", str(TOP / "labs/01-symlinks/instructor/second.patch"))
+    write_own_lab_1(student)
     own_lab_1 = student.read("kern/fs/symlink.c")
 
     student.make("begin", "LAB=2")

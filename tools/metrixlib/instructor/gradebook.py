@@ -13,6 +13,7 @@ from ..grading.rubric import Rubric
 from ..repository import Files, write_files
 from ..results import cell
 from .roster import Student, owners, stem
+from .sheets import words
 
 FORMAT = 1
 LONGEST_FILE_NAME = 60
@@ -134,10 +135,10 @@ class Gradebook:
             shutil.rmtree(folder / part, ignore_errors=True)
         rows, taken = [], set[str]()
         for entry in self.entries:
-            name = re.sub(r"[^\w@-]+", "_", entry.student.id)[:LONGEST_FILE_NAME] or "_"
-            while name.casefold() in taken:
+            name = re.sub(r"[^a-z0-9-]", "_", "-".join(words(entry.student.id)))[:LONGEST_FILE_NAME] or "_"
+            while name in taken:
                 name += "_"
-            taken.add(name.casefold())
+            taken.add(name)
             write_files(folder, {f"feedback/{name}.txt": self.feedback(entry).encode(errors="replace")})
             if entry.grade:
                 write_files(folder / "prose" / name,

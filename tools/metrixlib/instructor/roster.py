@@ -21,7 +21,7 @@ COMMENTS = ("comment", "comments", "feedback")
 PERSON = {*IDS, *NAMES, *FIRST_NAMES, *LAST_NAMES}
 WANTED = "a column called id, username, email or name"
 
-# Rows that a spreadsheet's owner, or Canvas, adds.
+# Rows that a spreadsheet's owner, or Canvas, adds. In lower case, these are usernames.
 SUMMARIES = {"total", "totals", "grandtotal", "sum", "average", "mean", "median", "pointspossible"}
 # What a file's name says that is not about its owner: the lab, a browser's "(1)", and Moodle's ending.
 NOISE = re.compile(r"(?<![a-z])lab[ _-]?\d\d?(?!\d)|\(\d+\)|_\d+_assignsubmission.*", re.IGNORECASE)
@@ -51,7 +51,8 @@ def student_in(row: Row) -> Student | None:
     """None for a row that is about no one."""
     name = first_of(row, NAMES) or f"{first_of(row, FIRST_NAMES)} {first_of(row, LAST_NAMES)}".strip()
     ids = list(filter(None, map(row.cells.get, IDS)))
-    if not (ids or name) or heading((ids or [name])[0]) in SUMMARIES:
+    labels = [each for each in (*ids, name) if re.search(r"[^\W\d]", each)]
+    if not (ids or name) or len(labels) == 1 and not labels[0].islower() and heading(labels[0]) in SUMMARIES:
         return None
     for each in ids:
         if re.fullmatch(r"\d[.,]\d+E\+\d+", each, re.IGNORECASE):
@@ -102,7 +103,7 @@ def read_mark(row: Row, question: Question) -> float | None:
     text = row.cells[heading(question.name)]
     if text in ("", "-"):
         return None
-    match = re.fullmatch(rf"\+?(\d+(?:[.,]\d*)?|[.,]\d+)(?: ?/ ?{question.points:g})?", text)
+    match = re.fullmatch(rf"\+?((?:\d+[.,]?\d*|[.,]\d+)(?:[eE][+-]\d+)?)(?: ?/ ?{question.points:g})?", text)
     if not match or (mark := float(match[1].replace(",", "."))) > question.points:
         raise MetrixError(f"{row.where}: {question.name} is `{text}`; give a number from 0 to "
                           f"{question.points:g}, or leave it empty")

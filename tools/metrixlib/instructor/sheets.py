@@ -48,7 +48,7 @@ def decode(path: Path) -> str:
 
 def tidy(cell: str) -> str:
     """Also takes off what makes a spreadsheet keep 007 as text: ="007" or '007."""
-    text = " ".join(unicodedata.normalize("NFC", cell).replace("\ufeff", "").replace("\u200b", "").split())
+    text = " ".join(unicodedata.normalize("NFKC", cell).replace("\ufeff", "").replace("\u200b", "").split())
     return re.sub(r"""^="(.*)"$|^'(?=[\d=+@-])""", r"\1", text)
 
 
@@ -62,7 +62,7 @@ def split(path: Path, text: str, separator: str) -> list[tuple[str, list[str]]]:
     except csv.Error as error:
         rows.append((f"{path}:{reader.line_num}: {error}", []))
         return rows
-    return [row for row in rows if any(row[1])]
+    return [row for row in rows if words("".join(row[1]))]
 
 
 def read_sheet(path: Path, is_known: Callable[[str], bool], wanted: str) -> list[Row]:
