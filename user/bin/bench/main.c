@@ -64,6 +64,19 @@ static void list_choices(void)
 	}
 }
 
+/* The time of a wrong answer means nothing, and later failures are the first one's consequences. */
+static void keep_first_failure(void)
+{
+	size_t first = 0;
+
+	/* A failure is the one kind of result that names no row. */
+	while (*results.list[first].series)
+		first++;
+	results.list[0] = results.list[first];
+	strlcpy(results.list[0].series, benchmark->name, LABEL_SIZE);
+	results.count = 1;
+}
+
 bool run_choice(struct choice choice, void (*run)(void))
 {
 	benchmark = choice.benchmark;
@@ -73,19 +86,13 @@ bool run_choice(struct choice choice, void (*run)(void))
 	tcdrain(STDOUT_FILENO);
 	tcdrain(STDERR_FILENO);
 	bool passed = test_isolate(run);
-	size_t kept = 0;
 
-	/* A failure belongs to this row, not to its group; and the time of a wrong answer means nothing. */
-	for (size_t i = 0; i < results.count; i++) {
-		strlcpy(results.list[i].series, benchmark->name, LABEL_SIZE);
-		if (passed || *results.list[i].remark)
-			results.list[kept++] = results.list[i];
-	}
-	results.count = kept;
+	if (!passed)
+		keep_first_failure();
 	return passed;
 }
 
-/* A table on a terminal shows the progress by itself. */
+/* A table shows the progress by itself. */
 static void show_progress(size_t done, size_t all, const char *name)
 {
 	if (output_format != TABLE)

@@ -84,9 +84,7 @@ static void write_to_disk(void)
 /* A second dd would find the cache warm or the blocks in use, so both of these run once. */
 static void time_dd(void (*work)(void), size_t bytes)
 {
-	int64_t time = measure_once(work, 1);
-
-	report_rate(time, bytes);
+	report_rate(measure_once(work, 1), bytes);
 	check_dd_report(bytes);
 }
 

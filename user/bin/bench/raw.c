@@ -64,7 +64,7 @@ void time_raw(void)
 	while (bytes > disk_bytes)
 		bytes /= 2;
 	if (bytes < benchmark->bytes)
-		row_remark("scaled: %zu KB, to fit the disk", bytes / KB);
+		row_remark("scaled: the read is %zu KB, to fit the disk", bytes / KB);
 
 	buffer = new_buffer(fit_memory(bytes, "the buffer"));
 	pieces = bytes / buffer.bytes;

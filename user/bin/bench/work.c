@@ -149,7 +149,8 @@ void report_rate(int64_t time, size_t bytes)
 {
 	report_time(time);
 	figure("size", "KB", bytes, KB, 0);
-	figure("rate", "MB/s", (int64_t)bytes / KB * SECOND, time * KB, 2);
+	if (time > 0)
+		figure("rate", "MB/s", (int64_t)bytes / KB * SECOND, time * KB, 2);
 }
 
 void time_operations(void (*work)(void), uint32_t operations)

@@ -15,11 +15,13 @@
 
 #define LEAST_CALLS 4
 #define REHEARSALS 2
+#define OVERHEAD_TRIALS 3
 
 int64_t measure_least_time = 20 * MILLISECOND;
 
 static struct kstat_list moved; /* by the last measurement */
 static uint32_t operations_done;
+static int64_t time_taken;
 
 int must(int result, const char *what)
 {
@@ -49,6 +51,19 @@ static int64_t time_calls(void (*volatile work)(void), uint32_t calls)
 	return measure_now() - start;
 }
 
+/* Noise only ever adds time, and one disturbed trial would take it off the result. So the shortest counts. */
+static int64_t loop_overhead(uint32_t calls)
+{
+	int64_t shortest = INT64_MAX;
+
+	for (int trial = 0; trial < OVERHEAD_TRIALS; trial++) {
+		int64_t time = time_calls(do_nothing, calls);
+
+		shortest = MIN(shortest, time);
+	}
+	return shortest;
+}
+
 /* Linux has no such counters; there, every list is empty. */
 static void read_counters(struct kstat_list *list)
 {
@@ -59,13 +74,13 @@ static void read_counters(struct kstat_list *list)
 static int64_t measure_calls(void (*work)(void), uint32_t calls, uint32_t operations)
 {
 	struct kstat_list first, before;
-	int64_t overhead = time_calls(do_nothing, calls);
+	int64_t overhead = loop_overhead(calls);
 
 	/* Nothing happens between the first two readings, so they differ by what a reading costs. */
 	kstat_free(&moved);
 	read_counters(&first);
 	read_counters(&before);
-	int64_t time = time_calls(work, calls);
+	time_taken = time_calls(work, calls);
 	read_counters(&moved);
 
 	check(first.count == moved.count && before.count == moved.count, "the list of counters changed");
@@ -78,7 +93,7 @@ static int64_t measure_calls(void (*work)(void), uint32_t calls, uint32_t operat
 	kstat_free(&first);
 	kstat_free(&before);
 	operations_done = calls * operations;
-	return MAX(time - overhead, 0) / operations_done;
+	return MAX(time_taken - overhead, 0) / operations_done;
 }
 
 int64_t measure_once(void (*work)(void), uint32_t operations)
@@ -101,7 +116,15 @@ int64_t measure_loop(void (*work)(void), uint32_t operations)
 	work();
 	while ((time = time_calls(work, calls)) < measure_least_time / 8)
 		calls *= 2;
-	return measure_calls(work, MAX(calls * measure_least_time / time + 1, LEAST_CALLS), operations);
+
+	/* On a noisy machine the trial may have been held up. The measurement is then a better one. */
+	for (;; time = MAX(time_taken, MICROSECOND)) {
+		calls = MAX(calls * measure_least_time / time + 1, LEAST_CALLS);
+
+		int64_t each = measure_calls(work, calls, operations);
+		if (time_taken >= measure_least_time / 2)
+			return each;
+	}
 }
 
 int64_t measure_counted(const char *counter)

@@ -92,6 +92,8 @@ static bool resolve_from(char **resolved, const char *path, bool may_be_missing,
 		path += strlen(name);
 		bool optional = may_be_missing && path[strspn(path, "/")] == '\0';
 		char *target = path_read_link(next);
+		if (!target && errno == ENOSYS) /* before lab 1 nothing is a link, if it is there at all */
+			errno = access(next, F_OK) == 0 ? EINVAL : errno;
 		bool found = target || errno == EINVAL || (errno == ENOENT && optional);
 		if (target && ++*links > MAX_LINKS_FOLLOWED) {
 			errno = ELOOP;
