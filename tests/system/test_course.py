@@ -122,6 +122,7 @@ def test_a_class(tmp_path, submitted):
     with subprocess.Popen([*command, "--jobs=1"], stderr=subprocess.PIPE, text=True) as first:
         assert any("[1/5] ann.zip: 100/100" in line for line in first.stderr)
         first.send_signal(signal.SIGINT)
+        assert "the same command goes on" in first.stderr.read()
     kept = {path: path.stat().st_mtime_ns for path in (grades / "results").iterdir()}
     assert first.returncode == 128 + signal.SIGINT and len(kept) == 1
     assert "Graded 4 of 5" in INSTRUCTOR.command(*command)
