@@ -17,7 +17,7 @@ from metrixlib.instructor.sandbox import Limits, Sandbox
 from metrixlib.instructor.unpack import read_submission
 from metrixlib.repository import write_files
 
-COLLECTS = ["kern/**/*.c", "labs/01-symlinks/answers.md"]
+COLLECTS = ["kern/**/*.c", "labs/0[1-4]-*/answers.md"]
 WANTED = {"kern/main.c": b"int a;\nint b;\n", "arch/x86/cpu.h": b"\n", "labs/01-symlinks/answers.md": b"No"}
 UNWANTED = {"Makefile": b"", "mk/kernel.mk": b"", "boot/kernel.ld": b"", "labs/01-symlinks/rubric.json": b"",
             "kern/._main.c": b"", "kern/.DS_Store": b"", "build/start/1/kern/old.c": b""}

@@ -16,7 +16,8 @@ PLAIN_NAME = re.compile(r"\w[\w.+-]*(/\w[\w.+-]*)*", re.ASCII)
 def matches(name: str, pattern: str) -> bool:
     """As Path.glob would, for a file that is in an archive."""
     meanings = {"**/": "(?:.*/)?", "*": "[^/]*", "?": "[^/]"}
-    expression = "".join(meanings.get(part, re.escape(part)) for part in re.split(r"(\*\*/|\*|\?)", pattern))
+    expression = "".join(meanings.get(part, part if re.fullmatch(r"\[[\w-]+\]", part) else re.escape(part))
+                         for part in re.split(r"(\*\*/|\*|\?|\[[\w-]+\])", pattern))
     return bool(re.fullmatch(expression, name))
 
 
