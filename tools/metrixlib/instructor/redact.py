@@ -12,7 +12,7 @@ from ..repository import Files, Repository, is_text, unix_lines
 
 # Only these go out, so that a gradebook or a test of the solutions cannot go by accident.
 HANDED_OUT = [*(f"{folder}/*" for folder in (*KERNEL_FOLDERS, "docs", "labs", "mk", "tools", "user")),
-              "Makefile", "LICENSE", "setup.cfg", ".clang-format", ".gitattributes", ".gitignore",
+              "Makefile", "LICENSE", "setup.cfg", ".ci/run", ".clang-format", ".gitattributes", ".gitignore",
               "tests/guest/*", "tests/conftest.py", "tests/machines.py", "tests/guest_cases.py",
               "tests/host/test_guest_on_linux.py"]
 SECRET_FOLDERS = {"instructor", "private"}
