@@ -1,0 +1,170 @@
+"""The host's half of lab 4's tests. The rubric has each one's rule. All times are in microseconds."""
+
+import errno
+import itertools
+
+from metrixlib.emulators import INSTRUCTIONS_PER_SECOND
+from metrixlib.grading.guest import Run
+from metrixlib.grading.trial import HOUSEKEEPING_SECONDS, KSTAT, Trial
+
+SECOND = 1_000_000
+TICK = 10_000
+TOLERANCE, SLACK = 0.03, 500
+SPLIT_POINTS = 15
+METADATA_SECTORS = 64
+MODE = "rusage.mode"
+EXACT_MODES = (2, 3)
+
+
+def laps(run: Run, timer: str = "ran") -> list[float]:
+    """How long each load really took, by Bochs's count."""
+    run.ticks(timer)  # fails if there is none
+    return [ticks * SECOND / INSTRUCTIONS_PER_SECOND for ticks in run.laps[timer]]
+
+
+def charges(run: Run) -> list[int]:
+    return [int(value) for value in run.values("charged")]
+
+
+def judge(trial: Trial, what: str, charged: float, ran: float, at_most: float = 0, ticks: int = 0) -> None:
+    """The truth is `ran`, or lies between that and `at_most`, give or take so many clock ticks."""
+    slack = ran * TOLERANCE + SLACK + ticks * TICK
+    trial.between(f"microseconds {what}, which by Bochs's count ran for {ran:.0f}", charged,
+                  round(max(ran - slack, 0)), round((at_most or ran) + slack))
+
+
+def run_time(trial: Trial) -> None:
+    run = trial.case("own", "run", trial.random.randint(100_000, 200_000))
+    judge(trial, "charged to a process", run.number("charged"), sum(laps(run)))
+
+
+def running_slice(trial: Trial) -> None:
+    run = trial.case("own", "bursts", 5)
+    for charged, ran in zip(charges(run), laps(run)):
+        judge(trial, "charged, with no switch since, to a process", charged, ran)
+
+
+def sleep(trial: Trial) -> None:
+    run = trial.case("own", "rest")
+    for how, charged, ran in zip(("slept", "was stopped"), charges(run), laps(run)):
+        judge(trial, f"charged to a process that {how}", charged, ran)
+
+
+def split(trial: Trial) -> None:
+    lesser, greater = trial.random.randint(40_000, 70_000), trial.random.randint(200_000, 250_000)
+    for user, system in (lesser, greater), (greater, lesser):
+        run = trial.case("own", "mix", user, system)
+        computed, ran = sum(laps(run)), sum(laps(run) + laps(run, "copied"))
+        judge(trial, "charged to a process", run.number("charged"), ran)
+        truth = round(100 * computed / ran)
+        trial.between(f"the percentage of user time, which is really {truth}",
+                      100 * run.number("user") // run.number("charged"), truth - SPLIT_POINTS, truth + SPLIT_POINTS)
+
+
+def children(trial: Trial) -> None:
+    run = trial.case("family", "rivals")
+    truths = [int(count) * laps(run)[0] for count in run.values("yardsticks")]
+    for charged, ran in zip(charges(run), truths):
+        judge(trial, "that wait4 reports for a child", charged, ran)
+    judge(trial, "in RUSAGE_CHILDREN for three children", run.number("children"), sum(truths))
+    trial.between("microseconds in RUSAGE_SELF for forking and waiting", run.number("own"), 0, TICK / 2)
+
+
+def grandchildren(trial: Trial) -> None:
+    has_modes = MODE in trial.kstat("knob")  # they are a later milestone
+    for at_exit, at_wait in [(3, 3), (2, 2), (1, 1), (2, 3), (3, 2)] if has_modes else [(3, 0)]:
+        if has_modes:
+            trial.set_knob(MODE, at_exit)
+        generations = trial.random.randint(3, 4)
+        run = trial.case("family", "chain", generations, at_wait)
+        modes = f"mode {at_exit}" + ("" if at_wait in (0, at_exit) else f" and then {at_wait}")
+        for name, where in ("charged", "from wait4"), ("children", "in RUSAGE_CHILDREN"):
+            judge(trial, f"{where}, in {modes}, for {generations} generations", run.number(name), sum(laps(run)),
+                  at_most=sum(laps(run)) + generations * SLACK, ticks=generations if at_exit == 1 else 0)
+
+
+def unwaited(trial: Trial) -> None:
+    run = trial.case("family", "unwaited")
+    for state in "uncollected", "stopped", "zombie":
+        trial.expect(f"microseconds in RUSAGE_CHILDREN, with only {state} children", run.number(state), 0)
+    for name, what, ran in (("so far", "that wait4 reports for a stopped child", laps(run)[0]),
+                            ("children", "in RUSAGE_CHILDREN for a child that left orphans", sum(laps(run)))):
+        judge(trial, what, run.number(name), ran, at_most=ran + 4 * SLACK)
+
+
+def short_lived(trial: Trial) -> None:
+    run = trial.case("family", "brief", 8)
+    for charged, ran, lived in zip(charges(run), laps(run), laps(run, "lived")):
+        judge(trial, "that wait4 reports for a child", charged, ran, at_most=lived)
+
+
+def hours(trial: Trial) -> None:
+    skips, seconds = trial.random.randint(6, 7), trial.random.randint(1500, 1800)
+    trial.start()
+    run = trial.case("family", "hours", skips, seconds)
+    for source in "RUSAGE_SELF", "wait4", "RUSAGE_CHILDREN", "times":
+        trial.between(f"seconds from {source}, for a child that ran for {skips * seconds}",
+                      run.number(source) // SECOND, int(skips * seconds * (1 - TOLERANCE)), skips * seconds + 2)
+    trial.between("the percentage of user time, when half of the ticks were in user mode",
+                  100 * run.number("user") // run.number("wait4"), 25, 75)
+
+
+def change_mode(trial: Trial, old: int, new: int) -> None:
+    run = trial.case("own", "change_mode", old, new)
+    judge(trial, f"charged, across a change from mode {old} to {new}, to a process", run.number("charged"),
+          sum(laps(run)), ticks=1 if 1 in (old, new) else 0)
+
+
+def knob(trial: Trial) -> None:
+    trial.expect(f"{MODE} at boot", trial.counter(MODE), 3)
+    for value in 0, 4:
+        error = trial.guest.order(["write", KSTAT, f"{MODE}={value}"], HOUSEKEEPING_SECONDS).status
+        trial.expect(f"kstat {MODE}={value}", errno.errorcode.get(error, "success"), "ERANGE")
+    trial.start(options=[f"{MODE}=1"])
+    trial.expect(f"{MODE}, set to 1 on the boot line", trial.counter(MODE), 1)
+    change_mode(trial, 1, 3)
+    for old, new in itertools.product((3, 2, 1), repeat=2):
+        change_mode(trial, old, new)
+
+
+def whole_ticks(trial: Trial) -> None:
+    trial.set_knob(MODE, 1)
+    run = trial.case("own", "mix", trial.random.randint(60_000, 90_000), trial.random.randint(20_000, 40_000))
+    charged = run.number("charged")
+    judge(trial, "charged in mode 1 to a process", charged, sum(laps(run) + laps(run, "copied")), ticks=1)
+    trial.between(f"how far {charged} microseconds are from a whole number of ticks",
+                  min(charged % TICK, -charged % TICK), 0, 10)
+    trial.between("microseconds charged in mode 1 to a process that no tick finds",
+                  trial.case("own", "dodge", 10).number("charged"), 0, TICK)
+
+
+def dodger(trial: Trial) -> None:
+    for mode in EXACT_MODES:
+        trial.set_knob(MODE, mode)
+        run = trial.case("own", "dodge", trial.random.randint(10, 15))
+        judge(trial, f"charged in mode {mode} to a dodger", run.number("charged"), sum(laps(run)))
+
+
+def disk(trial: Trial) -> None:
+    kilobytes = 8 * trial.random.randint(8, 11)
+    sectors = 2 * kilobytes
+    trial.start(disk={})
+    run = trial.case("counts", "disk", kilobytes)
+    for step, least, spare in (
+            ("writing a new file", sectors, METADATA_SECTORS),
+            ("writing it again while it is dirty", 0, METADATA_SECTORS), ("flushing it", 0, METADATA_SECTORS),
+            ("reading it from the disk", sectors, sectors - 1), ("reading it from the cache", 0, 0),
+            ("writing to a raw disk", sectors, METADATA_SECTORS),
+            ("a child's reading", sectors, 2 * sectors), ("a child's writing", sectors, METADATA_SECTORS)):
+        trial.between(f"sectors counted for {step} ({kilobytes} KB)", run.number(step), least, least + spare)
+
+
+def call_speed(trial: Trial, at_most: float) -> None:
+    run = trial.case("counts", "calls")
+    trial.ratio("getpid against 100 instructions", run.ticks("getpid"), run.ticks("ran"), at_most=at_most)
+
+
+def switch_speed(trial: Trial, at_most: float) -> None:
+    run = trial.case("counts", "round_trips")
+    trial.ratio("pipes between two processes, against one", run.ticks("together"), run.ticks("alone"),
+                at_most=at_most)

@@ -1,0 +1,192 @@
+/* Children's time. */
+#include <sys/times.h>
+
+#include "load.h"
+
+#define RIVALS 3
+#define YARDSTICK (5 * MILLISECOND)
+
+CASE(rivals, "children compute at once; the timer tells how long a known part of that work takes")
+{
+	pid_t children[RIVALS];
+
+	warm_up();
+	timed_compute(YARDSTICK);
+	long long before = own_time();
+	for (int i = 0; i < RIVALS; i++) {
+		int yardsticks = random_between(6, 16);
+
+		observe("yardsticks", "%d", yardsticks);
+		spawn(child)
+			compute(yardsticks * YARDSTICK);
+		children[i] = child;
+	}
+	for (int i = 0; i < RIVALS; i++)
+		observe("charged", "%lld", total(collect(children[i])));
+	observe("children", "%lld", childrens_time());
+	observe("own", "%lld", own_time() - before);
+}
+
+/* Nobody but the top asks, so the kernel has only what it keeps unasked. */
+static void descend(int generations, int mode_at_wait)
+{
+	timed_compute(random_between(30000, 50000));
+	if (generations == 1)
+		return;
+
+	const struct pipe alive = make_pipe();
+	spawn(child)
+		descend(generations - 1, 0);
+	close(alive.writer);
+	expect_text(read_text(alive.reader), "");
+	if (mode_at_wait)
+		set_knob("rusage.mode", mode_at_wait);
+	expect_exit(child, 0);
+}
+
+CASE(chain, "GENERATIONS MODE: each computes and waits for the next; the first sets the mode before it waits")
+{
+	warm_up();
+	spawn(child)
+		descend(number_argument(0), number_argument(1));
+	observe("charged", "%lld", total(collect(child)));
+	observe("children", "%lld", childrens_time());
+}
+
+/* Returns when the child has died, without collecting it. */
+static void abandon_child(void)
+{
+	const struct pipe alive = make_pipe();
+
+	spawn(abandoned)
+		compute(30 * MILLISECOND);
+	close(alive.writer);
+	expect_text(read_text(alive.reader), "");
+	await_tick();
+}
+
+CASE(unwaited, "a child leaves two of its own uncollected, stops, and lies dead for a while")
+{
+	struct rusage usage;
+	int status;
+
+	warm_up();
+	spawn(child) {
+		abandon_child();
+		set_action(SIGCHLD, SIG_IGN, 0);
+		abandon_child();
+		observe("uncollected", "%lld", childrens_time());
+		timed_compute(random_between(50000, 70000));
+		must(raise(SIGSTOP));
+		timed_compute(random_between(20000, 30000));
+	}
+	expect_equal(wait4(child, &status, WUNTRACED, &usage), child);
+	observe("so far", "%lld", total(usage));
+	observe("stopped", "%lld", childrens_time());
+	must(kill(child, SIGCONT));
+	await_state(child, 'Z');
+	observe("zombie", "%lld", childrens_time());
+	expect_exit(child, 0);
+	observe("children", "%lld", childrens_time());
+}
+
+ROLE(heir)
+{
+	note("after execve");
+	expect_between(own_time(), 2 * TICK, 6 * TICK);
+	expect_between(childrens_time(), 2 * TICK, 6 * TICK);
+	return 0;
+}
+
+CASE(inheritance, "a process with usage of both kinds forks, vforks, and then execs")
+{
+	warm_up();
+	in_child() {
+		in_child()
+			compute(random_between(25000, 40000));
+		compute(random_between(25000, 40000));
+		for (int i = 0; i < 5; i++)
+			await_tick();
+		for (volatile int by_vfork = 0; by_vfork <= 1; by_vfork++) {
+			note(by_vfork ? "in a child of vfork" : "in a child of fork");
+			pid_t child = by_vfork ? vfork() : fork();
+			if (child == 0) {
+				expect_between(own_time(), 0, 2 * MILLISECOND);
+				expect_between(usage_of(RUSAGE_SELF).ru_nvcsw, 0, 2);
+				expect_equal(childrens_time(), 0);
+				_exit(0);
+			}
+			expect_exit(must(child), 0);
+		}
+		must(exec_role(this_program, "heir"));
+	}
+}
+
+CASE(brief, "COUNT: that many children live between two ticks")
+{
+	warm_up();
+	for (int i = number_argument(0); i > 0; i--) {
+		int duration = random_between(1500, 6000);
+
+		await_tick();
+		start_timer("lived");
+		spawn(child)
+			timed_compute(duration);
+		long long charged = total(collect(child));
+		stop_timer("lived");
+		observe("charged", "%lld", charged);
+	}
+}
+
+CASE(hours, "COUNT SECONDS: a child computes and copies, and then skips so far ahead so many times")
+{
+	struct tms ticks;
+
+	warm_up();
+	sync(); /* a request in progress would seem to have timed out */
+
+	/* Not spawn, whose child has an alarm set. */
+	pid_t child = must(fork());
+	if (child == 0) {
+		compute(8 * TICK);
+		copy_for(8 * TICK);
+		for (int i = number_argument(0); i > 0; i--) {
+			set_knob("clock.skip", number_argument(1));
+			await_tick();
+		}
+		observe("RUSAGE_SELF", "%lld", own_time());
+		_exit(0);
+	}
+	struct rusage usage = collect(child);
+	observe("wait4", "%lld", total(usage));
+	observe("user", "%lld", microseconds(usage.ru_utime));
+	observe("RUSAGE_CHILDREN", "%lld", childrens_time());
+	times(&ticks);
+	observe("times", "%lld", (ticks.tms_cutime + ticks.tms_cstime) * TICK);
+}
+
+static long long conversions_in_exits(int mode, int exits)
+{
+	set_knob("rusage.mode", mode);
+	long long before = gauge("rusage.conversions");
+
+	note("%d children exit in mode %d, and nobody asks what they used", exits, mode);
+	for (int i = 0; i < exits; i++) {
+		in_child()
+			compute(2 * MILLISECOND);
+	}
+	return gauge("rusage.conversions") - before;
+}
+
+CASE(conversions, "watches the counter")
+{
+	const int exits = random_between(10, 20);
+
+	expect_between(conversions_in_exits(2, exits), exits, 10 * exits);
+	expect_equal(conversions_in_exits(3, exits), 0);
+
+	note("getrusage is called in mode 3");
+	long long before = gauge("rusage.conversions");
+	expect(childrens_time() > 0);
+	expect(gauge("rusage.conversions") > before);
+}
