@@ -37,6 +37,10 @@ NASM := nasm
 PYTHON := python3
 METRIX := $(PYTHON) tools/metrix
 
+# The stages, the handouts and the wrong solutions share most of their objects. An object does not name the
+# folder that it was built in, so ccache, if it is installed, can serve them all.
+CCACHE := $(shell [ -w "$$HOME" ] && command -v ccache)
+
 Q := $(if $(V),,@)
 
 # Only `make lint` sets WERROR: a newer compiler's warning must not stop a student's build.
@@ -62,7 +66,7 @@ $1:
 endef
 
 # $(call compile,FLAGS) and $(assemble): the recipes for an object and its dependency file.
-compile = $(Q)mkdir -p $(@D) && $(CC) $1 $(COMPILER_HEADERS) -MMD -MP -c $< -o $@
+compile = $(Q)mkdir -p $(@D) && $(CCACHE) $(CC) $1 "-ffile-prefix-map=$$PWD=." $(COMPILER_HEADERS) -MMD -MP -c $< -o $@
 # NASM 2.16 leaves included files out when it lists dependencies while assembling, hence two runs.
 assemble = $(Q)mkdir -p $(@D) && $(NASM) $(NASMFLAGS) -M -MP -MT $@ -MF $(@:.o=.d) $< && \
 	$(NASM) $(NASMFLAGS) $< -o $@

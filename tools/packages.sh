@@ -47,6 +47,7 @@ needs() {
 		test git program git
 		test unifdef program unifdef
 		test bubblewrap program bwrap
+		test ccache program ccache
 		test dash program dash
 		test libc6-dev file include/stdio.h
 		test sleuthkit program fls
