@@ -44,7 +44,7 @@ int functions_open(void)
 {
 	const struct symbol *symbol;
 
-	for (const char *next = symbols_start; next < symbols_end;
+	for (const char *next = symbols_start; next != symbols_end;
 	     next = symbol->name + strlen(symbol->name) + 1) {
 		symbol = (const struct symbol *)next;
 		if (is_inner_label(symbol->name))

@@ -17,15 +17,16 @@
 #define OPCODE_POPF 0x9d
 #define OPCODE_SYSCALL 0x80cd /* int 0x80 */
 
-/* Runs after the handlers of another line. */
-struct follower {
-	struct interrupt_handler handler;
-	const struct interrupt_handler *leader;
+/* Two handlers that run around those of another line, to see whether a sample falls due in between. */
+struct bracket {
+	struct interrupt_handler before, after;
+	const struct interrupt_handler *inside;
+	bool was_waiting; /* QEMU raises all its overdue timers at once, which is not that driver's doing */
 };
 
 static struct sampler {
 	struct interrupt_handler handler;
-	struct follower followers[IRQ_COUNT];
+	struct bracket brackets[IRQ_COUNT];
 	const struct interrupt_handler *held_by; /* what was running when the waiting sample fell due */
 	uint32_t period;                         /* in microseconds */
 	uint64_t last_due;
@@ -33,10 +34,17 @@ static struct sampler {
 
 extern const char return_to_user[], trap_return[]; /* in entry.asm */
 
-static void note_waiting_sample(struct interrupt_handler *handler)
+static void look_before(struct interrupt_handler *handler)
 {
-	if (!sampler->held_by && pic_slave_is_requesting(RTC_IRQ))
-		sampler->held_by = container_of(handler, struct follower, handler)->leader;
+	container_of(handler, struct bracket, before)->was_waiting = pic_slave_is_requesting(RTC_IRQ);
+}
+
+static void look_after(struct interrupt_handler *handler)
+{
+	const struct bracket *bracket = container_of(handler, struct bracket, after);
+
+	if (!bracket->was_waiting && pic_slave_is_requesting(RTC_IRQ))
+		sampler->held_by = bracket->inside;
 }
 
 /* Our own frame pointers lead to the interrupted registers, so other interrupts need not pass them along. */
@@ -118,10 +126,13 @@ int sampler_start(uint32_t rate, struct profile_scale *scale)
 
 	uint32_t saved = interrupts_save();
 	for (unsigned irq = 0; irq < IRQ_COUNT; irq++) {
-		struct follower *follower = &sampler->followers[irq];
+		struct bracket *bracket = &sampler->brackets[irq];
 
-		follower->handler.handle = note_waiting_sample;
-		follower->leader = interrupt_follow(irq, &follower->handler);
+		bracket->before.handle = look_before;
+		bracket->after.handle = look_after;
+		bracket->inside = interrupt_follow(irq, &bracket->after);
+		if (bracket->inside)
+			interrupt_attach(irq, &bracket->before);
 	}
 	sampler->period = MICROSECONDS_PER_SECOND / rate;
 	sampler->last_due = clock_now();
@@ -138,8 +149,10 @@ void sampler_stop(void)
 
 	rtc_stop_interrupts();
 	interrupt_detach(RTC_IRQ, &sampler->handler);
-	for (unsigned irq = 0; irq < IRQ_COUNT; irq++)
-		interrupt_detach(irq, &sampler->followers[irq].handler);
+	for (unsigned irq = 0; irq < IRQ_COUNT; irq++) {
+		interrupt_detach(irq, &sampler->brackets[irq].before);
+		interrupt_detach(irq, &sampler->brackets[irq].after);
+	}
 	interrupts_restore(saved);
 	heap_free(sampler);
 }

@@ -208,5 +208,6 @@ def test_a_486_with_little_memory(profile_each):
     options = ["--pc", 486, "--mem", 4, "--opt", *NO_TSC]
     folder = profile_each([*options, "--profile"], split="load split 1500",
                           ls="-e sh -c 'ls -lR / | sort | wc'")
-    assert calltree.read(folder / "split").merged("sys_read").total > 0
+    profile = calltree.read(folder / "split")
+    assert profile.merged("sys_read").total > 2 * profile.merged("clock_tick").total
     assert calltree.read(folder / "ls").merged("sys_statx").calls > 100

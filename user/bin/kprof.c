@@ -220,7 +220,7 @@ int main(int argc, char **argv)
 	int status = watch_finish(watch_start(argv + optind), argv[optind], NULL);
 	ungetc(getc(profile), profile); /* the first read stops it */
 
-	if (saved && !freopen(path, "w", saved))
+	if (saved && !(saved = freopen(path, "w", saved)))
 		err(1, "%s", path);
 	read_profile(profile, saved);
 	setvbuf(stderr, NULL, _IOFBF, BUFSIZ);
