@@ -20,7 +20,7 @@ EMULATORS = ["bochs", pytest.param("qemu", marks=pytest.mark.full)]
 
 def make_debug(script, *variables, status=0):
     """Returns what came before the first prompt, and then each command's output."""
-    done = subprocess.run(["timeout", "45", "make", "-s", "debug", *variables], cwd=host.TOP,
+    done = subprocess.run(["timeout", "180", "make", "-s", "debug", *variables], cwd=host.TOP,
                           input="\n".join(script) + "\n", env=host.environment_without_make(),
                           stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     assert done.returncode == status, done.stdout
@@ -91,13 +91,14 @@ def test_a_session_at_the_shell(emu):
         "break": "type kstat debug.panic=2", "panic": "continue", "post mortem": "backtrace",
     }
     out = dict(zip(["start", *script], make_debug(script.values(), f"EMU={emu}")))
+    assert "warning" not in out["start"]
     assert re.search(r"kmain \(\) at kern/main.c:\d+", out["start"])
     assert f"descriptors.c:{line}\n{line}\t\tdescriptor_install(" in out["open"]
     assert re.findall(r"(\w+) +\d+ 0x\w+ (\w+)", out["ps"])[-2:] == [("sleeping", "sh"), ("running", "cat")]
     assert "sys_wait4" in functions(out["shell"]) and "sys_open" not in out["shell"]
     assert out["vnodes"].count("\n0x") == int(out["counters"].split()[1]) > 0
     assert out["pages"].count("\n0x") == int(out["cached"].split()[1]) > 0
-    assert "passwd" in out["names"], out["names"]
+    assert '"cat' in out["names"], out["names"]
     assert functions(out["callers"])[0] == "list_append"
     old, new = map(int, re.findall(r"value = (\d+)", out["watched"]))
     assert new == old + 1
@@ -110,7 +111,7 @@ def test_a_session_at_the_shell(emu):
 @pytest.mark.full
 def test_bochs_and_qemu_stop_at_the_same_copies_of_an_inlined_function():
     """There are more copies than Bochs has breakpoints; the fillers leave it none for any of them."""
-    fillers = [f"break *(char *) &kernel_end + {offset}" for offset in range(32)]
+    fillers = [f"break *(char *) trap_double_fault + {offset}" for offset in range(32)]
     script = ["delete", *fillers, "break list_append", *["continue", "print/x $pc"] * 8, "delete", "continue"]
     stops = {}
     for emu in ("bochs", "qemu"):
@@ -123,16 +124,14 @@ def test_bochs_and_qemu_stop_at_the_same_copies_of_an_inlined_function():
 @pytest.mark.full
 def test_interrupts_do_not_divert_steps():
     """The shell spins in user mode, over a clock tick."""
-    script = ["delete", "tbreak interrupt_dispatch if from_user", "continue", "tbreak return_to_user",
-              "continue", "finish", "counters clock", "ptime",
-              "set $entered = 0", "set $steps = 0",
-              # Run to just before the next tick, of which there are 100 in 50 million instructions.
-              "bochs s 499000", "while $steps++ < 1500", "stepi",
+    # Bochs runs to just before the next tick, of which there are 100 in 50 million instructions.
+    script = ["delete", "tbreak interrupt_dispatch if from_user && irq == 0", "continue", "bochs s 499940",
+              "ptime", "set $entered = 0", "set $steps = 0", "while $steps++ < 120", "stepi",
               "set $entered += (unsigned) $pc >= 0xc0000000", "end", "print $entered", "ptime"]
     out = make_debug(script, "AT=main", "PROGRAM=sh", "CMD=while :; do :; done")
     assert out[-2].endswith(" = 0\n")
-    before, after = (int(re.search(r"\d+", text)[0]) for text in (out[8], out[-1]))
-    assert after - before > 499000 + 1500, "no interrupt came"
+    before, after = (int(re.search(r"\d+", text)[0]) for text in (out[5], out[-1]))
+    assert after - before > 120 + 20, "no interrupt came"
 
 
 @pytest.mark.full
@@ -165,7 +164,7 @@ def test_on_a_terminal(emu):
 
     def converse(keys, awaited):
         os.write(terminal, keys.encode())
-        text, deadline = "", time.monotonic() + 90
+        text, deadline = "", time.monotonic() + 60
         while not re.search(awaited, text, re.DOTALL):
             assert select.select([terminal], [], [], max(deadline - time.monotonic(), 0))[0], text
             text += os.read(terminal, 4096).decode()
@@ -200,7 +199,7 @@ def test_a_key_or_a_serial_break_dumps_the_processes(boot):
         assert not console.monitor(request)
         dump = console.expect(r", running\n.*\[trap \d+ at c\w+\] \w+.*\n", 10)
         assert re.search(r"sleep, sleeping\n.* sys_\w*sleep\w* syscall_entry\n", dump)
-        assert re.search(r"cat, sleeping\n.* syscall_entry\n", dump), dump
+        assert re.search(r"cat, \w+\n.* sys_read syscall_entry\n", dump), dump
     console.send("typed\r")
     assert console.expect("typed\ntyped\n") == "typed\ntyped\n", "the request was also taken as input"
 

@@ -74,7 +74,9 @@ class StoppedMachine(Machine):
             self.launch.command += ["-S", "-gdb", f"unix:{SOCKET_NAME},server=on,wait=off"]
             return {}
         write_start_up(self.folder, self.symbols)
-        self.channel, self.their_channel = map(resources.enter_context, socket.socketpair())
+        self.channel, self.their_channel = socket.socketpair()
+        resources.enter_context(self.channel)
+        resources.enter_context(self.their_channel)
         self.launch.environment["TERM"] = "dumb"  # or its line editor decorates the prompt
         self.launch.environment["COLUMNS"] = "1000"
         return {"stdin": self.their_channel.fileno(), "stdout": self.their_channel.fileno()}

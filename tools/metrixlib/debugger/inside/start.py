@@ -27,7 +27,7 @@ SETTINGS = (
     "breakpoint always-inserted on",
     # gdb would pass the arguments on the stack, and the kernel expects them in registers.
     "may-call-functions off",
-    f"prompt {PROMPT}",
+    "prompt " + PROMPT.replace(" ", r"\040"),
 )
 
 settings = json.loads(os.environ["METRIX_DEBUG"])
@@ -40,7 +40,8 @@ def quoted(path: str) -> str:
 def load_symbols() -> None:
     for setting in SETTINGS:
         gdb.execute(f"set {setting}")
-    gdb.execute(f"file {quoted(settings['kernel'])}", to_string=True)
+    # Reading on demand, gdb would complain about start.asm, whose code lies in two places.
+    gdb.execute(f"file -readnow {quoted(settings['kernel'])}", to_string=True)
     if settings["program"]:
         gdb.execute(f"add-symbol-file {quoted(settings['program'])}", to_string=True)
         frames.state.program = Path(settings["program"]).name
@@ -84,7 +85,10 @@ class PanicStop(gdb.Breakpoint):  # type: ignore[misc]
     """Stops after a panic has been printed, while its stack can still be examined."""
 
     def stop(self) -> bool:
-        return bool(gdb.parse_and_eval('$_any_caller_is("report_and_stop", 3)'))
+        panicked = bool(gdb.parse_and_eval('$_any_caller_is("report_and_stop", 3)'))
+        if panicked:
+            print("The kernel has panicked. `backtrace` shows how it got here.")
+        return panicked
 
 
 def note_resume(_: Any) -> None:
@@ -119,7 +123,7 @@ def run_to_first_stop() -> None:
     gdb.execute("continue", to_string=True)
     entry.delete()
     gdb.execute("set suppress-cli-notifications off")
-    PanicStop("power_off", internal=True)
+    PanicStop("power_off", internal=True).silent = True
     if settings["place"] == "start":
         gdb.execute("frame")
         return
