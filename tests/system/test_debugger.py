@@ -85,7 +85,7 @@ def test_a_session_at_the_shell(emu):
         "open": "continue", "ps": "ps", "shell": "stack current->process->parent->pid",
         "vnodes": "cache vnodes 1000", "pages": "cache pages 1000", "names": "cache names 1000",
         "counters": "counters vnode.cached", "cached": "counters cache.pages",
-        "inlined": "break list_append", "append": "continue", "callers": "backtrace", "delete": "delete",
+        "inlined": "break descriptor_file", "append": "continue", "callers": "backtrace", "delete": "delete",
         "watch": "watch syscall_count", "watched": "continue", "unwatch": "delete",
         "clock": "tbreak interrupt_dispatch if !from_user", "tick": "continue", "interrupt": "backtrace",
         "break": "type kstat debug.panic=2", "panic": "continue", "post mortem": "backtrace",
@@ -99,7 +99,7 @@ def test_a_session_at_the_shell(emu):
     assert out["vnodes"].count("\n0x") == int(out["counters"].split()[1]) > 0
     assert out["pages"].count("\n0x") == int(out["cached"].split()[1]) > 0
     assert '"cat' in out["names"], out["names"]
-    assert functions(out["callers"])[0] == "list_append"
+    assert functions(out["callers"])[0] == "descriptor_file"
     old, new = map(int, re.findall(r"value = (\d+)", out["watched"]))
     assert new == old + 1
     assert re.search(r"<interrupt \d+> \(\)\n#\d+ .* at \S*(kern|arch|drivers)/", out["interrupt"])
@@ -109,16 +109,11 @@ def test_a_session_at_the_shell(emu):
 
 
 @pytest.mark.full
-def test_bochs_and_qemu_stop_at_the_same_copies_of_an_inlined_function():
-    """There are more copies than Bochs has breakpoints; the fillers leave it none for any of them."""
-    fillers = [f"break *(char *) trap_double_fault + {offset}" for offset in range(32)]
-    script = ["delete", *fillers, "break list_append", *["continue", "print/x $pc"] * 8, "delete", "continue"]
-    stops = {}
-    for emu in ("bochs", "qemu"):
-        text = "".join(make_debug(script, f"EMU={emu}", "AT=process_start_init", "CMD=echo survived"))
-        assert "survived" in text
-        stops[emu] = re.findall(r"^\$\d+ = (\w+)", text, re.MULTILINE)
-    assert stops["bochs"][:3] == stops["qemu"][:3] and len(stops["bochs"]) == 8
+def test_running_out_of_breakpoints_is_explained_and_harmless():
+    fillers = [f"break *(char *) trap_double_fault + {offset}" for offset in range(49)]
+    out = make_debug([*fillers, "delete", "continue"], "AT=process_start_init", "CMD=echo survived", status=2)
+    assert "no breakpoint left" not in "".join(out[:40]) and "no breakpoint left" in out[-3]
+    assert "survived" in out[-1]
 
 
 @pytest.mark.full

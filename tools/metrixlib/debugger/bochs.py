@@ -111,10 +111,13 @@ class Bochs:
         table = re.search(r"idtr:base=(\w+)", self.ask("sreg"))
         return table is not None and int(table[1], 16) >= KERNEL_BASE
 
-    def add_breakpoint(self, address: int, spare_first_kind: bool = False) -> int:
+    def add_breakpoint(self, address: int) -> int:
         """Returns Bochs's number for it."""
         before = self.breakpoint_numbers()
-        for command in breakpoint_commands(address)[int(spare_first_kind):]:
+        commands = breakpoint_commands(address)
+        if address >= KERNEL_BASE and self.has_trap_table():
+            commands.reverse()  # which leaves `lb` to user programs, and to the student
+        for command in commands:
             self.ask(command)
             if added := self.breakpoint_numbers() - before:
                 return added.pop()

@@ -9,7 +9,6 @@ import re
 import socket
 
 from .bochs import REGISTERS, SEGMENTS, Bochs, Ended, Refused
-from .breakpoints import Breakpoints
 
 PACKET = re.compile(rb"\$([^#]*)#..")
 INTERRUPTED, TRAPPED, STOPPED, EXITED = "S02", "S05", "S00", "W00"
@@ -22,7 +21,7 @@ class Bridge:
         self.bochs = bochs
         self.gdb = gdb
         self.received = b""
-        self.breakpoints = Breakpoints(bochs, symbols)
+        self.breakpoints: dict[int, int] = {}  # Bochs's number, by address
         self.watches: dict[int, tuple[int, int, str]] = {}  # address, size and kind, by physical address
         self.interrupt_stubs = range(symbols.get("trap_stubs.stub32", 0), symbols.get("trap_entry", 0))
         self.stub_starts = {address for name, address in symbols.items() if name.startswith("trap_stubs.")}
@@ -70,9 +69,11 @@ class Bridge:
             case "M", [address, _, data]:
                 self.bochs.write(int(address, 16), bytes.fromhex(data))
             case "Z", ["0" | "1", address, _]:
-                self.breakpoints.add(int(address, 16))
+                if int(address, 16) not in self.breakpoints:
+                    self.breakpoints[int(address, 16)] = self.bochs.add_breakpoint(int(address, 16))
             case "z", ["0" | "1", address, _]:
-                self.breakpoints.remove(int(address, 16))
+                if int(address, 16) in self.breakpoints:
+                    self.bochs.ask(f"d {self.breakpoints.pop(int(address, 16))}")
             case "Z", ["2" | "3" as kind, address, size]:
                 self.watch(int(address, 16), int(size, 16), kind)
             case "z", ["2" | "3", address, _]:
@@ -83,7 +84,6 @@ class Bridge:
                 return self.step()
             case "q", ["Rcmd", command]:
                 self.show(self.bochs.ask(bytes.fromhex(command).decode(errors="replace"), self.gdb))
-                self.breakpoints.undo_trap()
             case "q", ["Supported", *_]:
                 return "PacketSize=1000;QStartNoAckMode+;swbreak+"
             case "Q", ["StartNoAckMode"]:
@@ -120,9 +120,7 @@ class Bridge:
         return self.explain(self.bochs.ask("c", self.gdb))
 
     def explain(self, said: str) -> str:
-        interrupted = self.bochs.interrupted
-        self.breakpoints.undo_trap()
-        if interrupted:
+        if self.bochs.interrupted:
             return INTERRUPTED
         if reply := self.watch_reply(said):
             return reply
