@@ -79,6 +79,8 @@ def launch_bochs(computer: Computer, folder: Path, rom: Path, devices: Sequence[
         f"megs: {computer.megabytes}",
         f"cpu: model=pentium, ips={INSTRUCTIONS_PER_SECOND}, reset_on_triple_fault=0",
         "clock: sync=slowdown, time0=utc" if computer.real_time else f"clock: sync=none, time0={EPOCH}",
+        # By default the screen is refreshed by the host's clock, whose timer shifts interrupts a little.
+        f"vga: realtime={int(computer.real_time)}",
         "sound: waveoutdrv=dummy, waveindrv=dummy, midioutdrv=dummy",
         "speaker: enabled=0",
         "boot: disk",
