@@ -5,6 +5,7 @@ import os
 import re
 import struct
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -75,6 +76,7 @@ class Guest:
             (folder / stale).unlink(missing_ok=True)
         self.bochs = Debugger(computer, folder)
         self.running = True
+        self.on_stop: Callable[[], None] | None = None  # for a check that sets breakpoints of its own
 
     def boot(self) -> None:
         try:
@@ -138,6 +140,8 @@ class Guest:
             magic = self.bochs.resume()
             if self.bochs.ticks > deadline:
                 raise self.hang(seconds, run)
+            if not magic and self.on_stop:
+                self.on_stop()
             if not magic or (registers := self.bochs.registers())["eax"] != UNANSWERED:
                 continue
             kind, address, answer, text = registers["ebx"], registers["ecx"], b"", ""
