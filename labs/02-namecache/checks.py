@@ -1,7 +1,6 @@
 """The host's half of lab 2's tests. Each writes a script, whose every answer script.py checks."""
 
 import errno
-import os
 from dataclasses import replace
 
 from metrixlib.grading.trial import Trial
@@ -45,7 +44,8 @@ def offset(trial: Trial) -> None:
     trial.expect(f"the default of {OFFSET}", remembered[0][OFFSET], 1)
     when = f"in a pass over {count} names"
     expect_rises(trial, when, remembered, {SCANS: count})
-    trial.between(f"entries examined for each name {when}", rise(remembered, "dir.entries_scanned") / count, 1, 32)
+    trial.between(f"entries examined for each name {when}",
+                  rise(remembered, "dir.entries_scanned") / count, 1, 32)
     trial.between(f"the rise in dir.offset_hits {when}", rise(remembered, "dir.offset_hits"), count * 0.8,
                   count + SLACK)
     when += f", with {OFFSET}=0"
@@ -120,7 +120,8 @@ def hits(trial: Trial, at_most: float) -> None:
 def negative(trial: Trial) -> None:
     script = Script(trial)
     script.fill(SMALL)
-    names = [script.name(trial.random.randint(3, LONGEST_CACHED)) for _ in range(40)] + [script.name(LONGEST_CACHED)]
+    names = [script.name(trial.random.randint(3, LONGEST_CACHED)) for _ in range(40)]
+    names.append(script.name(LONGEST_CACHED))
     first, later = script.counted(names), script.counted(names)
     script.play()
     expect_rises(trial, f"in {len(names)} lookups of new, absent names", first,
@@ -265,8 +266,8 @@ def reuse(trial: Trial) -> None:
         script.look(f"{path}/..", f"{path}/{name}")
         script.remove(path)
     # With so few vnodes, the memory of one is used for another while its names may still be cached.
-    script.create(*(f"{parent}/{name}" for parent in parents[2:]))
     script.knob("vnode.limit", 1)
+    script.create(*(f"{parent}/{name}" for parent in parents[2:]))
     for _ in range(5):
         script.look(*(f"{parent}/{name}" for parent in trial.random.sample(parents, len(parents))), times=1)
     script.play()
@@ -301,7 +302,7 @@ class SecondDisk:
         return paths
 
     def overwrite(self, paths: list[str]) -> None:
-        old, new = map(os.path.basename, paths)
+        old, new = (path.split("/")[-1] for path in paths)
         self.script.add("overwrite", self.offset, new)
         self.root.entries[new] = self.root.entries.pop(old)
 
@@ -379,15 +380,16 @@ def eviction(trial: Trial) -> None:
     script.look(*(latest := script.names(size // 4)), times=3)
     again = script.counted(latest)
     script.play()
-    trial.between("KB of memory that 20,000 names took", max(before["memory.free"] - flooded["memory.free"], 0) * PAGE_KB,
-                  0, 511)
+    trial.between("KB of memory that 20,000 names took",
+                  max(before["memory.free"] - flooded["memory.free"], 0) * PAGE_KB, 0, 511)
     trial.between(f"{ENTRIES} after 20,000 names", flooded[ENTRIES], 1, flooded[SIZE])
     trial.between(f"{ENTRIES} once {SIZE} is lowered to {size}", lowered[ENTRIES], 0, size)
     when = f"after {3 * size} names, with {SIZE}={size}"
     trial.expect(f"{ENTRIES} {when}", filling[1][ENTRIES], size)
-    trial.between(f"the rise in namecache.evictions {when}", rise(filling, "namecache.evictions"), 2 * size - SLACK,
-                  3 * size + SLACK)
-    expect_rises(trial, f"when {len(latest)} names that came to a full cache are looked up again", again, {SCANS: 0})
+    trial.between(f"the rise in namecache.evictions {when}", rise(filling, "namecache.evictions"),
+                  2 * size - SLACK, 3 * size + SLACK)
+    expect_rises(trial, f"when {len(latest)} names that came to a full cache are looked up again",
+                 again, {SCANS: 0})
 
 
 def replacement(trial: Trial) -> None:

@@ -10,6 +10,7 @@ from metrixlib.grading.results import Failure
 from metrixlib.grading.trial import Trial
 
 STEPS_SHOWN = 8
+ALWAYS_SHOWN = {"knob", "mount", "umount", "overwrite", "chdir"}
 LONGEST_NAME = 255
 
 
@@ -186,11 +187,13 @@ class Script:
                 *pairs, last = line.split()
                 result = int(last)
                 if step.values is not None:
-                    step.values.update((name, int(value)) for name, value in (pair.split("=") for pair in pairs))
+                    named = (pair.split("=") for pair in pairs)
+                    step.values.update((name, int(value)) for name, value in named)
             except ValueError:
                 raise Failure.of("a number", line[:200], at=step.line) from None
             if result != step.expected:
-                raise Failure.of(step.describe(step.expected), step.describe(result), at=story(steps[:index + 1]))
+                raise Failure.of(step.describe(step.expected), step.describe(result),
+                                 at=story(steps[:index + 1]))
         self.trial.expect("the number of steps that were played", len(lines), len(steps))
         return run
 
@@ -198,7 +201,7 @@ class Script:
 def story(steps: list[Step]) -> str:
     """The last step, and those before it that mention one of its names or change a knob or a volume."""
     *earlier, last = steps
-    names = set(last.line.replace("/", " ").split()[1:]) - {"."} | {"knob", "mount", "umount", "overwrite", "chdir"}
+    names = set(last.line.replace("/", " ").split()[1:]) - {"."} | ALWAYS_SHOWN
     related = [step for step, following in zip(earlier, steps[1:])
                if names & set(step.line.replace("/", " ").split()) and step != following]
     return "\n".join([f"{last.line}, after (a new file's number follows its name):",
