@@ -21,13 +21,15 @@ def wakes_at_exec(trial: Trial) -> None:
 def repeated(trial: Trial) -> None:
     trial.case("cost", "repeat", 1)  # what is allocated once, on first use, is no leak
     count = trial.random.randint(200, 400)
-    gauges, vforks, forks = trial.settled_gauges(), trial.counter("process.vforks"), trial.counter("process.forks")
+    gauges = trial.settled_gauges()
+    vforks, forks = trial.counter("process.vforks"), trial.counter("process.forks")
     trial.case("cost", "repeat", count)
     trial.expect(f"the rise in process.vforks after one fork and {count} vforks",
                  trial.counter("process.vforks") - vforks, count)
     trial.expect("the rise in process.forks", trial.counter("process.forks") - forks, count + 1)
     for name, value in trial.settled_gauges().items():
-        trial.between(f"the change in {name} after {count} vforks", value - gauges[name], -count // 10, count // 10)
+        trial.between(f"the change in {name} after {count} vforks", value - gauges[name],
+                      -(count // 10), count // 10)
 
 
 def shell(trial: Trial) -> None:
@@ -49,7 +51,8 @@ def no_copy(trial: Trial) -> None:
     trial.between(f"further pages that a child takes when its parent has {tables} more page tables",
                   run.number("large") - run.number("small"), -tables // 2, tables // 2)
     trial.expect("the rise in fork.pages_copied and fork.pages_shared", run.number("inherited"), 0)
-    trial.between(f"faults as the parent writes to {pages} of its pages again", run.number("faults"), 0, pages // 10)
+    trial.between(f"faults as the parent writes to {pages} of its pages again", run.number("faults"),
+                  0, pages // 10)
 
 
 def flat_speed(trial: Trial, at_most: float) -> None:

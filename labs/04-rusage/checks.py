@@ -58,7 +58,8 @@ def split(trial: Trial) -> None:
         judge(trial, "charged to a process", run.number("charged"), ran)
         truth = round(100 * computed / ran)
         trial.between(f"the percentage of user time, which is really {truth}",
-                      100 * run.number("user") // run.number("charged"), truth - SPLIT_POINTS, truth + SPLIT_POINTS)
+                      100 * run.number("user") // run.number("charged"),
+                      truth - SPLIT_POINTS, truth + SPLIT_POINTS)
 
 
 def children(trial: Trial) -> None:
@@ -77,10 +78,11 @@ def grandchildren(trial: Trial) -> None:
             trial.set_knob(MODE, at_exit)
         generations = trial.random.randint(3, 4)
         run = trial.case("family", "chain", generations, at_wait)
+        ran = sum(laps(run))
         modes = f"mode {at_exit}" + ("" if at_wait in (0, at_exit) else f" and then {at_wait}")
         for name, where in ("charged", "from wait4"), ("children", "in RUSAGE_CHILDREN"):
-            judge(trial, f"{where}, in {modes}, for {generations} generations", run.number(name), sum(laps(run)),
-                  at_most=sum(laps(run)) + generations * SLACK, ticks=generations if at_exit == 1 else 0)
+            judge(trial, f"{where}, in {modes}, for {generations} generations", run.number(name), ran,
+                  at_most=ran + generations * SLACK, ticks=generations if at_exit == 1 else 0)
 
 
 def unwaited(trial: Trial) -> None:
@@ -102,9 +104,10 @@ def hours(trial: Trial) -> None:
     skips, seconds = trial.random.randint(6, 7), trial.random.randint(1500, 1800)
     trial.start()
     run = trial.case("family", "hours", skips, seconds)
+    ran = skips * seconds
     for source in "RUSAGE_SELF", "wait4", "RUSAGE_CHILDREN", "times":
-        trial.between(f"seconds from {source}, for a child that ran for {skips * seconds}",
-                      run.number(source) // SECOND, int(skips * seconds * (1 - TOLERANCE)), skips * seconds + 2)
+        trial.between(f"seconds from {source}, for a child that ran for {ran}", run.number(source) // SECOND,
+                      int(ran * (1 - TOLERANCE)), ran + 2)
     trial.between("the percentage of user time, when half of the ticks were in user mode",
                   100 * run.number("user") // run.number("wait4"), 25, 75)
 

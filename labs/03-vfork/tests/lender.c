@@ -147,7 +147,7 @@ static void kill_parent(int number, bool child_execs)
 			touch_pages(grow_heap(size), size, 1);
 			post(from_child);
 			if (child_execs)
-				must(execl("/bin/true", "true", NULL));
+				must(execl("/bin/true", "true", (char *)NULL));
 		}
 	}
 	close(from_child.writer);

@@ -98,7 +98,7 @@ static void grow_and_exec(int pages, int signals)
 	for (int i = 0; i < signals; i++)
 		must(raise(SIGUSR1));
 	expect_equal(since(before, ru_nsignals), signals);
-	must(execl("/bin/sh", "sh", "-c", ":", NULL));
+	must(execl("/bin/sh", "sh", "-c", ":", (char *)NULL));
 }
 
 CASE(events, "two children grow, catch signals, and exec a smaller program that is not in the cache")
