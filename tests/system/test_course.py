@@ -63,6 +63,7 @@ def test_a_student_who_is_stuck_on_lab_2_finishes_the_course(tmp_path):
     own_lab_1 = student.read("kern/fs/symlink.c")
 
     student.make("begin", "LAB=2")
+    student.edit("kern/fs/namei.c", "\nCOUNTER(", '#include "kern/core/log.h"\n\nCOUNTER(')
     student.edit("kern/fs/namei.c", LOOKUP, '\tpanic("my cache");\n' + LOOKUP)
     assert "panic: my cache" in student.make("run", "CMD=true", fails=True)
 
