@@ -22,6 +22,8 @@ pytestmark = pytest.mark.full
 
 INSTRUCTOR = Clone(TOP)
 LOOKUP = "\tint error = dir->ops->lookup(dir, name, &number);\n"
+# What shows in a measurement only if the kernel before lacks the lab.
+GAINS = {3: r" [1-9]\d+\.\d\dx ", 4: r"\(before\) skipped: needs lab 4"}
 
 
 def handed_in(lab):
@@ -79,7 +81,7 @@ def test_a_student_who_is_stuck_on_lab_2_finishes_the_course(tmp_path):
         solve(student, lab)
         table = student.make("measure", f"LAB={lab}")
         assert f"before (commit {start}) and after (now)" in table
-        assert f"(before) skipped: needs lab {lab}" in table and "(after) skipped" not in table
+        assert re.search(GAINS[lab], table) and "(after) skipped" not in table
         points, report = score(student, lab)
         assert points == 100, report
 
