@@ -6,6 +6,7 @@
 
 #include "arch/x86/user.h"
 #include "drivers/mem/snapshot.h"
+#include "drivers/net/card.h"
 #include "kern/core/power.h"
 #include "kern/io/device.h"
 #include "kern/lib/string.h"
@@ -143,6 +144,8 @@ void network_init(void)
 	static struct power_hook hook = { .stop = interfaces_shut_down };
 
 	net_init();
+	pro100_init();
+	ne2000_init();
 	device_register(&device);
 	power_hook_add(&hook);
 }

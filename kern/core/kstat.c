@@ -12,14 +12,20 @@ static const struct kstat *find_knob(const char *name, size_t length)
 	return NULL;
 }
 
+/* Decimal, or hexadecimal after 0x. */
 static int parse_number(const char *text, uint32_t *number)
 {
+	static const char digits[] = "0123456789abcdef";
+	unsigned base = strncmp(text, "0x", 2) == 0 ? 16 : 10;
 	uint64_t value = 0;
 
+	text += base == 16 ? 2 : 0;
 	do {
-		if (*text < '0' || *text > '9')
+		const char *digit = memchr(digits, *text, base);
+
+		if (!digit)
 			return -EINVAL;
-		value = value * 10 + (*text - '0');
+		value = value * base + (digit - digits);
 		if (value > UINT32_MAX)
 			return -ERANGE;
 	} while (*++text);

@@ -56,13 +56,15 @@ static uint32_t first_sequence_number(void)
 void tcp_begin(struct connection *connection, enum tcp_state state, const struct route *route)
 {
 	struct connection **bucket = bucket_of(connection->socket.local, connection->socket.remote);
-	uint32_t first = first_sequence_number();
+	uint32_t first = first_sequence_number(), *window = &connection->socket.options.receive_size;
 
 	begun++;
 	connection->state = state;
 	connection->hash_next = *bucket;
 	*bucket = connection;
 	connection->mss = route->interface->mtu - sizeof(struct ip_header) - sizeof(struct tcp_header);
+	if (route->interface->largest_burst)
+		*window = MIN(*window, route->interface->largest_burst);
 	connection->oldest = connection->next = connection->highest = first;
 	connection->small_end = connection->recovery_end = first;
 	connection->unsent.start = connection->unsent.end = first + 1; /* the SYN takes a number */

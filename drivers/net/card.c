@@ -1,0 +1,58 @@
+/* Registering a card, and its timer. */
+#include "drivers/net/card.h"
+
+#include "kern/core/kstat.h"
+#include "kern/core/log.h"
+
+#define CHECK_MS 1000
+#define POLL_MS 10
+
+COUNTER(interrupts, "net.interrupts", "interrupts from network cards");
+
+static void on_timer(struct timer *timer)
+{
+	struct card *card = container_of(timer, struct card, timer);
+
+	card->waited_ms += card->has_interrupted ? CHECK_MS : POLL_MS;
+	if (card->waited_ms >= CHECK_MS) {
+		card->waited_ms = 0;
+		card->check_is_due = true;
+	}
+	interface_schedule(&card->interface);
+	card_start_timer(card);
+}
+
+void card_register(struct card *card)
+{
+	const struct interface *interface = &card->interface;
+	const uint8_t *mac = interface->mac;
+
+	timer_init(&card->timer, on_timer);
+	interface_register(&card->interface);
+	log_printf("%s: %s, port %#x, irq %u, %02x:%02x:%02x:%02x:%02x:%02x\n", interface->name,
+	           interface->model, card->base, card->irq, mac[0], mac[1], mac[2], mac[3], mac[4], mac[5]);
+}
+
+void card_attach_interrupt(struct card *card, void (*handle)(struct interrupt_handler *handler))
+{
+	card->handler.handle = handle;
+	if (card->irq)
+		hardware_attach(card->irq, &card->handler);
+}
+
+void card_note_interrupt(struct card *card)
+{
+	interrupts++;
+	card->has_interrupted = true;
+	interface_schedule(&card->interface);
+}
+
+void card_start_timer(struct card *card)
+{
+	timer_start(&card->timer, card->has_interrupted ? CHECK_MS : 0 /* the next tick */);
+}
+
+void card_stop_timer(struct card *card)
+{
+	timer_cancel(&card->timer);
+}
