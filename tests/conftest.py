@@ -16,6 +16,8 @@ boot(...)           boots a fresh machine to its first prompt, and returns a mac
     Both take:  emu="qemu" (the fast one) or "bochs" (the exact one), pc="pentium" or "486", mem=32,
                 stage=None, put={"/guest/path": Path, bytes or str}, disk=Path (/dev/hdb),
                 opt=["NAME=VALUE"], root_size=MB, extra=[QEMU's arguments or Bochs's lines].
+                For a network: nic="pro100" or "ne2000", nic_model=, forward={HOSTPORT: GUESTPORT},
+                capture=Path (pcap, QEMU only); machines.free_port() finds a port for the host.
                 run also takes timeout=120, in host seconds.
 
 scratch_disk(megabytes=16, files=None, formatted=True)
@@ -39,7 +41,7 @@ from pathlib import Path
 import pytest
 
 from machines import Console, Result
-from metrixlib import host, job, makefs, tree
+from metrixlib import host, job, makefs, network, tree
 from metrixlib.disk import read_system, write_disk
 from metrixlib.emulators import Computer
 from metrixlib.machine import Machine, readable
@@ -54,8 +56,10 @@ def add_files(root, files):
     return root
 
 
-def make_computer(emu="qemu", pc="pentium", mem=32, disk=None, extra=()):
-    return Computer(emu, pc, mem, disk, extra=tuple(extra))
+def make_computer(emu="qemu", pc="pentium", mem=32, disk=None, extra=(), nic=None, nic_model=None,
+                  forward=None, capture=None):
+    card = network.choose(nic, nic_model, tuple((forward or {}).items()), capture)
+    return Computer(emu, pc, mem, disk, extra=tuple(extra), network=card, real_time=bool(forward))
 
 
 @pytest.fixture(scope="session")

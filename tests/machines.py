@@ -2,6 +2,7 @@
 
 import json
 import re
+import socket
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -123,3 +124,8 @@ class Console:
         self.monitor(f'pmemsave {VGA_TEXT_ADDRESS} {VGA_TEXT_SIZE} "screen"')
         text = (self.machine.folder / "screen").read_bytes()[2 * start::2].decode("cp437")
         return "\n".join(text[row * COLUMNS:(row + 1) * COLUMNS].rstrip(" \0") for row in range(ROWS))
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]

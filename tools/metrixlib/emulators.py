@@ -1,7 +1,7 @@
 """How to start Bochs and QEMU as the same PC.
 
 An emulator runs in a private folder that holds its disks as hda.img and hdb.img, so no path of the user's
-has to be quoted for it. COM1 connects to a port on the loopback address. There is no network card.
+has to be quoted for it. COM1 connects to a port on the loopback address.
 """
 
 import contextlib
@@ -14,6 +14,7 @@ from pathlib import Path
 
 from .disk import CYLINDER_SIZE, HEADS, SECTORS_PER_TRACK
 from .host import BUILD, EPOCH, MetrixError, find_file, find_program, temporary_folder
+from .network import Network
 
 BOCHS_MOST_MEGABYTES = 2048
 BOCHS_MOST_CYLINDERS = 65535
@@ -33,8 +34,11 @@ class Computer:
     real_time: bool = False
     # For QEMU, more arguments; for Bochs, more lines of its configuration.
     extra: tuple[str, ...] = ()
+    network: Network | None = None
 
     def __post_init__(self) -> None:
+        if self.network:
+            self.network.check(self.emulator, self.pc)
         if self.emulator == "bochs" and self.pc == "486":
             raise MetrixError("Bochs has no 486 model; use --emu qemu")
         if self.emulator == "bochs" and self.megabytes > BOCHS_MOST_MEGABYTES:
@@ -129,6 +133,7 @@ def bochs(computer: Computer, folder: Path, serial_port: int) -> Launch:
         bochs_disk("master", folder / "hda.img"),
         *([bochs_disk("slave", folder / "hdb.img")] if computer.second_disk else []),
         f"com1: enabled=1, mode=socket-client, dev=127.0.0.1:{serial_port}",
+        *(computer.network.bochs_lines(folder) if computer.network else []),
     ])
 
 
@@ -141,6 +146,7 @@ def qemu(computer: Computer, serial_port: int, monitor_descriptor: int) -> Launc
         "-m", str(computer.megabytes), "-nic", "none", "-display", "gtk" if computer.window else "none",
         "-drive", "file=hda.img,format=raw,index=0,cache=unsafe",
         *(["-drive", "file=hdb.img,format=raw,index=1,cache=unsafe"] if computer.second_disk else []),
+        *(computer.network.qemu_arguments(computer.pc) if computer.network else []),
         "-serial", f"tcp:127.0.0.1:{serial_port},nodelay=on",
         "-chardev", f"socket,id=monitor,fd={monitor_descriptor}", "-mon", "chardev=monitor,mode=control",
         # The 486 has no power management; this port lets the kernel switch it off all the same.

@@ -15,7 +15,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
-from .. import disk, host, kept, tree
+from .. import disk, host, kept, network, tree
 from ..emulators import Computer, has_display
 from ..host import MetrixError, say
 from ..job import EMULATOR_OPTION, Receiver, Sink, run_job, write_job_disk
@@ -56,7 +56,7 @@ def guest_and_host(text: str) -> tuple[str, str]:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s [options] [-- COMMAND]"
     add = parser.add_argument
-    add("--emu", choices=["bochs", "qemu"], help="the emulator (default: bochs, or qemu for --pc 486)")
+    add("--emu", choices=["bochs", "qemu"], help="the emulator (default: bochs, or qemu if bochs cannot)")
     add("--pc", choices=["486", "pentium"], default="pentium", help="486 is an ISA PC without PCI")
     add("--mem", type=megabytes, default=Computer.megabytes, metavar="MB", help="memory (default: 32)")
     add("--boot", choices=["disk"], default="disk", help="what to boot from")
@@ -69,6 +69,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--get", type=guest_and_host, action="append", default=[], metavar="GUEST:HOST",
         help="copy a file or folder out, after halting")
     add("--disk", type=Path, metavar="IMAGE", help="a second disk, /dev/hdb; the guest writes to this file")
+    add("--nic", choices=network.CARDS, help="a network card, on a network that leads nowhere")
+    add("--nic-model", metavar="MODEL", help="pci or isa for the ne2000; for the pro100, one of QEMU's")
+    add("--forward", type=network.parse_forward, action="append", default=[], metavar="HOSTPORT:GUESTPORT",
+        help="pass TCP connections from this port of 127.0.0.1 to the guest")
+    add("--capture", type=Path, metavar="FILE", help="save the card's frames here, for tcpdump -r")
     add("--root-size", type=megabytes, metavar="MB", help="the root filesystem's size (default: 60, or more)")
     add("--opt", action="append", default=[], metavar="NAME=VALUE", help="set a knob on the boot line")
     add("--timeout", type=seconds, metavar="S",
@@ -135,8 +140,11 @@ def fetch(image: Path, gets: list[tuple[str, str]]) -> bool:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    emulator = arguments.emu or ("qemu" if arguments.pc == "486" else "bochs")
+    emulator = arguments.emu or ("qemu" if arguments.pc == "486" or arguments.nic == "pro100" else "bochs")
     computer = Computer(emulator, arguments.pc, arguments.mem, arguments.disk)
+    card = network.choose(arguments.nic, arguments.nic_model, tuple(arguments.forward), arguments.capture)
+    # A guest that talks to programs on the host has to keep their time, or its time-outs come at once.
+    computer = replace(computer, network=card, real_time=bool(arguments.forward))
     host.install("build", emulator)
     system = disk.read_system(host.build_image(arguments.stage, arguments.unsolved, profile=arguments.profile))
     with contextlib.ExitStack() as resources:

@@ -5,6 +5,7 @@
 #define _PATH_CONSOLE "/dev/console"
 #define _PATH_DEFPATH "/bin"
 #define _PATH_DEVNULL "/dev/null"
+#define _PATH_NET "/dev/net"
 #define _PATH_KLOG "/dev/klog"
 #define _PATH_KPROF "/dev/kprof"
 #define _PATH_MOUNTED "/dev/mounts"

@@ -1,0 +1,4 @@
+/* TCP_NODELAY. */
+#pragma once
+
+#include "abi/socket.h"
