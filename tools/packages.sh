@@ -37,6 +37,8 @@ needs() {
 		qemu-window qemu-system-gui file lib/*/qemu/ui-gtk.so lib*/qemu/ui-gtk.so
 		grade gcc program gcc
 		grade libc6-dev file include/stdio.h
+		report gnuplot-nox program gnuplot
+		report ministat program ministat
 		git git program git
 		course git program git
 		course unifdef program unifdef
@@ -48,6 +50,8 @@ needs() {
 		test unifdef program unifdef
 		test bubblewrap program bwrap
 		test ccache program ccache
+		test gnuplot-nox program gnuplot
+		test ministat program ministat
 		test dash program dash
 		test libc6-dev file include/stdio.h
 		test sleuthkit program fls
@@ -113,7 +117,7 @@ install() {
 
 doctor() {
 	status=0
-	for group in build bochs grade qemu test lint; do
+	for group in build bochs grade qemu report test lint; do
 		lacking=$(missing $group)
 		if [ -z "$lacking" ]; then
 			echo "ok       $group"

@@ -23,6 +23,7 @@ def test_bochs_repeats_exactly_and_the_loop_costs_nothing(metrix, tmp_path):
     done, rows = saved(metrix, tmp_path / "first.csv", *words)
     saved(metrix, tmp_path / "second.csv", *words)
     assert (tmp_path / "first.csv").read_bytes() == (tmp_path / "second.csv").read_bytes()
+    assert b"<svg" in (tmp_path / "first.html").read_bytes()
     figures = {(row["series"], row["metric"]): float(row["value"]) for row in rows if row["value"]}
     assert figures["nop1000", "instructions"] == pytest.approx(1000, abs=2)
     assert figures["csw", "sched.switches"] == pytest.approx(1, abs=0.01)

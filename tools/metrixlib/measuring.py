@@ -1,11 +1,13 @@
 """Runs a measuring command in an emulator, on several systems at once, and collects the results."""
 
 import contextlib
+import os
 import shutil
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from . import host
 from .disk import System
@@ -13,9 +15,11 @@ from .emulators import INSTRUCTIONS_PER_SECOND, Computer
 from .host import MetrixError, say
 from .job import Receiver, run_job, write_job_disk
 from .machine import readable
-from .results import Result, parse_log
+from .report.page import write_page
+from .results import Result, parse_log, write_csv
 
 INSTRUCTIONS_PER_MICROSECOND = INSTRUCTIONS_PER_SECOND // 1_000_000
+COMMIT_DIGITS = 12
 MACHINE = f"Bochs Pentium at {INSTRUCTIONS_PER_MICROSECOND} instructions a microsecond"
 
 
@@ -23,7 +27,7 @@ def current_commit() -> str:
     """With "-dirty" if the tree has been edited since; empty if it is not a git checkout."""
     if shutil.which("git") and (host.TOP / ".git").exists():
         with contextlib.suppress(MetrixError):
-            describe = ("git", "describe", "--always", "--dirty", "--abbrev=12", "--exclude=*")
+            describe = ("git", "describe", "--always", "--dirty", f"--abbrev={COMMIT_DIGITS}", "--exclude=*")
             return host.run_program(*describe, folder=host.TOP).decode().strip()
     return ""
 
@@ -35,6 +39,15 @@ def with_instructions(results: Sequence[Result]) -> Iterator[Result]:
         if (result.metric, result.unit) == ("time", "us") and result.value is not None:
             count = round(result.value * INSTRUCTIONS_PER_MICROSECOND, 0)
             yield replace(result, metric="instructions", unit="", value=count)
+
+
+def save(path: Path, results: Sequence[Result]) -> None:
+    """Writes the CSV, and then the page beside it."""
+    page = path.with_name(path.name.removesuffix(".csv") + ".html")
+    write_csv(path, results)
+    say(f"saved in {os.path.relpath(path)}")
+    write_page(page, results)
+    say(f"the plots are in {os.path.relpath(page)}")
 
 
 @dataclass
@@ -79,7 +92,7 @@ class Experiment:
             raise MetrixError(f"{name}: `{self.command}` failed with status {status}")
         results = parse_log(readable(output), name)
         exact = self.emulator == "bochs"
-        machine = MACHINE if exact else f"QEMU {self.pc.capitalize()}"
+        machine = ", ".join([MACHINE if exact else f"QEMU {self.pc.capitalize()}", *self.options])
         run = replace(results[0].run, machine=machine, commit=current_commit())
         return [replace(result, run=run) for result in (with_instructions(results) if exact else results)]
 

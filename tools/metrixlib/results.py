@@ -3,13 +3,15 @@
 The guest's half is user/lib/util/measure_report.c, and docs/measuring.md describes both formats.
 """
 
+import contextlib
 import csv
 import re
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
+from typing import TextIO
 
 from .host import MetrixError
 
@@ -80,16 +82,23 @@ def parse_result(run: Run, fields: Sequence[str]) -> Result:
     return Result(run, test, series, x_name, parse_number(x), metric, unit, parse_number(value), remark)
 
 
+def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
+    """A lone carriage return ends a line too, but counts as editors count it: only in a file of such."""
+    for number, line in enumerate(text.split("\n" if "\n" in text else "\r"), 1):
+        yield from ((number, part) for part in line.split("\r") if part)
+
+
 def parse_log(text: str, source: str) -> list[Result]:
     """The results of every run in a guest's output or a serial log, whatever else is around them.
 
     A damaged or missing line is an error that names `source` and the place.
     """
     results: list[Result] = []
-    run, expected = None, 0
-    for number, line in enumerate(re.split(r"\r*\n|\r", text), 1):
+    run, expected, last = None, 0, 0
+    for number, line in numbered_lines(text):
         if not (match := LINE.search(line)):
             continue
+        last = number
         try:
             match checked_fields(match):
                 case ["0", *_] if run:
@@ -108,7 +117,7 @@ def parse_log(text: str, source: str) -> list[Result]:
         except ValueError as error:
             raise MetrixError(f"{source}:{number}: {error}") from None
     if run:
-        raise MetrixError(f"{source}: the results are cut short after result line {expected - 1}")
+        raise MetrixError(f"{source}:{last}: the results are cut short after result line {expected - 1}")
     if not results:
         raise MetrixError(f"{source}: there are no results in it")
     return results
@@ -120,14 +129,22 @@ def cell(content: str | Decimal | None) -> str:
     return "" if content is None else f"{content:f}"
 
 
-def write_csv(path: Path, results: Iterable[Result]) -> None:
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[TextIO]:
     """The file appears under its name only when complete."""
     path.parent.mkdir(parents=True, exist_ok=True)
+    if path.exists() and not path.is_file():
+        raise MetrixError(f"{path} is not a plain file")
     unfinished = path.with_name(path.name + ".new")
     with open(unfinished, "w", newline="", encoding="utf-8") as file:
+        yield file
+    unfinished.replace(path)
+
+
+def write_csv(path: Path, results: Iterable[Result]) -> None:
+    with replacing(path) as file:
         writer = csv.writer(file)
         writer.writerow(COLUMNS)
         for result in results:
             fields = {"format": str(VERSION), **vars(result.run), **vars(result)}
             writer.writerow(cell(fields[name]) for name in COLUMNS)
-    unfinished.replace(path)

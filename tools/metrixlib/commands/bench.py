@@ -1,21 +1,20 @@
 """Run the benchmarks in an emulator.
 
-Runs `bench` in the guest, prints a table, and saves the results as build/bench/bench.csv. Under Bochs the
-figures are exact, and repeat. Under QEMU they are noisy, so everything runs several times.
-The exit status is 1 if a benchmark found that the kernel gave a wrong answer.
+Runs `bench` in the guest, prints a table, and saves the results as build/bench/bench.csv and bench.html.
+Under Bochs the figures are exact, and repeat. Under QEMU they are noisy, so everything runs
+several times. The exit status is 1 if a benchmark found that the kernel gave a wrong answer.
 """
 
 import argparse
-import os
 import shlex
 import statistics
 from collections.abc import Sequence
 from decimal import Decimal
 from pathlib import Path
 
-from .. import disk, host, results
+from .. import disk, host
 from ..emulators import Computer
-from ..measuring import Experiment
+from ..measuring import Experiment, save
 from ..results import Result
 from ..tables import GAP, MISSING, column, distinct, figures
 from .run import megabytes, seconds
@@ -87,18 +86,17 @@ def main(arguments: argparse.Namespace) -> int:
     emulator = arguments.emu or ("qemu" if arguments.pc == "486" else "bochs")
     runs = arguments.runs or (1 if emulator == "bochs" else NOISY_RUNS)
     words = ["bench", "-rk" if arguments.counters else "-r", "-n", str(runs), "--", *arguments.tests]
-    host.install("build", emulator)
+    host.install("build", "report", emulator)
     system = disk.read_system(host.build_image(arguments.stage))
     measured, = Experiment(shlex.join(words), arguments.mem, arguments.opt, arguments.timeout, emulator,
                            arguments.pc, ROOT_MEGABYTES).run({emulator: system})
 
     run = measured[0].run
-    print(", ".join([run.machine, f"{arguments.mem} MB", f"stage {run.stage}", *arguments.opt]))
+    print(", ".join([run.machine, f"{arguments.mem} MB", f"stage {run.stage}"]))
     print(EXACT if emulator == "bochs" else NOISY)
     print("Each figure is for one operation" + (f", and is the median of {runs} runs." if runs > 1 else "."))
     print(f"\n{table(measured)}", flush=True)
-    results.write_csv(arguments.output, measured)
-    host.say(f"saved in {os.path.relpath(arguments.output)}")
+    save(arguments.output, measured)
     failures = [result for result in measured if result.failed]
     for result in failures:
         host.say(f"{result.series} {result.remark}")

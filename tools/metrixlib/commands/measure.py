@@ -1,19 +1,20 @@
 """Measure a lab under Bochs, before and after it is solved.
 
 Builds stages LAB-1 and LAB, runs `measure LAB` in both, prints the results side by side, and saves them as
-build/measure/lab-LAB.csv. The exit status is 1 if a test found that the kernel gave a wrong answer.
+build/measure/lab-LAB.csv and, with plots, lab-LAB.html. The exit status is 1 if a test found that the kernel
+gave a wrong answer.
 
 An elective is compared with its flag off. In a students' tree, the kernel as it is now is compared with the
 kernel as it was when the lab began.
 """
 
 import argparse
-import os
 from dataclasses import replace
 
-from .. import disk, host, labs, results, tables
+from .. import disk, host, labs, tables
 from ..emulators import Computer
-from ..measuring import MACHINE, Experiment
+from ..measuring import COMMIT_DIGITS, MACHINE, Experiment, save
+from ..results import Result
 from ..student.history import History
 from .run import COMMAND_TIMEOUT, megabytes, seconds
 
@@ -53,19 +54,27 @@ def students_systems(lab: labs.Lab) -> dict[str, disk.System]:
     return {f"commit {start[:7]}": then, "now": now}
 
 
+def labelled_as_before(results: list[Result], lab: labs.Lab) -> list[Result]:
+    """What the guest cannot know. Without it, an elective's two kernels would pass for two runs of one."""
+    run = results[0].run
+    if labs.handout():
+        run = replace(run, commit=History().start_of(lab)[:COMMIT_DIGITS])
+    elif lab.elective:
+        run = replace(run, stage=f"{run.stage} without lab {lab.number}")
+    return [replace(result, run=run) for result in results]
+
+
 def main(arguments: argparse.Namespace) -> int:
     lab = arguments.lab
-    host.install("build", "bochs")
+    host.install("build", "bochs", "report")
     systems = (students_systems if labs.handout() else instructors_systems)(labs.find(lab))
     experiment = Experiment(f"measure -r {lab}", arguments.mem, arguments.opt, arguments.timeout)
     before, after = experiment.run(systems)
 
-    path = host.BUILD / f"measure/lab-{lab}.csv"
-    results.write_csv(path, before + after)
     print("Lab {}, before ({}) and after ({})".format(lab, *systems))
     print(", ".join([MACHINE, f"{arguments.mem} MB", *arguments.opt]))
     print(f"{CAVEAT}\n\n{tables.before_and_after(before, after)}", flush=True)
-    host.say(f"saved in {os.path.relpath(path)}")
+    save(host.BUILD / f"measure/lab-{lab}.csv", labelled_as_before(before, labs.find(lab)) + after)
     failures = [(name, result) for name, side in zip(systems, (before, after))
                 for result in side if result.failed]
     for name, result in failures:

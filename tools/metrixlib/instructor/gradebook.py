@@ -12,8 +12,8 @@ from ..grading import VERSION
 from ..grading.rubric import Rubric
 from ..repository import Files, write_files
 from ..results import cell
+from ..sheets import words
 from .roster import Student, owners, stem
-from .sheets import words
 
 FORMAT = 1
 LONGEST_FILE_NAME = 60

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..grading.rubric import Question
 from ..host import MetrixError
-from .sheets import Row, heading, read_sheet, words
+from ..sheets import Row, heading, read_sheet, words
 from .unpack import ARCHIVE
 
 # Headings, as sheets.heading() gives them. The first of IDS that a row fills in names its student.

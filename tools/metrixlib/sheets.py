@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..host import MetrixError
+from .host import MetrixError
 
 SEPARATORS = ",;\t|"
 WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -36,9 +36,11 @@ def decode(path: Path) -> str:
     data = path.read_bytes()
     if data.startswith(WORKBOOKS):
         raise MetrixError(f"{path} is a workbook; save it as CSV")
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+    # The noise that starts a serial log can look like the start of UTF-16, but the rest has few zeros.
+    wide = data.count(0) > len(data) // 8
+    if wide and data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return data.decode("utf-16", errors="replace")
-    if b"\0" in data[:2]:
+    if wide and b"\0" in data[:2]:
         return data.decode("utf-16-le" if data[0] else "utf-16-be", errors="replace")
     try:
         return data.decode("utf-8-sig")

@@ -1,0 +1,155 @@
+"""One HTML page for any results: where they come from, and for each test its plots, figures and history.
+
+The page has no script and loads nothing. All text passes through `element`, which escapes it.
+"""
+
+import base64
+from collections.abc import Iterable, Iterator, Sequence
+from html import escape
+from itertools import chain
+from pathlib import Path
+
+from .. import labs
+from ..results import Result, replacing
+from ..tables import MISSING, distinct
+from . import gnuplot, plots
+from .figures import Figure, Grid, Side, change, gather, grids, legend, remarks, with_unit
+from .history import EXHIBITS, Exhibit
+
+POLICY = "default-src 'none'; style-src 'unsafe-inline'"
+EXACT = ("Bochs's clock counts instructions, so a run repeats to the last digit and has no error bars. The "
+         "count is not cycles: a cache miss, a division or an I/O port costs as much as an add, and the disk "
+         "does not rotate. Compare these times with each other, and only their ratios with a real machine's.")
+NOISY = ("Noisy figures change from run to run. Where there are enough runs, ± and the error bars are one "
+         "standard deviation.")
+
+
+def element(tag: str, text: str, attributes: str = "") -> str:
+    return f"<{tag}{attributes and ' ' + attributes}>{escape(text)}</{tag}>"
+
+
+def row(tag: str, cells: Iterable[str]) -> str:
+    return "<tr>" + "".join(element(tag, cell) for cell in cells) + "</tr>"
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[str]], style: str = "", above: str = "") -> str:
+    body = "\n".join(row("td", cells) for cells in rows)
+    return (f'<div class="table"><table class="{style}"><thead>{above}{row("th", headings)}</thead>\n'
+            f"<tbody>{body}</tbody></table></div>")
+
+
+def picture(plot: gnuplot.Plot) -> str:
+    svg = gnuplot.draw(plot)
+    name = "-".join("".join(each if each.isalnum() else " " for each in plot.title.lower()).split())
+    address = "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode()
+    save = element("a", "Save this plot (SVG)", f'download="{escape(name)}.svg" href="{address}"')
+    return (f'<figure><div role="img" aria-label="{escape(plot.title)}">{svg}</div>'
+            f"<figcaption>{save}</figcaption></figure>")
+
+
+def figure_table(grid: Grid) -> str:
+    """A group of columns for each metric. Of two sides, the first metric also shows the change."""
+    sides = grid.sides
+    columns = [["", *(series for series, _ in grid.points)]]
+    if grid.x_name:
+        columns.append([grid.x_name, *("" if x is None else f"{x.normalize():,f}" for _, x in grid.points)])
+    above = "<th></th>" * len(columns)
+    for metric in grid.metrics:
+        figures = [grid.at(point, metric) for point in grid.points]
+        places = max(figure.places for each in figures for figure in each if figure)
+        group = [[side.name if len(sides) > 1 else with_unit(*metric),
+                  *(figure.text(places) if (figure := each[index]) else MISSING for each in figures)]
+                 for index, side in enumerate(sides)]
+        if len(sides) == 2 and metric == grid.metrics[0]:
+            group.append(["change", *(change(before, after, metric[1]) for before, after in figures)])
+        above += element("th", with_unit(*metric), f'colspan="{len(group)}"')
+        columns += group
+    notes = [remarks(sides, grid.test, *point) for point in grid.points]
+    marks = {note: f"[{number}]" for number, note in enumerate(distinct(chain(*notes)), 1)}
+    if marks:
+        columns.append(["", *(" ".join(marks[note] for note in each) for each in notes)])
+    headings, *rows = zip(*columns)
+    return "\n".join([table(headings, rows, above=f"<tr>{above}</tr>" if len(sides) > 1 else ""),
+                      *(element("p", f"{mark} {note}", 'class="small"') for note, mark in marks.items())])
+
+
+def history_plot(exhibit: Exhibit, grid: Grid, title: str) -> gnuplot.Plot:
+    theirs = [gnuplot.Curve(name, gnuplot.GREYS[index], index + 1, True,
+                            [(place, float(figures[index].replace(",", "")), None)
+                             for place, (_, figures, _) in enumerate(exhibit.rows)])
+              for index, name in enumerate(exhibit.columns)]
+    curves = [plots.side_curve(grid.sides, index) for index in range(len(grid.sides))]
+    for curve, side in zip(curves, grid.sides):
+        curve.points = [plots.point(place, side.figures[key])
+                        for place, (_, _, key) in enumerate(exhibit.rows) if key in side.figures]
+    origins = [*plots.origins(grid.sides), f"Grey: {exhibit.source}"]
+    return gnuplot.Plot(f"{title}, {grid.test}: then and now", origins, plots.value_name(("time", "us")),
+                        theirs + curves, rows=[name for name, _, _ in exhibit.rows])
+
+
+def history(exhibit: Exhibit, grid: Grid, title: str) -> str:
+    def ours(figure: Figure | None, unit: str) -> str:
+        return figure.text() + {"us": " µs", "%": "%"}.get(unit, "") if figure else MISSING
+
+    rows = [[name, *theirs, *(ours(side.figures.get(key), key.unit) for side in grid.sides)]
+            for name, theirs, key in exhibit.rows]
+    return "\n".join([
+        "<aside>", element("h3", "Then and now"), element("p", exhibit.note),
+        picture(history_plot(exhibit, grid, title)) if exhibit.plotted else "",
+        table(["", *exhibit.columns, *(side.name for side in grid.sides)], rows),
+        element("p", f"Source: {exhibit.source}.", 'class="small"'), "</aside>"])
+
+
+def test_section(grid: Grid, title: str, anchor: str) -> Iterator[str]:
+    yield element("h2", grid.test, f'id="{anchor}"')
+    yield from (element("p", remark) for remark in remarks(grid.sides, grid.test))
+    yield from map(picture, plots.plots_of(grid, title))
+    if grid.points:
+        yield figure_table(grid)
+    for exhibit in EXHIBITS:
+        if any(key.test == grid.test and key in side.figures and side.run.suite == exhibit.suite
+               for _, _, key in exhibit.rows for side in grid.sides):
+            yield history(exhibit, grid, title)
+
+
+def suite_title(suite: str) -> str:
+    return {"bench": "Benchmarks", **{f"lab{lab.number}": f"Lab {lab.number}" for lab in labs.on_offer()}
+            }.get(suite, suite)
+
+
+def suite_section(sides: Sequence[Side], number: int) -> Iterator[str]:
+    title, tests = suite_title(sides[0].run.suite), grids(sides)
+    yield element("h1", f"Metrix: {title}")
+    yield table(["", "Machine", "Memory (KB)", "Stage", "Commit", "Figures"],
+                [[side.name, side.run.machine or MISSING, side.run.memory_kb or MISSING,
+                  side.run.stage or MISSING, side.run.commit or "not recorded", side.certainty()]
+                 for side in sides], "words")
+    yield from (element("p", text) for text in distinct(EXACT if side.exact else NOISY for side in sides))
+    if len(sides) == 2:
+        yield element("p", legend(*sides))
+    yield from distinct(element("p", f"{side.name}: {r.test} {r.series} {r.remark}", 'class="failed"')
+                        for side in sides for r in side.results if r.failed)
+    links = (element("a", grid.test, f'href="#test-{number}-{index}"') for index, grid in enumerate(tests))
+    yield f"<nav>{' '.join(links)}</nav>"
+    for index, grid in enumerate(tests):
+        yield from test_section(grid, title, f"test-{number}-{index}")
+
+
+def write_sections(path: Path, sections: Sequence[Sequence[Side]]) -> None:
+    """Each section has sides of one suite, which are shown next to each other."""
+    title = "Metrix: " + ", ".join(distinct(suite_title(sides[0].run.suite) for sides in sections))
+    lines = ["<!DOCTYPE html>", '<html lang="en">', '<meta charset="utf-8">',
+             f'<meta http-equiv="Content-Security-Policy" content="{POLICY}">',
+             '<meta name="viewport" content="width=device-width, initial-scale=1">', element("title", title),
+             f"<style>\n{Path(__file__).with_name('page.css').read_text()}</style>",
+             *(line for number, sides in enumerate(sections) for line in suite_section(sides, number)),
+             "</html>\n"]
+    with replacing(path) as file:
+        file.write("\n".join(lines))
+
+
+def write_page(path: Path, results: Iterable[Result]) -> None:
+    """The page for any results, of any suites, stages and machines. It needs the package group `report`."""
+    sides = gather(results)
+    write_sections(path, [[side for side in sides if side.run.suite == suite]
+                          for suite in distinct(side.run.suite for side in sides)])
