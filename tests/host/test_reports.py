@@ -174,6 +174,12 @@ def test_the_page_stands_alone_and_has_history_machine_and_commit(tmp_path):
     assert [BOCHS.commit in "".join(plot.itertext()) for plot in page.saved_plots()] == [True, True]
 
 
+def test_a_scaled_figure_says_so_beside_the_historical_one(tmp_path):
+    scaled = Result(PC, "programs", "ddwrite", remark="scaled: the file is 11008 KB")
+    write_page(tmp_path / "p.html", [*times(PC, "ddwrite", 3516178, test="programs"), scaled])
+    assert Page(tmp_path / "p.html").row("ddwrite", 3) == ["105 s", "52 s", f"3.516 s; {scaled.remark}"]
+
+
 @pytest.mark.parametrize("run, text", [(BOCHS, "4"), (PC, "6 ± 4")])
 def test_only_noisy_figures_have_error_bars(tmp_path, scripts, run, text):
     write_page(tmp_path / "p.html", times(run, "row", 3, 4, 11, test="mine"))
@@ -229,7 +235,7 @@ def test_compare_takes_a_serial_log_and_a_spreadsheet(metrix, tmp_path):
 
 
 def test_compare_matches_stages_or_asks(metrix, tmp_path, monkeypatch):
-    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii:surrogateescape")
     for name, figures in {"a": {1: 100, 2: 50}, "b": {2: 40}, "c": {3: 10}}.items():
         write_csv(tmp_path / name, [row for stage, value in figures.items()
                                     for row in times(replace(BOCHS, stage=str(stage)), "getpid", value)])

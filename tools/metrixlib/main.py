@@ -28,7 +28,7 @@ def make_parser() -> argparse.ArgumentParser:
 
 def main() -> int:
     arguments = make_parser().parse_args()
-    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.encoding != "utf-8":
         sys.stdout.reconfigure(errors="backslashreplace")  # a terminal may lack a character of a name
     # Leaving by an exception stops the emulator, restores the terminal and removes temporary files.
     for number in (signal.SIGTERM, signal.SIGHUP):

@@ -141,8 +141,8 @@ class Script:
         top = 44 + 15 * len(self.plot.origins)
         bottom = AXIS_HEIGHT + key_lines * (LINE_HEIGHT + 2)
         height = top + area + bottom
-        key = (f"set key at screen 0.5,{(bottom - AXIS_HEIGHT + 4) / height} center top horizontal Left reverse "
-               f"samplen 2.5 maxcols {key_columns}")
+        key = (f"set key at screen 0.5,{(bottom - AXIS_HEIGHT + 4) / height} center top horizontal "
+               f"Left reverse samplen 2.5 maxcols {key_columns}")
         return "\n".join([
             f"set terminal svg size {WIDTH},{height} dynamic noenhanced font 'Arial,13' background 'white'",
             "set border 3 linecolor '#606060'", "set tics nomirror out scale 0.5 textcolor 'black'",

@@ -13,9 +13,10 @@ from .. import labs
 from ..results import Result, replacing
 from ..tables import MISSING, distinct
 from . import gnuplot, plots
-from .figures import Figure, Grid, Side, change, gather, grids, legend, remarks, with_unit
+from .figures import Grid, Key, Side, change, gather, grids, legend, remarks, with_unit
 from .history import EXHIBITS, Exhibit
 
+SECOND = 1_000_000
 POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 EXACT = ("Bochs's clock counts instructions, so a run repeats to the last digit and has no error bars. The "
          "count is not cycles: a cache miss, a division or an I/O port costs as much as an add, and the disk "
@@ -87,11 +88,19 @@ def history_plot(exhibit: Exhibit, grid: Grid, title: str) -> gnuplot.Plot:
                         theirs + curves, rows=[name for name, _, _ in exhibit.rows])
 
 
-def history(exhibit: Exhibit, grid: Grid, title: str) -> str:
-    def ours(figure: Figure | None, unit: str) -> str:
-        return figure.text() + {"us": " µs", "%": "%"}.get(unit, "") if figure else MISSING
+def beside(theirs: str, side: Side, key: Key) -> str:
+    """Our figure, in seconds where theirs is and ours is long enough. It says so if its file was smaller."""
+    if not (figure := side.figures.get(key)):
+        return MISSING
+    text = figure.text() + {"us": " µs", "%": "%"}.get(key.unit, "")
+    if theirs.endswith(" s") and figure.value >= SECOND // 10:
+        text = " ± ".join(f"{number / SECOND:.3f}" for number in figure.summary if number is not None) + " s"
+    scaled = [remark for remark in remarks([side], *key[:3]) if remark.startswith("scaled:")]
+    return "; ".join([text, *scaled])
 
-    rows = [[name, *theirs, *(ours(side.figures.get(key), key.unit) for side in grid.sides)]
+
+def history(exhibit: Exhibit, grid: Grid, title: str) -> str:
+    rows = [[name, *theirs, *(beside(theirs[0], side, key) for side in grid.sides)]
             for name, theirs, key in exhibit.rows]
     return "\n".join([
         "<aside>", element("h3", "Then and now"), element("p", exhibit.note),
