@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "arch/x86/paging.h"
 #include "arch/x86/pit.h"
 #include "arch/x86/port.h"
 #include "kern/core/interrupt.h"
@@ -64,6 +65,27 @@ static inline void *hardware_dma_page(void)
 static inline uint32_t hardware_dma_address(const volatile void *memory)
 {
 	return kernel_to_physical((const void *)memory);
+}
+
+/* Returns the address, for the next two, of a device's registers in memory, up to their page's end; or 0. */
+static inline uintptr_t hardware_map_registers(uint32_t physical)
+{
+	void *window = hardware_dma_page();
+
+	if (!window)
+		return 0;
+	paging_show_device(window, physical);
+	return (uintptr_t)window + physical % PAGE_SIZE;
+}
+
+static inline uint32_t hardware_read_memory(uintptr_t address)
+{
+	return *(const volatile uint32_t *)address;
+}
+
+static inline void hardware_write_memory(uintptr_t address, uint32_t value)
+{
+	*(volatile uint32_t *)address = value;
 }
 
 /* Keeps the compiler from moving memory accesses past this point. A PC's hardware keeps them in order. */

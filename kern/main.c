@@ -11,6 +11,7 @@
 #include "drivers/net/network.h"
 #include "drivers/pci/pci.h"
 #include "drivers/profile/profile.h"
+#include "drivers/usb/usb.h"
 #include "kern/core/kstat.h"
 #include "kern/core/log.h"
 #include "kern/core/power.h"
@@ -104,6 +105,9 @@ static void start_system(void)
 	console_init();
 	pci_init();
 	ide_init();
+#ifndef WITHOUT_USB
+	usb_init();
+#endif
 #ifndef WITHOUT_NET
 	network_init();
 #endif

@@ -12,6 +12,7 @@ typedef uint32_t pte_t;
 #define PTE_PRESENT 0x001u
 #define PTE_WRITABLE 0x002u
 #define PTE_USER 0x004u
+#define PTE_UNCACHED 0x018u
 #define PTE_ACCESSED 0x020u /* set by the processor */
 
 #define PTES_PER_TABLE 1024
@@ -58,6 +59,12 @@ unsigned paging_tables_needed(uint32_t physical_end);
 void paging_map_memory(uint32_t physical_end, pte_t *tables);
 
 void paging_write_protect(const void *start, size_t size);
+
+/*
+ * Makes the address of a page of ours lead to the device memory at `physical` instead, uncached. Giving up a
+ * page for its address costs no more than a new page table would, and every directory sees the change.
+ */
+void paging_show_device(const void *window, uint32_t physical);
 
 /* Whether the kernel can read this address of its own without a fault. */
 bool paging_is_mapped(uintptr_t address);

@@ -1,0 +1,60 @@
+/*
+ * A USB 2 controller shares its sockets with UHCI or OHCI companions, and has them for as long as it is
+ * marked as configured. We only take it from the BIOS and switch it off. Fast sticks then work at 12 Mb/s.
+ */
+#include "drivers/usb/host.h"
+
+#define CAPABILITY_LENGTH 0x00 /* the low byte; the other registers follow the capabilities */
+#define CAPABILITY_PARAMETERS 0x08
+#define COMMAND 0x00
+#define COMMAND_RUN 0x1
+#define STATUS 0x04
+#define STATUS_HALTED 0x1000
+#define INTERRUPT_ENABLE 0x08
+#define CONFIGURED 0x40
+#define HALT_LIMIT_US 20000
+
+/*
+ * A list in configuration space. An entry starts with a byte for its kind and a byte that locates the next.
+ */
+#define FIRST_EXTENSION 0x40
+#define MOST_EXTENSIONS 48
+#define KIND_LEGACY 1
+#define LEGACY_BIOS_OWNS 2
+#define LEGACY_SYSTEM_OWNS 3
+#define LEGACY_TRAPS 4
+
+/* A BIOS that does not answer loses the controller all the same. */
+static void take_from_bios(const struct pci_device *pci, uint8_t entry)
+{
+	for (int i = 0; i < MOST_EXTENSIONS && entry >= FIRST_EXTENSION; i++) {
+		if (pci_read(pci, entry, 1) == KIND_LEGACY) {
+			pci_write(pci, entry + LEGACY_SYSTEM_OWNS, 1, 1);
+			if (!SPIN_UNTIL(!(pci_read(pci, entry + LEGACY_BIOS_OWNS, 1) & 1), HAND_OFF_LIMIT_US))
+				pci_write(pci, entry + LEGACY_BIOS_OWNS, 1, 0);
+			pci_write(pci, entry + LEGACY_TRAPS, 4, 0);
+			return;
+		}
+		entry = pci_read(pci, entry + 1, 1);
+	}
+}
+
+const char *ehci_release_ports(const struct pci_device *pci)
+{
+	uint32_t base = pci_memory_base(pci, 0);
+
+	if (!base)
+		return "the BIOS gave it no address";
+	uintptr_t capabilities = hardware_map_registers(base);
+	if (!capabilities)
+		return "out of memory";
+	pci_enable(pci, PCI_COMMAND_MEMORY);
+	take_from_bios(pci, hardware_read_memory(capabilities + CAPABILITY_PARAMETERS) >> 8);
+
+	uintptr_t registers = capabilities + (uint8_t)hardware_read_memory(capabilities + CAPABILITY_LENGTH);
+	hardware_write_memory(registers + INTERRUPT_ENABLE, 0);
+	hardware_write_memory(registers + COMMAND, hardware_read_memory(registers + COMMAND) & ~COMMAND_RUN);
+	bool halted = SPIN_UNTIL(hardware_read_memory(registers + STATUS) & STATUS_HALTED, HALT_LIMIT_US);
+	hardware_write_memory(registers + CONFIGURED, 0);
+	return halted ? NULL : "it does not halt";
+}

@@ -1,0 +1,162 @@
+/*
+ * What all controllers have in common: being found, being waited for, and being stopped.
+ *
+ * An interrupt only ends a wait early; the outcome is always read from the controller's own records. So a
+ * controller that has no interrupt line, or not the one that the BIOS claims, works too.
+ */
+#include "drivers/usb/host.h"
+
+#include "kern/core/clock.h"
+#include "kern/core/kstat.h"
+#include "kern/core/log.h"
+#include "kern/core/power.h"
+#include "kern/core/scheduler.h"
+#include "kern/core/wait.h"
+
+#define CLASS_SERIAL_BUS 0x0c
+#define SUBCLASS_USB 0x03
+#define INTERFACE_UHCI 0x00
+#define INTERFACE_OHCI 0x10
+#define INTERFACE_EHCI 0x20
+
+#define MOST_HOSTS 8
+#define POLL_US 100
+#define POLL_LIMIT_US 6000 /* a page takes about 4000 */
+
+KNOB(use_interrupts, "usb.interrupts", 1, 0, 1, "at boot: use the USB controllers' interrupts; 0 polls");
+COUNTER(interrupts, "usb.interrupts_taken", "interrupts from USB controllers");
+COUNTER(transfers, "usb.transfers", "buffers sent to or asked of USB devices");
+
+static struct host hosts[MOST_HOSTS];
+static unsigned host_count;
+static struct wait_queue progress = WAIT_QUEUE_INIT(progress);
+
+static void handle_interrupt(struct interrupt_handler *handler)
+{
+	struct host *host = container_of(handler, struct host, handler);
+
+	if (host->ops->acknowledge(host)) {
+		interrupts++;
+		host->interrupts_arrive = true;
+		wake_all(&progress);
+	}
+}
+
+/* Lets a little time pass. A sleep that no interrupt ends lasts a whole tick, so at first we rather spin. */
+static void pause(struct host *host, uint64_t began, uint32_t interrupts_seen)
+{
+	if (!host->interrupts_arrive && clock_now() - began < POLL_LIMIT_US) {
+		hardware_delay(POLL_US);
+		scheduler_preempt();
+		return;
+	}
+
+	uint32_t saved = hardware_mask();
+	if (interrupts == interrupts_seen && wait_until(&progress, clock_now() + MICROSECONDS_PER_TICK) != 0)
+		host->interrupts_arrive = false;
+	hardware_unmask(saved);
+}
+
+int host_transfer(struct host *host, unsigned port, const struct transfer *transfer, unsigned milliseconds)
+{
+	uint64_t began = clock_now();
+	int result;
+
+	transfers++;
+	host->ops->begin(host, transfer);
+	for (;;) {
+		uint32_t interrupts_seen = interrupts;
+		bool late = clock_now() - began > milliseconds * 1000;
+
+		result = host->ops->result(host, transfer);
+		if (result < 0 && host->ops->port_state(host, port) != PORT_FULL_SPEED)
+			result = -ENODEV;
+		else if (result == -EINPROGRESS && late)
+			result = -ETIMEDOUT;
+		if (result != -EINPROGRESS)
+			break;
+		pause(host, began, interrupts_seen);
+	}
+	if (result != (int)transfer->length)
+		host->ops->abandon(host);
+	return result;
+}
+
+static void stop_hosts(void)
+{
+	for (struct host *host = hosts; host < hosts + host_count; host++)
+		host->ops->stop(host);
+}
+
+static void announce(const char *name, const struct pci_device *pci)
+{
+	log_printf("usb: taking the %s at %02x:%02x.%u from the BIOS\n", name, pci->bus, pci->slot,
+	           pci->function);
+}
+
+static void start_host(const struct pci_device *pci)
+{
+	struct host *host = &hosts[host_count];
+
+	*host = (struct host){ .ops = pci->interface == INTERFACE_UHCI ? &uhci_ops : &ohci_ops,
+		               .pci = pci,
+		               .schedule = hardware_dma_page(),
+		               .handler.handle = handle_interrupt };
+	announce(host->ops->name, pci);
+	const char *problem = host->schedule ? host->ops->start(host) : "out of memory";
+	if (problem)
+		log_printf("usb: %s; not used\n", problem);
+	else
+		host_count++;
+}
+
+static bool is_controller(const struct pci_device *pci, uint8_t interface)
+{
+	return pci->class == CLASS_SERIAL_BUS && pci->subclass == SUBCLASS_USB && pci->interface == interface;
+}
+
+static bool can_drive(const struct pci_device *pci)
+{
+	return is_controller(pci, INTERFACE_UHCI) || is_controller(pci, INTERFACE_OHCI);
+}
+
+static void release_fast_ports(void)
+{
+	for (const struct pci_device *pci = pci_devices; pci < pci_devices + pci_device_count; pci++) {
+		if (is_controller(pci, INTERFACE_EHCI)) {
+			announce("EHCI", pci);
+			const char *problem = ehci_release_ports(pci);
+			if (problem)
+				log_printf("usb: %s; its ports may seem empty\n", problem);
+		}
+	}
+}
+
+unsigned hosts_start(struct host **found)
+{
+	static struct power_hook hook = { .stop = stop_hosts };
+	unsigned usable = 0;
+
+	for (unsigned i = 0; i < pci_device_count; i++)
+		usable += can_drive(&pci_devices[i]);
+	if (usable == 0) {
+		log_printf("usb: no UHCI or OHCI controller; EHCI alone, or xHCI, will not do\n");
+		return 0;
+	}
+
+	release_fast_ports();
+	for (unsigned i = 0; i < pci_device_count && host_count < MOST_HOSTS; i++)
+		if (can_drive(&pci_devices[i]))
+			start_host(&pci_devices[i]);
+	power_hook_add(&hook);
+
+	/* Only now: a controller that was still the BIOS's could have held a shared line down. */
+	for (struct host *host = hosts; host < hosts + host_count; host++) {
+		if (use_interrupts && host->pci->irq != PCI_NO_IRQ) {
+			hardware_attach(host->pci->irq, &host->handler);
+			host->ops->enable_interrupt(host);
+		}
+	}
+	*found = hosts;
+	return host_count;
+}

@@ -1,0 +1,95 @@
+/*
+ * A host controller, as the rest of the driver sees one: some ports, and a way to move one buffer at a time
+ * to or from one endpoint of one device. uhci.c and ohci.c each provide that.
+ */
+#pragma once
+
+#include "drivers/hardware.h"
+#include "drivers/pci/pci.h"
+
+#define MOST_PACKETS 64 /* in one transfer */
+#define LARGEST_PACKET 64
+#define PORT_RESET_MS 50
+
+/* A packet's identifier, as it is on the wire. */
+enum token { TOKEN_SETUP = 0x2d, TOKEN_IN = 0x69, TOKEN_OUT = 0xe1 };
+
+struct transfer {
+	enum token token;
+	uint8_t address, endpoint, packet_size;
+	bool toggle; /* of the first packet; they alternate, so that a repeated one can be told from the next
+	              */
+	uint32_t memory; /* physical, and all in one page */
+	unsigned length;
+};
+
+enum port_state {
+	PORT_EMPTY,
+	PORT_CHANGED, /* something was plugged in since port_forget_change() */
+	PORT_LOW_SPEED,
+	PORT_FULL_SPEED,
+};
+
+struct host {
+	const struct host_ops *ops;
+	const struct pci_device *pci;
+	unsigned port_count;
+	uint16_t ports_tried; /* a bit for each */
+
+	uint16_t base_port;  /* UHCI */
+	uintptr_t registers; /* OHCI */
+	void *schedule;      /* a page for what the controller reads and writes by itself */
+
+	struct interrupt_handler handler;
+	bool interrupts_arrive; /* the last wait was ended by one */
+};
+
+struct host_ops {
+	const char *name;
+
+	/* Takes the controller from the BIOS and runs it. Sleeps. Returns null, or else what went wrong. */
+	const char *(*start)(struct host *host);
+	void (*stop)(struct host *host);
+	void (*enable_interrupt)(struct host *host);
+	bool (*acknowledge)(struct host *host); /* returns whether it was interrupting */
+
+	enum port_state (*port_state)(struct host *host, unsigned port);
+	void (*port_forget_change)(struct host *host, unsigned port);
+	bool (*port_reset)(struct host *host, unsigned port); /* leaves it enabled, or fails; may sleep */
+	void (*port_disable)(struct host *host, unsigned port);
+
+	/*
+	 * After begin(), result() gives -EINPROGRESS, and at last the bytes moved, -EPIPE for a stall or
+	 * -EIO. Unless it gave the full length, abandon() must follow; then the controller has let go of the
+	 * memory.
+	 */
+	void (*begin)(struct host *host, const struct transfer *transfer);
+	int (*result)(struct host *host, const struct transfer *transfer);
+	void (*abandon)(struct host *host);
+};
+
+extern const struct host_ops uhci_ops, ohci_ops;
+
+/* Makes a USB 2 controller give all its ports to its UHCI or OHCI companions. Returns like start(). */
+const char *ehci_release_ports(const struct pci_device *pci);
+
+/* Finds and starts the controllers. Returns how many there are in `*found`. Sleeps. */
+unsigned hosts_start(struct host **found);
+
+/*
+ * Carries out a transfer with the device on `port`, and sleeps meanwhile. Returns the bytes moved, or -EPIPE,
+ * -EIO, -ETIMEDOUT, or -ENODEV if the device has been pulled out.
+ */
+int host_transfer(struct host *host, unsigned port, const struct transfer *transfer, unsigned milliseconds);
+
+/* Spins until `condition` holds, for about this long at most. Yields whether it does. */
+#define SPIN_STEP_US 20
+#define SPIN_UNTIL(condition, microseconds)                                                     \
+	({                                                                                      \
+		for (int left = (microseconds); left > 0 && !(condition); left -= SPIN_STEP_US) \
+			hardware_delay(SPIN_STEP_US);                                           \
+		(condition);                                                                    \
+	})
+
+#define FRAME_LIMIT_US 3000 /* a frame takes 1000, unless the controller has died */
+#define HAND_OFF_LIMIT_US 1000000

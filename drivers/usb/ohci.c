@@ -1,0 +1,298 @@
+/*
+ * Everybody else's controller. It cuts a buffer into packets by itself, so one descriptor covers a transfer.
+ *
+ * It walks a list of control endpoints and a list of bulk ones. Each of our lists has a single entry, which
+ * is rewritten for every transfer and skipped in between. An endpoint's queue runs from `head` up to, but not
+ * including, `tail`; the controller moves `head` on when it has finished with a descriptor.
+ */
+#include "drivers/usb/host.h"
+#include "kern/core/wait.h"
+
+#define CONTROL 0x04
+#define CONTROL_BOTH_LISTS 0x030
+#define CONTROL_OPERATIONAL 0x080 /* without it the bus is held in reset */
+#define CONTROL_OWNED_BY_BIOS 0x100
+#define CONTROL_WAKE_UP_WIRED 0x200
+#define COMMAND 0x08
+#define COMMAND_RESET 0x1
+#define COMMAND_CONTROL_FILLED 0x2
+#define COMMAND_BULK_FILLED 0x4
+#define COMMAND_ASK_OWNERSHIP 0x8
+#define EVENTS 0x0c
+#define INTERRUPT_ENABLE 0x10
+#define INTERRUPT_DISABLE 0x14
+#define EVENT_DONE 0x00000002
+#define EVENT_OWNERSHIP 0x40000000
+#define INTERRUPT_MASTER 0x80000000
+#define SHARED_AREA 0x18
+#define CONTROL_LIST 0x20
+#define BULK_LIST 0x28
+#define FRAME_INTERVAL 0x34
+#define INTERVAL_MASK 0x3fff /* in bit times; the BIOS may have tuned it to the board's crystal */
+#define INTERVAL_NOMINAL 11999
+#define INTERVAL_OVERHEAD 210
+#define INTERVAL_LARGEST_SHIFT 16
+#define INTERVAL_TOGGLE 0x80000000
+#define FRAME_NUMBER 0x3c
+#define PERIODIC_START 0x40
+#define HUB_DESCRIPTION 0x48
+#define HUB_PORT_COUNT 0x0f
+#define HUB_POWER_DELAY_SHIFT 24 /* in units of 2 ms */
+#define HUB_STATUS 0x50
+#define HUB_POWER_ON 0x10000
+#define FIRST_PORT 0x54
+
+#define PORT_CONNECTED 0x000001 /* when read */
+#define PORT_DISABLE 0x000001   /* when written */
+#define PORT_ENABLED 0x000002
+#define PORT_RESET 0x000010
+#define PORT_POWER 0x000100
+#define PORT_IS_SLOW 0x000200
+#define PORT_CONNECT_CHANGE 0x010000
+#define PORT_RESET_DONE 0x100000
+#define RESET_PULSE_MS 10
+#define RESET_LIMIT_US 50000
+
+#define ENDPOINT_NUMBER_SHIFT 7
+#define ENDPOINT_SKIP (1 << 14)
+#define ENDPOINT_PACKET_SHIFT 16
+#define HEAD_FLAGS 15u
+
+#define WORK_MAY_BE_SHORT (1 << 18)
+#define WORK_SETUP (0 << 19)
+#define WORK_OUT (1 << 19)
+#define WORK_IN (2 << 19)
+#define WORK_TOGGLE_0 (2 << 24)
+#define WORK_TOGGLE_1 (3 << 24)
+#define WORK_CONDITION_SHIFT 28
+#define CONDITION_GOOD 0
+#define CONDITION_STALL 4
+#define CONDITION_UNTOUCHED 14u /* or 15 */
+
+struct endpoint {
+	volatile uint32_t control, tail, head, next;
+};
+
+struct work {
+	volatile uint32_t control, memory, next,
+	        last_byte; /* `memory` advances, and is 0 when all has moved */
+};
+
+struct schedule {
+	uint8_t shared_area[256]; /* the controller's own */
+	struct endpoint control, bulk;
+	struct work work, end;
+};
+
+static uint32_t read_register(const struct host *host, unsigned offset)
+{
+	return hardware_read_memory(host->registers + offset);
+}
+
+static void write_register(const struct host *host, unsigned offset, uint32_t value)
+{
+	hardware_write_memory(host->registers + offset, value);
+}
+
+static uint32_t read_port(const struct host *host, unsigned port)
+{
+	return read_register(host, FIRST_PORT + 4 * port);
+}
+
+static void write_port(const struct host *host, unsigned port, uint32_t value)
+{
+	write_register(host, FIRST_PORT + 4 * port, value);
+}
+
+static void stop(struct host *host)
+{
+	write_register(host, INTERRUPT_DISABLE, UINT32_MAX);
+	write_register(host, CONTROL, read_register(host, CONTROL) & CONTROL_WAKE_UP_WIRED);
+	read_register(host, CONTROL); /* a bridge may hold a write back until the next read */
+}
+
+/* A BIOS that does not answer loses the controller all the same. */
+static void take_from_bios(struct host *host)
+{
+	if (read_register(host, CONTROL) & CONTROL_OWNED_BY_BIOS) {
+		write_register(host, INTERRUPT_ENABLE, EVENT_OWNERSHIP);
+		write_register(host, COMMAND, COMMAND_ASK_OWNERSHIP);
+		SPIN_UNTIL(!(read_register(host, CONTROL) & CONTROL_OWNED_BY_BIOS), HAND_OFF_LIMIT_US);
+	}
+	stop(host);
+	sleep_ms(PORT_RESET_MS);
+}
+
+/* Must follow a reset within 2 ms, or the devices go to sleep. */
+static void run_schedule(const struct host *host, uint32_t interval)
+{
+	struct schedule *schedule = host->schedule;
+	uint32_t largest_packet =
+	        (interval - INTERVAL_OVERHEAD) * 6 / 7; /* one bit in seven may be stuffing */
+	uint32_t toggle = ~read_register(host, FRAME_INTERVAL) & INTERVAL_TOGGLE;
+
+	schedule->control.control = schedule->bulk.control = ENDPOINT_SKIP;
+	write_register(host, SHARED_AREA, hardware_dma_address(schedule->shared_area));
+	write_register(host, CONTROL_LIST, hardware_dma_address(&schedule->control));
+	write_register(host, BULK_LIST, hardware_dma_address(&schedule->bulk));
+	write_register(host, FRAME_INTERVAL, toggle | largest_packet << INTERVAL_LARGEST_SHIFT | interval);
+	write_register(host, PERIODIC_START, interval * 9 / 10);
+	write_register(host, CONTROL,
+	               (read_register(host, CONTROL) & CONTROL_WAKE_UP_WIRED) | CONTROL_OPERATIONAL |
+	                       CONTROL_BOTH_LISTS);
+}
+
+/* A board switches its ports all together, one by one, or not at all. */
+static void power_ports(struct host *host)
+{
+	uint32_t description = read_register(host, HUB_DESCRIPTION);
+
+	host->port_count = description & HUB_PORT_COUNT;
+	write_register(host, HUB_STATUS, HUB_POWER_ON);
+	for (unsigned port = 0; port < host->port_count; port++)
+		write_port(host, port, PORT_POWER | PORT_DISABLE);
+	sleep_ms(2 * (description >> HUB_POWER_DELAY_SHIFT));
+}
+
+static const char *start(struct host *host)
+{
+	uint32_t base = pci_memory_base(host->pci, 0);
+
+	if (!base)
+		return "the BIOS gave it no address";
+	host->registers = hardware_map_registers(base);
+	if (!host->registers)
+		return "out of memory";
+	pci_enable(host->pci, PCI_COMMAND_MEMORY);
+	take_from_bios(host);
+	pci_enable(host->pci, PCI_COMMAND_MASTER);
+
+	uint32_t interval = read_register(host, FRAME_INTERVAL) & INTERVAL_MASK;
+	uint32_t saved = hardware_mask();
+	write_register(host, COMMAND, COMMAND_RESET);
+	bool ready = SPIN_UNTIL(!(read_register(host, COMMAND) & COMMAND_RESET), FRAME_LIMIT_US);
+	if (ready)
+		run_schedule(host, interval > INTERVAL_OVERHEAD ? interval : INTERVAL_NOMINAL);
+	hardware_unmask(saved);
+	if (!ready)
+		return "it does not come out of reset";
+	power_ports(host);
+	return NULL;
+}
+
+static void enable_interrupt(struct host *host)
+{
+	write_register(host, INTERRUPT_ENABLE, INTERRUPT_MASTER | EVENT_DONE);
+}
+
+static bool acknowledge(struct host *host)
+{
+	if (!(read_register(host, EVENTS) & EVENT_DONE))
+		return false;
+	write_register(host, EVENTS, EVENT_DONE);
+	read_register(host, EVENTS); /* as in stop() */
+	return true;
+}
+
+static enum port_state port_state(struct host *host, unsigned port)
+{
+	uint32_t status = read_port(host, port);
+
+	if (!(status & PORT_CONNECTED))
+		return PORT_EMPTY;
+	if (status & PORT_CONNECT_CHANGE)
+		return PORT_CHANGED;
+	return status & PORT_IS_SLOW ? PORT_LOW_SPEED : PORT_FULL_SPEED;
+}
+
+static void port_forget_change(struct host *host, unsigned port)
+{
+	write_port(host, port, PORT_CONNECT_CHANGE);
+}
+
+/* The controller times a reset itself, and too briefly. Several in quick succession count as one. */
+static bool port_reset(struct host *host, unsigned port)
+{
+	for (int pulse = 0; pulse < PORT_RESET_MS / RESET_PULSE_MS; pulse++) {
+		write_port(host, port, PORT_RESET);
+		if (!SPIN_UNTIL(read_port(host, port) & PORT_RESET_DONE, RESET_LIMIT_US))
+			return false;
+		write_port(host, port, PORT_RESET_DONE | PORT_CONNECT_CHANGE);
+	}
+	return read_port(host, port) & PORT_ENABLED;
+}
+
+static void port_disable(struct host *host, unsigned port)
+{
+	write_port(host, port, PORT_DISABLE);
+}
+
+static struct endpoint *endpoint_for(struct schedule *schedule, const struct transfer *transfer)
+{
+	return transfer->endpoint == 0 ? &schedule->control : &schedule->bulk;
+}
+
+static void begin(struct host *host, const struct transfer *transfer)
+{
+	struct schedule *schedule = host->schedule;
+	struct endpoint *endpoint = endpoint_for(schedule, transfer);
+	struct work *work = &schedule->work;
+	uint32_t direction = transfer->token == TOKEN_SETUP ? WORK_SETUP
+	                     : transfer->token == TOKEN_OUT ? WORK_OUT
+	                                                    : WORK_IN | WORK_MAY_BE_SHORT;
+
+	work->control = CONDITION_UNTOUCHED << WORK_CONDITION_SHIFT | direction |
+	                (transfer->toggle ? WORK_TOGGLE_1 : WORK_TOGGLE_0);
+	work->memory = transfer->length ? transfer->memory : 0;
+	work->last_byte = transfer->length ? transfer->memory + transfer->length - 1 : 0;
+	work->next = endpoint->tail = hardware_dma_address(&schedule->end);
+	endpoint->head = hardware_dma_address(work);
+	hardware_barrier();
+	endpoint->control = transfer->address | transfer->endpoint << ENDPOINT_NUMBER_SHIFT |
+	                    transfer->packet_size << ENDPOINT_PACKET_SHIFT;
+	write_register(host, COMMAND, transfer->endpoint == 0 ? COMMAND_CONTROL_FILLED : COMMAND_BULK_FILLED);
+}
+
+static int result(struct host *host, const struct transfer *transfer)
+{
+	struct schedule *schedule = host->schedule;
+	struct endpoint *endpoint = endpoint_for(schedule, transfer);
+	const struct work *work = &schedule->work;
+
+	if ((endpoint->head & ~HEAD_FLAGS) != endpoint->tail)
+		return -EINPROGRESS;
+
+	unsigned condition = work->control >> WORK_CONDITION_SHIFT;
+	if (condition >= CONDITION_UNTOUCHED) /* some chips move the head first */
+		return -EINPROGRESS;
+	endpoint->control |= ENDPOINT_SKIP;
+	if (condition != CONDITION_GOOD)
+		return condition == CONDITION_STALL ? -EPIPE : -EIO;
+	return work->memory ? work->memory - transfer->memory : transfer->length;
+}
+
+static void abandon(struct host *host)
+{
+	struct schedule *schedule = host->schedule;
+
+	schedule->control.control |= ENDPOINT_SKIP;
+	schedule->bulk.control |= ENDPOINT_SKIP;
+
+	uint32_t frame = read_register(host, FRAME_NUMBER);
+	SPIN_UNTIL(read_register(host, FRAME_NUMBER) != frame, FRAME_LIMIT_US);
+}
+
+const struct host_ops ohci_ops = {
+	.name = "OHCI",
+	.start = start,
+	.stop = stop,
+	.enable_interrupt = enable_interrupt,
+	.acknowledge = acknowledge,
+	.port_state = port_state,
+	.port_forget_change = port_forget_change,
+	.port_reset = port_reset,
+	.port_disable = port_disable,
+	.begin = begin,
+	.result = result,
+	.abandon = abandon,
+};

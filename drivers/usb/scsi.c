@@ -1,0 +1,288 @@
+/*
+ * A stick is a SCSI disk behind two bulk pipes. Every command has three steps:
+ *
+ *     the command in a wrapper, out -> the data, either way -> a status, in
+ *
+ * A status may say that the command failed, and then another command asks why. If instead the two sides lose
+ * step, the device is reset and the command sent again. The wrappers are little-endian, and SCSI big-endian.
+ */
+#include "drivers/usb/stick.h"
+#include "kern/core/clock.h"
+#include "kern/core/kstat.h"
+#include "kern/core/log.h"
+#include "kern/core/wait.h"
+
+#define WRAPPER_SIGNATURE 0x43425355
+#define STATUS_GOOD 0
+#define STATUS_FAILED 1
+
+#define TEST_UNIT_READY 0x00
+#define REQUEST_SENSE 0x03
+#define INQUIRY 0x12
+#define READ_CAPACITY 0x25
+#define READ_10 0x28
+#define WRITE_10 0x2a
+#define SYNCHRONIZE_CACHE 0x35
+#define FIRST_10_BYTE_COMMAND 0x20
+
+enum { INQUIRY_NAME = 8, INQUIRY_NAME_SIZE = 24, INQUIRY_SIZE = 36 };
+enum { SENSE_CODE = 12, SENSE_SIZE = 18 };
+enum { CAPACITY_LAST = 0, CAPACITY_SECTOR_SIZE = 4, CAPACITY_SIZE = 8 };
+#define INQUIRY_TYPE_MASK 0x1f /* 0 is a disk */
+#define CODE_BECOMING_READY 0x04
+#define CODE_WRITE_PROTECTED 0x27
+#define CODE_NO_MEDIUM 0x3a
+
+#define ANSWER_OFFSET 1024 /* in the scratch page, clear of what wrappers and recovery put there */
+#define MOST_SECTORS 64    /* in a command; some sticks take no more */
+#define ATTEMPTS 4
+#define READY_POLL_MS 100
+#define READY_LIMIT_S 5
+#define SPIN_UP_LIMIT_S 30
+
+COUNTER(retries, "usb.retries", "commands that failed and were tried again");
+COUNTER(recoveries, "usb.recoveries", "times that a stick lost step and was reset");
+
+struct wrapper {
+	uint32_t signature, tag, length;
+	uint8_t direction, unit, command_length, command[16];
+} __attribute__((packed));
+
+struct status {
+	uint32_t signature, tag, residue; /* the bytes that were not used */
+	uint8_t result;
+} __attribute__((packed));
+
+struct command {
+	uint8_t bytes[10];
+	unsigned length;            /* of the data */
+	struct disk_cursor sectors; /* where that is; with no piece, it is a short answer */
+	uint8_t sense_code;         /* why it failed */
+};
+
+enum outcome { DONE, FAILED, OUT_OF_STEP };
+
+static uint8_t *answer_of(const struct stick *stick)
+{
+	return stick->scratch + ANSWER_OFFSET;
+}
+
+static uint32_t big_endian(const uint8_t *bytes)
+{
+	return (uint32_t)bytes[0] << 24 | bytes[1] << 16 | bytes[2] << 8 | bytes[3];
+}
+
+static bool send_wrapper(struct stick *stick, const struct command *command, const struct pipe *data_pipe)
+{
+	struct wrapper *wrapper = (struct wrapper *)stick->scratch;
+
+	*wrapper = (struct wrapper){ .signature = WRAPPER_SIGNATURE,
+		                     .tag = ++stick->tag,
+		                     .length = command->length,
+		                     .direction = command->length ? data_pipe->endpoint & ENDPOINT_IN : 0,
+		                     .command_length = command->bytes[0] < FIRST_10_BYTE_COMMAND ? 6 : 10 };
+	memcpy(wrapper->command, command->bytes, sizeof command->bytes);
+	return device_bulk(stick, &stick->out, wrapper, sizeof *wrapper) == sizeof *wrapper;
+}
+
+/* Returns the bytes moved, or an error. */
+static int move_data(struct stick *stick, const struct command *command, struct pipe *pipe)
+{
+	struct disk_cursor cursor = command->sectors;
+	unsigned moved = 0;
+
+	if (!cursor.piece) {
+		memset(answer_of(stick), 0, command->length);
+		return command->length ? device_bulk(stick, pipe, answer_of(stick), command->length) : 0;
+	}
+	while (moved < command->length) {
+		unsigned sectors = (command->length - moved) / SECTOR_SIZE;
+		void *memory = disk_cursor_take(&cursor, &sectors);
+		int result = device_bulk(stick, pipe, memory, sectors * SECTOR_SIZE);
+
+		if (result < 0)
+			return result;
+		moved += result;
+		if ((unsigned)result < sectors * SECTOR_SIZE)
+			break;
+	}
+	return moved;
+}
+
+/* The signature is not checked, as some sticks have their own. The tag tells as much. */
+static const struct status *receive_status(struct stick *stick)
+{
+	struct status *status = (struct status *)stick->scratch;
+	int result = device_bulk(stick, &stick->in, status, sizeof *status);
+
+	if (result == 0 || (result == -EPIPE && device_clear_stall(stick, &stick->in) == 0))
+		result = device_bulk(stick, &stick->in, status, sizeof *status);
+	return result == sizeof *status && status->tag == stick->tag ? status : NULL;
+}
+
+static enum outcome exchange(struct stick *stick, const struct command *command)
+{
+	struct pipe *pipe = command->bytes[0] == WRITE_10 ? &stick->out : &stick->in;
+
+	if (!send_wrapper(stick, command, pipe))
+		return OUT_OF_STEP;
+
+	/* A stall is how a device declines the rest of the data. Its status still follows. */
+	int moved = move_data(stick, command, pipe);
+	if (moved < 0 && (moved != -EPIPE || device_clear_stall(stick, pipe) < 0))
+		return OUT_OF_STEP;
+
+	const struct status *status = receive_status(stick);
+	if (!status || status->result > STATUS_FAILED)
+		return OUT_OF_STEP;
+	if (status->result == STATUS_FAILED || moved < 0)
+		return FAILED;
+
+	/*
+	 * Sectors must all arrive. An answer may be short; one that is whole shows whether residues are true.
+	 */
+	bool whole = (unsigned)moved == command->length;
+	if (command->sectors.piece)
+		return whole && (status->residue == 0 || stick->residue_is_false) ? DONE : FAILED;
+	if (command->bytes[0] == READ_CAPACITY && whole && status->residue != 0)
+		stick->residue_is_false = true;
+	return DONE;
+}
+
+static void lose(struct stick *stick)
+{
+	bool present = stick->host->ops->port_state(stick->host, stick->port) == PORT_FULL_SPEED;
+
+	log_printf("%s: %s; it cannot be used again before a restart\n", stick->name,
+	           present ? "the stick has stopped answering" : "the stick was pulled out");
+	stick->lost = true;
+}
+
+/* Sends the command once, and leaves the stick ready for another, or lost. */
+static enum outcome attempt(struct stick *stick, struct command *command)
+{
+	const struct command ask_why = { { REQUEST_SENSE, [4] = SENSE_SIZE }, .length = SENSE_SIZE };
+
+	if (stick->lost)
+		return OUT_OF_STEP;
+
+	enum outcome outcome = exchange(stick, command);
+	if (outcome == FAILED && exchange(stick, &ask_why) == OUT_OF_STEP)
+		outcome = OUT_OF_STEP;
+	command->sense_code = outcome == FAILED ? answer_of(stick)[SENSE_CODE] : 0;
+	if (outcome == OUT_OF_STEP) {
+		recoveries++;
+		if (!device_recover(stick))
+			lose(stick);
+	}
+	return outcome;
+}
+
+static bool perform(struct stick *stick, struct command *command)
+{
+	enum outcome outcome = attempt(stick, command);
+
+	for (int tried = 1; tried < ATTEMPTS && outcome != DONE && !stick->lost; tried++) {
+		retries++;
+		outcome = attempt(stick, command);
+	}
+	/* It has had its time. A queue of requests must not wait for it again and again. */
+	if (outcome == OUT_OF_STEP && !stick->lost)
+		lose(stick);
+	return outcome == DONE;
+}
+
+int scsi_transfer(struct stick *stick, const struct disk_request *request)
+{
+	bool reading = request->operation == DISK_READ;
+	struct disk_cursor cursor = { .piece = request->pieces };
+
+	for (unsigned done = 0; done < request->sector_count; done += MOST_SECTORS) {
+		uint32_t first = request->drive_sector + done;
+		unsigned count = MIN(request->sector_count - done, MOST_SECTORS);
+		struct command command = { { reading ? READ_10 : WRITE_10, 0, first >> 24, first >> 16,
+			                     first >> 8, first, [8] = count },
+			                   .length = count * SECTOR_SIZE,
+			                   .sectors = cursor };
+
+		if (!perform(stick, &command)) {
+			if (!stick->lost)
+				log_printf("%s: error %s sector %u: %s (code %#x)\n", stick->name,
+				           reading ? "reading" : "writing", first,
+				           command.sense_code == CODE_WRITE_PROTECTED ? "write-protected"
+				                                                      : "refused",
+				           command.sense_code);
+			return -EIO;
+		}
+		for (unsigned left = count, taken; left > 0; left -= taken) {
+			taken = left;
+			disk_cursor_take(&cursor, &taken);
+		}
+	}
+	return 0;
+}
+
+int scsi_flush(struct stick *stick)
+{
+	struct command command = { .bytes = { SYNCHRONIZE_CACHE } };
+
+	return !stick->lost && (!stick->can_flush || perform(stick, &command)) ? 0 : -EIO;
+}
+
+static const char *await_medium(struct stick *stick)
+{
+	struct command command = { .bytes = { TEST_UNIT_READY } };
+	uint64_t began = clock_now();
+
+	while (attempt(stick, &command) != DONE) {
+		unsigned limit = command.sense_code == CODE_BECOMING_READY ? SPIN_UP_LIMIT_S : READY_LIMIT_S;
+
+		if (stick->lost || clock_now() - began > limit * MICROSECONDS_PER_SECOND)
+			return command.sense_code == CODE_NO_MEDIUM ? "no medium"
+			                                            : "it does not become ready";
+		sleep_ms(READY_POLL_MS);
+	}
+	return NULL;
+}
+
+/* The maker's name and the model's are side by side, each padded with spaces. */
+static void decode_name(char *name, const uint8_t *field)
+{
+	unsigned length = 0;
+
+	for (unsigned i = 0; i < INQUIRY_NAME_SIZE; i++) {
+		bool visible = field[i] > ' ' && field[i] <= '~';
+
+		if (visible || (length > 0 && name[length - 1] != ' '))
+			name[length++] = visible ? field[i] : ' ';
+	}
+	name[length > 0 && name[length - 1] == ' ' ? length - 1 : length] = '\0';
+}
+
+const char *scsi_start(struct stick *stick)
+{
+	struct command inquiry = { { INQUIRY, [4] = INQUIRY_SIZE }, .length = INQUIRY_SIZE };
+	struct command capacity = { { READ_CAPACITY }, .length = CAPACITY_SIZE };
+	struct command flush = { .bytes = { SYNCHRONIZE_CACHE } };
+	const uint8_t *answer = answer_of(stick);
+	char name[INQUIRY_NAME_SIZE + 1];
+
+	if (!perform(stick, &inquiry) || (answer[0] & INQUIRY_TYPE_MASK) != 0)
+		return "not a disk";
+	decode_name(name, answer + INQUIRY_NAME);
+
+	const char *problem = await_medium(stick);
+	if (problem)
+		return problem;
+	if (!perform(stick, &capacity))
+		return "it does not tell its size";
+	if (big_endian(answer + CAPACITY_SECTOR_SIZE) != SECTOR_SIZE)
+		return "its sectors are not of 512 bytes";
+	stick->sectors = MIN(big_endian(answer + CAPACITY_LAST), UINT32_MAX - 1) + 1;
+
+	/* Most sticks have no cache, and many do not know the command. */
+	stick->can_flush = attempt(stick, &flush) == DONE;
+	log_printf("%s: %s, %u sectors (%u MB), USB\n", stick->name, name, stick->sectors,
+	           stick->sectors / (MB / SECTOR_SIZE));
+	return NULL;
+}

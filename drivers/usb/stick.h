@@ -1,0 +1,50 @@
+/* What the upper layers of the USB driver share. usb.c explains how they fit together. */
+#pragma once
+
+#include "drivers/usb/host.h"
+#include "kern/io/disk.h"
+
+#define ENDPOINT_IN 0x80
+
+struct pipe {
+	uint8_t endpoint; /* with ENDPOINT_IN */
+	uint8_t packet_size;
+	bool toggle; /* of the next packet */
+};
+
+struct stick {
+	struct disk_drive generic;
+	char name[DISK_NAME_SIZE];
+	struct host *host;
+	unsigned port;
+	uint8_t *scratch; /* a page for all but sectors, since a controller cannot reach a kernel stack */
+	bool lost;        /* for good: what is plugged in later may hold something else */
+
+	/* device.c */
+	uint8_t address, interface;
+	struct pipe control, in, out;
+
+	/* scsi.c */
+	uint32_t tag; /* of the last command */
+	uint32_t sectors;
+	bool can_flush, residue_is_false;
+};
+
+/* All of these sleep. Those that return text return null, or else why there is no usable stick. */
+
+/* Resets the port and sets the device up, at `address`. */
+const char *device_enumerate(struct stick *stick, uint8_t address);
+
+/* These return like host_transfer(). `memory` must lie in one page. */
+int device_bulk(struct stick *stick, struct pipe *pipe, void *memory, unsigned length);
+int device_clear_stall(struct stick *stick, struct pipe *pipe);
+
+/* Makes the device ready for a new command, whatever it was doing. */
+bool device_recover(struct stick *stick);
+
+/* Waits for the medium and finds its size. */
+const char *scsi_start(struct stick *stick);
+
+/* These return 0 or -EIO. */
+int scsi_transfer(struct stick *stick, const struct disk_request *request);
+int scsi_flush(struct stick *stick);
