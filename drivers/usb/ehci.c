@@ -8,11 +8,13 @@
 #define CAPABILITY_PARAMETERS 0x08
 #define COMMAND 0x00
 #define COMMAND_RUN 0x1
+#define COMMAND_RESET 0x2
 #define STATUS 0x04
 #define STATUS_HALTED 0x1000
 #define INTERRUPT_ENABLE 0x08
 #define CONFIGURED 0x40
 #define HALT_LIMIT_US 20000
+#define RESET_LIMIT_US 250000
 
 /*
  * A list in configuration space. An entry starts with a byte for its kind and a byte that locates the next.
@@ -56,5 +58,11 @@ const char *ehci_release_ports(const struct pci_device *pci)
 	hardware_write_memory(registers + COMMAND, hardware_read_memory(registers + COMMAND) & ~COMMAND_RUN);
 	bool halted = SPIN_UNTIL(hardware_read_memory(registers + STATUS) & STATUS_HALTED, HALT_LIMIT_US);
 	hardware_write_memory(registers + CONFIGURED, 0);
-	return halted ? NULL : "it does not halt";
+	if (!halted)
+		return "it does not halt";
+
+	/* That should have been enough, but QEMU's lets go only when it is reset. */
+	hardware_write_memory(registers + COMMAND, COMMAND_RESET);
+	bool ready = SPIN_UNTIL(!(hardware_read_memory(registers + COMMAND) & COMMAND_RESET), RESET_LIMIT_US);
+	return ready ? NULL : "it does not come out of reset";
 }
