@@ -1,0 +1,331 @@
+/* scenarios NAME SEED [NUMBER...]: each checks its own results, and then that nothing has leaked. */
+#include "kern/lib/string.h"
+#include "kern/vm/page.h"
+#include "tests/host/network/machine.h"
+
+#define PORT 80
+#define MOST_STREAMS 100
+
+/* One end of a conversation in which each side sends `size` bytes and then shuts down. */
+struct talker {
+	struct end end;
+	uint32_t sent, received;
+	uint64_t deaf_until;
+	bool has_finished, has_heard_all;
+};
+
+static const struct endpoint server = { THERE, PORT };
+static struct end listener;
+static uint8_t data[32 * KB];
+
+static uint8_t byte_for(uint32_t position, uint16_t port)
+{
+	return (position * 2654435761u >> 24) + port;
+}
+
+static bool try_to_send(struct talker *talker, uint32_t size)
+{
+	size_t length = 1 + random_below(random_below(4) ? sizeof data : 100);
+
+	length = MIN(length, size - talker->sent);
+	if (length == 0) {
+		if (!talker->has_finished)
+			end_shut_down(&talker->end);
+		talker->has_finished = true;
+		return false;
+	}
+	if (!(tcp_protocol.poll(talker->end.socket) & POLLOUT))
+		return false;
+	for (size_t i = 0; i < length; i++)
+		data[i] = byte_for(talker->sent + i, talker->end.socket->local.port);
+
+	int result = socket_send(&talker->end.file, data, length, 0, NULL);
+	check(result > 0 || result == -EAGAIN || (result == -ENOBUFS && cable.memory_failure));
+	talker->sent += MAX(result, 0);
+	return result != -EAGAIN;
+}
+
+static bool try_to_receive(struct talker *talker, uint32_t size)
+{
+	struct endpoint from;
+	int result = socket_receive(&talker->end.file, data, 1 + random_below(sizeof data), 0, &from);
+
+	check(result >= 0 || result == -EAGAIN);
+	for (int i = 0; i < result; i++)
+		check(data[i] == byte_for(talker->received++, talker->end.socket->remote.port));
+	if (result == 0) {
+		check(talker->received == size);
+		talker->has_heard_all = true;
+	}
+	return result > 0;
+}
+
+/* Like a program in poll(), it does nothing until it is woken. Returns true when it has closed. */
+static bool talk(struct talker *talker, uint32_t size, unsigned naps)
+{
+	if (!end_is_awake(&talker->end))
+		return false;
+	while (try_to_send(talker, size))
+		continue;
+	if (now < talker->deaf_until)
+		return false;
+	if (naps && random_below(naps) == 0)
+		talker->deaf_until = now + random_below(SECONDS(3));
+	while (try_to_receive(talker, size))
+		continue;
+
+	if (talker->has_finished && talker->has_heard_all)
+		end_close(&talker->end);
+	else if (now >= talker->deaf_until)
+		end_sleep(&talker->end);
+	return !talker->end.socket;
+}
+
+static void call(struct end *end, struct endpoint remote)
+{
+	while (!end_open(end, &tcp_protocol))
+		check(cable.memory_failure);
+	check(socket_connect(&end->file, remote) == -EINPROGRESS);
+}
+
+static void converse(struct endpoint remote, unsigned streams, uint32_t size, unsigned naps)
+{
+	static struct talker talkers[2 * MOST_STREAMS];
+	unsigned begun = streams, closed = 0;
+	uint64_t deadline = now + SECONDS(3600);
+
+	memset(talkers, 0, 2 * streams * sizeof *talkers);
+	for (unsigned i = 0; i < streams; i++)
+		call(&talkers[i].end, remote);
+	for (; closed < 2 * streams; step()) {
+		check(now < deadline);
+		while (begun < 2 * streams && end_accept(&talkers[begun].end, &listener) == 0)
+			begun++;
+		for (unsigned i = 0; i < begun; i++)
+			closed += talk(&talkers[i], size, naps);
+	}
+}
+
+/*
+ * Numbers: rounds, streams, bytes, loss, reordering, duplication, naps, memory failures, whether by loopback.
+ */
+static void transfer(const int *numbers)
+{
+	cable = (struct cable){ numbers[3], numbers[4], numbers[5], numbers[7], NULL };
+	for (int round = 0; round < numbers[0]; round++)
+		converse(numbers[8] ? (struct endpoint){ INADDR_LOOPBACK, PORT } : server, numbers[1],
+		         numbers[2], numbers[6]);
+}
+
+static void connect_pair(struct end *client, struct end *accepted)
+{
+	call(client, server);
+	wait_for(SECONDS(1));
+	check(socket_connect(&client->file, server) == 0 && end_accept(accepted, &listener) == 0);
+}
+
+static int put(struct end *end, size_t length)
+{
+	return socket_send(&end->file, data, length, MSG_NOSIGNAL, NULL);
+}
+
+static int get(struct end *end)
+{
+	struct endpoint from;
+
+	return socket_receive(&end->file, data, sizeof data, 0, &from);
+}
+
+static bool reaches(const struct end *end, enum tcp_state state)
+{
+	for (uint64_t deadline = now + SECONDS(1); connection_of(end->socket)->state != state; step())
+		if (now > deadline)
+			return false;
+	return true;
+}
+
+static void close_in_order(void)
+{
+	struct end a, b;
+
+	connect_pair(&a, &b);
+	end_shut_down(&a);
+	check(reaches(&b, TCP_CLOSE_WAIT) && reaches(&a, TCP_FIN_WAIT_2) && get(&b) == 0);
+	wait_for(SECONDS(200)); /* half open is no reason to give up */
+	check(put(&a, 1) == -EPIPE && put(&b, 5) == 5);
+	end_shut_down(&b);
+	check(reaches(&b, TCP_LAST_ACK) && reaches(&a, TCP_TIME_WAIT) && reaches(&b, TCP_CLOSED));
+	check(get(&a) == 5 && get(&a) == 0);
+	end_close(&a);
+	end_close(&b);
+
+	connect_pair(&a, &b);
+	end_shut_down(&a);
+	end_shut_down(&b);
+	check(reaches(&a, TCP_CLOSING) && reaches(&a, TCP_TIME_WAIT) && reaches(&b, TCP_TIME_WAIT));
+	end_close(&a);
+	end_close(&b);
+
+	connect_pair(&a, &b); /* the other side never closes */
+	end_close(&a);
+	wait_for(SECONDS(200));
+	check(kstat("net.sockets") == 2 && get(&b) == 0);
+	end_close(&b);
+}
+
+static void close_abruptly(void)
+{
+	struct end a, b;
+
+	connect_pair(&a, &b); /* with data unread */
+	check(put(&a, 5) == 5);
+	wait_for(SECONDS(1));
+	end_close(&b);
+	check(reaches(&a, TCP_CLOSED) && get(&a) == -ECONNRESET && get(&a) == 0 && put(&a, 1) == -EPIPE);
+	end_close(&a);
+
+	connect_pair(&a, &b); /* data after the close */
+	end_close(&b);
+	check(reaches(&a, TCP_CLOSE_WAIT) && put(&a, 5) == 5 && reaches(&a, TCP_CLOSED) &&
+	      put(&a, 1) == -EPIPE);
+	end_close(&a);
+
+	connect_pair(&a, &b);
+	a.socket->options.abort_on_close = true;
+	end_close(&a);
+	check(reaches(&b, TCP_CLOSED) && get(&b) == -ECONNRESET);
+	end_close(&b);
+
+	connect_pair(&a, &b); /* the cable is cut */
+	cable.loss = 100;
+	check(put(&a, 5) == 5);
+	wait_for(SECONDS(100));
+	check(get(&a) == -EAGAIN);
+	wait_for(SECONDS(400));
+	check(get(&a) == -ETIMEDOUT);
+	cable.loss = 0;
+	end_close(&a);
+	end_close(&b);
+}
+
+static void fail_to_connect(struct endpoint remote, int error)
+{
+	struct end end;
+
+	call(&end, remote);
+	wait_for(SECONDS(10));
+	check(socket_connect(&end.file, remote) == error);
+	end_close(&end);
+}
+
+static void connect_oddly(void)
+{
+	struct end a, b;
+
+	fail_to_connect((struct endpoint){ THERE, PORT + 1 }, -ECONNREFUSED);
+	fail_to_connect((struct endpoint){ THERE + 1, PORT }, -EHOSTUNREACH);
+
+	check(end_open(&a, &tcp_protocol) && socket_bind(a.socket, (struct endpoint){ 0, 1 }) == 0);
+	check(end_open(&b, &tcp_protocol) && socket_bind(b.socket, (struct endpoint){ 0, 2 }) == 0);
+	check(socket_connect(&a.file, (struct endpoint){ THERE, 2 }) == -EINPROGRESS);
+	check(socket_connect(&b.file, (struct endpoint){ THERE, 1 }) == -EINPROGRESS);
+	check(reaches(&a, TCP_SYN_RECEIVED) && reaches(&a, TCP_ESTABLISHED) && reaches(&b, TCP_ESTABLISHED));
+	check(put(&a, 5) == 5);
+	wait_for(SECONDS(1));
+	check(get(&b) == 5);
+	end_close(&a);
+	end_close(&b);
+}
+
+/* The update that opens the window is lost, so only a probe can find that out. */
+static void closed_window(void)
+{
+	struct end a, b;
+	int sent = 0, received = 0, result;
+
+	connect_pair(&a, &b);
+	for (; (result = put(&a, sizeof data)) > 0; wait_for(SECONDS(1)))
+		sent += result;
+	wait_for(SECONDS(1000));
+	check(connection_of(a.socket)->window == 0 && kstat("tcp.window_probes") > 10);
+	cable.loss = 100;
+	while ((result = get(&b)) > 0)
+		received += result;
+	wait_for(SECONDS(1));
+	cable.loss = 0;
+	check(received < sent);
+	wait_for(SECONDS(61));
+	while ((result = get(&b)) > 0)
+		received += result;
+	check(received == sent);
+	end_close(&a);
+	end_close(&b);
+}
+
+static void fragments(void)
+{
+	static uint8_t message[IP_LONGEST_PACKET];
+	struct end end;
+	struct endpoint from;
+
+	cable = (struct cable){ .reordering = 50 };
+	check(end_open(&end, &udp_protocol) && socket_bind(end.socket, (struct endpoint){ 0, PORT }) == 0);
+	check(socket_send(&end.file, message, IP_LONGEST_PACKET - 27, 0, &server) == -EMSGSIZE);
+	for (int round = 0; round < 300; round++) {
+		int length = round ? random_below(IP_LONGEST_PACKET - 27) : IP_LONGEST_PACKET - 28;
+
+		for (int i = 0; i < length; i++)
+			message[i] = random_below(256);
+		check(socket_send(&end.file, message, length, 0, &server) == length);
+		wait_for(SECONDS(1) / 10);
+		check(socket_receive(&end.file, data, sizeof data, 0, &from) == length);
+		check(memcmp(data, message, length) == 0 && endpoints_equal(from, server) &&
+		      get(&end) == -EAGAIN);
+	}
+	cable.loss = 20; /* incomplete ones must not pile up */
+	for (int round = 0; round < 100; round++, wait_for(SECONDS(1) / 10))
+		socket_send(&end.file, message, sizeof message / 2, 0, &server);
+	check(kstat("ip.reassembled") > 250 && kstat("ip.reassembly_failures") > 30);
+	end_close(&end);
+}
+
+int main(int argc, char **argv)
+{
+	static const char *const shown[] = {
+		"tcp.retransmissions", "tcp.fast_retransmits", "tcp.out_of_order", "tcp.duplicates",
+		"tcp.window_probes",   "tcp.connections",      "tcp.bytes_in",     "net.pages_refused",
+		"ip.reassembled",      "ip.malformed",         "tcp.malformed",    "udp.malformed",
+		"icmp.malformed",      "arp.malformed"
+	};
+	int numbers[10] = { 0 };
+
+	for (int i = 3; i < argc; i++)
+		numbers[i - 3] = atoi(argv[i]);
+	machine_start(atoi(argv[2]), 32 * MB / PAGE_SIZE);
+	end_listen(&listener, PORT);
+
+	if (strcmp(argv[1], "transfer") == 0) {
+		transfer(numbers);
+	} else if (strcmp(argv[1], "closing") == 0) {
+		close_in_order();
+		close_abruptly();
+	} else if (strcmp(argv[1], "connecting") == 0) {
+		connect_oddly();
+	} else if (strcmp(argv[1], "window") == 0) {
+		closed_window();
+	} else if (strcmp(argv[1], "fragments") == 0) {
+		fragments();
+	} else {
+		check(strcmp(argv[1], "fuzz") == 0);
+		fuzz(numbers[0]);
+		wait_for(SECONDS(120));
+		converse(server, 1, 100 * KB, 0); /* it still works */
+	}
+
+	printf("milliseconds=%llu most_pages=%u\n", now / 1000, most_pages_in_use);
+	end_close(&listener);
+	check_for_leaks();
+	for (unsigned i = 0; i < ARRAY_SIZE(shown); i++)
+		printf("%s=%u\n", shown[i], kstat(shown[i]));
+	return 0;
+}
