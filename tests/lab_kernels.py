@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from metrixlib import host, labs
+from metrixlib.instructor import redact
 
 SOURCES = ("Makefile", "mk", *labs.KERNEL_FOLDERS)
 
@@ -55,7 +56,9 @@ def apply(top, patch):
 def strip_solutions(top, lab):
     """Leaves the kernel's sources as `make handout` does for a student who is about to do this lab."""
     unsolved = [lab] if lab in labs.ELECTIVES else labs.COURSE[lab - 1:]
-    flags = [f"-{'U' if each.number in unsolved else 'D'}{each.flag}"
-             for each in labs.LABS.values() if each.flag]
-    files = [file for file in top.rglob("*.[ch]") if "SOLVED_" in file.read_text()]
-    subprocess.run(["unifdef", "-x2", "-m", *flags, *files], check=True)
+    for file in top.rglob("*.[ch]"):
+        text = redact.redact(str(file.relative_to(top)), file.read_bytes(), set(labs.LABS) - set(unsolved))
+        if text is None:
+            file.unlink()
+        else:
+            file.write_bytes(text)
