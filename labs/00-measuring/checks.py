@@ -36,6 +36,10 @@ def parse_number(word: str) -> float:
     return value
 
 
+def parse_numbers(text: str) -> list[float]:
+    return [parse_number(word) for word in text.replace(",", " ").split()]
+
+
 class Findings:
     """The student's file, and the marks of one test, in which every finding has an equal share."""
 
@@ -157,7 +161,7 @@ def times(trial: Trial) -> float:
 
 def row_fits(text: str, call: Call) -> bool:
     """Only the kernel with probes has a function for dispatch, so the way in and out is one part."""
-    entry, dispatch, copy_in, work, copy_out, leaving = map(parse_number, text.split())
+    entry, dispatch, copy_in, work, copy_out, leaving = parse_numbers(text)
     whole, inside, copied_in, copied_out = map(instructions_by_function, (
         call.steps, call.inside("sys_"), call.inside("copy_from_user"), call.inside("copy_to_user")))
     parts = [(entry + dispatch + leaving, whole - inside), (work, inside - copied_in - copied_out),
@@ -198,7 +202,7 @@ def busy(trial: Trial) -> float:
 def spread(trial: Trial) -> float:
     (findings := Findings(trial)).require("samples")
     try:
-        samples = [parse_number(word) for word in findings.lines["samples"].replace(",", " ").split()]
+        samples = parse_numbers(findings.lines["samples"])
     except (ValueError, OverflowError):
         samples = []
     if len(samples) != SAMPLES or not 0 < min(samples) < max(samples) < 1e9:

@@ -71,6 +71,11 @@ def test_each_wrong_value_loses_its_share_and_the_truth_is_not_told(grade):
 
 
 @pytest.mark.full
+def test_a_row_may_have_commas(grade):
+    assert shares(grade(REFERENCE, {"evans-setuid": "8, 13, 0, 19, 0, 6"}, ["evans"])) == {"evans": 1}
+
+
+@pytest.mark.full
 def test_printing_the_right_times_is_no_benchmark(grade):
     findings = (host.TOP / REFERENCE / "findings.txt").read_text()
     cases = "".join(f"{call}) echo {time};; " for call, time in re.findall(r"time-(\w+): (\d+)", findings))
