@@ -3,7 +3,6 @@
  * one that shares pages until they are written pays for every entry of the page tables, and vfork should pay
  * for neither.
  */
-#include <stdlib.h>
 #include <unistd.h>
 #include <util/measure.h>
 
@@ -58,11 +57,15 @@ static bool vfork_shares_memory(void)
 	return written;
 }
 
-/* A page that has never been written costs a fork nothing, so each one is. */
+/*
+ * A page that has never been written costs a fork nothing, so each one is. They do not come from malloc,
+ * which would hand out some that the process has already.
+ */
 static void grow_heap(uint32_t kilobytes)
 {
-	volatile char *memory = must_resize(NULL, kilobytes, KILOBYTE);
+	volatile char *memory = sbrk(kilobytes * KILOBYTE);
 
+	check(memory != (void *)-1, "no room for a heap of %u KB", kilobytes);
 	for (uint32_t i = 0; i < kilobytes; i += PAGE_KILOBYTES)
 		memory[i * KILOBYTE] = 1;
 }
@@ -93,8 +96,10 @@ static void measure_heap(uint32_t heap)
 
 static void sweep(void)
 {
-	if (!vfork_shares_memory())
-		test_remark("This kernel's vfork is only a fork: its child gets memory of its own.");
+	/* A remark either way: the next test's processes inherit the memory that held these results. */
+	test_remark("This kernel's vfork %s.", vfork_shares_memory()
+	                                               ? "lends the parent's memory to its child"
+	                                               : "is only a fork: its child gets memory of its own");
 	drop_caches();
 	uint32_t free_kilobytes = gauge_read("memory.free") * PAGE_KILOBYTES;
 

@@ -134,6 +134,10 @@ def test_lab_3_targets(measured):
                                    for series in ("vfork", "fork, copy-on-write", "fork, copying"))
         assert vfork < sharing < copying
         assert lab.after(test, "fork, copying", "pages copied", 8192) >= 2048
+        # Or the table would show the lab changing the speed of fork, which it does not touch.
+        sizes = {side(test, "fork, copying", "pages copied", heap) - heap // 4
+                 for side in (lab.before, lab.after) for heap in (0, 64, 8192)}
+        assert max(sizes) - min(sizes) <= 1
 
 
 @pytest.mark.full
