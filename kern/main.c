@@ -56,6 +56,9 @@ static void drop_caches(void)
 	namecache_forget_all();
 #endif
 	vnodes_trim();
+#ifndef WITHOUT_NET
+	network_trim();
+#endif
 	memory_trim();
 	dropping = 0;
 }

@@ -149,3 +149,9 @@ void network_init(void)
 	device_register(&device);
 	power_hook_add(&hook);
 }
+
+void network_trim(void)
+{
+	while (tcp_give_up_oldest())
+		continue;
+}
