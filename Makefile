@@ -8,6 +8,7 @@ include mk/common.mk
 include mk/kernel.mk
 include mk/user.mk
 include mk/image.mk
+include mk/media.mk
 include mk/course.mk
 include mk/debug.mk
 include mk/measure.mk
@@ -25,7 +26,7 @@ INSTALL := sh tools/packages.sh install build
 
 .PHONY: all run test test-full lint doctor clean help
 
-all: $(IMAGE) ## build build/metrix.img and build/metrix.elf
+all: $(MEDIA) ## build build/metrix.img, metrix.iso, metrix-floppy.img and metrix.elf
 
 run: ## boot to a shell; with CMD='...', run one command line
 	@$(INSTALL) $(or $(EMU),bochs)

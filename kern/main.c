@@ -8,6 +8,7 @@
 #include "drivers/console/console.h"
 #include "drivers/ide/ide.h"
 #include "drivers/mem/mem.h"
+#include "drivers/mem/ramdisk.h"
 #include "drivers/net/network.h"
 #include "drivers/pci/pci.h"
 #include "drivers/profile/profile.h"
@@ -31,7 +32,7 @@
 #include "kern/fs/namecache.h"
 #endif
 
-static const char *root_identifier = "";
+static const char *root_identifier = "", *root_drive = "", *ramdisk_identifier = "";
 static const char *init_path = "/bin/init";
 
 static uint32_t stage = METRIX_STAGE;
@@ -42,6 +43,8 @@ KNOB(hide_cpuid, "cpu.hide_cpuid", 0, 0, 1,
      "at boot: behave as on a 486 with no CPUID, and so no time-stamp counter");
 KNOB(hide_tsc, "cpu.hide_tsc", 0, 0, 1, "at boot: do not use the time-stamp counter");
 KNOB(hide_fpu, "cpu.hide_fpu", 0, 0, 1, "at boot: behave as on a 486SX, which has no floating-point unit");
+
+KNOB(unattended, "system.unattended", 0, 0, 1, "at boot: /etc/profile runs every benchmark, and halts");
 
 static void drop_caches(void);
 KNOB_WITH_HOOK(dropping, "memory.drop_caches", 0, 0, 1, "set to 1 to write out and then empty every cache",
@@ -63,13 +66,25 @@ static void drop_caches(void)
 	dropping = 0;
 }
 
+/* Every other boot option is a knob. */
+static const struct text_option {
+	const char *prefix, **value;
+} text_options[] = {
+	{ "root=", &root_identifier }, { "root_drive=", &root_drive }, { "ramdisk=", &ramdisk_identifier },
+	{ "init=", &init_path },       { "commit=", &version_commit },
+};
+
 static void take_option(const char *word)
 {
-	if (strncmp(word, "root=", 5) == 0) {
-		root_identifier = word + 5;
-	} else if (strncmp(word, "init=", 5) == 0) {
-		init_path = word + 5;
-	} else if (strchr(word, '=')) { /* some loaders put the kernel's own name first */
+	for (size_t i = 0; i < ARRAY_SIZE(text_options); i++) {
+		size_t length = strlen(text_options[i].prefix);
+
+		if (strncmp(word, text_options[i].prefix, length) == 0) {
+			*text_options[i].value = word + length;
+			return;
+		}
+	}
+	if (strchr(word, '=')) { /* some loaders put the kernel's own name first */
 		int error = knob_assign(word, true);
 
 		if (error)
@@ -98,6 +113,23 @@ static void start_processor(void)
 	           cpu.has_fpu ? "FPU" : "no FPU", cpu.has_tsc ? "TSC" : "no TSC");
 }
 
+/*
+ * One boot line serves a disk that we can drive and a stick that only the BIOS could, so it names two roots.
+ */
+static int choose_root(void)
+{
+	if (!*ramdisk_identifier)
+		return mount_root(root_identifier, root_drive);
+	if (*root_identifier && mount_root(root_identifier, root_drive) == 0) {
+		ramdisk_discard();
+		return 0;
+	}
+
+	int error = ramdisk_attach();
+
+	return error ? error : mount_root(ramdisk_identifier, RAMDISK_NAME);
+}
+
 /* Process 1 starts here, and when this returns it is running init in user mode. */
 static void start_system(void)
 {
@@ -116,7 +148,7 @@ static void start_system(void)
 #endif
 	flusher_start(mounts_sync);
 	filesystem_register(&ufs_filesystem);
-	if (mount_root(root_identifier) < 0)
+	if (choose_root() < 0)
 		power_off("System stopped.");
 
 	current->files = files_create(root_vnode);

@@ -1,7 +1,7 @@
-# The bootable disk. Its files are gathered in build/root/; tools/metrix adds
-# the kernel, GRUB and the devices, and makes the filesystem.
+# The disk for emulators: one kernel, and no menu. Its files are gathered in build/root/;
+# tools/metrix adds the kernel, GRUB and the devices, and makes the filesystem.
 
-IMAGE := $(OUT)/metrix.img
+DISK := $(OUT)/disk.img
 ROOT := $(BUILD)/root
 ETC_FILES := $(wildcard user/etc/*)
 ROOT_FILES := $(PROGRAMS) $(SCRIPTS) $(ETC_FILES)
@@ -18,5 +18,9 @@ $(ROOT).done: $(ROOT_FILES) $(USER_OUT)/root-files
 $(KERNEL_OUT)/stripped.elf: $(KERNEL)
 	$(Q)$(STRIP) $< -o $@
 
-$(IMAGE): $(KERNEL_OUT)/stripped.elf $(ROOT).done boot/grub.cfg $(wildcard tools/metrixlib/*.py)
+.PHONY: disk
+disk: $(DISK) ## build only build/disk.img, which is what the emulators need
+
+DISK_PARTS := $(KERNEL_OUT)/stripped.elf $(ROOT).done $(wildcard tools/metrixlib/*.py)
+$(DISK): $(DISK_PARTS) boot/grub.cfg
 	$(Q)$(METRIX) image --kernel $< --root $(ROOT) $@

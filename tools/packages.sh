@@ -27,6 +27,8 @@ needs() {
 		build $binutils program ${CROSS-}objdump
 		build nasm program nasm
 		build makefs program makefs
+		build mtools program mformat
+		build xorriso program xorriso
 		build grub-common program grub-mkimage grub2-mkimage
 		build grub-pc-bin file lib/grub/i386-pc/boot.img share/grub2/i386-pc/boot.img
 		bochs bochs program bochs
@@ -39,6 +41,8 @@ needs() {
 		grade libc6-dev file include/stdio.h
 		report gnuplot-nox program gnuplot
 		report ministat program ministat
+		syslinux syslinux program syslinux
+		syslinux syslinux-common file lib/syslinux/*/bios/mboot.c32 lib/syslinux/bios/mboot.c32 share/syslinux/mboot.c32
 		git git program git
 		course git program git
 		course unifdef program unifdef
@@ -52,6 +56,10 @@ needs() {
 		test ccache program ccache
 		test gnuplot-nox program gnuplot
 		test ministat program ministat
+		test syslinux program syslinux
+		test syslinux-common file lib/syslinux/*/bios/mboot.c32 lib/syslinux/bios/mboot.c32 share/syslinux/mboot.c32
+		test dosfstools program fsck.fat
+		test fdisk program sfdisk
 		test dash program dash
 		test libc6-dev file include/stdio.h
 		test sleuthkit program fls

@@ -27,12 +27,22 @@ struct map_entry {
 /* boot/start.asm fills these in, and knows their sizes. */
 struct multiboot_info multiboot_info;
 char multiboot_command_line[512];
+struct memory_range multiboot_first_module;
 uint8_t multiboot_map[1536];
 
 char *multiboot_line(void)
 {
 	multiboot_command_line[sizeof multiboot_command_line - 1] = '\0';
 	return multiboot_command_line;
+}
+
+struct memory_range multiboot_module(void)
+{
+	struct memory_range module = multiboot_first_module;
+
+	if (module.start >= module.end || module.end > PHYSICAL_LIMIT || module.start % PAGE_SIZE)
+		return (struct memory_range){ 0, 0 };
+	return (struct memory_range){ module.start, ROUND_UP(module.end, PAGE_SIZE) };
 }
 
 static uint32_t clip(uint64_t address)
@@ -99,4 +109,5 @@ void multiboot_find_memory(struct memory_map *map)
 	}
 	reserve(map, 0, PAGE_SIZE); /* the BIOS's data */
 	reserve(map, VIDEO_AND_BIOS, kernel_to_physical(kernel_end));
+	reserve(map, multiboot_module().start, multiboot_module().end);
 }

@@ -1,4 +1,4 @@
-/* What the boot loader told us: the boot line, and where the memory is. */
+/* What the boot loader told us: the boot line, the module, and where the memory is. */
 #pragma once
 
 #include "kern/lib/base.h"
@@ -17,5 +17,8 @@ struct memory_map {
 /* Returns the boot line, which the caller may cut up. */
 char *multiboot_line(void);
 
-/* Finds the RAM below PHYSICAL_LIMIT that neither the BIOS nor the kernel's image is using. */
+/* Where the loader put the first module. The range is empty if there is none that we can reach. */
+struct memory_range multiboot_module(void);
+
+/* Finds the RAM below PHYSICAL_LIMIT that holds nothing of the BIOS's, nor the kernel, nor the module. */
 void multiboot_find_memory(struct memory_map *map);

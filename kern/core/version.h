@@ -6,3 +6,5 @@
 #define QUOTE(text) #text
 #define QUOTE_VALUE(macro) QUOTE(macro)
 #define METRIX_STAGE_TEXT QUOTE_VALUE(METRIX_STAGE)
+
+extern const char *version_commit; /* from the boot option commit=, or empty */

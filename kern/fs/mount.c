@@ -126,13 +126,15 @@ static int mount_as_root(const struct filesystem *filesystem, struct disk *disk)
 	return error;
 }
 
-int mount_root(const char *identifier)
+int mount_root(const char *identifier, const char *drive)
 {
 	char found[VOLUME_ID_LENGTH + 1];
 
 	list_for_each (struct device, device, &devices, link) {
+		if (!device->disk || strncmp(device->name, drive, strlen(drive)) != 0)
+			continue;
 		list_for_each (struct filesystem, filesystem, &filesystems, link) {
-			if (!device->disk || filesystem->identify(device->disk, found) != 0)
+			if (filesystem->identify(device->disk, found) != 0)
 				continue;
 			if (strcmp(found, identifier) == 0)
 				return mount_as_root(filesystem, device->disk);

@@ -58,8 +58,11 @@ void filesystem_register(struct filesystem *filesystem);
 extern struct list mounts;       /* by `link`, oldest first */
 extern struct vnode *root_vnode; /* stays the same through a remount */
 
-/* Mounts, read-only, the volume whose identifier is these 16 hex digits. Logs why if it cannot. */
-int mount_root(const char *identifier);
+/*
+ * Mounts, read-only, the volume whose identifier is these 16 hex digits. It looks only at disks whose names
+ * start with `drive`, which may be empty. Logs why if it cannot.
+ */
+int mount_root(const char *identifier, const char *drive);
 
 /* The caller is root, and keeps its own reference to `dir`, a directory. */
 int mount_volume(const char *type, struct disk *disk, struct vnode *dir, uint32_t flags, bool async);

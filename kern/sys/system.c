@@ -4,6 +4,7 @@
 #include "kern/core/version.h"
 #include "kern/fs/namei.h"
 #include "kern/fs/permission.h"
+#include "kern/lib/format.h"
 #include "kern/lib/string.h"
 #include "kern/sys/syscalls.h"
 
@@ -124,5 +125,8 @@ int sys_uname(struct utsname *name)
 		                  "i486",   "(none)" };
 
 	system.machine[1] = '0' + MIN(cpu.family, 6);
+	if (*version_commit)
+		snprintf(system.version, sizeof system.version, "stage " METRIX_STAGE_TEXT " commit %s",
+		         version_commit);
 	return copy_to_user(name, &system, sizeof system);
 }

@@ -29,7 +29,7 @@ static void *cut(struct memory_map *map, uint32_t size, uint32_t limit)
 void memory_init(void)
 {
 	struct memory_map map;
-	uint32_t end = PAGE_SIZE;
+	uint32_t end = MAX(multiboot_module().end, PAGE_SIZE);
 
 	multiboot_find_memory(&map);
 	for (unsigned i = 0; i < map.count; i++)

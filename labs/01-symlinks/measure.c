@@ -120,6 +120,8 @@ static void warm(void)
 
 static void cold(void)
 {
+	row("every path");
+	need_real_disk(".");
 	for_each_route(measure_cold);
 }
 

@@ -298,6 +298,8 @@ static void run_mix_with(const char *knob, uint32_t value)
 
 static void loads(void)
 {
+	if (on_ram_disk("."))
+		test_remark("This is a RAM disk, so the build's writes wait for nothing.");
 	make_small_system();
 	row("ls -l");
 	run_load(add_listings);

@@ -18,8 +18,8 @@ def gauge(run, name, **options):
     return int(re.search(rf"^gauge {name} (\d+)", run("cat /dev/kstat", **options).stdout, re.MULTILINE)[1])
 
 
-def test_plain_qemu_boots_the_image(image, tmp_path):
-    shutil.copy(image(), tmp_path)
+def test_plain_qemu_boots_the_image(build, tmp_path):
+    shutil.copy(build("all") / "metrix.img", tmp_path)
     command = "qemu-system-i386 -drive file=metrix.img,format=raw -nic none -display none -serial stdio"
     with contextlib.ExitStack() as stack:
         qemu = stack.enter_context(

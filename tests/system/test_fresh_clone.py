@@ -118,8 +118,11 @@ def test_files_outlast_a_kill_and_rebuilds(clone):
 @pytest.mark.full
 def test_files_outlast_make_clean_and_the_image_is_reproducible(clone):
     make(clone, "run", typed="echo durable >/kept\n")
-    image = (clone / "build/metrix.img").read_bytes()
+    make(clone)
+    images = {name: (clone / "build" / name).read_bytes()
+              for name in ("disk.img", "metrix.img", "metrix.iso", "metrix-floppy.img")}
     make(clone, "clean")
     assert not (clone / "build").exists()
     assert "durable\n" in make(clone, "run", typed="cat /kept\n")
-    assert (clone / "build/metrix.img").read_bytes() == image
+    make(clone)
+    assert [name for name, image in images.items() if (clone / "build" / name).read_bytes() != image] == []

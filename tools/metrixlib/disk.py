@@ -1,4 +1,4 @@
-"""The bootable disk:
+"""The disk that emulators boot (media.py has those for real PCs):
 
     sector 0       GRUB's first stage, and the partition table
     up to 1 MB     GRUB's core
@@ -28,6 +28,7 @@ HEADS, SECTORS_PER_TRACK = 16, 63
 CYLINDER_SIZE = HEADS * SECTORS_PER_TRACK * SECTOR_SIZE
 BOOT_CODE_SIZE = 440
 PARTITION_TABLE_OFFSET = 446
+BOOT_SIGNATURE = b"\x55\xaa"
 BSD_PARTITION, ACTIVE = 0xA5, 0x80
 
 ROOT_OFFSET = MEGABYTE
@@ -45,7 +46,8 @@ CHARACTER_DEVICES = {
     "kstat": (10, 0, 0o644), "procs": (10, 1, 0o444), "mounts": (10, 2, 0o444), "klog": (10, 3, 0o444),
     "kprof": (10, 4, 0o600), "trace": (10, 5, 0o444), "net": (10, 16, 0o644),
 }
-DISKS = {"hda": (3, 0), "hdb": (3, 64), "hdc": (22, 0), "hdd": (22, 64)}
+DISKS = {"hda": (3, 0), "hdb": (3, 64), "hdc": (22, 0), "hdd": (22, 64), "sda": (8, 0), "sdb": (8, 16)}
+RAM_DISK = 1 << 8
 
 
 @dataclass
@@ -57,13 +59,22 @@ class System:
     root: Tree
 
 
-def make_loader() -> bytes:
-    """GRUB, as it lies at the start of the disk. It names no drive, so it boots from any."""
-    first_stage = find_file("lib/grub/i386-pc/boot.img", "share/grub2/i386-pc/boot.img")
+def grub_folder() -> Path:
+    return find_file("lib/grub/i386-pc/boot.img", "share/grub2/i386-pc/boot.img").parent
+
+
+def make_core(target: str, prefix: str, modules: Sequence[str], memdisk: Path | None = None) -> bytes:
+    """GRUB proper. With no drive in `prefix`, it looks for its menu on the one that it was started from."""
     with tempfile.NamedTemporaryFile(prefix="metrix-") as core:
-        run_program(find_program("grub-mkimage", "grub2-mkimage"), "-O", "i386-pc", "-o", core.name,
-                    "-d", first_stage.parent, "-p", "(,msdos2)/", *GRUB_MODULES)
-        return first_stage.read_bytes()[:BOOT_CODE_SIZE].ljust(SECTOR_SIZE, b"\0") + core.read()
+        run_program(find_program("grub-mkimage", "grub2-mkimage"), "-O", target, "-o", core.name,
+                    "-d", grub_folder(), *(["-m", str(memdisk)] if memdisk else []), "-p", prefix, *modules)
+        return core.read()
+
+
+def make_loader(modules: Sequence[str] = GRUB_MODULES) -> bytes:
+    """GRUB, as it lies at the start of the disk."""
+    first_stage = (grub_folder() / "boot.img").read_bytes()[:BOOT_CODE_SIZE]
+    return first_stage.ljust(SECTOR_SIZE, b"\0") + make_core("i386-pc", "(,msdos2)/", modules)
 
 
 def make_root(files: Path) -> Tree:
@@ -78,6 +89,7 @@ def make_root(files: Path) -> Tree:
         for partition in range(5):
             node = Node(stat.S_IFBLK | 0o600, device=major << 8 | minor + partition)
             add(root, f"/dev/{name}{partition or ''}", node)
+    add(root, "/dev/ram0", Node(stat.S_IFBLK | 0o600, device=RAM_DISK))
     return root
 
 
@@ -88,14 +100,27 @@ def read_system(path: Path) -> System:
         return System(image.read(ROOT_OFFSET).rstrip(b"\0"), kernel, root.tree())
 
 
-def partition_entry(flags: int, offset: int, size: int) -> bytes:
+def partition_entry(flags: int, offset: int, size: int, kind: int = BSD_PARTITION) -> bytes:
     def chs(sector: int) -> bytes:
         track, index = divmod(min(sector, 1024 * HEADS * SECTORS_PER_TRACK - 1), SECTORS_PER_TRACK)
         cylinder, head = divmod(track, HEADS)
         return bytes([head, (cylinder >> 8) << 6 | index + 1, cylinder & 0xFF])
 
     first, count = offset // SECTOR_SIZE, size // SECTOR_SIZE
-    return struct.pack("<B3sB3sII", flags, chs(first), BSD_PARTITION, chs(first + count - 1), first, count)
+    return struct.pack("<B3sB3sII", flags, chs(first), kind, chs(first + count - 1), first, count)
+
+
+def whole_cylinders(size: int) -> int:
+    """A BIOS sees only whole cylinders."""
+    return -(-size // CYLINDER_SIZE) * CYLINDER_SIZE
+
+
+def write_start(image: IO[bytes], loader: bytes, partitions: Sequence[bytes]) -> None:
+    image.seek(0)
+    image.write(loader.ljust(ROOT_OFFSET, b"\0"))
+    image.seek(PARTITION_TABLE_OFFSET)
+    image.write(b"".join(partitions).ljust(64, b"\0") + BOOT_SIGNATURE)
+    image.flush()
 
 
 def check_option(option: str) -> str:
@@ -114,17 +139,11 @@ def make_bootable(image: IO[bytes], system: System, options: Sequence[str]) -> N
     boot_offset, boot_megabytes = ROOT_OFFSET + root.size, max(BOOT_MEGABYTES, megabytes_used(boot))
     boot_size = boot_megabytes * MEGABYTE
 
-    # A BIOS sees only whole cylinders.
     image.truncate(boot_offset)
-    image.truncate(-(-(boot_offset + boot_size) // CYLINDER_SIZE) * CYLINDER_SIZE)
+    image.truncate(whole_cylinders(boot_offset + boot_size))
     write_volume(image, boot_offset, boot, boot_megabytes)
-
-    table = partition_entry(ACTIVE, ROOT_OFFSET, root.size) + partition_entry(0, boot_offset, boot_size)
-    image.seek(0)
-    image.write(system.loader.ljust(ROOT_OFFSET, b"\0"))
-    image.seek(PARTITION_TABLE_OFFSET)
-    image.write(table.ljust(64, b"\0") + b"\x55\xaa")
-    image.flush()
+    write_start(image, system.loader,
+                [partition_entry(ACTIVE, ROOT_OFFSET, root.size), partition_entry(0, boot_offset, boot_size)])
 
 
 def write_disk(path: Path, system: System, options: Sequence[str] = (), megabytes: int | None = None) -> None:

@@ -22,6 +22,15 @@ INSTRUCTIONS_PER_SECOND = 50_000_000
 LOG_NAME = "emulator.log"
 PROBE_SECONDS = 30
 
+BOOT_DEVICES = ("disk", "usb", "cd", "floppy")
+USB_CONTROLLERS = {
+    "uhci": ["-device", "piix3-usb-uhci,id=host"],
+    "ohci": ["-device", "pci-ohci,id=host"],
+    # As on a real board, it shares its ports with a slower companion.
+    "ehci": ["-device", "ich9-usb-ehci1,id=host,addr=8.7,multifunction=on",
+             "-device", "ich9-usb-uhci1,masterbus=host.0,firstport=0,addr=8.0,multifunction=on"],
+}
+
 
 @dataclass(frozen=True)
 class Computer:
@@ -35,6 +44,8 @@ class Computer:
     # For QEMU, more arguments; for Bochs, more lines of its configuration.
     extra: tuple[str, ...] = ()
     network: Network | None = None
+    boot: str = "disk"  # which of BOOT_DEVICES hda.img is in
+    usb: str = "uhci"  # the stick's controller
 
     def __post_init__(self) -> None:
         if self.network:
@@ -43,6 +54,10 @@ class Computer:
             raise MetrixError("Bochs has no 486 model; use --emu qemu")
         if self.emulator == "bochs" and self.megabytes > BOCHS_MOST_MEGABYTES:
             raise MetrixError(f"Bochs has at most {BOCHS_MOST_MEGABYTES} MB; use --emu qemu")
+        if self.boot == "usb" and self.emulator == "bochs":
+            raise MetrixError("Bochs's BIOS cannot boot from USB; use --emu qemu")
+        if self.boot == "usb" and self.pc == "486":
+            raise MetrixError("the 486 has no PCI bus, and so no USB; use --pc pentium")
 
     @property
     def typing_options(self) -> list[str]:
@@ -87,7 +102,7 @@ def launch_bochs(computer: Computer, folder: Path, rom: Path, devices: Sequence[
         f"vga: realtime={int(computer.real_time)}",
         "sound: waveoutdrv=dummy, waveindrv=dummy, midioutdrv=dummy",
         "speaker: enabled=0",
-        "boot: disk",
+        f"boot: {'cdrom' if computer.boot == 'cd' else computer.boot}",
         "panic: action=fatal",
         "info: action=ignore",
         *devices,
@@ -128,9 +143,28 @@ def bochs_rom() -> Path:
     return latest
 
 
+def bochs_boot_device(boot: str, image: Path) -> list[str]:
+    if boot == "cd":
+        return ["ata1: enabled=1", f"ata1-master: type=cdrom, path={image.name}, status=inserted"]
+    if boot == "floppy":
+        return [f"floppya: 1_44={image.name}, status=inserted"]
+    return [bochs_disk("master", image)]
+
+
+def qemu_boot_device(computer: Computer) -> list[str]:
+    drive = "file=hda.img,format=raw,cache=unsafe"
+    return {
+        "disk": ["-drive", f"{drive},index=0"],
+        "usb": ["-drive", f"{drive},if=none,id=medium", *USB_CONTROLLERS[computer.usb],
+                "-device", "usb-storage,id=stick,bus=host.0,drive=medium,bootindex=0"],
+        "cd": ["-drive", f"{drive},index=2,media=cdrom", "-boot", "d"],
+        "floppy": ["-drive", f"{drive},if=floppy", "-boot", "a"],
+    }[computer.boot]
+
+
 def bochs(computer: Computer, folder: Path, serial_port: int) -> Launch:
     return launch_bochs(computer, folder, bochs_rom(), [
-        bochs_disk("master", folder / "hda.img"),
+        *bochs_boot_device(computer.boot, folder / "hda.img"),
         *([bochs_disk("slave", folder / "hdb.img")] if computer.second_disk else []),
         f"com1: enabled=1, mode=socket-client, dev=127.0.0.1:{serial_port}",
         *(computer.network.bochs_lines(folder) if computer.network else []),
@@ -144,7 +178,7 @@ def qemu(computer: Computer, serial_port: int, monitor_descriptor: int) -> Launc
         find_program("qemu-system-i386"), "-name", "Metrix",
         *(["-M", "isapc", "-cpu", "486"] if computer.pc == "486" else ["-M", "pc", "-cpu", pentium]),
         "-m", str(computer.megabytes), "-nic", "none", "-display", "gtk" if computer.window else "none",
-        "-drive", "file=hda.img,format=raw,index=0,cache=unsafe",
+        *qemu_boot_device(computer),
         *(["-drive", "file=hdb.img,format=raw,index=1,cache=unsafe"] if computer.second_disk else []),
         *(computer.network.qemu_arguments(computer.pc) if computer.network else []),
         "-serial", f"tcp:127.0.0.1:{serial_port},nodelay=on",

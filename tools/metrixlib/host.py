@@ -15,9 +15,11 @@ TOP = Path(__file__).resolve().parents[2]
 BUILD = TOP / "build"
 STAGES = range(5)
 MEGABYTE = 1 << 20
+LOCK_HELD = "METRIX_LOCK_HELD"
 
 # The date of every shipped file, and of the clock in a run that must repeat: 9 September 2001.
 EPOCH = 1_000_000_000
+FIXED_TIME = {"SOURCE_DATE_EPOCH": str(EPOCH), "TZ": "UTC"}  # tells other tools to use it
 
 
 class MetrixError(Exception):
@@ -59,9 +61,11 @@ def find_file(*patterns: str) -> Path:
     raise MetrixError(f"/usr/{patterns[0]} is not installed; `make doctor` names its package")
 
 
-def run_program(*command: str | Path, folder: Path | None = None) -> bytes:
-    """Returns the program's standard output."""
-    done = subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True)
+def run_program(*command: str | Path, folder: Path | None = None,
+                settings: dict[str, str] | None = None) -> bytes:
+    """Returns the program's standard output. `settings` are added to its environment."""
+    done = subprocess.run(command, cwd=folder, env=os.environ | (settings or {}), stdin=subprocess.DEVNULL,
+                          capture_output=True)
     if done.returncode != 0:
         raise MetrixError(f"{Path(command[0]).name} failed: {done.stderr.decode(errors='replace').strip()}")
     return done.stdout
@@ -98,8 +102,11 @@ def make(*arguments: str, capture: bool = False) -> None:
     """Runs make, one at a time in this tree. Its output goes to standard error, or into the BuildError."""
     BUILD.mkdir(exist_ok=True)
     with open(BUILD / "lock", "wb") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        done = subprocess.run(["make", "-s", *arguments], cwd=TOP, env=environment_without_make(),
+        # A make that holds the lock may call us, to build the menu's other kernels.
+        if os.environ.get(LOCK_HELD) != lock.name:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+        environment = environment_without_make() | {LOCK_HELD: lock.name}
+        done = subprocess.run(["make", "-s", *arguments], cwd=TOP, env=environment,
                               stdin=subprocess.DEVNULL, stdout=subprocess.PIPE if capture else 2,
                               stderr=subprocess.STDOUT, text=True, errors="replace")
     if done.returncode != 0:
@@ -119,7 +126,7 @@ def variant(stage: int | None, unsolved: Collection[int], profile: bool = False)
 
 
 def build_image(stage: int | None = None, unsolved: Collection[int] = (), *, profile: bool = False) -> Path:
-    """Brings a disk image up to date, with these electives unsolved. With `profile`, it has probes."""
+    """Brings disk.img up to date, with these electives unsolved. With `profile`, it has probes."""
     folder, variables = variant(stage, unsolved, profile)
-    make(*variables)
-    return folder / "metrix.img"
+    make(*variables, "disk")
+    return folder / "disk.img"

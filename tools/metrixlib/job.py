@@ -16,7 +16,7 @@ from .disk import System, write_disk
 from .emulators import Computer
 from .host import MetrixError
 from .machine import HALTED, STOPPED, Machine, last_words
-from .tree import add, regular
+from .tree import Tree, add, regular
 
 JOB_PATH = "/etc/job"
 EMULATOR_OPTION = "power.emulator=1"
@@ -74,10 +74,15 @@ class Receiver:
             self.started = True
 
 
+def with_job(root: Tree, command: str) -> Tree:
+    root = dict(root)
+    add(root, JOB_PATH, regular(os.fsencode(command) + b"\n"))
+    return root
+
+
 def write_job_disk(disk: Path, system: System, command: str, options: Sequence[str] = (),
                    megabytes: int | None = None) -> None:
-    root = dict(system.root)
-    add(root, JOB_PATH, regular(os.fsencode(command) + b"\n"))
+    root = with_job(system.root, command)
     write_disk(disk, replace(system, root=root), [EMULATOR_OPTION, *options], megabytes)
 
 

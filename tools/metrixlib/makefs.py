@@ -14,7 +14,7 @@ from .tree import Node, Tree
 
 FRAGMENT_SIZE = 1024
 BYTES_PER_INODE = 4096
-OPTIONS = f"version=1,bsize=8192,fsize={FRAGMENT_SIZE},density={BYTES_PER_INODE},maxbpcg=16384"
+OPTIONS = f"version=1,bsize=8192,fsize={FRAGMENT_SIZE},maxbpcg=16384"
 MTREE_TYPES = {stat.S_IFDIR: "dir", stat.S_IFREG: "file", stat.S_IFLNK: "link", stat.S_IFCHR: "char",
                stat.S_IFBLK: "block", stat.S_IFIFO: "fifo", stat.S_IFSOCK: "socket"}
 
@@ -91,12 +91,17 @@ def write_volume(image: IO[bytes], offset: int, tree: Tree, megabytes: int) -> N
     """Writes a volume into an image that holds only zeros there, and keeps the image sparse."""
     if megabytes_used(tree) > megabytes:
         raise MetrixError(f"the files need a filesystem of {megabytes_used(tree)} MB, not {megabytes}")
+    format_volume(image, offset, tree, megabytes * MEGABYTE, BYTES_PER_INODE)
+
+
+def format_volume(image: IO[bytes], offset: int, tree: Tree, size: int, bytes_per_inode: int) -> None:
     newest = max(EPOCH, *(node.mtime for node in tree.values()))
-    with temporary_folder(workspace(megabytes)) as folder:
+    with temporary_folder(workspace(size // MEGABYTE + 1)) as folder:
         gather(tree, folder / "files")
         (folder / "mtree").write_bytes(specification(tree))
-        run_program(find_program("makefs"), "-t", "ffs", "-B", "le", "-s", f"{megabytes}m", "-T", str(newest),
-                    "-F", "mtree", "-o", OPTIONS, "volume", "files", folder=folder)
+        run_program(find_program("makefs"), "-t", "ffs", "-B", "le", "-s", str(size), "-T", str(newest),
+                    "-F", "mtree", "-o", f"{OPTIONS},density={bytes_per_inode}", "volume", "files",
+                    folder=folder)
         with open(folder / "volume", "r+b", buffering=0) as volume:
             set_identifier(volume, tree)
             zeros = bytes(COPY_UNIT)

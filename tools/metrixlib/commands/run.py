@@ -15,12 +15,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
-from .. import disk, host, kept, network, tree
-from ..emulators import Computer, has_display
+from .. import disk, host, kept, media, network, ramdisk, tree
+from ..emulators import BOOT_DEVICES, USB_CONTROLLERS, Computer, has_display
 from ..host import MetrixError, say
-from ..job import EMULATOR_OPTION, Receiver, Sink, run_job, write_job_disk
+from ..job import EMULATOR_OPTION, Receiver, Sink, run_job, with_job, write_job_disk
 from ..labs import ELECTIVES
 from ..machine import Machine
+from ..measuring import current_commit
+from ..menu import Kernel, Menu
 from ..terminal import Terminal
 
 COMMAND_TIMEOUT = 600
@@ -59,7 +61,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--emu", choices=["bochs", "qemu"], help="the emulator (default: bochs, or qemu if bochs cannot)")
     add("--pc", choices=["486", "pentium"], default="pentium", help="486 is an ISA PC without PCI")
     add("--mem", type=megabytes, default=Computer.megabytes, metavar="MB", help="memory (default: 32)")
-    add("--boot", choices=["disk"], default="disk", help="what to boot from")
+    add("--boot", choices=BOOT_DEVICES, default="disk", help="what to boot from; only a disk is kept")
+    add("--usb", choices=list(USB_CONTROLLERS), default="uhci", help="with --boot usb, the controller")
     add("--stage", type=int, choices=host.STAGES, metavar="N", help="boot with labs 1 to N solved")
     add("--profile", action="store_true", help="boot a kernel with probes, for `kprof -e`")
     add("--unsolved", type=int, choices=ELECTIVES, action="append", default=[], metavar="N",
@@ -86,12 +89,28 @@ def unbuffered(stream: BinaryIO) -> Sink:
     return lambda data: (stream.write(data), stream.flush())
 
 
+def write_medium(arguments: argparse.Namespace, system: disk.System, image: Path, options: list[str],
+                 command: str | None = None) -> None:
+    """A stick, CD or floppy like those that `make` builds, but with one kernel and no wait at the menu."""
+    roots = [system.root, ramdisk.choose_files(system.root)]
+    for root in roots:
+        for source, target in arguments.put:
+            tree.put(root, source, target)
+    whole, small = (root if command is None else with_job(root, command) for root in roots)
+    kernel = Kernel("metrix", "Metrix", "", system.kernel, current_commit())
+    menu = Menu([kernel], ramdisk.make_ramdisk(small), options, seconds=0)
+    media.write_medium(image, arguments.boot, whole, menu, arguments.root_size)
+
+
 def run_command(arguments: argparse.Namespace, computer: Computer, system: disk.System, image: Path) -> int:
     words = arguments.command
-    for source, target in arguments.put:
-        tree.put(system.root, source, target)
-    write_job_disk(image, system, words[0] if len(words) == 1 else shlex.join(words), arguments.opt,
-                   arguments.root_size)
+    command = words[0] if len(words) == 1 else shlex.join(words)
+    if computer.boot == "disk":
+        for source, target in arguments.put:
+            tree.put(system.root, source, target)
+        write_job_disk(image, system, command, arguments.opt, arguments.root_size)
+    else:
+        write_medium(arguments, system, image, [EMULATOR_OPTION, *arguments.opt], command)
     timeout = COMMAND_TIMEOUT if arguments.timeout is None else arguments.timeout
     receiver = Receiver(unbuffered(sys.stdout.buffer), unbuffered(sys.stderr.buffer))
     try:
@@ -103,7 +122,11 @@ def run_command(arguments: argparse.Namespace, computer: Computer, system: disk.
 
 def run_shell(arguments: argparse.Namespace, computer: Computer, system: disk.System, image: Path) -> int:
     options = [EMULATOR_OPTION, *computer.typing_options, *arguments.opt]
-    kept.prepare(image, system, options, arguments.put, arguments.root_size)
+    if computer.boot == "disk":
+        kept.prepare(image, system, options, arguments.put, arguments.root_size)
+    else:
+        say(f"this {computer.boot} is made for this run, and will NOT be kept")
+        write_medium(arguments, system, image, options)
     computer = replace(computer, real_time=True)
     machine = None
     if has_display():
@@ -140,15 +163,21 @@ def fetch(image: Path, gets: list[tuple[str, str]]) -> bool:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    emulator = arguments.emu or ("qemu" if arguments.pc == "486" or arguments.nic == "pro100" else "bochs")
-    computer = Computer(emulator, arguments.pc, arguments.mem, arguments.disk)
+    needs_qemu = arguments.pc == "486" or arguments.nic == "pro100" or arguments.boot == "usb"
+    emulator = arguments.emu or ("qemu" if needs_qemu else "bochs")
+    computer = Computer(emulator, arguments.pc, arguments.mem, arguments.disk, boot=arguments.boot,
+                        usb=arguments.usb)
     card = network.choose(arguments.nic, arguments.nic_model, tuple(arguments.forward), arguments.capture)
     # A guest that talks to programs on the host has to keep their time, or its time-outs come at once.
     computer = replace(computer, network=card, real_time=bool(arguments.forward))
+    on_disk = arguments.boot == "disk" or (arguments.boot == "usb" and "usb.enabled=1" in arguments.opt)
+    if not on_disk and (arguments.get or arguments.root_size):
+        raise MetrixError("--get and --root-size need a root on a disk, and this one is a RAM disk; "
+                          "use --boot disk, or --boot usb --opt usb.enabled=1")
     host.install("build", emulator)
     system = disk.read_system(host.build_image(arguments.stage, arguments.unsolved, profile=arguments.profile))
     with contextlib.ExitStack() as resources:
-        image = choose_image(resources, keep=not arguments.command)
+        image = choose_image(resources, keep=not arguments.command and arguments.boot == "disk")
         status = (run_command if arguments.command else run_shell)(arguments, computer, system, image)
         complete = fetch(image, arguments.get)
     return status or (0 if complete else MetrixError.status)

@@ -144,6 +144,7 @@ void forget_file(const char *path)
 	if (on_metrix()) {
 		if (geteuid() != 0)
 			test_skip("needs root, to empty the caches");
+		need_real_disk(".");
 		drop_caches();
 		return;
 	}

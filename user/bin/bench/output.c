@@ -19,9 +19,10 @@ static struct machine machine;
 void output_begin(void)
 {
 	machine = describe_machine();
+	print_begin_line("bench", &machine, output_format == RESULT_LINES);
 	if (output_format == RESULT_LINES)
-		print_begin_line("bench", &machine);
-	else if (output_format == CSV)
+		return;
+	if (output_format == CSV)
 		print(CSV_HEADING "\n");
 	else if (on_metrix())
 		print("Metrix at stage %s, on an %s with %s KB to use\n", machine.stage, machine.name,
@@ -33,16 +34,15 @@ void output_begin(void)
 
 void output_end(void)
 {
-	if (output_format == RESULT_LINES)
-		print_line("end");
+	print_end_line();
 }
 
 /* Only a remark can hold what the user typed, and it starts with a word of ours, so it is never a formula. */
 static void print_csv(const struct result *result)
 {
-	print("%d,bench,%s,%s,%s,,%s,%s,%s,%s,%s,%s,%s,", CSV_VERSION, machine.stage, machine.name,
-	      machine.kilobytes, result->test, result->series, result->x_name, result->x, result->metric,
-	      result->unit, result->value);
+	print("%d,bench,%s,%s,%s,%s,%s,%s,%s,%s,%s,%s,%s,", CSV_VERSION, machine.stage, machine.name,
+	      machine.kilobytes, machine.commit, result->test, result->series, result->x_name, result->x,
+	      result->metric, result->unit, result->value);
 	if (*result->remark) {
 		print_char('"');
 		for (const char *next = result->remark; *next; next++)
@@ -88,8 +88,11 @@ void output_results(void)
 {
 	if (output_format == TABLE && results.count > 0)
 		print_table();
-	for (size_t i = 0; i < results.count && output_format != TABLE; i++)
-		(output_format == CSV ? print_csv : print_result_line)(&results.list[i]);
+	for (size_t i = 0; i < results.count; i++) {
+		if (output_format == CSV)
+			print_csv(&results.list[i]);
+		print_result_line(&results.list[i]);
+	}
 	results.count = 0;
 	print_flush();
 }

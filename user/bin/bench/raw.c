@@ -55,6 +55,7 @@ void time_raw(void)
 	const char *disk = choose_disk();
 	size_t bytes = benchmark->bytes;
 
+	need_real_disk(disk);
 	fd = open(disk, O_RDONLY | (on_metrix() ? 0 : LINUX_O_DIRECT));
 	if (fd < 0 && errno == EACCES && !raw_device)
 		test_skip("needs root");

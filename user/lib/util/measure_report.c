@@ -18,6 +18,7 @@
 struct results results;
 
 static int collector = -1;
+static bool lines_shown;
 static struct result current; /* the test and row that a figure would belong to */
 
 /* Copies text into a field, without the characters that would break up a line. */
@@ -154,17 +155,39 @@ static uint32_t crc32(const char *text)
 	return ~sum;
 }
 
-void print_line(const char *format, ...)
+/* Puts a prefix, a serial number and a checksum around the given fields. */
+static PRINTF_LIKE void print_line(const char *format, ...)
 {
 	static unsigned serial;
-	char line[LINE_SIZE];
+	char line[LINE_SIZE], checksum[sizeof "|12345678"];
 	int length = snprintf(line, sizeof line, PREFIX "|%u|", serial++);
 	va_list arguments;
 
 	va_start(arguments, format);
 	vsnprintf(line + length, sizeof line - length, format, arguments);
 	va_end(arguments);
-	print("%s|%08x\n", line, crc32(line));
+	snprintf(checksum, sizeof checksum, "|%08x", crc32(line));
+	if (lines_shown)
+		print("%s%s\n", line, checksum);
+	stick_add(line);
+	stick_add(checksum);
+	stick_add("\r\n");
+}
+
+void print_begin_line(const char *suite, const struct machine *machine, bool shown)
+{
+	lines_shown = shown;
+	/* Linux has no stage, and its disks are not ours. */
+	if (*machine->stage)
+		stick_open();
+	print_line("begin|suite=%s|stage=%s|machine=%s|memory_kb=%s%s%s", suite, machine->stage,
+	           machine->name, machine->kilobytes, *machine->commit ? "|commit=" : "", machine->commit);
+}
+
+void print_end_line(void)
+{
+	print_line("end");
+	stick_close();
 }
 
 void print_result_line(const struct result *result)

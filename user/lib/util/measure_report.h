@@ -28,7 +28,7 @@ void results_send_to(int descriptor);
 
 /* Where results come from. On Linux there is only a name. */
 struct machine {
-	char name[REMARK_SIZE], stage[LABEL_SIZE], kilobytes[LABEL_SIZE];
+	char name[REMARK_SIZE], stage[LABEL_SIZE], kilobytes[LABEL_SIZE], commit[LABEL_SIZE];
 };
 
 struct machine describe_machine(void);
@@ -36,9 +36,14 @@ struct machine describe_machine(void);
 /* Reading the counters takes memory. This takes it now, so that the first row's process is no smaller. */
 void measure_rehearse(void);
 
-/* Prints one line for the host, with a prefix, a serial number and a checksum around the given fields. */
-void print_line(const char *format, ...) PRINTF_LIKE;
-void print_begin_line(const char *suite, const struct machine *machine);
+/* The lines for the host. They are printed only if `shown`, but always saved where there is a place. */
+void print_begin_line(const char *suite, const struct machine *machine, bool shown);
 void print_result_line(const struct result *result);
+void print_end_line(void);
+
+/* That place is RESULTS.TXT, on a stick or card that has one. A failure is reported, and ends the saving. */
+void stick_open(void);
+void stick_add(const char *text);
+void stick_close(void);
 
 void print_tables(void);

@@ -14,7 +14,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/utsname.h>
 #include <sys/wait.h>
 #include <termios.h>
 #include <unistd.h>
@@ -208,30 +207,6 @@ bool test_isolate(void (*run)(void))
 	return passed;
 }
 
-struct machine describe_machine(void)
-{
-	struct machine machine = { 0 };
-	struct utsname system;
-	uint32_t stage, pages;
-
-	uname(&system);
-	if (kstat_get("system.stage", &stage) < 0 || kstat_get("memory.total", &pages) < 0) {
-		snprintf(machine.name, sizeof machine.name, "%s %s %s", system.sysname, system.release,
-		         system.machine);
-		return machine;
-	}
-	strlcpy(machine.name, system.machine, sizeof machine.name);
-	snprintf(machine.stage, sizeof machine.stage, "%u", stage);
-	snprintf(machine.kilobytes, sizeof machine.kilobytes, "%u", pages * (getpagesize() / 1024));
-	return machine;
-}
-
-void print_begin_line(const char *suite, const struct machine *machine)
-{
-	print_line("begin|suite=%s|stage=%s|machine=%s|memory_kb=%s", suite, machine->stage, machine->name,
-	           machine->kilobytes);
-}
-
 bool suite_run(const struct suite *suite, enum suite_output output)
 {
 	struct machine machine = describe_machine();
@@ -240,8 +215,7 @@ bool suite_run(const struct suite *suite, enum suite_output output)
 
 	if (access(KSTAT_DEVICE, R_OK) < 0)
 		err(failure_status, KSTAT_DEVICE);
-	if (output & PRINT_RESULT_LINES)
-		print_begin_line(suite->name, &machine);
+	print_begin_line(suite->name, &machine, output & PRINT_RESULT_LINES);
 	for (size_t i = 0; i < suite->count; i++) {
 		const struct test *test = &suite->tests[i];
 
@@ -251,14 +225,13 @@ bool suite_run(const struct suite *suite, enum suite_output output)
 		results_begin(test->name);
 		test_remark("%s", test->description);
 		passed &= test_isolate(test->run);
-		while (output & PRINT_RESULT_LINES && printed < results.count)
+		while (printed < results.count)
 			print_result_line(&results.list[printed++]);
 	}
-	if (output & PRINT_RESULT_LINES)
-		print_line("end");
+	print_end_line();
 	if (output & PRINT_TABLES) {
-		print("\n%s at stage %s, on an %s with %s KB to use\n", suite->name, machine.stage,
-		      machine.name, machine.kilobytes);
+		print("\n%s at stage %s%s%s, on an %s with %s KB to use\n", suite->name, machine.stage,
+		      *machine.commit ? " of commit " : "", machine.commit, machine.name, machine.kilobytes);
 		print_tables();
 	}
 	return passed;

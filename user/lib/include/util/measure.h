@@ -18,7 +18,8 @@
 #define MILLISECOND (1000 * MICROSECOND)
 #define SECOND (1000 * MILLISECOND)
 
-/* Each test runs in a process of its own, in an empty directory. Its files and knobs are put right after it.
+/*
+ * Each test runs in a process of its own, in an empty directory. Its files and knobs are put right after it.
  */
 struct test {
 	const char *name;
@@ -76,6 +77,8 @@ uint32_t measure_operations(void); /* how many operations that was */
 bool knob_try(const char *name, uint32_t value); /* false if this kernel has no such knob */
 uint32_t gauge_read(const char *name);
 void drop_caches(void);
+bool on_ram_disk(const char *path);
+void need_real_disk(const char *path); /* skips the test if that file, or device, is on a RAM disk */
 void create_file(const char *path);
 void reap(int child, int expected_status); /* waits for it, and checks how it exited */
 
