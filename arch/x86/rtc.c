@@ -19,7 +19,7 @@ enum { SECOND = 0, MINUTE = 2, HOUR = 4, DAY = 7, MONTH = 8, YEAR = 9, STATUS = 
 #define HOUR_PM 0x80
 
 #define BIOS_RATE 1024 /* its delays count on finding this after a reboot */
-#define ATTEMPTS 100 /* an update takes 2 ms */
+#define ATTEMPTS 100   /* an update takes 2 ms */
 #define RETRY_US 100
 
 struct date {

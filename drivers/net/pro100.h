@@ -57,8 +57,7 @@
 #define COUNT_END_OF_FRAME 0x8000
 #define COUNT_LENGTH 0x3fff
 #define NO_POINTER 0xffffffff
-#define THRESHOLD_WHOLE_FRAME 0xe0 /* sending starts when all has been fetched, so a slow bus does no harm \
-	                            */
+#define THRESHOLD_WHOLE_FRAME 0xe0 /* fetch it all before sending, so that a slow bus does no harm */
 #define RECEIVE_ROOM 1520
 
 /* Command blocks and receive descriptors have one shape. Two fit in a page. */

@@ -46,7 +46,7 @@ struct interface {
 	const char *model;
 	uint8_t mac[MAC_LENGTH];
 	bool has_link;
-	uint32_t largest_burst; /* bytes, if the card has room for less than a whole TCP window; otherwise 0 */
+	uint32_t largest_burst; /* bytes, if the card cannot hold a whole TCP window; otherwise 0 */
 
 	char name[8];
 	bool is_up, is_loopback;

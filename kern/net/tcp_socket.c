@@ -1,8 +1,7 @@
 /* TCP as a program sees it. Sending only fills a buffer, and receiving only empties one. */
 #include "kern/net/tcp.h"
 
-#define QUICK_ACKS 8 /* a new connection's are not delayed, so that the other side's slow start gets going \
-	              */
+#define QUICK_ACKS 8 /* the first few are not delayed, so that the other side's slow start gets going */
 
 static void tcp_open(struct socket *socket)
 {

@@ -74,7 +74,8 @@ class Script:
 def links_involved(call: Call, earlier: list[Call]) -> list[str]:
     """The links that a call's paths may lead through, since their random names mean nothing to a reader."""
     made = [each.arguments for each in earlier if each.verb == "symlink" and each.answers == [SUCCESS]]
-    lines, names = [], "/".join(call.arguments).split("/")
+    lines: list[str] = []
+    names = "/".join(call.arguments).split("/")
     for name in names:
         for target, link in made:
             line = f"where {abridged(link)} -> {abridged(target)}"

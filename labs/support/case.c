@@ -113,7 +113,7 @@ static void tell_timer(enum message kind, const char *name)
 	char copy[TIMER_NAME_SIZE];
 	size_t length = 0;
 
-	for (; name[length] && length < sizeof copy; length++)
+	for (; length < sizeof copy && name[length]; length++)
 		copy[length] = name[length];
 	tell_host(kind, copy, length);
 }
@@ -130,7 +130,7 @@ void stop_timer(const char *name)
 
 static int play_role(const char *name, int argc, char **argv)
 {
-	for (int i = 0; i < __stop_guest_roles - __start_guest_roles; i++)
+	for (int i = 0; i < SECTION_COUNT(guest_roles); i++)
 		if (strcmp(__start_guest_roles[i].name, name) == 0)
 			return __start_guest_roles[i].run(argc, argv);
 	errx(2, "no role is called %s", name);
@@ -138,7 +138,7 @@ static int play_role(const char *name, int argc, char **argv)
 
 static const struct test_case *case_named(const char *name)
 {
-	for (int i = 0; i < __stop_guest_cases - __start_guest_cases; i++)
+	for (int i = 0; i < SECTION_COUNT(guest_cases); i++)
 		if (strcmp(__start_guest_cases[i]->name, name) == 0)
 			return __start_guest_cases[i];
 	errx(2, "no case is called %s", name);

@@ -4,7 +4,8 @@
 #define TABLE_PAGES 96
 
 /* Part of the program's file: read-only, so that it is shared and can be evicted, as code is. */
-static const volatile char *const table = (const char[TABLE_PAGES * PAGE]){ 1, [TABLE_PAGES * PAGE - 1] = 2 };
+static const char contents[TABLE_PAGES * PAGE] = { 1, [TABLE_PAGES * PAGE - 1] = 2 };
+static const volatile char *const table = contents;
 
 static int sum_of_table(void)
 {

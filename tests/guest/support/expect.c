@@ -97,8 +97,8 @@ void expect_filled_at(const struct site *site, const void *bytes, size_t size, i
 	for (size_t i = 0; i < size; i++) {
 		if (byte[i] == (unsigned char)value)
 			continue;
-		snprintf(wanted, sizeof wanted, "%u bytes of 0x%02x", size, value & 0xff);
-		snprintf(got, sizeof got, "0x%02x at offset %u", byte[i], i);
+		snprintf(wanted, sizeof wanted, "%zu bytes of 0x%02x", size, value & 0xff);
+		snprintf(got, sizeof got, "0x%02x at offset %zu", byte[i], i);
 		fail(site, wanted, got);
 	}
 }

@@ -35,7 +35,7 @@ struct site {
 /* In a loop, says which round this is; a failure repeats the latest note. */
 void note(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-_Noreturn void fail(const struct site *site, const char *expected, const char *actual);
+__attribute__((noreturn)) void fail(const struct site *site, const char *expected, const char *actual);
 void expect_equal_at(const struct site *site, long long actual, long long expected);
 void expect_between_at(const struct site *site, long long actual, long long low, long long high);
 void expect_text_at(const struct site *site, const char *actual, const char *expected);

@@ -70,6 +70,10 @@ struct role {
 	        __attribute__((used, section("guest_roles"))) = { #id, role_##id }; \
 	static int role_##id(int argc __attribute__((unused)), char **argv __attribute__((unused)))
 
+/* How many entries the linker has gathered in guest_cases or guest_roles. */
+#define SECTION_COUNT(name) \
+	((int)(((uintptr_t)__stop_##name - (uintptr_t)__start_##name) / sizeof *__start_##name))
+
 #define TIME_LIMIT_SECONDS 60
 
 /* Every process of a case holds this descriptor, and writes the verdict to it. */

@@ -265,7 +265,7 @@ static const struct test_case *case_after(const struct test_case *previous)
 {
 	const struct test_case *next = NULL;
 
-	for (int i = 0; i < __stop_guest_cases - __start_guest_cases; i++) {
+	for (int i = 0; i < SECTION_COUNT(guest_cases); i++) {
 		const struct test_case *test = __start_guest_cases[i];
 
 		if ((!previous || test->line > previous->line) && (!next || test->line < next->line))
@@ -285,7 +285,7 @@ static const struct test_case *case_named(const char *name)
 
 static int play_role(const char *name, int argc, char **argv)
 {
-	for (int i = 0; i < __stop_guest_roles - __start_guest_roles; i++)
+	for (int i = 0; i < SECTION_COUNT(guest_roles); i++)
 		if (strcmp(__start_guest_roles[i].name, name) == 0)
 			return __start_guest_roles[i].run(argc, argv);
 	fail(SITE(name), "a role of this program", "none");

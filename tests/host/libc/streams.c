@@ -86,8 +86,10 @@ static void failures(void)
 	clearerr(stream);
 	SHOW(ferror(stream));
 	SHOW(getc(stream));
+	// cppcheck-suppress IOWithoutPositioning ; the read has failed, and so must the write
 	fputs("lost", stream);
 	SHOW(fclose(stream));
+	// cppcheck-suppress resourceLeak ; SHOW() has closed it
 	stream = fopen(".", "r");
 	SHOW(getc(stream));
 	SHOW(!!ferror(stream) * 2 + !!feof(stream));

@@ -98,6 +98,7 @@ static void scanning(void)
 	int first = 0, second = 0, end = 0;
 
 	random_text(text, "0123  ab:", 16);
+	// cppcheck-suppress invalidscanf ; a set with no width is what is being tested
 	int count = sscanf(text, "%3d %2s%c%[^:0-1]:%i%n", &first, word, &letter, set, &second, &end);
 	printf("[%s] %d: %d [%s] %c [%s] %d %d\n", text, count, first, word, letter, set, second, end);
 }

@@ -27,7 +27,7 @@ def check_warnings() -> bool:
     # With no lab solved and then with all, this compiles both sides of every lab's #ifdef.
     make = ["make", "-s", "-k", "BUILD=build/lint", "WERROR=1"]
     return succeed([*make, "STAGE=0", "UNSOLVED=" + " ".join(map(str, labs.ELECTIVES)), "kernel"],
-                   [*make, "kernel", "user", "guest-tests"])
+                   [*make, "kernel", "user", "guest-tests", "lab-tests", "lab0"])
 
 
 def check_cppcheck() -> bool:
@@ -38,8 +38,24 @@ def check_cppcheck() -> bool:
                 "--std=c11", "--platform=unix32", f"-j{os.cpu_count() or 1}", "--template=gcc",
                 f"--cppcheck-build-dir={cache}", "-I.", "-D__GNUC__", "-D__i386__"]
     solved = [f"-D{flag}" for flag in labs.FLAGS]
-    return succeed([*cppcheck, *solved, *sources(".c", under=("arch", "boot", "drivers", "kern"))],
-                   [*cppcheck, "-Iuser/lib/include", *sources(".c", under=("labs", "user"))])
+    return succeed([*cppcheck, *solved,
+                    *sources(".c", under=("arch", "boot", "drivers", "kern", "tests/host", "tests/system"))],
+                   [*cppcheck, "-Iuser/lib/include", *sources(".c", under=("labs", "user"))],
+                   # These pass NULL to syscall(), which is sound where it is as wide as every argument.
+                   [*cppcheck, "-Iuser/lib/include", "--suppress=varFuncNullUB",
+                    *sources(".c", under=("tests/guest",))])
+
+
+def check_types() -> bool:
+    # A lab's folder is a package whose name Python cannot spell, so mypy is shown it under another.
+    packages = TOP / "build/lint/packages"
+    packages.mkdir(parents=True, exist_ok=True)
+    names = {f"lab{lab.number}": TOP / lab.folder for lab in labs.on_offer()}
+    for name, folder in names.items():
+        (packages / name).unlink(missing_ok=True)
+        (packages / name).symlink_to(folder)
+    return succeed(["env", "MYPYPATH=tools:build/lint/packages", "mypy", "--no-error-summary",
+                    *(f"--package={name}" for name in ("metrixlib", *names))])
 
 
 def check_layers() -> bool:
@@ -50,15 +66,19 @@ def check_layers() -> bool:
 
 
 def checks() -> dict[str, Callable[[], bool]]:
-    return {
+    checks: dict[str, Callable[[], bool]] = {
         "warnings": check_warnings,
         "layers": check_layers,
         "clang-format": partial(succeed, ["clang-format", "--dry-run", "--Werror", *sources(".c", ".h")]),
         "cppcheck": check_cppcheck,
         "flake8": partial(succeed, ["flake8", "tools/metrix", *sources(".py")]),
-        "mypy": partial(succeed, ["mypy", "--no-error-summary", "tools/metrixlib"]),
+        "mypy": check_types,
         "shellcheck": partial(succeed, ["shellcheck", ".ci/run", *sources(".sh")]),
     }
+    if labs.handout():
+        # Taking the #ifdefs out of a students' tree leaves includes and comments that it would rearrange.
+        del checks["clang-format"]
+    return checks
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
