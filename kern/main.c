@@ -12,6 +12,7 @@
 #include "drivers/net/network.h"
 #include "drivers/pci/pci.h"
 #include "drivers/profile/profile.h"
+#include "drivers/pty/pty.h"
 #include "drivers/usb/usb.h"
 #include "kern/core/kstat.h"
 #include "kern/core/log.h"
@@ -145,6 +146,9 @@ static void start_system(void)
 #endif
 #ifndef WITHOUT_NET
 	network_init();
+#endif
+#ifndef WITHOUT_PTY
+	pty_init();
 #endif
 	flusher_start(mounts_sync);
 	filesystem_register(&ufs_filesystem);

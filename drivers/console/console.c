@@ -21,6 +21,7 @@
 #define COLOUR_TEXT 0xB8000
 
 static struct tty console;
+static uint16_t typed[4096];
 
 /* Masked a byte at a time: an interrupt handler may log, but must not be kept waiting for a whole write. */
 static void put(uint8_t byte)
@@ -82,7 +83,7 @@ void console_init(void)
 	static const struct file_ops ops = { .open = console_open };
 	static struct device device = { .name = "console", .number = makedev(5, 1), .ops = &ops };
 
-	tty_create(&console, &driver, SCREEN_ROWS, SCREEN_COLUMNS);
+	tty_create(&console, &driver, typed, ARRAY_SIZE(typed), SCREEN_ROWS, SCREEN_COLUMNS);
 	device_register(&device);
 	keyboard_init(&console);
 	serial_init(&console);

@@ -72,6 +72,8 @@ int tty_ioctl(struct file *file, uint32_t request, void *user)
 	struct tty *tty = file->data;
 	int error;
 
+	if (tty->is_gone)
+		return -EIO;
 	switch (request) {
 	case TCGETS:
 		return copy_to_user(user, &tty->settings, sizeof(tty->settings));

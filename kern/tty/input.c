@@ -133,7 +133,7 @@ static void deliver(struct tty *tty, uint16_t entry)
 static void add_to_line(struct tty *tty, uint8_t byte)
 {
 	/* The last place is kept for the newline. */
-	if (tty->line_end - tty->line_start >= TTY_TYPED_SIZE - 1)
+	if (tty->line_end - tty->line_start >= tty->typed_size - 1)
 		return;
 	if (line_is_empty(tty))
 		tty->line_column = tty->column;
@@ -248,7 +248,7 @@ void tty_process_input(struct soft_interrupt *soft)
 {
 	struct tty *tty = container_of(soft, struct tty, soft);
 
-	while (tty->arrived_out != tty->arrived_in && tty->line_end - tty->read_at < TTY_TYPED_SIZE) {
+	while (tty->arrived_out != tty->arrived_in && tty->line_end - tty->read_at < tty->typed_size) {
 		process(tty, tty->arrived[tty->arrived_out % TTY_ARRIVED_SIZE]);
 		tty->arrived_out++;
 	}
@@ -291,6 +291,6 @@ void tty_reinterpret_input(struct tty *tty)
 			tty->line_start = i + 1;
 	}
 	/* One endless line: leave it the place for its newline. */
-	if (tty->line_end - tty->line_start == TTY_TYPED_SIZE)
+	if (tty->line_end - tty->line_start == tty->typed_size)
 		tty->line_end--;
 }

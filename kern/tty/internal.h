@@ -11,7 +11,7 @@
 
 static inline uint16_t *tty_typed(struct tty *tty, unsigned index)
 {
-	return &tty->typed[index % TTY_TYPED_SIZE];
+	return &tty->typed[index & (tty->typed_size - 1)];
 }
 
 static inline bool tty_has(const struct tty *tty, tcflag_t local_flags)
@@ -41,9 +41,6 @@ void tty_set_stopped(struct tty *tty, bool stopped);
 bool tty_is_writable(struct tty *tty);
 int tty_write(struct file *file, const void *user, size_t count);
 int tty_drain(struct tty *tty);
-
-/* control.c */
-int tty_ioctl(struct file *file, uint32_t request, void *user);
 
 /* jobs.c */
 void tty_signal_foreground(struct tty *tty, int signal);

@@ -59,6 +59,22 @@ static void hang_up(struct session *session)
 	detach(tty);
 }
 
+void tty_disconnect(struct tty *tty)
+{
+	tty->is_gone = true;
+	wake_all(&tty->changed);
+	if (!tty->session)
+		return;
+
+	/* The shell must hear of it too, although one of its jobs may be in the foreground. */
+	struct process_group *leaders = group_find(tty->session->id);
+	if (leaders && leaders->id != tty->foreground) {
+		group_signal(leaders, SIGHUP);
+		group_signal(leaders, SIGCONT);
+	}
+	hang_up(tty->session);
+}
+
 static int claim(struct tty *tty, uintptr_t argument)
 {
 	struct process *process = current_process();

@@ -57,10 +57,10 @@ static int await(struct tty *tty, bool (*condition)(struct tty *))
 	uint32_t saved = interrupts_save();
 	int error = 0;
 
-	while (!error && !condition(tty))
+	while (!error && !tty->is_gone && !condition(tty))
 		error = wait_interruptibly(&tty->changed);
 	interrupts_restore(saved);
-	return error;
+	return tty->is_gone ? -EIO : error;
 }
 
 int tty_drain(struct tty *tty)
@@ -76,7 +76,7 @@ static int write_chunk(struct file *file, const char *user, size_t size)
 
 	if (error)
 		return error;
-	if (file->flags & O_NONBLOCK && !tty_is_writable(tty))
+	if (file->flags & O_NONBLOCK && !tty->is_gone && !tty_is_writable(tty))
 		return -EAGAIN;
 	error = await(tty, tty_is_writable);
 	if (!error)

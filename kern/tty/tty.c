@@ -85,7 +85,7 @@ static int await_input(struct file *file, size_t done)
 
 		if (error || readable_count(tty) > 0)
 			return error;
-		if (deadline == 0)
+		if (deadline == 0 || tty->is_gone)
 			return -ETIMEDOUT;
 		if (file->flags & O_NONBLOCK)
 			return -EAGAIN;
@@ -118,13 +118,24 @@ static int tty_poll(struct file *file, struct wait_queue **queue)
 	unsigned needed = tty_has(tty, ICANON) || keys[VTIME] > 0 ? 1 : MAX(keys[VMIN], 1);
 
 	*queue = &tty->changed;
+	if (tty->is_gone)
+		return POLLIN | POLLRDNORM | POLLHUP;
 	return (readable_count(tty) >= needed ? POLLIN | POLLRDNORM : 0) |
 	       (tty_is_writable(tty) ? POLLOUT | POLLWRNORM : 0);
+}
+
+static void tty_close(struct file *file)
+{
+	struct tty *tty = file->data;
+
+	if (tty->driver->count_files)
+		tty->driver->count_files(tty, -1);
 }
 
 void tty_open(struct tty *tty, struct file *file)
 {
 	static const struct file_ops ops = {
+		.close = tty_close,
 		.read = tty_read,
 		.write = tty_write,
 		.ioctl = tty_ioctl,
@@ -133,11 +144,16 @@ void tty_open(struct tty *tty, struct file *file)
 
 	file->ops = &ops;
 	file->data = tty;
+	if (tty->driver->count_files)
+		tty->driver->count_files(tty, 1);
 }
 
-void tty_create(struct tty *tty, const struct tty_driver *driver, unsigned rows, unsigned columns)
+void tty_create(struct tty *tty, const struct tty_driver *driver, uint16_t *typed, unsigned typed_size,
+                unsigned rows, unsigned columns)
 {
 	tty->driver = driver;
+	tty->typed = typed;
+	tty->typed_size = typed_size;
 	tty->settings = usual_settings;
 	tty->size = (struct winsize){ .ws_row = rows, .ws_col = columns };
 	tty->soft.run = tty_process_input;

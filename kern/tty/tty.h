@@ -14,8 +14,7 @@
 #include "kern/fs/file.h"
 
 #define TTY_ARRIVED_SIZE 1024
-#define TTY_TYPED_SIZE 4096 /* also the longest line, with its newline */
-#define TTY_WRITE_ROOM 512  /* a driver must be able to offer this much */
+#define TTY_WRITE_ROOM 512 /* a driver must be able to offer this much */
 
 struct tty;
 
@@ -28,6 +27,8 @@ struct tty_driver {
 	void (*discard_output)(struct tty *tty);
 	/* There may be room for input again. */
 	void (*resume_input)(struct tty *tty);
+	/* Unless this is null, it hears when a file is opened (1) or closed (-1). */
+	void (*count_files)(struct tty *tty, int change);
 };
 
 struct tty {
@@ -42,13 +43,15 @@ struct tty {
 	struct soft_interrupt soft;
 
 	/* What may be read lies from `read_at` to `line_start`; then comes the line being edited. */
-	uint16_t typed[TTY_TYPED_SIZE]; /* a byte each, with the TYPED_ marks of internal.h */
+	uint16_t *typed;     /* a byte each, with the TYPED_ marks of internal.h */
+	unsigned typed_size; /* a power of two; also the longest line, with its newline */
 	unsigned read_at, line_start, line_end;
 	bool next_is_literal;
 
 	unsigned column;      /* of the cursor, so that a tab can be rubbed out */
 	unsigned line_column; /* where the line being edited began */
 	bool stopped;         /* by ^S */
+	bool is_gone;         /* see tty_disconnect() */
 
 	struct session *session; /* that it controls, or null */
 	pid_t foreground;        /* the group that may read, and gets the keyboard's signals */
@@ -58,10 +61,17 @@ struct tty {
 void tty_init(void);
 
 /* Gives a zeroed terminal its usual settings. */
-void tty_create(struct tty *tty, const struct tty_driver *driver, unsigned rows, unsigned columns);
+void tty_create(struct tty *tty, const struct tty_driver *driver, uint16_t *typed, unsigned typed_size,
+                unsigned rows, unsigned columns);
 
 /* For a driver's open: makes `file` refer to the terminal. */
 void tty_open(struct tty *tty, struct file *file);
+
+/* For a driver's own files, whose `data` is the terminal. */
+int tty_ioctl(struct file *file, uint32_t request, void *user);
+
+/* The other end has gone for good. Hangs up on the session; reads then find the end, and all else fails. */
+void tty_disconnect(struct tty *tty);
 
 /* The rest is for a driver, with interrupts masked. */
 

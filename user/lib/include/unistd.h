@@ -80,6 +80,7 @@ int usleep(useconds_t microseconds);
 int pause(void);
 
 int gethostname(char *name, size_t size);
+int getentropy(void *buffer, size_t size);
 int getpagesize(void);
 long sysconf(int name);
 long syscall(long number, ...);

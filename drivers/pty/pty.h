@@ -1,0 +1,5 @@
+/* Pseudo-terminals. */
+#pragma once
+
+/* Registers /dev/ptmx. */
+void pty_init(void);
