@@ -22,8 +22,9 @@ static int find_or_create(struct walk *walk, int flags, mode_t mode, struct vnod
 			return -EISDIR;
 		error = name_create_at(walk, &(struct new_file){ .mode = S_IFREG | (mode & ALLPERMS) },
 		                       vnode);
+		/* A removed directory's ".." can be neither found nor made, however often we try. */
 		if (error == -EEXIST && !exclusive)
-			return -EAGAIN;
+			return name_is_ordinary(walk->name) ? -EAGAIN : -EISDIR;
 		return error ? error : 1;
 	}
 	return error == -ENOTDIR && walk->wants_directory && S_ISDIR(walk->dir->mode) ? -EISDIR : error;

@@ -296,6 +296,7 @@ CASE(removed_directory, "nothing can be made in a directory that was removed, an
 	must(rmdir("../d"));
 	expect_equal(status_of_fd(fd).st_nlink, 0);
 	expect_error(open("new", O_RDWR | O_CREAT, 0644), ENOENT);
+	expect_error(open("..", O_RDWR | O_CREAT, 0644), EISDIR);
 	expect_error(mkdir("new", 0755), ENOENT);
 	expect_error(mknod("new", S_IFIFO | 0644, 0), ENOENT);
 	expect_error(link(buffer, "new"), ENOENT);
