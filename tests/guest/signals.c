@@ -188,6 +188,23 @@ CASE(siginfo, "with SA_SIGINFO a handler learns who sent the signal, or what bec
 	expect_equal(latest_info.si_status, 7);
 }
 
+CASE(siginfo_of_sigpipe, "the SIGPIPE for a write that nobody will read comes from the writer itself")
+{
+	const struct sigaction action = { .sa_sigaction = keep_info, .sa_flags = SA_SIGINFO };
+	int ends[2];
+
+	must(sigaction(SIGPIPE, &action, NULL));
+	block_signal(SIGPIPE);
+	must(pipe(ends));
+	must(close(ends[0]));
+	expect_error(write(ends[1], "x", 1), EPIPE);
+	await_signal(SIGPIPE);
+	expect_equal(latest_info.si_signo, SIGPIPE);
+	expect_equal(latest_info.si_code, SI_USER);
+	expect_equal(latest_info.si_pid, getpid());
+	expect_equal(latest_info.si_uid, getuid());
+}
+
 CASE(sigsuspend, "sigsuspend takes a signal that was already pending, and puts the old mask back")
 {
 	set_action(SIGUSR1, count_signal, SA_RESTART);
