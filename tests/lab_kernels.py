@@ -10,7 +10,7 @@ from pathlib import Path
 from metrixlib import host, labs
 from metrixlib.instructor import redact
 
-SOURCES = ("Makefile", "mk", *labs.KERNEL_FOLDERS)
+SOURCES = ("Makefile", "mk", "labs/06-pro100/fake", *labs.KERNEL_FOLDERS)
 
 
 @dataclass
@@ -24,17 +24,17 @@ class Mistake:
         return found[1].strip() if found else ""
 
 
-def make_kernel(top, variables):
+def make_kernel(top, variables, products=()):
     """Returns the kernel that these variables of make's give in a tree."""
-    query = ["--eval", "kernel-path: kernel ; @echo $(KERNEL)", "kernel-path"]
+    query = [*products, "--eval", "kernel-path: kernel ; @echo $(KERNEL)", "kernel-path"]
     done = subprocess.run(["make", "-s", *variables, *query], cwd=top, env=host.environment_without_make(),
                           stdin=subprocess.DEVNULL, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return top / done.stdout.splitlines()[-1]
 
 
-def built_here(variables):
-    host.make(*variables, "kernel")
+def built_here(variables, products=()):
+    host.make(*variables, "kernel", *products)
     return make_kernel(host.TOP, variables)
 
 

@@ -46,14 +46,15 @@ def test_handout_names_every_test_and_question(lab):
 
 @each(KERNEL_LABS, quick=[1])
 def test_reference_scores_100(lab, handed_in):
-    kernel = lab_kernels.built_here(prepared(lab).reference)
+    kernel = lab_kernels.built_here(prepared(lab).reference, prepared(lab).products)
     results = grader.grade(prepared(lab), kernel, handed_in(lab), SEED)
     assert results.score == 100 and results.flawless, results.text()
 
 
 @each(KERNEL_LABS, quick=[1])
 def test_starter_scores_0_and_loses_nothing(lab, tmp_path):
-    results = grader.grade(prepared(lab), lab_kernels.built_here(prepared(lab).starter), tmp_path, SEED)
+    kernel = lab_kernels.built_here(prepared(lab).starter, prepared(lab).products)
+    results = grader.grade(prepared(lab), kernel, tmp_path, SEED)
     assert [outcome.test.name for outcome in results.outcomes if outcome.score] == [], results.text()
 
 
@@ -63,7 +64,8 @@ def test_second_solution_scores_100(lab, tmp_path):
     lab_kernels.copy_tree(tmp_path)
     lab_kernels.strip_solutions(tmp_path, lab)
     lab_kernels.apply(tmp_path, LABS[lab] / "instructor/second.patch")
-    results = grader.grade(loaded, lab_kernels.make_kernel(tmp_path, loaded.reference), tmp_path, SEED)
+    kernel = lab_kernels.make_kernel(tmp_path, loaded.reference, loaded.products)
+    results = grader.grade(loaded, kernel, tmp_path, SEED)
     assert results.score == 100 and results.flawless, results.text()
 
 
@@ -74,7 +76,7 @@ def test_mistake_loses_points(mistake, tmp_path):
     loaded, test = prepared(mistake.lab), mistake.header("Test")
     assert test, f"{mistake.patch} has no Test: line"
     lab_kernels.apply(lab_kernels.copy_tree(tmp_path, loaded.reference), mistake.patch)
-    kernel = lab_kernels.make_kernel(tmp_path, loaded.reference)
+    kernel = lab_kernels.make_kernel(tmp_path, loaded.reference, loaded.products)
     results = grader.grade(loaded, kernel, tmp_path, SEED, [test])
     print(results.text())
     lost = {rubric.LEAKS if outcome.test.name == rubric.LEAKS else outcome.verdict

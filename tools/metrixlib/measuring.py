@@ -15,12 +15,26 @@ from .emulators import INSTRUCTIONS_PER_SECOND, Computer
 from .host import MetrixError, say
 from .job import Receiver, run_job, write_job_disk
 from .machine import readable
+from .network import Network
 from .report.page import write_page
 from .results import Result, parse_log, write_csv
 
 INSTRUCTIONS_PER_MICROSECOND = INSTRUCTIONS_PER_SECOND // 1_000_000
 COMMIT_DIGITS = 12
 MACHINE = f"Bochs Pentium at {INSTRUCTIONS_PER_MICROSECOND} instructions a microsecond"
+NETWORK_LAB = 6
+COUNTING_QEMU = "QEMU Pentium at 16 ns an instruction"
+
+
+def two_card_computer(model: str | None = None, capture: Path | None = None) -> Computer:
+    """Lab 6's machine, whose clock counts instructions. Each card has a network that leads nowhere.
+
+    The Pro/100 is in slot 3, so an NE2000 in slot 7 shares its interrupt line.
+    """
+    return Computer("qemu", network=Network("pro100", model, capture=capture), extra=(
+        "-accel", "tcg,tb-size=64", "-icount", "shift=4,sleep=off",
+        "-netdev", "user,id=second,restrict=on,ipv6=off,net=10.0.3.0/24",
+        "-device", "ne2k_pci,netdev=second,romfile=,addr=7"))
 
 
 def current_commit() -> str:
@@ -71,6 +85,7 @@ class Experiment:
     emulator: str = "bochs"
     pc: str = Computer.pc
     root_megabytes: int | None = None
+    has_cards: bool = False  # in two_card_computer(), whatever `emulator` says
 
     def run_one(self, name: str, system: System, abandoned: threading.Event) -> list[Result]:
         output, pending = bytearray(), bytearray()
@@ -81,6 +96,8 @@ class Experiment:
                 say(f"{name}: {readable(line)}")
 
         computer = Computer(self.emulator, self.pc, self.megabytes)
+        if self.has_cards:
+            computer = replace(two_card_computer(), megabytes=self.megabytes)
         receiver = Progress(output.extend, show_progress, abandoned=abandoned)
         with host.temporary_folder() as folder:
             write_job_disk(folder / "disk.img", system, self.command, self.options, self.root_megabytes)
@@ -91,8 +108,9 @@ class Experiment:
         if status != 0 and not output:
             raise MetrixError(f"{name}: `{self.command}` failed with status {status}")
         results = parse_log(readable(output), name)
-        exact = self.emulator == "bochs"
-        machine = ", ".join([MACHINE if exact else f"QEMU {self.pc.capitalize()}", *self.options])
+        exact = computer.emulator == "bochs"
+        qemu = COUNTING_QEMU if self.has_cards else f"QEMU {self.pc.capitalize()}"
+        machine = ", ".join([MACHINE if exact else qemu, *self.options])
         run = replace(results[0].run, machine=machine, commit=current_commit())
         return [replace(result, run=run) for result in (with_instructions(results) if exact else results)]
 

@@ -10,7 +10,7 @@ import os
 import shlex
 from pathlib import Path
 
-from .. import disk, host, tree
+from .. import disk, host, network, tree
 from ..debugger import gui, session
 from ..emulators import Computer
 from ..host import MetrixError
@@ -29,6 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--gui", action="store_true", help="open Bochs's graphical debugger in place of gdb")
     add("--stage", type=int, choices=host.STAGES, metavar="N", help="boot with labs 1 to N solved")
     add("--mem", type=megabytes, default=Computer.megabytes, metavar="MB", help="memory (default: 32)")
+    add("--nic", choices=network.CARDS, help="a network card, on a network that leads nowhere")
     add("--put", type=host_and_guest, action="append", default=[], metavar="HOST:GUEST",
         help="copy a file or folder in, before booting")
     add("--opt", action="append", default=[], metavar="NAME=VALUE", help="set a knob on the boot line")
@@ -69,7 +70,7 @@ def main(arguments: argparse.Namespace) -> int:
     for source, destination in arguments.put:
         tree.put(system.root, source, destination)
     computer = Computer(arguments.emu, megabytes=arguments.mem, window=arguments.gui,
-                        real_time=not command and os.isatty(0))
+                        real_time=not command and os.isatty(0), network=network.choose(arguments.nic))
     with host.temporary_folder() as folder:
         image = folder / "disk.img"
         if command:

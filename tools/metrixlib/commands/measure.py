@@ -5,7 +5,7 @@ build/measure/lab-LAB.csv and, with plots, lab-LAB.html. The exit status is 1 if
 gave a wrong answer.
 
 An elective is compared with its flag off. In a students' tree, the kernel as it is now is compared with the
-kernel as it was when the lab began.
+kernel as it was when the lab began. Lab 6 runs under QEMU, since Bochs has no Pro/100.
 """
 
 import argparse
@@ -13,7 +13,7 @@ from dataclasses import replace
 
 from .. import disk, host, labs, tables
 from ..emulators import Computer
-from ..measuring import COMMIT_DIGITS, MACHINE, Experiment, save
+from ..measuring import COMMIT_DIGITS, COUNTING_QEMU, MACHINE, NETWORK_LAB, Experiment, save
 from ..results import Result
 from ..student.history import History
 from .run import COMMAND_TIMEOUT, megabytes, seconds
@@ -66,13 +66,14 @@ def labelled_as_before(results: list[Result], lab: labs.Lab) -> list[Result]:
 
 def main(arguments: argparse.Namespace) -> int:
     lab = arguments.lab
-    host.install("build", "bochs", "report")
+    host.install("build", "qemu" if lab == NETWORK_LAB else "bochs", "report")
     systems = (students_systems if labs.handout() else instructors_systems)(labs.find(lab))
-    experiment = Experiment(f"measure -r {lab}", arguments.mem, arguments.opt, arguments.timeout)
+    experiment = Experiment(f"measure -r {lab}", arguments.mem, arguments.opt, arguments.timeout,
+                            has_cards=lab == NETWORK_LAB)
     before, after = experiment.run(systems)
 
     print("Lab {}, before ({}) and after ({})".format(lab, *systems))
-    print(", ".join([MACHINE, f"{arguments.mem} MB", *arguments.opt]))
+    print(", ".join([COUNTING_QEMU if experiment.has_cards else MACHINE, f"{arguments.mem} MB", *arguments.opt]))
     print(f"{CAVEAT}\n\n{tables.before_and_after(before, after)}", flush=True)
     save(host.BUILD / f"measure/lab-{lab}.csv", labelled_as_before(before, labs.find(lab)) + after)
     failures = [(name, result) for name, side in zip(systems, (before, after))

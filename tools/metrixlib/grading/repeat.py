@@ -2,6 +2,7 @@
 
 import csv
 import io
+from collections.abc import Callable
 from decimal import Decimal
 
 from ..host import MetrixError
@@ -31,26 +32,34 @@ def read_saved(data: bytes, path: str) -> dict[Key, Decimal | None]:
 
 
 def repeat_measurement(trial: Trial, lab: int, path: str, tests: list[str]) -> None:
+    test = trial.random.choice(tests)
+
+    def measure() -> str:
+        trial.start()
+        return trial.run("/bin/measure", "-r", lab, test).output
+    compare_measurement(trial, path, f"{lab} {test}", measure)
+
+
+def compare_measurement(trial: Trial, path: str, words: str, measure: Callable[[], str]) -> None:
+    """`measure` returns what `measure -r WORDS` prints."""
     if not (trial.bench.submitted / path).exists():
         trial.remark(f"{path} is missing, so there is nothing to repeat")
         return
-    saved, test = read_saved(trial.submitted(path), path), trial.random.choice(tests)
-    trial.start()
-    run = trial.run("/bin/measure", "-r", lab, test)
+    saved, output = read_saved(trial.submitted(path), path), measure()
     try:
         figures = {(each.test, each.series, each.x, each.metric): each.value
-                   for each in parse_log(run.output, f"measure {lab} {test}") if each.value is not None}
+                   for each in parse_log(output, f"measure {words}") if each.value is not None}
     except MetrixError as error:
-        raise Failure.of("the measurement can be repeated", f"{error}\n{run.output[-400:]}") from None
+        raise Failure.of("the measurement can be repeated", f"{error}\n{output[-400:]}") from None
 
     outliers = [key for key, value in figures.items()
                 if (claim := saved.get(key)) is None or abs(claim - value) > abs(value) * TOLERANCE + SLACK]
     if not figures:
-        raise Failure.of("the measurement can be repeated", run.output[-400:])
+        raise Failure.of("the measurement can be repeated", output[-400:])
     if len(outliers) > MOST_OUTLIERS * len(figures):
         key = outliers[0]
         raise Failure.of(f"within {TOLERANCE:.0%} of {figures[key]}, as measured now",
                          f"{saved.get(key, 'no such figure')}; {len(outliers)} of {len(figures)} figures are "
                          "off. Measure again, and save that",
                          at=f"{path}: {', '.join(str(part) for part in key if part is not None)}")
-    trial.remark(f"repeated `measure {lab} {test}`: {len(figures) - len(outliers)} of {len(figures)} agree")
+    trial.remark(f"repeated `measure {words}`: {len(figures) - len(outliers)} of {len(figures)} agree")
