@@ -50,7 +50,7 @@ void socket_free(struct socket *socket)
 	heap_free(socket);
 }
 
-static bool is_taken(const struct socket *socket, struct endpoint wanted, bool may_share)
+bool socket_port_is_taken(const struct socket *socket, struct endpoint wanted, bool may_share)
 {
 	list_for_each (struct socket, other, &socket->protocol->sockets, link) {
 		if (other == socket || other->local.port != wanted.port)
@@ -75,7 +75,7 @@ int socket_bind(struct socket *socket, struct endpoint local)
 		return -EINVAL;
 
 	if (local.port) {
-		if (is_taken(socket, local, socket->options.reuse_address))
+		if (socket_port_is_taken(socket, local, socket->options.reuse_address))
 			return -EADDRINUSE;
 	} else {
 		/*
@@ -86,7 +86,7 @@ int socket_bind(struct socket *socket, struct endpoint local)
 			random_fill(&next_port, sizeof next_port);
 		do
 			local.port = FIRST_EPHEMERAL_PORT + next_port++ % EPHEMERAL_PORTS;
-		while (is_taken(socket, local, false));
+		while (socket_port_is_taken(socket, local, false));
 	}
 	socket->local = local;
 	return 0;

@@ -63,6 +63,9 @@ struct protocol {
 struct socket *socket_create(struct protocol *protocol);
 void socket_free(struct socket *socket);
 
+/* Whether another socket has it. With `may_share`, those that are willing to share do not count. */
+bool socket_port_is_taken(const struct socket *socket, struct endpoint wanted, bool may_share);
+
 /* A port of 0 asks for any free one. */
 int socket_bind(struct socket *socket, struct endpoint local);
 

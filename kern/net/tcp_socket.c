@@ -66,8 +66,8 @@ static int tcp_listen(struct socket *socket, int backlog)
 	if (error)
 		return error;
 
-	const struct connection *rival = tcp_find_listener(socket->local);
-	if (rival && rival != connection)
+	/* Of the sockets that share a port, only one may listen. */
+	if (connection->state != TCP_LISTEN && socket_port_is_taken(socket, socket->local, true))
 		return -EADDRINUSE;
 	connection->state = TCP_LISTEN;
 	connection->backlog = MIN((unsigned)backlog, SOMAXCONN) + 1;

@@ -172,6 +172,18 @@ CASE(options, "options are kept, and an accepted socket starts with its listener
 	expect_error(setsockopt(listener, SOL_SOCKET, 999, &on, sizeof on), ENOPROTOOPT);
 }
 
+CASE(shared_port, "of two sockets that share a port, only the first may listen", .needs = METRIX)
+{
+	int first = bound_socket(SOCK_STREAM), second = must(socket(AF_INET, SOCK_STREAM, 0)), on = 1;
+
+	must(setsockopt(first, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on));
+	must(setsockopt(second, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on));
+	place.sin_addr.s_addr = INADDR_ANY;
+	must(bind(second, ADDRESS(place)));
+	must(listen(first, 1));
+	expect_error(listen(second, 1), EADDRINUSE);
+}
+
 CASE(datagrams, "datagrams keep their bounds and name their sender")
 {
 	int sender = bound_socket(SOCK_DGRAM), port = place.sin_port, receiver = bound_socket(SOCK_DGRAM);
