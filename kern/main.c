@@ -108,9 +108,10 @@ static void read_boot_line(void)
 
 static void start_processor(void)
 {
+	log_printf("cpu: ");
 	cpu_detect(&(struct cpu){ .has_cpuid = !hide_cpuid, .has_tsc = !hide_tsc, .has_fpu = !hide_fpu });
 	descriptors_protect();
-	log_printf("cpu: %s, family %u, %s, %s\n", cpu.has_cpuid ? cpu.vendor : "no CPUID", cpu.family,
+	log_printf("%s, family %u, %s, %s\n", cpu.has_cpuid ? cpu.vendor : "no CPUID", cpu.family,
 	           cpu.has_fpu ? "FPU" : "no FPU", cpu.has_tsc ? "TSC" : "no TSC");
 }
 
@@ -152,6 +153,7 @@ static void start_system(void)
 #endif
 	flusher_start(mounts_sync);
 	filesystem_register(&ufs_filesystem);
+	log_printf("root: looking for volume %s\n", root_identifier);
 	if (choose_root() < 0)
 		power_off("System stopped.");
 
@@ -175,6 +177,7 @@ NORETURN void kmain(void)
 	read_boot_line();
 
 	start_processor();
+	log_printf("memory: probing\n");
 	memory_init();
 	vnodes_init();
 #ifdef SOLVED_NAMECACHE

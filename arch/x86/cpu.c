@@ -59,5 +59,7 @@ void cpu_detect(const struct cpu *allowed)
 		return;
 	leaf = cpu_identify(LEAF_FEATURES);
 	cpu.family = leaf.eax >> 8 & 0xf;
+	cpu.model = leaf.eax >> 4 & 0xf;
+	cpu.stepping = leaf.eax & 0xf;
 	cpu.has_tsc = allowed->has_tsc && (leaf.edx & FEATURE_TSC);
 }

@@ -16,7 +16,7 @@
 
 struct cpu {
 	char vendor[13]; /* empty without CPUID */
-	unsigned family;
+	unsigned family, model, stepping;
 	bool has_cpuid, has_tsc, has_fpu;
 };
 

@@ -30,9 +30,13 @@ char multiboot_command_line[512];
 struct memory_range multiboot_first_module;
 uint8_t multiboot_map[1536];
 
+size_t multiboot_line_length;
+
 char *multiboot_line(void)
 {
 	multiboot_command_line[sizeof multiboot_command_line - 1] = '\0';
+	while (multiboot_command_line[multiboot_line_length])
+		multiboot_line_length++;
 	return multiboot_command_line;
 }
 

@@ -17,6 +17,9 @@ struct memory_map {
 /* Returns the boot line, which the caller may cut up. */
 char *multiboot_line(void);
 
+/* Its length at the first call. */
+extern size_t multiboot_line_length;
+
 /* Where the loader put the first module. The range is empty if there is none that we can reach. */
 struct memory_range multiboot_module(void);
 

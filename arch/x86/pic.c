@@ -50,6 +50,13 @@ void pic_unmask(unsigned irq)
 	outb(mask_port, inb(mask_port) & ~(1 << irq % LINES));
 }
 
+void pic_mask(unsigned irq)
+{
+	uint16_t mask_port = controller_of(irq) + 1;
+
+	outb(mask_port, inb(mask_port) | 1 << irq % LINES);
+}
+
 void pic_acknowledge(unsigned irq)
 {
 	if (irq >= LINES)

@@ -8,6 +8,7 @@
 /* Routes the lines to the vectors from TRAP_FIRST_IRQ on, all masked. */
 void pic_init(void);
 void pic_unmask(unsigned irq);
+void pic_mask(unsigned irq);
 
 /* Lets the line interrupt again. */
 void pic_acknowledge(unsigned irq);

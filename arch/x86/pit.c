@@ -11,6 +11,10 @@
 #define RATE_GENERATOR \
 	0x34 /* the BIOS's square wave runs through its count twice, so it cannot tell the time */
 
+#define STEADY_ATTEMPTS 3
+#define STEADY_COUNTS 128
+#define MOST_IDLE_READINGS 1000
+
 void pit_start(void)
 {
 	outb(COMMAND, RATE_GENERATOR);
@@ -45,27 +49,42 @@ uint32_t pit_elapsed(void)
 	return phase < PIT_PERIOD - PIT_PERIOD / 16 ? PIT_PERIOD + phase : phase;
 }
 
-static uint32_t phase_now(void)
+static uint32_t counts_between(uint32_t earlier, uint32_t later)
+{
+	return (later + PIT_PERIOD - earlier) % PIT_PERIOD;
+}
+
+/*
+ * A chipset that latches the two bytes apart can be out by 256, so a reading must agree with the one before.
+ */
+static uint32_t steady_phase(void)
 {
 	uint32_t saved = interrupts_save(), phase = pit_phase();
 
+	for (int attempt = 0; attempt < STEADY_ATTEMPTS; attempt++) {
+		uint32_t before = phase;
+
+		phase = pit_phase();
+		if (counts_between(before, phase) < STEADY_COUNTS)
+			break;
+	}
 	interrupts_restore(saved);
 	return phase;
 }
 
 uint32_t pit_spin(uint32_t counts)
 {
-	uint32_t passed = 0;
+	uint32_t passed = 0, idle_readings = 0;
 
-	for (uint32_t before = phase_now(), now; passed < counts; before = now) {
-		now = phase_now();
-		uint32_t step = (now + PIT_PERIOD - before) % PIT_PERIOD;
+	for (uint32_t before = steady_phase(), now; passed < counts; before = now) {
+		now = steady_phase();
+		uint32_t step = counts_between(before, now);
 
-		/*
-		 * A chipset that latches the two bytes apart can seem to step back, which looks like most of
-		 * a period.
-		 */
-		if (step < PIT_PERIOD / 2)
+		/* If the timer stands still, the bus is our clock: a reading takes longer than a count. */
+		idle_readings = step == 0 ? idle_readings + 1 : 0;
+		if (idle_readings > MOST_IDLE_READINGS)
+			passed++;
+		else if (step < PIT_PERIOD / 2) /* more could be a step back */
 			passed += step;
 	}
 	return passed;

@@ -10,6 +10,8 @@
 
 enum { SECOND = 0, MINUTE = 2, HOUR = 4, DAY = 7, MONTH = 8, YEAR = 9, STATUS = 10, FORMAT = 11, CAUSE = 12 };
 
+#define BATTERY 13
+#define BATTERY_GOOD 0x80
 #define STATUS_UPDATING 0x80
 #define STATUS_RATE 0x0f /* n gives 65536 >> n interrupts a second */
 #define FORMAT_PERIODIC 0x40
@@ -71,7 +73,7 @@ bool rtc_read(uint32_t *seconds)
 {
 	struct date date;
 
-	if (!read_steadily(&date))
+	if (!(read_register(BATTERY) & BATTERY_GOOD) || !read_steadily(&date))
 		return false;
 
 	uint8_t format = read_register(FORMAT);

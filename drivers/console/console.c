@@ -20,6 +20,10 @@
 #define MONOCHROME_TEXT 0xB0000
 #define COLOUR_TEXT 0xB8000
 
+#define PROBING_COM1 "com1: probing\n" /* for the screen alone */
+
+const char *display_kind;
+
 static struct tty console;
 static uint16_t typed[4096];
 
@@ -64,9 +68,10 @@ void console_early_init(void)
 	static const struct log_console log_console = { .write = write_log, .drain = serial_drain };
 	bool monochrome = *(uint8_t *)physical_to_kernel(BIOS_VIDEO_MODE) == MODE_MONOCHROME;
 
+	display_kind = monochrome ? "monochrome text" : "colour text";
 	screen_init(physical_to_kernel(monochrome ? MONOCHROME_TEXT : COLOUR_TEXT), monochrome);
 	vt100_reset();
-	vt100_show();
+	write_log(PROBING_COM1, sizeof PROBING_COM1 - 1);
 	serial_early_init();
 	log_set_console(&log_console);
 }

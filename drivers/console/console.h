@@ -6,3 +6,6 @@ void console_early_init(void);
 
 /* Turns on input and registers the device. Needs interrupts, timers and tty_init(). */
 void console_init(void);
+
+/* What was found, in words. */
+extern const char *display_kind, *keyboard_kind, *serial_kind;

@@ -6,6 +6,7 @@
  */
 #include "drivers/console/keyboard.h"
 
+#include "drivers/console/console.h"
 #include "drivers/console/keymap.h"
 #include "drivers/hardware.h"
 #include "kern/core/log.h"
@@ -28,6 +29,8 @@
 
 #define MAX_WAITING_BYTES 32
 #define WAIT_LIMIT_US 500000
+
+const char *keyboard_kind = "none";
 
 static struct tty *terminal;
 
@@ -105,7 +108,8 @@ void keyboard_init(struct tty *tty)
 		return;
 	}
 	/* An imitation may ignore commands and still deliver keys. */
-	log_printf(enable_interrupt() ? "PS/2, US layout\n" : "the controller does not answer\n");
+	keyboard_kind = enable_interrupt() ? "PS/2, US layout" : "the controller does not answer";
+	log_printf("%s\n", keyboard_kind);
 	state = hardware_mask();
 	terminal = tty;
 	hardware_attach(KEYBOARD_IRQ, &handler);

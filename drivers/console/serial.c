@@ -9,6 +9,7 @@
  */
 #include "drivers/console/serial.h"
 
+#include "drivers/console/console.h"
 #include "drivers/hardware.h"
 #include "kern/core/kstat.h"
 #include "kern/core/log.h"
@@ -64,6 +65,8 @@
 /* Bochs ignores RTS, but holds input back for a receiver that has no FIFO. */
 KNOB(use_fifo, "serial.fifo", 1, 0, 1, "use the FIFOs of COM1, if it has them; read at boot");
 COUNTER(overruns, "serial.overruns", "times that input was lost because COM1 was not read in time");
+
+const char *serial_kind = "none";
 
 static bool present;
 static unsigned burst_size = 1; /* bytes that the transmitter takes at once */
@@ -300,8 +303,9 @@ void serial_init(struct tty *tty)
 	static struct interrupt_handler handler = { .handle = serve };
 	uint32_t state;
 
+	log_printf("com1: ");
 	if (!present) {
-		log_printf("com1: none\n");
+		log_printf("none\n");
 		return;
 	}
 	state = hardware_mask();
@@ -316,5 +320,6 @@ void serial_init(struct tty *tty)
 	pause_input(false);
 	serve(NULL);
 	hardware_unmask(state);
-	log_printf("com1: 115200 8N1, %s\n", burst_size > 1 ? "16-byte FIFO" : "no FIFO");
+	serial_kind = burst_size > 1 ? "115200 8N1, 16-byte FIFO" : "115200 8N1, no FIFO";
+	log_printf("%s\n", serial_kind);
 }

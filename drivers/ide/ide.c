@@ -167,8 +167,10 @@ static void prepare_command(void)
 		command.phase = PHASE_RESET;
 		command.milliseconds_left = ATA_SPIN_UP_MS;
 	} else if (drive->hung) {
-		/* It has had its time. One look, so that a queue of requests does not wait for it again and
-		 * again. */
+		/*
+		 * It has had its time. One look, so that a queue of requests does not wait for it again and
+		 * again.
+		 */
 		command.phase = PHASE_RESET;
 		command.milliseconds_left = 0;
 	} else if (!prepare_setting(drive)) {
@@ -315,6 +317,7 @@ static void start_channel(struct channel *channel, struct drive pair[2])
 	for (struct drive *drive = pair; drive < pair + 2; drive++) {
 		if (drive->sectors > 0) {
 			drive->generic.start = start;
+			drive->generic.model = drive->model;
 			disk_attach(&drive->generic, drive->name, drive->number, drive->sectors);
 		}
 	}

@@ -33,9 +33,16 @@ void card_register(struct card *card)
 	           interface->model, card->base, card->irq, mac[0], mac[1], mac[2], mac[3], mac[4], mac[5]);
 }
 
+static void on_interrupt(struct interrupt_handler *handler)
+{
+	handler->misses++; /* unless the driver calls card_note_interrupt() */
+	container_of(handler, struct card, handler)->handle(handler);
+}
+
 void card_attach_interrupt(struct card *card, void (*handle)(struct interrupt_handler *handler))
 {
-	card->handler.handle = handle;
+	card->handle = handle;
+	card->handler.handle = on_interrupt;
 	if (card->irq)
 		hardware_attach(card->irq, &card->handler);
 }
@@ -43,6 +50,7 @@ void card_attach_interrupt(struct card *card, void (*handle)(struct interrupt_ha
 void card_note_interrupt(struct card *card)
 {
 	interrupts++;
+	card->handler.misses = 0;
 	card->has_interrupted = true;
 	interface_schedule(&card->interface);
 }

@@ -13,6 +13,7 @@ struct card {
 	uint16_t base; /* of its ports */
 	uint8_t irq;   /* 0 if it has none */
 	struct interrupt_handler handler;
+	void (*handle)(struct interrupt_handler *handler); /* the driver's */
 	struct timer timer;
 	bool has_interrupted;
 	bool check_is_due; /* a second has passed; the driver clears this */

@@ -35,7 +35,9 @@ static void handle_interrupt(struct interrupt_handler *handler)
 {
 	struct host *host = container_of(handler, struct host, handler);
 
+	handler->misses++;
 	if (host->ops->acknowledge(host)) {
+		handler->misses = 0;
 		interrupts++;
 		host->interrupts_arrive = true;
 		wake_all(&progress);

@@ -25,7 +25,7 @@
 #define SYNCHRONIZE_CACHE 0x35
 #define FIRST_10_BYTE_COMMAND 0x20
 
-enum { INQUIRY_NAME = 8, INQUIRY_NAME_SIZE = 24, INQUIRY_SIZE = 36 };
+enum { INQUIRY_NAME = 8, INQUIRY_SIZE = 36 };
 enum { SENSE_CODE = 12, SENSE_SIZE = 18 };
 enum { CAPACITY_LAST = 0, CAPACITY_SECTOR_SIZE = 4, CAPACITY_SIZE = 8 };
 #define INQUIRY_TYPE_MASK 0x1f /* 0 is a disk */
@@ -250,7 +250,7 @@ static void decode_name(char *name, const uint8_t *field)
 {
 	unsigned length = 0;
 
-	for (unsigned i = 0; i < INQUIRY_NAME_SIZE; i++) {
+	for (unsigned i = 0; i < MODEL_LENGTH; i++) {
 		bool visible = field[i] > ' ' && field[i] <= '~';
 
 		if (visible || (length > 0 && name[length - 1] != ' '))
@@ -265,11 +265,10 @@ const char *scsi_start(struct stick *stick)
 	struct command capacity = { { READ_CAPACITY }, .length = CAPACITY_SIZE };
 	struct command flush = { .bytes = { SYNCHRONIZE_CACHE } };
 	const uint8_t *answer = answer_of(stick);
-	char name[INQUIRY_NAME_SIZE + 1];
 
 	if (!perform(stick, &inquiry) || (answer[0] & INQUIRY_TYPE_MASK) != 0)
 		return "not a disk";
-	decode_name(name, answer + INQUIRY_NAME);
+	decode_name(stick->model, answer + INQUIRY_NAME);
 
 	const char *problem = await_medium(stick);
 	if (problem)
@@ -282,7 +281,7 @@ const char *scsi_start(struct stick *stick)
 
 	/* Most sticks have no cache, and many do not know the command. */
 	stick->can_flush = attempt(stick, &flush) == DONE;
-	log_printf("%s: %s, %u sectors (%u MB), USB\n", stick->name, name, stick->sectors,
+	log_printf("%s: %s, %u sectors (%u MB), USB\n", stick->name, stick->model, stick->sectors,
 	           stick->sectors / (MB / SECTOR_SIZE));
 	return NULL;
 }

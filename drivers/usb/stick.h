@@ -5,6 +5,7 @@
 #include "kern/io/disk.h"
 
 #define ENDPOINT_IN 0x80
+#define MODEL_LENGTH 24
 
 struct pipe {
 	uint8_t endpoint; /* with ENDPOINT_IN */
@@ -26,6 +27,7 @@ struct stick {
 
 	/* scsi.c */
 	uint32_t tag; /* of the last command */
+	char model[MODEL_LENGTH + 1];
 	uint32_t sectors;
 	bool can_flush, residue_is_false;
 };

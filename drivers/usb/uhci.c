@@ -289,13 +289,14 @@ static int result(struct host *host, const struct transfer *transfer)
 	return moved;
 }
 
-/* Emptying the queue would not do: a packet that is under way writes its link there when it ends. */
+/* A packet that is under way may yet undo one of the first two steps, but not both. */
 static void abandon(struct host *host)
 {
 	struct schedule *schedule = host->schedule;
 
 	for (unsigned i = 0; i < schedule->packet_count; i++)
 		schedule->packets[i].status &= ~PACKET_ACTIVE;
+	schedule->queue.first = LINK_END;
 	await_next_frame(host);
 	schedule->queue.first = LINK_END;
 }

@@ -142,6 +142,7 @@ void usb_init(void)
 	kernel_task_start(&task, "usb", serve);
 	for (unsigned i = 0; i < stick_count; i++) {
 		sticks[i].generic.start = start;
+		sticks[i].generic.model = sticks[i].model;
 		disk_attach(&sticks[i].generic, sticks[i].name, makedev(STICK_MAJOR, i * MINORS_PER_STICK),
 		            sticks[i].sectors);
 	}

@@ -157,6 +157,7 @@ void clock_init(void)
 	static struct interrupt_handler handler = { .handle = clock_tick };
 	uint32_t seconds;
 
+	log_printf("clock: probing\n");
 	if (cpu.has_tsc)
 		calibrate_tsc();
 	if (!rtc_read(&seconds)) {

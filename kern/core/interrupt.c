@@ -4,12 +4,17 @@
 #include "arch/x86/pic.h"
 #include "arch/x86/pit.h"
 #include "kern/core/kstat.h"
+#include "kern/core/log.h"
 #include "kern/core/random.h"
 #include "kern/core/scheduler.h"
+#include "kern/core/timer.h"
+
+#define MOST_MISSES 1000
 
 COUNTER(device_interrupts, "interrupt.device", "interrupts other than the clock's");
 COUNTER(spurious_interrupts, "interrupt.spurious", "interrupts that no device had asked for");
 COUNTER(soft_interrupts, "interrupt.soft", "soft interrupts run");
+GAUGE(stuck_lines, "interrupt.stuck_lines", "a bit for each line that is polled because it would not stop");
 
 enum cpu_mode interrupted_mode;
 bool in_interrupt;
@@ -49,6 +54,39 @@ void interrupt_detach(unsigned irq, const struct interrupt_handler *handler)
 		*link = handler->next;
 }
 
+static inline void call_handlers(unsigned irq)
+{
+	for (struct interrupt_handler *handler = handlers[irq]; handler; handler = handler->next)
+		handler->handle(handler);
+}
+
+static void poll_stuck_lines(struct timer *timer)
+{
+	for (unsigned irq = 0; irq < IRQ_COUNT; irq++)
+		if (stuck_lines & 1 << irq)
+			call_handlers(irq);
+	timer_start(timer, 0);
+}
+
+/*
+ * A PCI device asks until it is answered. If one that has no driver does so, on a line that it shares with
+ * ours, nothing else would ever run again. So the line is masked, and its handlers are called at every tick.
+ */
+static RARELY_CALLED void mask_if_stuck(unsigned irq)
+{
+	static struct timer timer;
+
+	for (const struct interrupt_handler *handler = handlers[irq]; handler; handler = handler->next)
+		if (handler->misses < MOST_MISSES)
+			return;
+	log_printf("irq %u: an unknown device keeps interrupting; polling the line instead\n", irq);
+	pic_mask(irq);
+	if (!stuck_lines)
+		timer_init(&timer, poll_stuck_lines);
+	stuck_lines |= 1 << irq;
+	timer_start(&timer, 0);
+}
+
 void interrupt_dispatch(unsigned irq, bool from_user)
 {
 	bool in_soft_interrupt = in_interrupt;
@@ -64,8 +102,9 @@ void interrupt_dispatch(unsigned irq, bool from_user)
 
 	interrupted_mode = from_user ? MODE_USER : in_soft_interrupt ? MODE_INTERRUPT : MODE_SYSTEM;
 	in_interrupt = true;
-	for (struct interrupt_handler *handler = handlers[irq]; handler; handler = handler->next)
-		handler->handle(handler);
+	call_handlers(irq);
+	if (handlers[irq] && handlers[irq]->misses >= MOST_MISSES)
+		mask_if_stuck(irq);
 	in_interrupt = in_soft_interrupt;
 	pic_acknowledge(irq);
 }

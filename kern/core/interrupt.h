@@ -11,6 +11,7 @@
 struct interrupt_handler {
 	void (*handle)(struct interrupt_handler *handler);
 	struct interrupt_handler *next; /* on the same line */
+	unsigned misses; /* calls in a row that were not for its device; kept by handlers that can tell */
 };
 
 /* Adds a handler to line `irq`, which may be shared, and unmasks it. */

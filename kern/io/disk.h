@@ -62,6 +62,7 @@ bool disks_overlap(const struct disk *a, const struct disk *b);
 struct disk_drive {
 	/* Says that a request is waiting. Called with interrupts masked; never sleeps. */
 	void (*start)(struct disk_drive *drive);
+	const char *model; /* may be null */
 
 	/* The disk layer's own. */
 	struct disk whole, partitions[DISK_PARTITIONS];
