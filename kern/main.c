@@ -153,7 +153,7 @@ static void start_system(void)
 #endif
 	flusher_start(mounts_sync);
 	filesystem_register(&ufs_filesystem);
-	log_printf("root: looking for volume %s\n", root_identifier);
+	log_printf("root: looking\n");
 	if (choose_root() < 0)
 		power_off("System stopped.");
 

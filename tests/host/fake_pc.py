@@ -10,9 +10,11 @@ TOP = Path(__file__).parents[2]
 STAND_INS = Path(__file__).parent / "hardware"
 
 
-def compile_driver(output, *sources):
-    subprocess.run(["gcc", "-shared", "-fPIC", "-ffreestanding", "-O1", "-Wl,-Bsymbolic", f"-I{STAND_INS}",
-                    f"-I{TOP}", "-fsanitize=undefined", "-fsanitize-undefined-trap-on-error", "-o", output,
+def compile_driver(output, *sources, first=STAND_INS):
+    """Headers are taken from the folder `first`, else from the stand-ins, else from the kernel."""
+    subprocess.run(["gcc", "-shared", "-fPIC", "-ffreestanding", "-O1", "-Wl,-Bsymbolic", f"-I{first}",
+                    f"-I{STAND_INS}", f"-I{TOP}",
+                    "-fsanitize=undefined", "-fsanitize-undefined-trap-on-error", "-o", output,
                     STAND_INS / "kernel.c", *sources], check=True, cwd=TOP)
     return output
 

@@ -1,11 +1,10 @@
 """The USB driver on QEMU's controllers. The BIOS boots the stick, whose own partition is then the root."""
 
 import random
-import stat
 
 import pytest
 
-from metrixlib import disk, tree
+from metrixlib import disk
 
 STICK = "usb-storage,id=stick,bus=hc.0,drive=stick,bootindex=0"
 CONTROLLERS = {
@@ -25,7 +24,6 @@ full = pytest.mark.full
 def boot_stick(boot, system, new_image, scratch_disk):
     def boot_stick(controller, *options, wait=True):
         stick, files = new_image(), system(put={"/data": DATA})
-        tree.add(files.root, "/dev/sda1", tree.Node(stat.S_IFBLK | 0o600, device=8 << 8 | 1))
         disk.write_disk(stick, files, ["usb.enabled=1", *options])
         extra = ["-drive", f"if=none,id=stick,file={stick},format=raw,cache=unsafe"]
         for device in [*CONTROLLERS[controller], STICK]:
@@ -38,7 +36,7 @@ def boot_stick(boot, system, new_image, scratch_disk):
 
 
 @pytest.mark.parametrize("controller, interrupts", [
-    ("ehci+uhci", 1), ("ohci", 1), pytest.param("uhci", 1, marks=full), pytest.param("uhci", 0, marks=full),
+    ("ehci+uhci", 1), pytest.param("ohci", 1, marks=full), pytest.param("uhci", 0, marks=full),
     pytest.param("ehci+ohci", 0, marks=full)])
 def test_the_stick_is_the_root_and_keeps_what_is_written(boot_stick, controller, interrupts):
     console, stick = boot_stick(controller, f"usb.interrupts={interrupts}")

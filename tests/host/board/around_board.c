@@ -1,0 +1,56 @@
+/* The kernel as the clock, the interrupt code and the console see it. */
+#include "drivers/hardware.h"
+#include "kern/core/log.h"
+#include "kern/core/random.h"
+#include "kern/core/scheduler.h"
+#include "kern/io/device.h"
+#include "kern/proc/dump.h"
+#include "kern/tty/tty.h"
+
+struct cpu cpu;
+uint32_t (*tsc_read)(void);
+volatile bool attention_needed;
+void (*on_input)(uint8_t byte);
+bool (*on_device)(int device); /* silences it, and returns whether it was interrupting */
+
+static struct interrupt_handler sharers[2];
+static const struct tty_driver *console_driver;
+
+static void serve_sharer(struct interrupt_handler *handler)
+{
+	handler->misses = on_device(handler - sharers) ? 0 : handler->misses + 1;
+}
+
+void attach_sharer(int device, unsigned irq)
+{
+	sharers[device].handle = serve_sharer;
+	interrupt_attach(irq, &sharers[device]);
+}
+
+void tty_create(struct tty *tty, const struct tty_driver *driver, unsigned rows, unsigned columns)
+{
+	(void)tty, (void)rows, (void)columns;
+	console_driver = driver;
+}
+
+void write_to_console(const char *bytes, unsigned count)
+{
+	console_driver->write(NULL, bytes, count);
+}
+
+void tty_input(struct tty *tty, uint8_t byte)
+{
+	(void)tty;
+	on_input(byte);
+}
+
+/* clang-format off */
+void tty_open(struct tty *tty, struct file *file) { (void)tty, (void)file; }
+void device_register(struct device *device) { (void)device; }
+void log_set_console(const struct log_console *console) { (void)console; }
+void processes_dump(void) {}
+void random_stir(uint32_t value) { (void)value; }
+void scheduler_tick(void) {}
+void timers_init(void) {}
+void timers_run(uint64_t now) { (void)now; }
+/* clang-format on */

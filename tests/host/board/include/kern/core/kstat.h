@@ -1,0 +1,10 @@
+/* Adds the rarer kinds to the stand-in for kern/core/kstat.h. */
+#pragma once
+
+#include_next "kern/core/kstat.h"
+
+#undef GAUGE
+#define GAUGE COUNTER
+#define KSTAT(...)
+#define KNOB_WITH_HOOK(variable, name, initial, least, most, description, hook) \
+	KNOB(variable, name, initial, least, most, description)

@@ -1,0 +1,167 @@
+"""The USB driver's source against fake controllers and sticks: what emulators are too kind to show."""
+
+import errno
+import functools
+import math
+import random
+
+import pytest
+
+from fake_board import compile_for_board
+from fake_stick import MS, SECOND, SECTOR, Stick, configuration
+from fake_usb import FLUSH, READ, WRITE, Ohci, Uhci, UsbPC
+
+EIO = -errno.EIO
+PAGE = bytes(range(256)) * 16
+GOOD = configuration(64, 1, 2)
+
+
+@pytest.fixture(scope="module")
+def library(tmp_path_factory):
+    return compile_for_board(tmp_path_factory.mktemp("usb") / "usb.so", "tests/host/board/around_usb.c",
+                             "drivers/usb/*.c", "drivers/pci/*.c")
+
+
+@pytest.fixture(params=[Uhci, Ohci])
+def make_pc(request, library, tmp_path):
+    return functools.partial(UsbPC, library, tmp_path, request.param)
+
+
+def contents(stick, first, count):
+    return b"".join(map(stick.sector, range(first, first + count)))
+
+
+def exercise(pc, stick, disk=0, rounds=2):
+    """Random transfers must move the right sectors with no recovery, and a flush must empty the cache."""
+    chance, recoveries = random.Random(1), pc.kstat("usb.recoveries").value
+    for _ in range(rounds):
+        piece = chance.choice([1, 2, 8])
+        count = chance.randint(1, 10 * piece)
+        first, data = chance.randrange(stick.sectors - count), chance.randbytes(count * SECTOR)
+        assert pc.perform(WRITE, first, data, disk, piece) == (0, data)
+        assert pc.perform(FLUSH, disk=disk)[0] == 0 and not stick.cache
+        assert contents(stick, first, count) == data
+        first = stick.sectors - count
+        assert pc.perform(READ, first, bytes(len(data)), disk, piece) == (0, contents(stick, first, count))
+    assert pc.kstat("usb.recoveries").value == recoveries
+
+
+@pytest.mark.parametrize("options", [
+    {}, {"control_size": 8, "bulk_size": 8, "endpoints": (3, 3)},
+    {"control_size": 16, "bulk_size": 32, "endpoints": (15, 1)}, {"configuration": configuration(512, 1, 2)},
+    {"can_flush": False}, {"false_residue": True, "signature": 0x55425355}, {"sectors": 0xF1234567},
+    {"ready_at": 9 * SECOND}, {"plugged_at": 2 * SECOND}, {"ignored_resets": 2},
+], ids=lambda options: ",".join(options))
+def test_kinds_of_stick(make_pc, options):
+    stick = Stick(**options)
+    pc = make_pc(stick)
+    assert pc.disks == {"sda": stick.sectors} and f"sda: Fake Stick, {stick.sectors} sectors" in pc.log
+    assert pc.kstat("usb.recoveries").value == 0
+    exercise(pc, stick)
+
+
+def test_the_largest_request(make_pc):
+    pc, data = make_pc(stick := Stick()), random.Random(2).randbytes(16 * len(PAGE))
+    assert pc.perform(WRITE, 7, data)[0] == 0 and contents(stick, 7, 128) == data
+    assert pc.perform(READ, 7, bytes(len(data))) == (0, data)
+
+
+def test_without_the_boot_option_the_bios_keeps_the_controller(make_pc):
+    pc = make_pc(Stick(), enabled=0)
+    assert pc.disks == {} and not pc.controller.owned and "usb" not in pc.log
+
+
+@pytest.mark.parametrize("bios", ["willing", "stubborn"])
+def test_hand_off_from_ehci(make_pc, bios):
+    pc = make_pc(stick := Stick(), ehci=bios)
+    exercise(pc, stick, rounds=1)
+
+
+@pytest.mark.parametrize("options", [{}, {"irq": 0}, {"irq": 0xFF, "wired": False}, {"wired": False}], ids=str)
+def test_a_page_takes_a_few_frames_with_or_without_an_interrupt(make_pc, options):
+    pc = make_pc(Stick(), **options)
+    began = pc.now
+    assert pc.perform(WRITE, 0, PAGE)[0] == 0 and pc.now - began < 15 * MS
+    assert (pc.kstat("usb.interrupts_taken").value > 0) == (options == {})
+
+
+def test_a_piix_that_forgets_to_advance_its_queue(library, tmp_path):
+    exercise(UsbPC(library, tmp_path, Uhci, stick := Stick(), forgets=True), stick)
+
+
+def test_two_sticks_a_keyboard_and_a_hub(make_pc):
+    first, second = Stick(), Stick(sectors=777)
+    pc = make_pc(Stick(device_class=9), first, Stick(low_speed=True), second)
+    assert pc.disks == {"sda": 5000, "sdb": 777} and "a hub" in pc.log and "a keyboard" in pc.log
+    exercise(pc, second, disk=1)
+    assert not first.medium and not first.cache
+
+
+@pytest.mark.parametrize("options, complaint", [
+    ({"configuration": GOOD[:9] + b"\0" + GOOD[10:]}, "make no sense"),
+    ({"configuration": GOOD[:-7] + b"\xff" + GOOD[-6:]}, "make no sense"),
+    ({"configuration": GOOD[:2] + b"\xff\xff" + GOOD[4:9] + b"\x02\x24" * 40_000}, "make no sense"),
+    ({"configuration": GOOD[:2] + b"\0\0" + GOOD[4:]}, "does not describe itself"),
+    ({"configuration": configuration(0, 1, 2)}, "not a stick"),
+    ({"configuration": configuration(64, 1, 2, kind=(3, 1, 1))}, "not a stick"),
+    ({"control_size": 9}, "make no sense"), ({"sector_size": 2048}, "not of 512 bytes"),
+    ({"ready_at": math.inf, "not_ready_code": 0x3A}, "no medium"), ({"ignored_resets": 99}, "does not answer"),
+], ids=lambda value: value if isinstance(value, str) else "")
+def test_unusable_devices_are_named_and_ignored(make_pc, options, complaint):
+    pc = make_pc(Stick(**options))
+    assert pc.disks == {} and complaint in pc.log and "no stick found" in pc.log and pc.now < 10 * SECOND
+
+
+@pytest.mark.parametrize("fault, recoveries, port_resets", [
+    ("slow", 0, 1), ("stall data", 0, 1), ("short data", 0, 1), ("stall status", 0, 1), ("empty status", 0, 1),
+    ("stall command", 2, 1), ("wrong tag", 2, 1), ("phase error", 2, 1),
+    ("hang", 2, 1), ("hang until the port is reset", 2, 3)])
+def test_a_fault_in_a_write_and_in_a_read_is_mended(make_pc, fault, recoveries, port_resets):
+    pc = make_pc(stick := Stick())
+    stick.faults = [fault]
+    assert pc.perform(WRITE, 9, PAGE)[0] == 0 and contents(stick, 9, 8) == PAGE
+    stick.faults = [fault]
+    assert pc.perform(READ, 9, bytes(len(PAGE))) == (0, PAGE)
+    assert (pc.kstat("usb.recoveries").value, pc.kstat("usb.port_resets").value) == (recoveries, port_resets)
+    exercise(pc, stick, rounds=1)
+
+
+def test_bad_sectors_and_write_protection_fail_only_their_own_requests(make_pc):
+    pc = make_pc(stick := Stick(bad_sectors={12}, protected=True))
+    assert pc.perform(READ, 8, PAGE)[0] == EIO and "error reading sector 8" in pc.log
+    assert pc.perform(WRITE, 16, PAGE)[0] == EIO and "write-protected" in pc.log
+    assert pc.perform(READ, 16, PAGE) == (0, contents(stick, 16, 8))
+
+
+@pytest.mark.parametrize("operation", [READ, WRITE])
+def test_a_stick_that_is_pulled_out_fails_at_once_and_for_good(make_pc, operation):
+    pc = make_pc(stick := Stick())
+    stick.faults, began = ["vanish"], pc.now
+    assert pc.perform(operation, 0, PAGE)[0] == EIO and pc.now - began < 100 * MS
+    pc.controller.ports[0].stick, stick.mute_until = stick, 0
+    assert pc.perform(WRITE, 0, PAGE)[0] == pc.perform(FLUSH)[0] == EIO
+    assert pc.log.count("sda: the stick was pulled out") == 1 and not stick.cache
+
+
+def test_a_stick_that_was_swapped_while_idle_is_not_written_to(make_pc):
+    pc = make_pc(Stick())
+    port, other = pc.controller.ports[0], Stick()
+    other.clock = port.stick.clock
+    for port.stick in None, other:
+        port.is_connected()
+    assert pc.perform(WRITE, 0, PAGE)[0] == EIO and not other.cache and "pulled out" in pc.log
+
+
+def test_a_controller_that_dies_fails_requests_in_bounded_time(make_pc):
+    pc = make_pc(Stick())
+    pc.controller.running = False
+    assert pc.perform(READ, 0, PAGE)[0] == EIO and pc.now < 40 * SECOND and "stopped answering" in pc.log
+    began = pc.now
+    assert pc.perform(READ, 0, PAGE)[0] == EIO and pc.now == began
+
+
+def test_the_controller_is_stopped_before_a_restart(make_pc):
+    pc = make_pc(Stick())
+    assert pc.controller.running
+    pc.call("restart")
+    assert not pc.controller.running
