@@ -94,7 +94,7 @@ class Stick:
         if token == OUT:
             return STALL
         if (kind, request) == (0, 5):
-            self.address, self.mute_until = value, self.clock() + 2 * MS
+            self.address, self.mute_until = value, self.clock() + 3 * MS  # 2 from the frame's end
         elif (kind, request, value) == (0, 9, 7):
             self.configured = True
         elif (kind, request, value) == (2, 1, 0):

@@ -177,7 +177,8 @@ class Uhci(Controller):
             return False
         status &= ~self.ACTIVE & ~0x7FF
         if isinstance(outcome, str):
-            status = {STALL: status, SILENCE: status & ~(3 << 27) | 1 << 18, "babble": status | 1 << 20}[outcome]
+            status &= ~(3 << 27 if outcome == SILENCE else 0)
+            status |= {STALL: 0, SILENCE: 1 << 18, "babble": 1 << 20}[outcome]
             self.put(address + 4, status | 1 << 22 | 0x7FF)
             self.signal(2)
             return False
@@ -337,7 +338,8 @@ class UsbPC(Board):
         self.irq, self.in_handler, self.disks, self.results = irq if wired else None, False, {}, {}
         self.ehci = ehci and Ehci(self, ehci == "stubborn")
         self.controller = kind(self, irq, [*sticks, None][:max(2, len(sticks))], **options)
-        self.functions = {(0, 0, 0): Function(kind=0x060000), (0, 4, 0): self.controller, (0, 5, 0): self.ehci}
+        self.functions = {(0, 0, 0): Function(kind=0x060000), (0, 4, 0): self.controller,
+                          (0, 5, 0): self.ehci}
         self.hook("on_clock", lambda: self.now, c_uint64)
         self.hook("on_attach", lambda name, size: self.disks.update({name.decode(): size}), None, c_char_p,
                   c_uint32)

@@ -77,7 +77,8 @@ def test_hand_off_from_ehci(make_pc, bios):
     exercise(pc, stick, rounds=1)
 
 
-@pytest.mark.parametrize("options", [{}, {"irq": 0}, {"irq": 0xFF, "wired": False}, {"wired": False}], ids=str)
+@pytest.mark.parametrize("options", [{}, {"irq": 0}, {"irq": 0xFF, "wired": False}, {"wired": False}],
+                         ids=str)
 def test_a_page_takes_a_few_frames_with_or_without_an_interrupt(make_pc, options):
     pc = make_pc(Stick(), **options)
     began = pc.now
@@ -105,7 +106,8 @@ def test_two_sticks_a_keyboard_and_a_hub(make_pc):
     ({"configuration": configuration(0, 1, 2)}, "not a stick"),
     ({"configuration": configuration(64, 1, 2, kind=(3, 1, 1))}, "not a stick"),
     ({"control_size": 9}, "make no sense"), ({"sector_size": 2048}, "not of 512 bytes"),
-    ({"ready_at": math.inf, "not_ready_code": 0x3A}, "no medium"), ({"ignored_resets": 99}, "does not answer"),
+    ({"ready_at": math.inf, "not_ready_code": 0x3A}, "no medium"),
+    ({"ignored_resets": 99}, "does not answer"),
 ], ids=lambda value: value if isinstance(value, str) else "")
 def test_unusable_devices_are_named_and_ignored(make_pc, options, complaint):
     pc = make_pc(Stick(**options))
@@ -113,8 +115,8 @@ def test_unusable_devices_are_named_and_ignored(make_pc, options, complaint):
 
 
 @pytest.mark.parametrize("fault, recoveries, port_resets", [
-    ("slow", 0, 1), ("stall data", 0, 1), ("short data", 0, 1), ("stall status", 0, 1), ("empty status", 0, 1),
-    ("stall command", 2, 1), ("wrong tag", 2, 1), ("phase error", 2, 1),
+    ("slow", 0, 1), ("stall data", 0, 1), ("short data", 0, 1), ("stall status", 0, 1),
+    ("empty status", 0, 1), ("stall command", 2, 1), ("wrong tag", 2, 1), ("phase error", 2, 1),
     ("hang", 2, 1), ("hang until the port is reset", 2, 3)])
 def test_a_fault_in_a_write_and_in_a_read_is_mended(make_pc, fault, recoveries, port_resets):
     pc = make_pc(stick := Stick())

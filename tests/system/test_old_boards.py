@@ -12,10 +12,10 @@ F00F_PROBE = r"""
 
 int main(int argc, char **argv)
 {
-	struct __attribute__((packed)) { unsigned short limit; volatile char *gates; } table;
+    struct __attribute__((packed)) { unsigned short limit; volatile char *gates; } table;
 
-	__asm__("sidt %0" : "=m"(table));
-	return table.gates[8 * atoi(argv[1])];
+    __asm__("sidt %0" : "=m"(table));
+    return table.gates[8 * atoi(argv[1])];
 }
 """
 
