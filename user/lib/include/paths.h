@@ -7,7 +7,6 @@
 #define _PATH_DEVNULL "/dev/null"
 #define _PATH_HOSTS "/etc/hosts"
 #define _PATH_HARDWARE "/dev/hardware"
-#define _PATH_NET "/dev/net"
 #define _PATH_KLOG "/dev/klog"
 #define _PATH_KPROF "/dev/kprof"
 #define _PATH_MOUNTED "/dev/mounts"
