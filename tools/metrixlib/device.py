@@ -56,7 +56,7 @@ def examine_drive(drive: Path) -> Target:
         raise MetrixError(f"it is a partition; name the whole drive, /dev/{drive.parent.name}")
     if found := uses(drive):
         raise MetrixError(f"{', and '.join(found)}; unmount it first")
-    model = " ".join(filter(None, (attribute(drive, f"device/{name}") for name in ("vendor", "model", "name"))))
+    model = " ".join(attribute(drive, f"device/{name}") for name in ("vendor", "model", "name")).strip()
     if backing := attribute(drive, "loop/backing_file"):
         model = f"a loop device on {backing}"
     elif attribute(drive, "removable") != "1":

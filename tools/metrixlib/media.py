@@ -1,8 +1,8 @@
 """What real PCs boot from. Each medium has GRUB, the menu, the kernels and the RAM disk.
 
 The stick, which is also the image for an IDE disk or a CompactFlash card, is laid out as in disk.py, and has
-a third partition, FAT16, for results. That one comes last and is as large as a BIOS's largest cylinder, so
-that whatever geometry a BIOS invents, the part that it rounds away holds nothing that GRUB needs.
+a third partition, FAT16, for results. A BIOS may round away part of a cylinder and keep a whole one back, so
+that partition comes last and is as large as two of the largest: what is lost is then nothing that GRUB needs.
 """
 
 import io
@@ -20,8 +20,8 @@ from .menu import Menu, marker
 from .tree import Tree, directory, regular
 from .ufs import Volume
 
-ROOT_MEGABYTES = 48  # so that the whole fits a card that is sold as 64 MB
-FAT_MEGABYTES = 8
+ROOT_MEGABYTES = 40  # so that the whole fits a card that is sold as 64 MB
+FAT_MEGABYTES = 16
 FAT16_PARTITION = 0x06
 RESULTS_SLOT = 2
 
@@ -112,7 +112,8 @@ def starter_core(target: str, filesystem: str) -> bytes:
 
 
 def write_cd(path: Path, menu: Menu) -> None:
-    files = menu.files() | {"grub.cfg": menu.for_grub(), "grub.img": starter_core("i386-pc-eltorito", "iso9660")}
+    core = starter_core("i386-pc-eltorito", "iso9660")
+    files = menu.files() | {"grub.cfg": menu.for_grub(), "grub.img": core}
     with temporary_folder() as folder:
         for name, data in files.items():
             (folder / name).write_bytes(data)

@@ -49,6 +49,11 @@ def describe(run: Run) -> str:
     return f"stage {run.stage}" + (f" of commit {run.commit}" if run.commit else "") + f", on {run.machine}"
 
 
+def order(run: Run) -> tuple[str, str, bool]:
+    """Puts before ahead of after, whichever was booted first."""
+    return run.suite, run.stage, run.commit.endswith("-dirty")
+
+
 def show(runs: list[list[Result]]) -> None:
     """Lists the runs, and sets a lab's earliest kernel beside its latest, if both ran on one machine."""
     for found in runs:
@@ -77,8 +82,7 @@ def main(arguments: argparse.Namespace) -> int:
     if arguments.machine:
         runs = [[replace(each, run=replace(each.run, machine=arguments.machine)) for each in found]
                 for found in runs]
-    # Before comes before after, whichever was booted first.
-    runs.sort(key=lambda found: (found[0].run.suite, found[0].run.stage, found[0].run.commit.endswith("-dirty")))
+    runs.sort(key=lambda found: order(found[0].run))
     show(runs)
 
     everything, table = [each for found in runs for each in found], page.with_name("results.csv")

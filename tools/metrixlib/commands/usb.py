@@ -46,7 +46,7 @@ def verify(descriptor: int, image: bytes) -> None:
     for start in range(0, len(image), MEGABYTE):
         expected = image[start:start + MEGABYTE]
         if os.pread(descriptor, len(expected), start) != expected:
-            raise MetrixError(f"megabyte {start // MEGABYTE} does not read back as written; try another stick")
+            raise MetrixError(f"megabyte {start // MEGABYTE} does not read back; try another stick")
 
 
 def write_and_verify(path: Path, source: Path, image: bytes) -> None:
@@ -70,7 +70,7 @@ def main(arguments: argparse.Namespace) -> int:
     try:
         write_and_verify(path, arguments.image, image)
     except PermissionError:
-        again = shlex.join(["sudo", "python3", "tools/metrix", "usb", "--image", str(arguments.image), str(path)])
+        again = "sudo python3 tools/metrix usb --image " + shlex.join([str(arguments.image), str(path)])
         raise MetrixError(f"{path}: you may not write to it; run: {again}") from None
     except OSError as error:
         raise MetrixError(f"{path}: {error.strerror}") from None

@@ -21,6 +21,7 @@
 #define FILE_NAME "RESULTS TXT"
 #define FIRST_CLUSTER 2
 #define LEAST_CLUSTERS 4085 /* fewer would make it FAT12 */
+#define MOST_CLUSTERS 65524 /* and more, FAT32 */
 
 struct boot_sector {
 	uint8_t jump_and_maker[11];
@@ -28,10 +29,12 @@ struct boot_sector {
 	uint8_t cluster_sectors;
 	uint16_t reserved_sectors;
 	uint8_t tables;
-	uint16_t root_entries, sectors;
+	uint16_t root_entries, short_sectors;
 	uint8_t medium;
 	uint16_t table_sectors;
-	uint8_t rest[488];
+	uint8_t geometry[8];
+	uint32_t long_sectors; /* if the short count is 0 */
+	uint8_t rest[476];
 } __attribute__((packed));
 
 struct entry {
@@ -95,11 +98,14 @@ static bool find_file(void)
 		return false;
 	table_start = boot.reserved_sectors;
 	uint32_t root_start = table_start + boot.tables * boot.table_sectors;
+	uint32_t sectors = boot.short_sectors ? boot.short_sectors : boot.long_sectors;
 
 	data_start = root_start + boot.root_entries / COUNT_OF(entries);
 	cluster_sectors = boot.cluster_sectors;
-	clusters = boot.sectors > data_start ? (boot.sectors - data_start) / cluster_sectors : 0;
-	for (uint32_t at = root_start; clusters >= LEAST_CLUSTERS && at < data_start; at++) {
+	clusters = sectors > data_start ? (sectors - data_start) / cluster_sectors : 0;
+	if (clusters < LEAST_CLUSTERS || clusters > MOST_CLUSTERS)
+		return false;
+	for (uint32_t at = root_start; at < data_start; at++) {
 		if (!read_sector(at, entries))
 			return false;
 		for (const struct entry *entry = entries; entry < entries + COUNT_OF(entries); entry++) {
