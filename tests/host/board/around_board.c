@@ -27,9 +27,10 @@ void attach_sharer(int device, unsigned irq)
 	interrupt_attach(irq, &sharers[device]);
 }
 
-void tty_create(struct tty *tty, const struct tty_driver *driver, unsigned rows, unsigned columns)
+void tty_create(struct tty *tty, const struct tty_driver *driver, uint16_t *typed, unsigned typed_size,
+                unsigned rows, unsigned columns)
 {
-	(void)tty, (void)rows, (void)columns;
+	(void)tty, (void)typed, (void)typed_size, (void)rows, (void)columns;
 	console_driver = driver;
 }
 
