@@ -63,6 +63,10 @@ needs() {
 		test dash program dash
 		test libc6-dev file include/stdio.h
 		test sleuthkit program fls
+		test curl program curl
+		test netcat-openbsd program nc
+		test telnet program telnet
+		test tcpdump program tcpdump
 		test python3-pytest module pytest
 		test python3-pytest-xdist module xdist
 		lint clang-format program clang-format

@@ -262,3 +262,20 @@ def test_the_launcher_refuses(metrix, options, complaint):
     with socket.create_server(("127.0.0.1", 0)) as busy:
         done = metrix("run", *options.format(busy=busy.getsockname()[1]).split(), "--", "true")
     assert done.returncode != 0 and complaint in done.stderr.decode()
+
+
+def test_netbench(run):
+    """The benchmark checks its own transfers, and fails if one is wrong."""
+    result = run("netbench -n 100k || exit; netbench -s 99 & sleep 1; netbench -n 1 localhost 99")
+    assert result.status == 0 and "failed" not in result.stdout and result.stdout.count("round trip") == 2
+    daemons, inetd = (int(re.search(rf"{row} +(\d+)", result.stdout)[1]) for row in ("8 daemons", "inetd"))
+    assert daemons > 4 * inetd > 0
+
+
+@pytest.mark.full
+def test_counting_instructions_over_a_card(metrix):
+    done = metrix("netbench", "--size", 2)
+    assert done.returncode == 0, done.stderr
+    # No copy of 1,460 bytes can take fewer steps than it has words.
+    figures = re.findall(r"(?:sent|received|echo) +(\d+)", done.stdout.decode())
+    assert len(figures) == 3 and min(map(int, figures)) > 1460 / 4
