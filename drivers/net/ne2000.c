@@ -8,10 +8,10 @@
 
 #define RING_PAGES (NE_END_RING_PAGE - NE_FIRST_RING_PAGE)
 #define LONGEST_FRAME 1518
+#define MOST_FRAME_PAGES 7 /* some cards leave a page empty after a frame */
 #define STATUS_ERRORS 0x0e
 #define STATUS_INTACT 0x01
-#define STOPPING_US \
-	2000 /* for a frame that is on the wire; there is no sure sign that the card has stopped */
+#define STOPPING_US 2000 /* for a frame on the wire; there is no sure sign that the card has stopped */
 #define STUCK_SECONDS 2
 #define POLL_US 10
 
@@ -195,6 +195,22 @@ static uint8_t current_page(const struct ne2000 *chip)
 	return page;
 }
 
+/* Whether the header leads to the next frame. Following a wrong one would deliver old frames again. */
+static bool can_follow(const struct ne2000 *chip, const struct ring_header *header)
+{
+	unsigned pages = (header->next_page + RING_PAGES - chip->next_page) % RING_PAGES;
+	unsigned high = header->count / NE_PAGE_SIZE, low = header->count % NE_PAGE_SIZE;
+
+	if (header->next_page < NE_FIRST_RING_PAGE || header->next_page >= NE_END_RING_PAGE || pages == 0 ||
+	    pages > MOST_FRAME_PAGES)
+		return false;
+
+	/* Old chips sometimes copy the count's low byte to its high byte. That costs only the one frame. */
+	if (high == low && high >= MOST_FRAME_PAGES - 1)
+		return true;
+	return pages >= high + (low != 0) && pages <= high + 2;
+}
+
 /* Sets has_failed if the header is junk, since then there is no telling where the next frame is. */
 static void take_frame(struct ne2000 *chip)
 {
@@ -203,18 +219,14 @@ static void take_frame(struct ne2000 *chip)
 	struct ring_header header;
 
 	read_memory(chip, address, &header, sizeof header);
-	unsigned pages = (header.next_page + RING_PAGES - chip->next_page) % RING_PAGES;
-	if (header.next_page < NE_FIRST_RING_PAGE || header.next_page >= NE_END_RING_PAGE || pages == 0) {
+	if (!can_follow(chip, &header)) {
 		chip->has_failed = true;
 		return;
 	}
 
-	/* Old chips sometimes spoil the count, which then disagrees with the pages that the frame takes. */
-	size_t length = header.count - sizeof header,
-	       needed = ROUND_UP(header.count, NE_PAGE_SIZE) / NE_PAGE_SIZE;
+	size_t length = header.count - sizeof header;
 	bool is_good = (header.status & (STATUS_ERRORS | STATUS_INTACT)) == STATUS_INTACT &&
-	               length >= ETHERNET_SHORTEST_FRAME && length <= sizeof frame && pages >= needed &&
-	               pages <= header.count / NE_PAGE_SIZE + 2u;
+	               length >= ETHERNET_SHORTEST_FRAME && length <= sizeof frame;
 	if (is_good) {
 		size_t before_wrap = MIN(length, NE_END_RING_PAGE * NE_PAGE_SIZE - address - sizeof header);
 
@@ -253,8 +265,7 @@ static void recover_from_overflow(struct ne2000 *chip)
 
 	ne_write(chip, NE_SEND_MODE, NE_LOOP_BACK);
 	ne_write(chip, NE_COMMAND, NE_REMOTE_NONE | NE_START);
-	chip->is_sending =
-	        true; /* so that replies to these frames wait until the card is back on the cable */
+	chip->is_sending = true; /* so that replies wait until the card is back on the cable */
 	take_frames(chip, RING_PAGES);
 	ne_write(chip, NE_CAUSES, NE_OVERFLOW);
 	ne_write(chip, NE_SEND_MODE, NE_SEND_NORMALLY);
