@@ -12,7 +12,7 @@
 
 #define ROUNDS 8
 #define LOOP_TIME (30 * MILLISECOND) /* long enough for a driver that polls to find the reply */
-#define FIRST_REPLY_MS 2000
+#define FIRST_REPLY_MS 500
 #define LATER_REPLY_MS 50
 
 static const uint32_t bursts[] = { 1, 2, 4, 8, MOST_FRAMES };
@@ -86,8 +86,16 @@ static void sweep(const char *series, const char *peer, bool is_card)
 {
 	fd = must(echo_open(peer), peer);
 	set_burst(1);
-	ping();
-	check(echo_await(fd, FIRST_REPLY_MS, &(size_t){ 0 }), "%s does not answer a ping", peer);
+
+	/*
+	 * The first ping goes from within the delivery of ARP's reply, so a driver may have no room for its
+	 * own.
+	 */
+	for (int tries = 0; tries < 2 && replies == 0; tries++) {
+		ping();
+		replies += echo_await(fd, FIRST_REPLY_MS, &(size_t){ 0 }) != NULL;
+	}
+	check(replies > 0, "%s does not answer a ping", peer);
 	loop_length = loop_length * LOOP_TIME / measure_once(loop, 1);
 
 	for (size_t i = 0; i < COUNT_OF(bursts); i++)

@@ -29,8 +29,9 @@ extern struct fake {
 	uint16_t phy[32];
 
 	/* What a scenario does to it. */
-	bool is_hasty;      /* frames take hardly any time, so that races are common */
-	bool cable_is_busy; /* nothing can be sent for now */
+	bool is_hasty;        /* frames take hardly any time, so that races are common */
+	bool cable_is_busy;   /* nothing can be sent for now */
+	bool waits_in_ambush; /* the RU's last frame comes as its state is read, once the ring is empty */
 	bool has_no_link, is_gone;
 	bool cu_is_hung, ignores_commands, is_deaf; /* a reset cures these */
 	unsigned arrivals;                          /* frames that are yet to come */
@@ -50,6 +51,8 @@ void cu_start(uint32_t pointer);
 void cu_resume(void);
 void ru_start(uint32_t pointer);
 void ru_resume(void);
+bool ru_is_on_its_last(void);
+void ru_spring_ambush(void);
 void units_step(void);
 
 uint8_t eeprom_read(void);

@@ -9,6 +9,7 @@
 
 #define PORT_TIME 200
 #define MEMORY_TIME 10
+#define ENTRY_TIME MICROSECOND /* of an interrupt */
 #define IDLE_STEP (2 * MICROSECOND)
 #define TICK (10 * MILLISECOND)
 #define LONGEST_CALL SECOND
@@ -62,6 +63,7 @@ static void take_interrupts(void)
 		require(count < STORM, "the handler makes the card lower its interrupt line",
 		        "%u interrupts in a row", count);
 		edge_is_pending = false;
+		machine.now += ENTRY_TIME;
 		machine.interrupts++;
 		card_handler->handle(card_handler);
 		machine.neighbour_interrupts = false;

@@ -65,10 +65,10 @@ extern struct stack {
 	struct interface *interface;
 	bool answers;                    /* sends a frame from within each interface_receive() */
 	uint64_t frame_cost;             /* of handling one that was received */
-	size_t length;                   /* of every frame; 0 for all sorts */
 	unsigned wanted, accepted, sent; /* by the stack; by the driver; by the card */
 	unsigned stored, delivered;      /* intact frames: by the card; by the driver */
 	unsigned services, schedules;    /* calls of ops->service, and of interface_schedule() */
+	unsigned beyond_budget;          /* frames that one call may deliver all the same */
 	uint64_t longest_transmit;
 } stack;
 

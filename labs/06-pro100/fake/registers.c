@@ -101,6 +101,7 @@ uint32_t fake_read(unsigned offset, unsigned size)
 		return UINT32_MAX;
 	switch (offset) {
 	case STATE:
+		ru_spring_ambush();
 		return card.cu.state << 6 | card.ru.state << 2;
 	case CAUSES:
 		return card.causes;

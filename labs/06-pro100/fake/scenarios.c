@@ -113,11 +113,12 @@ static void send_races(void)
 	card.is_hasty = true;
 	start();
 	for (int round = 0; round < 4000; round++) {
-		for (unsigned count = 1 + random_below(4); count > 0; count--) {
+		for (unsigned count = 1 + random_below(round % 20 ? 4 : MORE_THAN_ANY_RING); count > 0;
+		     count--) {
 			send_frames(1);
 			spend(random_below(3 * MICROSECOND));
 		}
-		finish(A_FEW_TICKS);
+		finish(round % 20 ? A_FEW_TICKS : SECOND);
 	}
 }
 
@@ -175,10 +176,32 @@ static void overrun(void)
 	require_count("pro100.receiver_stops", card.receiver_stops);
 }
 
+/* The RU has read a BLOCK_END that is then cleared, and stops just as the driver asks how it is. */
+static void stop_with_an_empty_ring(void)
+{
+	for (int i = 0; i < MORE_THAN_ANY_RING && !ru_is_on_its_last(); i++)
+		arrive_unattended(1);
+	card.waits_in_ambush = true;
+	run_for(SECOND + A_FEW_TICKS);
+	card.waits_in_ambush = false;
+	card.arrivals = 1;
+	finish(A_FEW_TICKS);
+	run_for(A_FEW_TICKS);
+	receive_all(LEAST_QUEUED, A_FEW_TICKS);
+}
+
 static void receive_races(void)
 {
 	card.is_hasty = true;
 	start();
+	stop_with_an_empty_ring();
+
+	/* Time for the RU to go right round while one frame is being delivered. */
+	stack.frame_cost = MILLISECOND;
+	card.arrival_gap = 20 * MICROSECOND;
+	card.arrivals = 10 * MORE_THAN_ANY_RING;
+	finish(SECOND);
+	run_for(A_FEW_TICKS);
 	for (int round = 0; round < 300; round++) {
 		stack.frame_cost = random_below(8 * MICROSECOND);
 		card.arrival_gap = 1 + random_below(8 * MICROSECOND);

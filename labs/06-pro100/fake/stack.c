@@ -15,7 +15,7 @@ static size_t make_frame(uint32_t number, uint8_t *frame)
 	uint32_t state = (number ^ salt) * 2654435761u;
 	size_t span = ETHERNET_LONGEST_FRAME - ETHERNET_SHORTEST_FRAME;
 	size_t lengths[] = { 0, span, (state >> 8) % span, (state >> 8) % 256 };
-	size_t length = stack.length ? stack.length : ETHERNET_SHORTEST_FRAME + lengths[state >> 30];
+	size_t length = ETHERNET_SHORTEST_FRAME + lengths[state >> 30];
 
 	for (size_t i = 0; i < length; i++)
 		frame[i] = (state = state * 1664525 + 1013904223) >> 24;
@@ -123,7 +123,7 @@ bool run_soft_interrupt(void)
 		return false;
 	is_scheduled = false;
 	in_service = true;
-	budget_left = BUDGET;
+	budget_left = BUDGET + stack.beyond_budget;
 	stack.services++;
 	bool finished = stack.interface->ops->service(stack.interface, BUDGET);
 	in_service = false;

@@ -264,6 +264,20 @@ static void ru_step(struct unit *ru)
 	}
 }
 
+bool ru_is_on_its_last(void)
+{
+	return card.ru.state == RU_READY && card.ru.phase == WORKING && (card.ru.command & EL);
+}
+
+void ru_spring_ambush(void)
+{
+	if (!card.waits_in_ambush || !ru_is_on_its_last() || stack.delivered < stack.stored)
+		return;
+	store_frame(&card.ru);
+	while (card.ru.state == RU_READY)
+		ru_step(&card.ru);
+}
+
 static void cable_step(void)
 {
 	static uint64_t next_frame;

@@ -73,7 +73,8 @@ def main(arguments: argparse.Namespace) -> int:
     before, after = experiment.run(systems)
 
     print("Lab {}, before ({}) and after ({})".format(lab, *systems))
-    print(", ".join([COUNTING_QEMU if experiment.has_cards else MACHINE, f"{arguments.mem} MB", *arguments.opt]))
+    machine = COUNTING_QEMU if experiment.has_cards else MACHINE
+    print(", ".join([machine, f"{arguments.mem} MB", *arguments.opt]))
     print(f"{CAVEAT}\n\n{tables.before_and_after(before, after)}", flush=True)
     save(host.BUILD / f"measure/lab-{lab}.csv", labelled_as_before(before, labs.find(lab)) + after)
     failures = [(name, result) for name, side in zip(systems, (before, after))
