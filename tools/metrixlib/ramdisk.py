@@ -1,7 +1,8 @@
 """The RAM disk: the root of a system that was started from a floppy, a CD or a stick.
 
 It is 1.5 MB, which is all that a 4 MB machine can spare, so it may not hold every program. Those that
-measuring needs come first, and then the others from the smallest up, so that the fewest are lost.
+measuring and everyday work need come first, and servers last. The others go in from the smallest up, so that
+the fewest are lost.
 """
 
 import gzip
@@ -22,7 +23,8 @@ BYTES_PER_INODE = 2048  # lab 2 makes 600 files
 ROOM_FOR_FILES = 1200 * KILOBYTE  # the rest is for inodes, and for what measurements write
 LEFT_OUT_PATH = "/etc/left-out"
 FIRST = ("init", "sh", "fsck", "mount", "job", "measure", "bench", "kstat", "hwinfo", "newfs", "ls", "grep",
-         "find", "sort", "kprof", "trace")
+         "find", "sort", "kprof", "trace", "cp", "mv", "more", "stat", "top")
+LAST = ("httpd", "inetd", "telnetd", "login", "passwd", "bench-bigjob")
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,8 @@ def space_for(data: bytes) -> int:
 def choose_files(root: Tree) -> Tree:
     """`root`, less the programs that do not fit."""
     programs = [path for path in root if posixpath.dirname(path) == "/bin"]
-    programs.sort(key=lambda path: (posixpath.basename(path) not in FIRST, len(root[path].data), path))
+    ranks = {f"/bin/{name}": rank for rank, names in ((-1, FIRST), (1, LAST)) for name in names}
+    programs.sort(key=lambda path: (ranks.get(path, 0), len(root[path].data), path))
     chosen = {path: node for path, node in root.items() if path not in programs}
     room = ROOM_FOR_FILES - sum(space_for(node.data) for node in chosen.values())
     for path in programs:

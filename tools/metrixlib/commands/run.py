@@ -175,7 +175,8 @@ def main(arguments: argparse.Namespace) -> int:
         raise MetrixError("--get and --root-size need a root on a disk, and this one is a RAM disk; "
                           "use --boot disk, or --boot usb --opt usb.enabled=1")
     host.install("build", emulator)
-    system = disk.read_system(host.build_image(arguments.stage, arguments.unsolved, profile=arguments.profile))
+    built = host.build_image(arguments.stage, arguments.unsolved, profile=arguments.profile)
+    system = disk.read_system(built)
     with contextlib.ExitStack() as resources:
         image = choose_image(resources, keep=not arguments.command and arguments.boot == "disk")
         status = (run_command if arguments.command else run_shell)(arguments, computer, system, image)
