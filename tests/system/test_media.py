@@ -282,7 +282,8 @@ def test_a_students_menu_has_before_and_after(start, tmp_path):
 def test_run_takes_files_to_and_from_a_stick(metrix, tmp_path):
     (tmp_path / "in").write_text("b\na\n")
     done = metrix("run", "--boot", "usb", "--usb", "ehci", "--opt", "usb.enabled=1",
-                  "--put", f"{tmp_path}/in:/", "--get", f"/out:{tmp_path}/out", "--", "sort /in >/out; exit 7")
+                  "--put", f"{tmp_path}/in:/", "--get", f"/out:{tmp_path}/out",
+                  "--", "sort /in >/out; exit 7")
     assert done.returncode == 7 and (tmp_path / "out").read_text() == "a\nb\n"
 
 
