@@ -62,7 +62,7 @@ def main(arguments: argparse.Namespace) -> int:
     built = host.build_image(arguments.stage)
     words = arguments.command
     command = words[0] if len(words) == 1 else shlex.join(words)
-    target = session.Target(built.with_suffix(".elf"), choose_program(arguments.program, command),
+    target = session.Target(built.with_name("metrix.elf"), choose_program(arguments.program, command),
                             arguments.at)
     places = session.locate(target)
 
