@@ -109,9 +109,9 @@ def grade(rubric: Rubric, kernel: Path, submitted: Path, seed: int, only: Sequen
           progress: Progress = lambda _: None, command: str = "") -> Results:
     """Grades a kernel, wherever it was built, and the files that came with it. build_tools() comes first.
 
-    `submitted` is laid out like the top of the tree. Nothing in it is run on the host, and this tree is only
-    read. `progress` is called before the first test and after each. With `only`, just those tests run,
-    whatever they need.
+    `submitted` is laid out like the top of the tree. Nothing in it is run on the host unconfined, and this
+    tree is only read. `progress` is called before the first test and after each. With `only`, just those
+    tests run, whatever they need.
     """
     results = Results(rubric, seed, rubric.select(list(only)), command or f"make grade LAB={rubric.lab}")
     progress(results)
