@@ -115,8 +115,14 @@ class Console:
             self.press(("shift-" if plain != character else "") + KEY_NAMES.get(plain, plain))
 
     def vga_register(self, index):
+        """The guest may be moving the cursor through the same two ports, so it is paused meanwhile."""
+        self.monitor("stop")
+        guests = self.monitor(f"i /b {VGA_INDEX_PORT}").split("=")[1].strip()
         self.monitor(f"o /b {VGA_INDEX_PORT} {index}")
-        return int(self.monitor(f"i /b {VGA_DATA_PORT}").split("=")[1], 16)
+        value = int(self.monitor(f"i /b {VGA_DATA_PORT}").split("=")[1], 16)
+        self.monitor(f"o /b {VGA_INDEX_PORT} {guests}")
+        self.monitor("cont")
+        return value
 
     def screen(self):
         """The 25 lines that the VGA shows. Call it while the guest is not printing."""

@@ -1,10 +1,11 @@
-"""The USB driver on QEMU's controllers. The BIOS boots the stick, whose own partition is then the root."""
+"""The USB driver on the emulators. QEMU boots the stick, whose own partition is then the root."""
 
 import random
 
 import pytest
 
 from metrixlib import disk
+from metrixlib.ufs import Volume
 
 STICK = "usb-storage,id=stick,bus=hc.0,drive=stick,bootindex=0"
 CONTROLLERS = {
@@ -76,3 +77,14 @@ def test_the_bios_can_boot_the_stick_again_after_a_reboot(boot_stick, controller
 def test_ehci_without_companions_is_explained(boot_stick):
     console, _ = boot_stick("ehci", wait=False)
     assert "usb: no UHCI or OHCI controller" in console.expect("root: no disk")
+
+
+@full
+def test_a_stick_on_bochs(run, scratch_disk):
+    stick = scratch_disk(8, files={"/data": DATA})
+    result = run("mount /dev/sda /mnt && cp /mnt/data /mnt/copy && umount /mnt", emu="bochs", timeout=60,
+                 opt=["usb.enabled=1"],
+                 extra=[f'usb_ohci: enabled=1, port1=disk, options1="path:{stick}"'])
+    assert result.status == 0, result.console + result.stderr
+    with open(stick, "rb") as image:
+        assert Volume(image, 0).tree("/copy")["/copy"].data == DATA
