@@ -29,7 +29,7 @@ static _Noreturn void start_shell(const struct passwd *user)
 	setenv("PATH", _PATH_DEFPATH, true);
 	setenv("USER", user->pw_name, true);
 	setenv("SHELL", shell, true);
-	execl(shell, "-sh", NULL); /* the dash tells it to read /etc/profile */
+	execl(shell, "-sh", (char *)NULL); /* the dash tells it to read /etc/profile */
 	err(1, "%s", shell);
 }
 

@@ -125,7 +125,7 @@ static int ask(struct in_addr server, const struct message *query, size_t questi
 {
 	struct sockaddr_in to = { .sin_family = AF_INET, .sin_port = htons(DNS_PORT), .sin_addr = server };
 	struct pollfd wait = { .fd = socket(AF_INET, SOCK_DGRAM, 0), .events = POLLIN };
-	struct message reply;
+	struct message reply = { 0 };
 	ssize_t size = 0;
 
 	/* Connected, the socket takes datagrams from that server alone. */

@@ -17,7 +17,7 @@
 #include <util/users.h>
 
 #define METHOD "pbkdf2-sha256"
-#define ROUNDS 10000 /* few by today's measure, but a 486 has to do them */
+#define ROUNDS 10000u /* few by today's measure, but a 486 has to do them */
 #define SALT_BYTES 16
 #define LINE_SIZE 256
 
