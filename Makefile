@@ -32,7 +32,7 @@ all: $(MEDIA) ## build build/metrix.img, metrix.iso, metrix-floppy.img and metri
 run: ## boot to a shell; with CMD='...', run one command line
 	@$(INSTALL) $(or $(EMU),bochs)
 	@$(METRIX) run $(if $(EMU),--emu $(EMU)) $(if $(STAGE),--stage $(STAGE)) $(if $(PROFILE),--profile) \
-		$(UNSOLVED:%=--unsolved %) \
+		$(if $(CHECK),--check) $(UNSOLVED:%=--unsolved %) \
 		$(if $(METRIX_COMMAND),-- "$$METRIX_COMMAND")
 
 test: ## run the tests
@@ -60,6 +60,7 @@ help: ## show this list
 	@printf '%s\n' '' \
 		'STAGE=n           labs 1 to n solved (0 to 4), built under build/stage-n/' \
 		'PROFILE=1         a kernel with probes for `kprof -e`, built under build/profile/' \
+		'CHECK=1           a kernel that reports its own bugs, built under build/check/' \
 		'UNSOLVED=5        an elective left unsolved, built under build/unsolved-5/' \
 		'EMU=qemu          use QEMU in place of Bochs' \
 		'CROSS=i686-elf-   the prefix of a cross compiler' \

@@ -15,10 +15,13 @@ endif
 ifneq ($(filter-out 1,$(PROFILE)),)
 $(error PROFILE is "$(PROFILE)", but must be 1 or not given)
 endif
+ifneq ($(filter-out 1,$(CHECK))$(and $(CHECK),$(PROFILE)),)
+$(error CHECK is "$(CHECK)", but must be 1 or not given, and does not go with PROFILE)
+endif
 
 # User programs are the same at every stage, so only the kernel and the image go to OUT.
 BUILD := build
-OUT := $(BUILD)$(if $(PROFILE),/profile)$(VARIANT)
+OUT := $(BUILD)$(if $(PROFILE),/profile)$(if $(CHECK),/check)$(VARIANT)
 
 # A host that is not an x86 needs a cross compiler.
 ifeq ($(origin CROSS),undefined)

@@ -3,7 +3,7 @@
 KERNEL := $(OUT)/metrix.elf
 KERNEL_OUT := $(OUT)/kernel
 # WITHOUT="net usb" leaves out the folders of those names, and defines WITHOUT_NET and WITHOUT_USB.
-LEFT_OUT := $(foreach part,$(WITHOUT),kern/$(part)/% drivers/$(part)/%)
+LEFT_OUT := $(foreach part,$(WITHOUT),kern/$(part)/% drivers/$(part)/%) $(if $(CHECK),,drivers/check/%)
 KERNEL_SOURCES := $(filter-out $(LEFT_OUT),$(call find,boot arch kern drivers,%.c %.asm))
 KERNEL_OBJECTS := $(KERNEL_SOURCES:%=$(KERNEL_OUT)/%.o)
 
@@ -15,6 +15,15 @@ KERNEL_LINK := $(LD) $(COMMON_LDFLAGS) -T boot/kernel.ld
 ifneq ($(PROFILE),)
 KERNEL_CFLAGS += -DPROFILE -pg -mfentry -minstrument-return=call -fno-optimize-sibling-calls
 $(KERNEL_OUT)/%.asm.o: NASMFLAGS += -DPROFILE
+endif
+
+# The checking build. The linker diverts calls to its wrappers, and its reports need every caller's frame.
+ifneq ($(CHECK),)
+KERNEL_CFLAGS += -DCHECK -fstack-clash-protection -fno-optimize-sibling-calls -fno-inline-functions \
+	-fno-inline-functions-called-once -fno-partial-inlining -fno-reorder-blocks-and-partition
+$(KERNEL_OUT)/%.asm.o: NASMFLAGS += -Dsyscall_table=checked_calls
+WRAPPED := $(shell awk -F ', ' '/^WRAPPER/ { print $$2 }' drivers/check/*.c)
+KERNEL_LINK += $(WRAPPED:%=--wrap=%)
 endif
 
 # These may use what a 486 lacks (CPUID, the TSC, CR4), because they run only where it was detected.

@@ -94,7 +94,8 @@ def try_lock(file: IO[bytes]) -> bool:
 
 def environment_without_make() -> dict[str, str]:
     """Our environment, less what a make that called us would pass on to the next."""
-    inherited = ("MAKEFLAGS", "MFLAGS", "MAKELEVEL", "STAGE", "UNSOLVED", "PROFILE", "EMU", "METRIX_COMMAND")
+    inherited = ("MAKEFLAGS", "MFLAGS", "MAKELEVEL", "STAGE", "UNSOLVED", "PROFILE", "CHECK", "EMU",
+                 "METRIX_COMMAND")
     return {name: value for name, value in os.environ.items() if name not in inherited}
 
 
@@ -113,9 +114,13 @@ def make(*arguments: str, capture: bool = False) -> None:
         raise BuildError(done.stdout or "")
 
 
-def variant(stage: int | None, unsolved: Collection[int], profile: bool = False) -> tuple[Path, list[str]]:
+def variant(stage: int | None, unsolved: Collection[int], profile: bool = False,
+            check: bool = False) -> tuple[Path, list[str]]:
     """The folder that such a kernel is built in, and the variables that ask make for it."""
     folder, variables = (BUILD / "profile", ["PROFILE=1"]) if profile else (BUILD, [])
+    if check:
+        folder /= "check"
+        variables.append("CHECK=1")
     if stage is not None:
         folder /= f"stage-{stage}"
         variables.append(f"STAGE={stage}")
@@ -125,8 +130,9 @@ def variant(stage: int | None, unsolved: Collection[int], profile: bool = False)
     return folder, variables
 
 
-def build_image(stage: int | None = None, unsolved: Collection[int] = (), *, profile: bool = False) -> Path:
+def build_image(stage: int | None = None, unsolved: Collection[int] = (), *, profile: bool = False,
+                check: bool = False) -> Path:
     """Brings disk.img up to date, with these electives unsolved. With `profile`, it has probes."""
-    folder, variables = variant(stage, unsolved, profile)
+    folder, variables = variant(stage, unsolved, profile, check)
     make(*variables, "disk")
     return folder / "disk.img"

@@ -65,6 +65,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--usb", choices=list(USB_CONTROLLERS), default="uhci", help="with --boot usb, the controller")
     add("--stage", type=int, choices=host.STAGES, metavar="N", help="boot with labs 1 to N solved")
     add("--profile", action="store_true", help="boot a kernel with probes, for `kprof -e`")
+    add("--check", action="store_true", help="boot the checking build, which reports the kernel's bugs")
     add("--unsolved", type=int, choices=ELECTIVES, action="append", default=[], metavar="N",
         help="boot with elective N unsolved")
     add("--put", type=host_and_guest, action="append", default=[], metavar="HOST:GUEST",
@@ -175,7 +176,8 @@ def main(arguments: argparse.Namespace) -> int:
         raise MetrixError("--get and --root-size need a root on a disk, and this one is a RAM disk; "
                           "use --boot disk, or --boot usb --opt usb.enabled=1")
     host.install("build", emulator)
-    built = host.build_image(arguments.stage, arguments.unsolved, profile=arguments.profile)
+    built = host.build_image(arguments.stage, arguments.unsolved, profile=arguments.profile,
+                             check=arguments.check)
     system = disk.read_system(built)
     with contextlib.ExitStack() as resources:
         image = choose_image(resources, keep=not arguments.command and arguments.boot == "disk")

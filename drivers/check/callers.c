@@ -1,0 +1,31 @@
+/* Finding out who did it. The checking build makes no tail calls, so every caller has a frame. */
+#include "drivers/check/internal.h"
+#include "kern/core/symbol.h"
+#include "kern/lib/string.h"
+
+const char *check_name(uintptr_t return_address)
+{
+	uintptr_t start;
+	const char *name = symbol_find(return_address - 1, &start);
+
+	return name ? name : "an unknown function";
+}
+
+bool check_is_own(const char *function)
+{
+	return strncmp(function, "__wrap_", strlen("__wrap_")) == 0 ||
+	       strncmp(function, "check_", strlen("check_")) == 0;
+}
+
+void check_callers(uintptr_t *callers, unsigned count)
+{
+	const struct call_frame *frame = __builtin_frame_address(0);
+	uintptr_t top = (uintptr_t)current->context.stack_top - sizeof *frame;
+
+	for (unsigned i = 0; i < count; i++) {
+		uintptr_t next = frame ? frame->caller_frame : 0;
+
+		frame = next > (uintptr_t)frame && next <= top ? (const void *)next : NULL;
+		callers[i] = frame ? frame->return_address : 0;
+	}
+}

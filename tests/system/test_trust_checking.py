@@ -1,0 +1,45 @@
+"""The checking build: each report, and that the ordinary kernel has none of it."""
+
+import re
+
+import pytest
+
+from metrixlib import host
+from metrixlib.machine import Panic
+
+# The numbers are those of check.mistake.
+PANICS = {
+    1: "double free: free_twice frees memory that free_twice has freed",
+    2: "write to freed memory: byte 20 of 40, allocated by write_after_free and freed by write_after_free",
+    3: r"page fault reading address 0xfbfbfbfb\n.*\n.* read_after_free",
+    4: "overrun: a write went past the 40 bytes that write_past_end allocated",
+    5: "double free: release_page_twice frees memory that release_page_twice has freed",
+    6: "write to freed memory: byte 0 of 4096, allocated by write_to_free_page and freed by write_to_free_page",
+    7: r"kernel stack overflow.*\n.*\n.* use_huge_frame",
+    10: "leaked lock: forget_to_unlock took a lock that is still held when the system call returns",
+    11: "deadlock: lock_twice wants a lock that lock_twice took in the same task",
+    12: "deadlock: lock_forwards wants a lock that lock_backwards took in a task that waits for this one",
+    13: "sleeping in an interrupt: doze_in_timer waits",
+}
+
+
+@pytest.mark.parametrize("mistake", [pytest.param(number, marks=() if number == 1 else pytest.mark.full)
+                                     for number in PANICS])
+def test_a_mistake_is_reported_with_its_function(run, mistake):
+    with pytest.raises(Panic) as stop:
+        run(f"kstat check.mistake={mistake}", check=True, timeout=60)
+    assert re.search(PANICS[mistake], str(stop.value))
+
+
+def test_leaks_are_named_and_nothing_else_is(run):
+    result = run("kstat check.leaks=1 check.mistake=8 check.mistake=9 memory.drop_caches=1 check.leaks=0; dmesg",
+                 check=True)
+    assert re.findall(r"check: (leaked [^<]*) <", result.stdout) == [
+        "leaked reference: a vnode, taken by leak_vnode", "leaked memory: allocated by leak_object"]
+
+
+def test_the_ordinary_kernel_has_none_of_it(image):
+    def checkers(check):
+        names = host.run_program("nm", image(None, check=check).with_name("metrix.elf")).decode()
+        return re.findall(r"__wrap_\w+|check_lock_\w+|ledger\w*", names)
+    assert checkers(True) and not checkers(False)
