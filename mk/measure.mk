@@ -6,8 +6,8 @@ $(eval $(call stamp,$(USER_OUT)/measure-sources,MEASURE_SOURCES))
 $(BUILD)/user/bin/measure: $(call user_objects,$(MEASURE_SOURCES)) $(USER_OUT)/measure-sources
 
 .PHONY: measure
-measure: ## with LAB=n (1 to 4), measure that lab before and after, under Bochs
-	@[ -n "$$LAB" ] || { echo 'Say which lab: make measure LAB=1 (or 2, 3, 4)' >&2; exit 2; }
+measure: ## with LAB=n, measure that lab before and after, in an emulator
+	@[ -n "$$LAB" ] || { echo 'Say which lab: make measure LAB=1' >&2; exit 2; }
 	@$(METRIX) measure -- "$$LAB"
 
 -include $(patsubst %.o,%.d,$(call user_objects,$(MEASURE_SOURCES)))

@@ -144,7 +144,10 @@ static void receive(void)
 {
 	start();
 	for (int round = 0; round < 20; round++) {
-		arrive_unattended(round ? 1 + random_below(LEAST_STORED / 2) : LEAST_STORED);
+		/* The first burst may leave the RU with a BLOCK_END in mind, and so room for one frame. */
+		unsigned most = round == 1 ? 1 : LEAST_STORED / 2;
+
+		arrive_unattended(round ? 1 + random_below(most) : LEAST_STORED);
 		require(card.dropped == 0, "32 frames can wait in the card's ring", "%u were dropped",
 		        card.dropped);
 		finish(A_FEW_TICKS);

@@ -88,6 +88,7 @@ void send_frames(unsigned count)
 
 void interface_register(struct interface *interface)
 {
+	memcpy(interface->name, "eth0", sizeof "eth0");
 	stack.interface = interface;
 	salt = random_below(UINT32_MAX);
 }
