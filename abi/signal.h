@@ -50,6 +50,7 @@ typedef uint64_t sigset_t;
 #define SA_NOCLDWAIT 2
 #define SA_SIGINFO 4
 #define SA_RESTORER 0x04000000
+#define SA_ONSTACK 0x08000000
 #define SA_RESTART 0x10000000
 #define SA_NODEFER 0x40000000
 #define SA_RESETHAND 0x80000000
@@ -99,14 +100,20 @@ struct sigcontext {
 	uint32_t oldmask, cr2;
 };
 
+#define SS_ONSTACK 1
+#define SS_DISABLE 2
+#define MINSIGSTKSZ 2048
+
+typedef struct {
+	void *ss_sp;
+	int ss_flags;
+	size_t ss_size;
+} stack_t;
+
 typedef struct ucontext {
 	uint32_t uc_flags;
 	struct ucontext *uc_link;
-	struct {
-		void *ss_sp;
-		int ss_flags;
-		size_t ss_size;
-	} uc_stack;
+	stack_t uc_stack;
 	struct sigcontext uc_mcontext;
 	sigset_t uc_sigmask;
 } ucontext_t;

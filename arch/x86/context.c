@@ -40,6 +40,9 @@ void context_start_program(struct context *context, uintptr_t entry, uintptr_t s
 		.ss = DATA_SELECTOR,
 	};
 	fpu_forget(&context->fpu);
+	context->signal_stack = context->signal_stack_size = 0;
+	if (context->thread_base)
+		thread_segment_set(context->thread_base = 0);
 }
 
 void context_switch(struct context *from, struct context *to)
@@ -48,6 +51,8 @@ void context_switch(struct context *from, struct context *to)
 	/* Loading a directory empties the TLB, so it is worth avoiding. */
 	if (to->page_directory && to->page_directory != paging_loaded_directory)
 		paging_load(to->page_directory);
+	if (to->thread_base != from->thread_base)
+		thread_segment_set(to->thread_base);
 	fpu_switch(&to->fpu);
 #ifdef PROFILE
 	struct probe_position kept = { 0 };

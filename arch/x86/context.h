@@ -9,6 +9,11 @@ struct context {
 	void *stack_top;
 	uint32_t page_directory; /* physical; 0 in a kernel task, which runs on whichever is loaded */
 	struct fpu_state fpu;
+
+	/* Only programs that were built for Linux set these; see kern/compat/. */
+	uintptr_t thread_base; /* where THREAD_SELECTOR's segment starts */
+	uintptr_t signal_stack;
+	size_t signal_stack_size;
 };
 
 /* A task's user registers are always at the top of its kernel stack. */

@@ -4,7 +4,7 @@
 
 #define TASK_SELECTOR 0x28
 #define DOUBLE_FAULT_SELECTOR 0x30
-#define SEGMENT_COUNT 7
+#define SEGMENT_COUNT 8
 #define GATE_COUNT 256
 
 /* A descriptor's access byte. */
@@ -75,6 +75,12 @@ static void set_flat_segment(unsigned selector, uint8_t access)
 	set_segment(selector, 0, UINT32_MAX >> PAGE_SHIFT, access, LIMIT_IN_PAGES_32_BIT);
 }
 
+void thread_segment_set(uintptr_t base)
+{
+	set_segment(THREAD_SELECTOR, base, UINT32_MAX >> PAGE_SHIFT, DATA_SEGMENT | USER_MAY_USE,
+	            LIMIT_IN_PAGES_32_BIT);
+}
+
 static void set_task_segment(unsigned selector, struct task_segment *task)
 {
 	task->port_map = sizeof *task; /* there is none, so user programs can use no port */
@@ -104,6 +110,7 @@ void descriptors_init(void)
 	set_flat_segment(KERNEL_STACK_SELECTOR, DATA_SEGMENT);
 	set_flat_segment(USER_CODE_SELECTOR, CODE_SEGMENT | USER_MAY_USE);
 	set_flat_segment(DATA_SELECTOR, DATA_SEGMENT | USER_MAY_USE);
+	thread_segment_set(0);
 	set_task_segment(TASK_SELECTOR, &task_segment);
 	set_task_segment(DOUBLE_FAULT_SELECTOR, &double_fault_segment);
 	segments_load(&(struct table_register){ sizeof segments - 1, segments }, TASK_SELECTOR);

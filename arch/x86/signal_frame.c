@@ -29,7 +29,8 @@ struct info_frame { /* for SA_SIGINFO */
 	siginfo_t *info_address;
 	void *context_address;
 	siginfo_t info;
-	uint32_t context_start[offsetof(ucontext_t, uc_mcontext) / sizeof(uint32_t)];
+	uint32_t context_start[offsetof(ucontext_t, uc_stack) / sizeof(uint32_t)];
+	stack_t stack;
 	struct saved_state saved;
 };
 
@@ -63,11 +64,32 @@ static void *place_frame(uintptr_t top, size_t size)
 	return (void *)(ROUND_DOWN(top - size, 16) - sizeof(void *));
 }
 
+stack_t signal_stack_describe(const struct context *context)
+{
+	size_t size = context->signal_stack_size;
+	bool in_use = context_user_frame(context)->esp - context->signal_stack - 1 < size;
+
+	return (stack_t){ (void *)context->signal_stack, in_use ? SS_ONSTACK : size ? 0 : SS_DISABLE, size };
+}
+
+/* Returns the top of the stack for a handler; or 0, where nothing can be written, if that stack is full. */
+static uintptr_t choose_stack(const struct context *context, const struct kernel_sigaction *action)
+{
+	const size_t largest_frame = FPU_IMAGE_SIZE + sizeof(struct info_frame) + 16 + sizeof(void *);
+	uintptr_t top = context_user_frame(context)->esp;
+
+	if (!context->signal_stack_size)
+		return top;
+	if (signal_stack_describe(context).ss_flags == SS_ONSTACK)
+		return top - context->signal_stack < largest_frame ? 0 : top;
+	return action->flags & SA_ONSTACK ? context->signal_stack + context->signal_stack_size : top;
+}
+
 int signal_frame_push(struct context *context, int signal, const struct kernel_sigaction *action,
                       const struct signal_cause *cause, sigset_t mask)
 {
 	struct trap_frame *frame = context_user_frame(context);
-	uintptr_t top = frame->esp;
+	uintptr_t top = choose_stack(context, action);
 	void *fpu_image = NULL;
 
 	if (context->fpu.used) {
@@ -80,12 +102,12 @@ int signal_frame_push(struct context *context, int signal, const struct kernel_s
 
 	if (action->flags & SA_SIGINFO) {
 		struct info_frame *user = place_frame(top, sizeof *user);
-		struct info_frame built = { action->restorer, signal, &user->info, user->context_start,
-			                    .info = { .si_signo = signal,
-			                              .si_code = cause->code,
-			                              .si_pid = cause->source,
-			                              .si_uid = cause->uid,
-			                              .si_status = cause->status } };
+		struct info_frame built = { action->restorer,
+			                    signal,
+			                    &user->info,
+			                    user->context_start,
+			                    .info = signal_describe(signal, cause),
+			                    .stack = signal_stack_describe(context) };
 
 		save_state(&built.saved, frame, fpu_image, mask);
 		if (copy_to_user(user, &built, sizeof built) < 0)

@@ -6,7 +6,8 @@
 #define KERNEL_CODE_SELECTOR 0x08
 #define KERNEL_STACK_SELECTOR 0x10
 #define USER_CODE_SELECTOR 0x1b
-#define DATA_SELECTOR 0x23 /* one flat segment serves user and kernel data; paging protects the kernel */
+#define DATA_SELECTOR 0x23   /* one flat segment serves user and kernel data; paging protects the kernel */
+#define THREAD_SELECTOR 0x3b /* the same, but starting at a program's thread-local variables */
 
 enum trap_vector {
 	TRAP_DIVIDE = 0,
@@ -53,6 +54,9 @@ static inline uintptr_t page_fault_address(void)
 
 /* Loads the segment, task and interrupt tables. */
 void descriptors_init(void);
+
+/* Takes effect when %gs is next loaded, as it is on every way back to user mode. */
+void thread_segment_set(uintptr_t base);
 
 /* Makes the interrupt table read-only, against the Pentium's F00F bug. */
 void descriptors_protect(void);

@@ -10,6 +10,8 @@
 
 #define DEFAULT_UMASK 022
 
+void (*descriptor_closing)(const struct file *file);
+
 struct files *files_create(struct vnode *directory)
 {
 	struct files *files = heap_alloc(sizeof *files);
@@ -73,11 +75,18 @@ struct files *files_copy(const struct files *files)
 	return copy;
 }
 
+static void close_file(const struct files *files, struct file *file)
+{
+	if (descriptor_closing && files == current->files)
+		descriptor_closing(file);
+	file_release(file);
+}
+
 void files_destroy(struct files *files)
 {
 	for (unsigned fd = 0; fd < files->count; fd++)
 		if (files->table[fd])
-			file_release(files->table[fd]);
+			close_file(files, files->table[fd]);
 	vnode_release(files->directory);
 	free_table(files);
 	heap_free(files);
@@ -126,7 +135,7 @@ int descriptor_close(int fd)
 	files->first_free = MIN(files->first_free, (unsigned)fd);
 	while (files->count > 0 && !files->table[files->count - 1])
 		files->count--;
-	file_release(file);
+	close_file(files, file);
 	return 0;
 }
 

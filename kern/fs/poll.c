@@ -13,11 +13,7 @@ struct watch {
 	struct watch *next;
 };
 
-/*
- * Returns the events that hold and are of interest. If none do, it adds a watch to the chain, unless that is
- * null.
- */
-static int poll_one(const struct pollfd *request, struct watch **watches)
+int poll_one(const struct pollfd *request, struct watch **watches)
 {
 	struct file *file = descriptor_file(request->fd);
 	struct wait_queue *queue = NULL;
@@ -46,8 +42,9 @@ static int poll_one(const struct pollfd *request, struct watch **watches)
 	return events;
 }
 
-static int poll_all(struct pollfd *user_fds, unsigned count, struct watch **watches)
+static int poll_all(void *requests, unsigned count, struct watch **watches)
 {
+	struct pollfd *user_fds = requests;
 	int ready = 0;
 
 	for (unsigned i = 0; i < count; i++) {
@@ -77,14 +74,14 @@ static int wait_for_any(const struct watch *watch, uint64_t deadline)
 	return error;
 }
 
-int poll_descriptors(struct pollfd *user_fds, unsigned count, uint64_t deadline)
+int poll_until(poll_scanner *scan, void *requests, unsigned count, uint64_t deadline)
 {
 	int result = 0;
 
 	while (result == 0) {
 		struct watch *watches = NULL;
 
-		result = poll_all(user_fds, count, &watches);
+		result = scan(requests, count, &watches);
 		if (result == 0)
 			result = wait_for_any(watches, deadline);
 		for (struct watch *next; watches; watches = next) {
@@ -94,4 +91,9 @@ int poll_descriptors(struct pollfd *user_fds, unsigned count, uint64_t deadline)
 		}
 	}
 	return result == -ETIMEDOUT ? 0 : result;
+}
+
+int poll_descriptors(struct pollfd *user_fds, unsigned count, uint64_t deadline)
+{
+	return poll_until(poll_all, user_fds, count, deadline);
 }

@@ -24,6 +24,9 @@ static void inherit_registers(struct context *child, struct context *parent)
 		fpu_save(&parent->fpu);
 		child->fpu = parent->fpu;
 	}
+	child->thread_base = parent->thread_base;
+	child->signal_stack = parent->signal_stack;
+	child->signal_stack_size = parent->signal_stack_size;
 	context_prepare(child, NULL);
 }
 

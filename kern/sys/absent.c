@@ -11,3 +11,8 @@ static int absent(void)
 
 #define SYSCALL(number, name, ...) int sys_##name(void) __attribute__((weak, alias("absent")));
 #include "kern/sys/syscalls.def"
+
+__attribute__((weak)) int fcntl_lock(void)
+{
+	return -EINVAL;
+}

@@ -194,14 +194,11 @@ int sys_lchown32(const char *path, uid_t uid, gid_t gid)
 	return change_owners(path, TO_ENTRY, uid, gid);
 }
 
-int sys_utimensat_time64(int dirfd, const char *path, const struct timespec *times, int flags)
+int set_times_at(int dirfd, const char *path, const struct timespec wanted[2], int flags)
 {
-	struct timespec wanted[2] = { { .tv_nsec = UTIME_NOW }, { .tv_nsec = UTIME_NOW } };
 	bool by_descriptor = !path && dirfd != AT_FDCWD;
 	struct vnode *vnode;
 
-	if (times && copy_from_user(wanted, times, sizeof wanted) < 0)
-		return -EFAULT;
 	if (wanted[0].tv_nsec == UTIME_OMIT && wanted[1].tv_nsec == UTIME_OMIT)
 		return 0;
 	if (flags & ~(by_descriptor ? 0 : AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH))
@@ -213,4 +210,13 @@ int sys_utimensat_time64(int dirfd, const char *path, const struct timespec *tim
 		vnode_release(vnode);
 	}
 	return error;
+}
+
+int sys_utimensat_time64(int dirfd, const char *path, const struct timespec *times, int flags)
+{
+	struct timespec wanted[2] = { { .tv_nsec = UTIME_NOW }, { .tv_nsec = UTIME_NOW } };
+
+	if (times && copy_from_user(wanted, times, sizeof wanted) < 0)
+		return -EFAULT;
+	return set_times_at(dirfd, path, wanted, flags);
 }

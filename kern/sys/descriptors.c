@@ -145,7 +145,7 @@ int sys_fcntl64(int fd, int command, uintptr_t argument)
 		file->flags = (file->flags & ~CHANGEABLE_FLAGS) | (argument & CHANGEABLE_FLAGS);
 		return 0;
 	default:
-		return -EINVAL;
+		return fcntl_lock(file, command, (void *)argument);
 	}
 }
 

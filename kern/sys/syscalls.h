@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "abi/compat.h"
 #include "abi/fcntl.h"
 #include "abi/poll.h"
 #include "abi/resource.h"
@@ -15,6 +16,11 @@
 #define SYSCALL(number, name, ...) int sys_##name(__VA_ARGS__);
 #include "kern/sys/syscalls.def"
 #undef SYSCALL
+
+/* Shared with kern/compat/: utimensat once its times are fetched, and the commands of fcntl that lock. */
+struct file;
+int set_times_at(int dirfd, const char *path, const struct timespec wanted[2], int flags);
+int fcntl_lock(const struct file *file, int command, struct flock64 *user);
 
 #define SYSCALL_TABLE_SIZE 448
 

@@ -131,6 +131,21 @@ static int append(struct inode *inode, const char *user, size_t count, off_t off
 	return error;
 }
 
+/* Only storing the inode cleans these pages, so the flusher's throttle does not cover them. */
+static int limit_held_back(struct inode *inode)
+{
+	return cache_held_back > HELD_BACK_LIMIT && inode->map.dirty_count > 0 ? ufs_store(&inode->vnode) : 0;
+}
+
+int ufs_fill_mapped_hole(struct vnode *file, off_t offset)
+{
+	int error = ufs_may_change(volume_of(file));
+
+	if (!error)
+		error = limit_held_back(inode_of(file));
+	return error ? error : ufs_fill_hole(inode_of(file), offset);
+}
+
 int ufs_write(struct vnode *file, const void *user, size_t count, off_t offset)
 {
 	const struct volume *volume = volume_of(file);
@@ -144,9 +159,7 @@ int ufs_write(struct vnode *file, const void *user, size_t count, off_t offset)
 		return -EFBIG;
 	count = MIN(count, volume->largest_file - offset);
 
-	/* Only storing the inode cleans these, so the flusher's throttle does not cover them. */
-	if (cache_held_back > HELD_BACK_LIMIT && inode->map.dirty_count > 0)
-		error = ufs_store(file);
+	error = limit_held_back(inode);
 	vnode_mark_modified(file);
 
 	while (!error && done < count && !(error = ufs_may_change(volume))) {

@@ -27,6 +27,7 @@ static const struct vnode_ops operations = {
 	.read = ufs_read,
 	.write = ufs_write,
 	.truncate = ufs_truncate,
+	.fill_hole = ufs_fill_mapped_hole,
 	.sync = ufs_fsync,
 	.lookup = ufs_lookup,
 	.list = ufs_list,
@@ -234,7 +235,8 @@ int ufs_store(struct vnode *vnode)
 
 	if (!volume->stopped && volume->mount.disk->mounted_writable)
 		return store(inode_of(vnode), false);
-	/* The inode never can be stored, and must not stay in memory for that. Overwritten data may be saved.
+	/*
+	 * The inode never can be stored, and must not stay in memory for that. Overwritten data may be saved.
 	 */
 	cache_write_object(&vnode->object);
 	vnode_mark_clean(vnode);

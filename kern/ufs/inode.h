@@ -81,4 +81,5 @@ int ufs_fill_hole(struct inode *inode, off_t offset);
 
 int ufs_read(struct vnode *file, void *user, size_t count, off_t offset);
 int ufs_write(struct vnode *file, const void *user, size_t count, off_t offset);
+int ufs_fill_mapped_hole(struct vnode *file, off_t offset);
 int ufs_truncate(struct vnode *file, off_t size);

@@ -268,3 +268,12 @@ void cache_truncate(struct object *object, off_t size)
 		cache_forget_changes(page, ((kept - 1) >> CACHE_SECTOR_SHIFT) + 1);
 	}
 }
+
+void cache_zero_tail(struct object *object, off_t size)
+{
+	uint32_t kept = size & (PAGE_SIZE - 1);
+	const struct page *page = kept > 0 ? look_up(object, size >> PAGE_SHIFT) : NULL;
+
+	if (page && page->transfer != PAGE_READING)
+		memset((char *)page_data(page) + kept, 0, PAGE_SIZE - kept);
+}

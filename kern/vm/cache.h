@@ -37,6 +37,7 @@ struct object {
 	struct backing *backing;
 	uint32_t hash_seed;
 	struct list pages;
+	uint32_t mappers; /* calls of mmap() that are still in effect */
 
 	/* For writeback.c. */
 	struct list dirty_pages; /* oldest first */
@@ -69,6 +70,9 @@ void cache_wait_for_page(struct page *page);
  */
 void cache_discard(struct object *object, uint32_t index);
 void cache_truncate(struct object *object, off_t size);
+
+/* A mapping can store beyond a file's end, in its last page. This makes those bytes zero again. */
+void cache_zero_tail(struct object *object, off_t size);
 
 /* For the page allocator: the last reference to a page that has an object has gone. */
 void cache_page_unused(struct page *page);

@@ -68,6 +68,22 @@ static int map_from_file(struct address_space *space, const struct region *regio
 	return error;
 }
 
+static int map_from_source(struct address_space *space, const struct region *region, uintptr_t address,
+                           bool write)
+{
+	uint32_t index = region->first_index + (address - region->start) / PAGE_SIZE;
+	struct page *page;
+	int error = region->source->get_page(region->source, index, write && region->shared, &page);
+
+	if (error)
+		return error;
+	if (region->shared || !write)
+		return mapping_set(space, address, page, write);
+	error = map_private(space, region, address, page, PAGE_SIZE);
+	page_release(page);
+	return error;
+}
+
 static int make_writable(struct address_space *space, const struct region *region, uintptr_t address,
                          pte_t *pte)
 {
@@ -93,7 +109,7 @@ int space_fault(struct address_space *space, uintptr_t address, bool write)
 	const struct region *region = find_region(space, address);
 	if (!region)
 		return -EFAULT;
-	if (write && !region->writable)
+	if (write ? !region->writable : region->inaccessible)
 		return -EACCES;
 
 	pte_t *pte = paging_find(space->directory, address);
@@ -102,6 +118,8 @@ int space_fault(struct address_space *space, uintptr_t address, bool write)
 		return map_from_file(space, region, address, write);
 
 	current->usage.minor_faults++;
+	if (region->source && (!mapped || region->shared))
+		return map_from_source(space, region, address, write);
 	if (mapped)
 		return write ? make_writable(space, region, address, pte) : 0;
 	zero_faults++;

@@ -152,3 +152,48 @@ void mappings_release_cached(bool all)
 				release_cached(space, region, all);
 	paging_load(paging_loaded_directory); /* the processor marks a page accessed only on a TLB miss */
 }
+
+/* An entry that is not present still holds its page. */
+void mappings_restrict(struct address_space *space, const struct region *region)
+{
+	pte_t *pte;
+
+	for (uintptr_t at = region->start; (pte = mapping_next(space, &at, region->end)); at += PAGE_SIZE)
+		*pte = (*pte & ~(PTE_PRESENT | PTE_WRITABLE)) | (region->inaccessible ? 0 : PTE_PRESENT);
+	paging_load(paging_loaded_directory);
+}
+
+/* Where the region has the object's page `index`, or else its nearer end. */
+static uintptr_t address_of(const struct region *region, uint64_t index)
+{
+	if (index < region->first_index)
+		return region->start;
+	return MIN(region->start + (index - region->first_index) * PAGE_SIZE, region->end);
+}
+
+void mappings_write_protect(const struct page *page)
+{
+	list_for_each (struct address_space, space, &all_spaces, link) {
+		list_for_each (struct region, region, &space->regions, link) {
+			if (!region->shared || region->object != page->object)
+				continue;
+
+			uintptr_t at = address_of(region, page->index);
+			pte_t *pte = mapping_next(space, &at, address_of(region, page->index + 1ull));
+			if (pte) {
+				*pte &= ~PTE_WRITABLE;
+				tlb_forget(at);
+			}
+		}
+	}
+}
+
+void mappings_truncate(const struct object *object, off_t size)
+{
+	uint64_t pages_left = (size + PAGE_SIZE - 1) >> PAGE_SHIFT;
+
+	list_for_each (struct address_space, space, &all_spaces, link)
+		list_for_each (struct region, region, &space->regions, link)
+			if (region->object == object)
+				mappings_remove(space, address_of(region, pages_left), region->end);
+}

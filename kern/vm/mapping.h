@@ -36,3 +36,13 @@ void mappings_release_cached(bool all);
 
 /* Gives back the tables that are kept for the next allocation. */
 void mappings_trim(void);
+
+/*
+ * The rest are for regions that mmap() or mprotect() made. This takes writing away from a region's pages,
+ * until a fault gives it back; and all access, for as long as the region is inaccessible.
+ */
+void mappings_restrict(struct address_space *space, const struct region *region);
+
+/* In every space: makes the next write to a page of the cache fault; unmaps what lies beyond a file's end. */
+void mappings_write_protect(const struct page *page);
+void mappings_truncate(const struct object *object, off_t size);

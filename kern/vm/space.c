@@ -34,7 +34,7 @@ void space_release(struct address_space *space)
 #endif
 	mappings_destroy(space);
 	list_for_each_safe (struct region, region, &space->regions, link)
-		heap_free(region);
+		region_free(region);
 	heap_free(space);
 }
 
@@ -45,8 +45,16 @@ struct region *space_add_region(struct address_space *space, const struct region
 	if (added) {
 		*added = *region;
 		list_append(&space->regions, &added->link);
+		if (added->source)
+			added->source->references++;
 	}
 	return added;
+}
+
+void region_free(struct region *region)
+{
+	page_source_release(region->source);
+	heap_free(region);
 }
 
 /* Gives `child` the page that its parent's `pte` maps, or a copy. */
@@ -82,10 +90,14 @@ static int inherit_region(struct address_space *child, const struct address_spac
 		child->heap = copy;
 	if (region == parent->stack)
 		child->stack = copy;
+	if (region->shared) /* its faults will find the same pages */
+		return 0;
 
 	for (uintptr_t at = region->start; (pte = mapping_next(parent, &at, region->end)); at += PAGE_SIZE)
 		if (inherit_page(child, at, pte, on_write) < 0)
 			return -ENOMEM;
+	if (copy->inaccessible)
+		mappings_restrict(child, copy);
 	return 0;
 }
 
@@ -111,11 +123,12 @@ struct address_space *space_copy(struct address_space *space, bool on_write)
 void space_set_break(struct address_space *space, uintptr_t address)
 {
 	struct region *heap = space->heap;
+	const struct region *above = list_first(&heap->link, struct region, link);
 
 	/*
 	 * Pages are found only when touched; but with no swap, a heap larger than memory is a sure mistake.
 	 */
-	if (address < heap->start || address > STACK_FLOOR ||
+	if (address < heap->start || address > MIN(above->start, STACK_FLOOR) ||
 	    (address - heap->start) / PAGE_SIZE > pages_total)
 		return;
 

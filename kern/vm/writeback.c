@@ -11,6 +11,7 @@
 #include "kern/core/kstat.h"
 #include "kern/core/task.h"
 #include "kern/vm/cache.h"
+#include "kern/vm/mapping.h"
 
 #define WRITE_ATTEMPTS 4 /* a page that can never be written must not fill memory for ever */
 
@@ -46,6 +47,8 @@ static void leave_dirty_list(struct page *page)
 {
 	struct object *object = page->object;
 
+	if (object->mappers)
+		mappings_write_protect(page);
 	page->dirty = 0;
 	list_remove(&page->link);
 	if (object->pager->holds_back)

@@ -8,6 +8,7 @@ from pathlib import Path
 # From the top down. Those in one row may not use each other.
 LAYERS = [
     ("kern/main.c",),
+    ("kern/compat/",),
     ("kern/sys/", "drivers/"),
     ("kern/tty/",),
     ("kern/net/",),

@@ -1,0 +1,227 @@
+/* Other forms of the calls on files. Most only rearrange their arguments for one in kern/sys/. */
+#include "kern/fs/attributes.h"
+#include "kern/fs/descriptor.h"
+#include "kern/fs/namei.h"
+#include "kern/fs/permission.h"
+#include "kern/fs/regular.h"
+#include "kern/sys/syscalls.h"
+
+static int transfer(int fd, void *buffer, size_t count, bool write)
+{
+	return write ? sys_write(fd, buffer, count) : sys_read(fd, buffer, count);
+}
+
+static bool has_input(struct file *file)
+{
+	struct wait_queue *queue;
+	uint32_t saved = interrupts_save();
+	bool ready = !file->ops->poll || (file->ops->poll(file, &queue) & POLLIN);
+
+	interrupts_restore(saved);
+	return ready;
+}
+
+static int check_vector(const struct iovec *vector, int count)
+{
+	struct iovec part;
+
+	if (count < 0 || count > IOV_MAX)
+		return -EINVAL;
+	for (int i = 0; i < count; i++) {
+		if (copy_from_user(&part, &vector[i], sizeof part) < 0)
+			return -EFAULT;
+		if (part.iov_len > INT32_MAX)
+			return -EINVAL;
+	}
+	return 0;
+}
+
+/* Each part is a transfer of its own. Once a read has something, it does not wait for more. */
+static int transfer_vector(int fd, const struct iovec *vector, int count, bool write)
+{
+	struct file *file = descriptor_file(fd);
+	int done = 0, result = !file || !(write ? file->writable : file->readable)
+	                               ? -EBADF
+	                               : check_vector(vector, count);
+
+	for (int i = 0; result >= 0 && i < count && (write || done == 0 || has_input(file)); i++) {
+		struct iovec part;
+
+		result = copy_from_user(&part, &vector[i], sizeof part);
+		if (result < 0 || part.iov_len == 0)
+			continue;
+		result = transfer(fd, part.iov_base, MIN(part.iov_len, (size_t)(INT32_MAX - done)), write);
+		done += MAX(result, 0);
+		if ((size_t)result != part.iov_len)
+			break;
+	}
+	return done > 0 ? done : result;
+}
+
+int sys_readv(int fd, const struct iovec *vector, int count)
+{
+	return transfer_vector(fd, vector, count, false);
+}
+
+int sys_writev(int fd, const struct iovec *vector, int count)
+{
+	return transfer_vector(fd, vector, count, true);
+}
+
+static int transfer_at(int fd, void *buffer, size_t count, off_t offset, bool write)
+{
+	struct file *file = descriptor_file(fd);
+
+	if (offset < 0 || offset > INT64_MAX - count)
+		return -EINVAL;
+	if (!file)
+		return -EBADF;
+	if (!file->ops->size && !file->ops->ignores_seeks)
+		return -ESPIPE;
+	if (!(write ? file->writable : file->readable))
+		return -EBADF;
+
+	/* Others may use the offset while we wait for the disk, so such a transfer gets a copy of the file.
+	 */
+	struct file copy = *file;
+	if (file->ops == &regular_file_ops || file->ops == &raw_disk_ops) {
+		copy.offset = offset;
+		count = MIN(count, ROUND_DOWN(INT32_MAX, PAGE_SIZE));
+		return write ? file->ops->write(&copy, buffer, count) : file->ops->read(&copy, buffer, count);
+	}
+	file->offset = offset;
+	int result = transfer(fd, buffer, count, write);
+	file->offset = copy.offset;
+	return result;
+}
+
+int sys_pread64(int fd, void *buffer, size_t count, uint32_t offset_low, uint32_t offset_high)
+{
+	return transfer_at(fd, buffer, count, (uint64_t)offset_high << 32 | offset_low, false);
+}
+
+int sys_pwrite64(int fd, const void *buffer, size_t count, uint32_t offset_low, uint32_t offset_high)
+{
+	return transfer_at(fd, (void *)buffer, count, (uint64_t)offset_high << 32 | offset_low, true);
+}
+
+int sys_fdatasync(int fd)
+{
+	return sys_fsync(fd);
+}
+
+int sys_truncate64(const char *path, uint32_t size_low, uint32_t size_high)
+{
+	off_t size = (uint64_t)size_high << 32 | size_low;
+	struct vnode *vnode;
+	int error = size < 0 ? -EINVAL : namei(path, TO_FILE, &vnode);
+
+	if (error)
+		return error;
+	if (!S_ISREG(vnode->mode))
+		error = S_ISDIR(vnode->mode) ? -EISDIR : -EINVAL;
+	else if (!(error = permission_check(vnode, MAY_WRITE)) && vnode->executors > 0)
+		error = -ETXTBSY;
+	if (!error) {
+		vnode->writers++; /* keeps exec out meanwhile */
+		error = attributes_set_size(vnode, size);
+		vnode->writers--;
+	}
+	vnode_release(vnode);
+	return error;
+}
+
+/* Pipes and sockets have no vnode, and so no mode or owner to change. */
+int sys_fchmod(int fd, mode_t mode)
+{
+	const struct file *file = descriptor_file(fd);
+
+	return !file ? -EBADF : file->vnode ? attributes_set_mode(file->vnode, mode) : -EINVAL;
+}
+
+int sys_fchown32(int fd, uid_t uid, gid_t gid)
+{
+	const struct file *file = descriptor_file(fd);
+
+	return !file ? -EBADF : file->vnode ? attributes_set_owners(file->vnode, uid, gid) : -EINVAL;
+}
+
+/* Takes over the caller's reference. */
+static void set_directory(struct vnode *directory)
+{
+	struct vnode *old = current->files->directory;
+
+	current->files->directory = directory;
+	vnode_release(old);
+}
+
+int sys_fchdir(int fd)
+{
+	const struct file *file = descriptor_file(fd);
+	int error = !file ? -EBADF : file->vnode ? permission_to_search(file->vnode) : -ENOTDIR;
+
+	if (!error)
+		set_directory(vnode_hold(file->vnode));
+	return error;
+}
+
+/* No other process sees our working directory, so a call that starts elsewhere just goes there and back. */
+static int visit(int dirfd, const char *path)
+{
+	char first;
+
+	if (copy_from_user(&first, path, 1) < 0)
+		return -EFAULT;
+	return dirfd == AT_FDCWD || first == '/' || first == '\0' ? 0 : sys_fchdir(dirfd);
+}
+
+int sys_openat(int dirfd, const char *path, int flags, mode_t mode)
+{
+	struct vnode *home = vnode_hold(current->files->directory);
+	int result = visit(dirfd, path);
+
+	if (result == 0)
+		result = sys_open(path, flags, mode);
+	set_directory(home);
+	return result;
+}
+
+int sys_mknodat(int dirfd, const char *path, mode_t mode, dev_t device)
+{
+	struct vnode *home = vnode_hold(current->files->directory);
+	int error = visit(dirfd, path);
+
+	if (!error)
+		error = sys_mknod(path, mode, device);
+	set_directory(home);
+	return error;
+}
+
+int sys_pipe2(int *fds, int flags)
+{
+	if (flags & ~(O_CLOEXEC | O_NONBLOCK))
+		return -EINVAL;
+
+	/* These are the two that pipe will choose. */
+	int reader = descriptor_find_free(0), writer = reader < 0 ? reader : descriptor_find_free(reader + 1);
+	int error = writer < 0 ? writer : sys_pipe(fds);
+	if (error)
+		return error;
+	descriptor_file(reader)->flags |= flags & O_NONBLOCK;
+	descriptor_file(writer)->flags |= flags & O_NONBLOCK;
+	descriptor_set_close_on_exec(reader, flags & O_CLOEXEC);
+	descriptor_set_close_on_exec(writer, flags & O_CLOEXEC);
+	return 0;
+}
+
+int sys_utimensat(int dirfd, const char *path, const struct timespec32 *times, int flags)
+{
+	struct timespec32 given[2] = { { .tv_nsec = UTIME_NOW }, { .tv_nsec = UTIME_NOW } };
+
+	if (times && copy_from_user(given, times, sizeof given) < 0)
+		return -EFAULT;
+
+	struct timespec wanted[2] = { { given[0].tv_sec, given[0].tv_nsec, 0 },
+		                      { given[1].tv_sec, given[1].tv_nsec, 0 } };
+	return set_times_at(dirfd, path, wanted, flags);
+}

@@ -1,0 +1,197 @@
+/* The calls that are there for programs built for Linux, apart from those in mappings.c. */
+#include "abi/compat.h"
+
+#include "support/harness.h"
+
+static int lock(int fd, int command, int type, int start, int length)
+{
+	return fcntl(fd, command, &(struct flock64){ type, SEEK_SET, start, length, 0 });
+}
+
+CASE(locks, "a lock keeps others from its range, can be split, and ends with any close of the file")
+{
+	int fd = open_new("f");
+
+	must(lock(fd, F_SETLK64, F_WRLCK, 0, 30));
+	must(lock(fd, F_SETLK64, F_RDLCK, 10, 10));
+	in_child() {
+		struct flock64 range = { F_RDLCK, SEEK_SET, 10, 0, 0 };
+
+		must(lock(fd, F_SETLK64, F_RDLCK, 10, 10));
+		expect_error(lock(fd, F_SETLK64, F_WRLCK, 19, 1), EAGAIN);
+		expect_error(lock(fd, F_SETLK64, F_RDLCK, 9, 1), EAGAIN);
+		must(fcntl(fd, F_GETLK64, &range));
+		expect(range.l_type == F_WRLCK && range.l_start == 20 && range.l_len == 10);
+		expect_equal(range.l_pid, getppid());
+	}
+	must(lock(fd, F_SETLK64, F_WRLCK, 0, 0));
+	must(close(must(dup(fd))));
+	in_child()
+		must(lock(fd, F_SETLK64, F_WRLCK, 0, 0));
+	expect_error(lock(must(open("f", O_RDONLY)), F_SETLK64, F_WRLCK, 0, 0), EBADF);
+}
+
+CASE(lock_waits, "F_SETLKW waits for its turn, unless that would never come")
+{
+	int fd = open_new("f");
+	struct pipe ready = make_pipe();
+
+	must(lock(fd, F_SETLK64, F_WRLCK, 0, 1));
+	spawn(child) {
+		must(lock(fd, F_SETLK64, F_WRLCK, 1, 1));
+		post(ready);
+		must(lock(fd, F_SETLKW64, F_WRLCK, 0, 1));
+	}
+	await(ready);
+	await_state(child, 'S');
+	expect_error(lock(fd, F_SETLKW64, F_WRLCK, 1, 1), EDEADLK);
+	must(lock(fd, F_SETLK64, F_UNLCK, 0, 0));
+	expect_exit(child, 0);
+}
+
+CASE(vectors, "readv and writev skip empty parts, and readv does not wait once it has something")
+{
+	struct pipe ends = make_pipe();
+	char first[5] = "", second[4];
+	struct iovec out[] = { { "ab", 2 }, { NULL, 0 }, { "cd", 2 } },
+	             in[] = { { first, 4 }, { second, 4 } };
+
+	expect_equal(syscall(SYS_writev, ends.writer, out, 3), 4);
+	expect_equal(syscall(SYS_readv, ends.reader, in, 2), 4);
+	expect_text(first, "abcd");
+	expect_error(syscall(SYS_writev, ends.writer, out, -1), EINVAL);
+	expect_error(syscall(SYS_writev, ends.reader, out, 1), EBADF);
+}
+
+CASE(files, "the other forms of the calls on files")
+{
+	int fd = open_new("f"), ends[2];
+	char byte;
+
+	expect_equal(syscall(SYS_pwrite64, fd, "xy", 2, 5, 0), 2);
+	expect_equal(syscall(SYS_pread64, fd, &byte, 1, 6, 0), 1);
+	expect(byte == 'y' && lseek(fd, 0, SEEK_CUR) == 0);
+	must(syscall(SYS_truncate64, "f", 3, 0));
+	must(syscall(SYS_fchmod, fd, 0600));
+	must(syscall(SYS_utimensat, fd, NULL, (int[]){ 1, 0, 2, 0 }, 0));
+	expect(status_of("f").st_size == 3 && status_of("f").st_mtime == 2 && permissions_of("f") == 0600);
+
+	make_directory("d");
+	int directory = must(open("d", O_RDONLY));
+	must(syscall(SYS_openat, directory, "new", O_CREAT, 0644));
+	must(syscall(SYS_mknodat, directory, "fifo", S_IFIFO | 0644, 0));
+	expect(exists("d/new") && exists("d/fifo"));
+	expect_error(syscall(SYS_openat, fd, "new", O_RDONLY), ENOTDIR);
+
+	must(syscall(SYS_pipe2, ends, O_CLOEXEC | O_NONBLOCK));
+	expect_equal(fcntl(ends[1], F_GETFD), FD_CLOEXEC);
+	expect_error(read(ends[0], &byte, 1), EAGAIN);
+	expect_error(syscall(SYS_pread64, ends[0], &byte, 1, 0, 0), ESPIPE);
+}
+
+CASE(select, "select waits for a descriptor or for its time, and leaves only the ready ones")
+{
+	struct pipe ends = make_pipe();
+	struct timeval time = { 0, 20 * MILLISECOND };
+	uint32_t readers = 1u << ends.reader;
+
+	expect_equal(syscall(SYS__newselect, 32, &readers, NULL, NULL, &time), 0);
+	expect(readers == 0 && time.tv_usec == 0);
+	spawn(child)
+		post(ends);
+	readers = 1u << ends.reader;
+	expect_equal(syscall(SYS__newselect, 32, &readers, NULL, NULL, NULL), 1);
+	expect_equal(readers, 1u << ends.reader);
+	expect_exit(child, 0);
+	must(close(ends.reader));
+	expect_error(syscall(SYS__newselect, 32, &readers, NULL, NULL, NULL), EBADF);
+}
+
+static int thread_word(void)
+{
+	int word;
+
+	__asm__ volatile("movl %%gs:0, %0" : "=r"(word));
+	return word;
+}
+
+static void set_thread_word(const int *word)
+{
+	struct user_desc segment = { -1, (uintptr_t)word, 0xfffff, USER_DESC_FLAT };
+
+	must(syscall(SYS_set_thread_area, &segment));
+	__asm__ volatile("movw %w0, %%gs" : : "r"(segment.entry_number * 8 + 3));
+}
+
+CASE(thread_area, "each process has its own base for %gs, which fork copies")
+{
+	static const int words[] = { 11, 22 };
+
+	set_thread_word(&words[0]);
+	in_child() {
+		expect_equal(thread_word(), 11);
+		set_thread_word(&words[1]);
+		expect_equal(thread_word(), 22);
+	}
+	expect_equal(thread_word(), 11);
+}
+
+CASE(clone, "clone forks and tells the child its pid, and refuses what makes no sense")
+{
+	int stored = 0;
+	pid_t child = must(
+	        syscall(SYS_clone, CLONE_CHILD_SETTID | CLONE_CHILD_CLEARTID | SIGCHLD, 0, 0, 0, &stored));
+
+	if (child == 0)
+		_exit(stored != getpid());
+	expect_exit(child, 0);
+	expect_equal(stored, 0);
+	expect_error(syscall(SYS_clone, 0x10000, 0, 0, 0, 0), EINVAL); /* a thread with memory of its own */
+}
+
+static char signal_stack[32 * KB];
+
+static void report_stack(int number)
+{
+	char here;
+	stack_t now;
+
+	syscall(SYS_sigaltstack, NULL, &now);
+	_exit((uintptr_t)&here - (uintptr_t)signal_stack < sizeof signal_stack && now.ss_flags == SS_ONSTACK
+	              ? number
+	              : 1);
+}
+
+CASE(signal_stack, "a handler with SA_ONSTACK runs even when the stack pointer is useless")
+{
+	expect_error(syscall(SYS_sigaltstack, &(stack_t){ signal_stack, 0, 100 }, NULL), ENOMEM);
+	must(syscall(SYS_sigaltstack, &(stack_t){ signal_stack, 0, sizeof signal_stack }, NULL));
+	set_action(SIGSEGV, report_stack, SA_ONSTACK);
+	spawn(child)
+		__asm__ volatile("xorl %esp, %esp; pushl %eax");
+	expect_exit(child, SIGSEGV);
+}
+
+CASE(signal_wait, "rt_sigtimedwait takes a blocked signal, or gives up")
+{
+	sigset_t set = SIGNAL_BIT(SIGALRM);
+
+	block_signal(SIGALRM);
+	expect_error(syscall(SYS_rt_sigtimedwait, &set, NULL, (int[]){ 0, 1 }, sizeof set), EAGAIN);
+	syscall(SYS_alarm, 5);
+	expect_equal(syscall(SYS_alarm, 0), 5);
+	set_timer(20 * MILLISECOND, 0);
+	expect_equal(syscall(SYS_rt_sigtimedwait, &set, NULL, NULL, sizeof set), SIGALRM);
+	expect(is_blocked(SIGALRM));
+}
+
+CASE(identities, "setresuid lets anyone but root only rearrange the ids that it has", .needs = ROOT)
+{
+	in_child() {
+		must(syscall(SYS_setresuid32, ALICE, BOB, ALICE));
+		expect_error(syscall(SYS_setresuid32, -1, 0, -1), EPERM);
+		expect_error(syscall(SYS_setresgid32, STAFF, -1, -1), EPERM);
+		must(syscall(SYS_setresuid32, BOB, ALICE, -1));
+		expect(getuid() == BOB && geteuid() == ALICE);
+	}
+}
