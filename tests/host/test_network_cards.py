@@ -24,7 +24,7 @@ SCENARIOS = {
 FAULTS = [
     ("pro100_chip.c", "RESET_US 20", "RESET_US 5", "send", "20 us after a reset"),
     ("pro100_chip.c", "HALF_CLOCK_US 4", "HALF_CLOCK_US 1", "send", "EEPROM gets 4 us"),
-    ("pro100_chip.c", "WIDEST_ADDRESS 8", "WIDEST_ADDRESS 6", "large-eeprom", "the driver finds the card"),
+    ("pro100_chip.c", "WIDEST_ADDRESS 8", "WIDEST_ADDRESS 6", "large-eeprom", "own address"),
     ("pro100_chip.c", "MDI_POLLS 200", "MDI_POLLS 0", "send", "MDI is ready"),
     ("pro100_chip.c", "PHY_ADDRESSES 32", "PHY_ADDRESSES 2", "large-eeprom", "MII mode"),
     ("pro100_chip.c", "if (!pro100_await_acceptance(chip))", "if (0)", "send", "reads 0 before"),
@@ -42,7 +42,7 @@ FAULTS = [
     ("ne2000.c", "if (chip->is_sending || ", "if (", "traffic", "left alone until"),
     ("ne2000.c", "NE_SEND_LENGTH, length", "NE_SEND_LENGTH, length - 4", "dead-line", "expected: "),
     ("ne2000.c", "await_cause(chip, NE_REMOTE_DONE)", "true", "traffic", "remote DMA is done"),
-    ("ne2000.c", "if (length % 2)", "if (0)", "traffic", "exactly its count"),
+    ("ne2000.c", "if (length % 2)", "if (0)", "traffic", "remote DMA"),
     ("ne2000.c", "i < 3", "i < 1", "errors", "counters are read"),
 ]
 
