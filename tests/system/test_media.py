@@ -250,7 +250,7 @@ def test_rows_that_need_a_cold_disk_refuse_a_ram_disk(metrix):
 @full
 @pytest.mark.parametrize("lab", [1, 2, 3, 4])
 def test_every_lab_can_be_measured_from_a_floppy_in_4_megabytes(metrix, lab):
-    done = metrix("run", "--boot", "floppy", "--mem", 4, "--", f"measure -t {lab}")
+    done = metrix("run", "--emu", "qemu", "--boot", "floppy", "--mem", 4, "--", f"measure -t {lab}")
     assert done.returncode == 0 and f"of commit {current_commit()}".encode() in done.stdout, done.stdout
 
 
