@@ -24,10 +24,10 @@
 COUNTER(inodes_stored, "ufs.inodes_stored", "inodes copied back to their disk blocks");
 
 static const struct vnode_ops operations = {
+	.fill_hole = ufs_fill_mapped_hole,
 	.read = ufs_read,
 	.write = ufs_write,
 	.truncate = ufs_truncate,
-	.fill_hole = ufs_fill_mapped_hole,
 	.sync = ufs_fsync,
 	.lookup = ufs_lookup,
 	.list = ufs_list,
