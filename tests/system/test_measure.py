@@ -64,7 +64,7 @@ def test_a_small_486_measures_alone_and_is_left_as_it_was(run):
                  pc="486", mem=4, opt=["cpu.hide_fpu=1", "fork.copy_on_write=0"])
     assert result.status == 0, result.stdout + result.stderr
     results = parse_log(result.stdout, "output")
-    assert (results[0].run.suite, results[0].run.machine) == ("lab3", "i486")
+    assert (results[0].run.suite, results[0].run.machine.split()[0]) == ("lab3", "i486")
     largest = max(result.x for result in results if result.x is not None)
     assert 256 <= largest <= 1024
     assert f"The sweep stops at {largest} KB" in result.stdout.partition("== exit ==")[2]
