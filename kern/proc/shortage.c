@@ -1,6 +1,7 @@
 /*
  * There is no swap, and a page fault cannot return ENOMEM, so some process has to go. The one that asks for
- * the last page is seldom the one that took the rest; we kill the largest.
+ * the last page is seldom the one that took the rest; we kill the largest. But a user can hold memory
+ * that counts towards no process, in pipes for one, so only root's own need costs root a process.
  */
 #include "kern/proc/shortage.h"
 
@@ -36,6 +37,8 @@ static struct process *choose_victim(bool patient)
 			continue;
 		if (is_doomed(process) && patient)
 			return NULL;
+		if (cred_is_root(&process->task.cred) && !cred_is_root(&current->cred))
+			continue;
 		if (!is_doomed(process) &&
 		    (largest->pid == INIT_PID || space->resident > largest->task.space->resident))
 			largest = process;

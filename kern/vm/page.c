@@ -10,6 +10,7 @@
 
 #define KERNEL_RESERVE 8 /* pages that only tasks which free memory may take */
 #define USER_RESERVE 40  /* pages kept from programs, to leave room for their text and for I/O */
+#define ROOT_RESERVE 64  /* more pages kept from other users, so that root can still run ps and kill */
 
 struct page *page_array;
 uint32_t pages_total, pages_free;
@@ -58,14 +59,19 @@ static struct page *take_page(uint32_t reserve)
 	return page;
 }
 
+static inline uint32_t kept_for_root(void)
+{
+	return cred_is_root(&current->cred) ? 0 : ROOT_RESERVE;
+}
+
 struct page *page_alloc(void)
 {
-	return take_page(current->may_use_reserve ? 0 : KERNEL_RESERVE);
+	return take_page(current->may_use_reserve ? 0 : KERNEL_RESERVE + kept_for_root());
 }
 
 struct page *page_alloc_for_user(void)
 {
-	return take_page(USER_RESERVE);
+	return take_page(USER_RESERVE + kept_for_root());
 }
 
 void page_unused(struct page *page)
