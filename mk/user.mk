@@ -22,7 +22,7 @@ FOLDER_PROGRAMS := $(patsubst %/,$(BUILD)/%,$(sort $(dir $(FOLDER_SOURCES))))
 SCRIPTS := $(patsubst %.sh,$(BUILD)/%,$(sort $(wildcard user/bin/*.sh)))
 PROGRAMS := $(FILE_PROGRAMS) $(FOLDER_PROGRAMS)
 
-GUEST_TEST_SOURCES := $(wildcard tests/guest/*.c)
+GUEST_TEST_SOURCES := $(wildcard tests/guest/*.c tests/faults/*.c)
 GUEST_SUPPORT_SOURCES := $(sort $(wildcard tests/guest/support/*.c))
 GUEST_TESTS := $(GUEST_TEST_SOURCES:%.c=$(BUILD)/%)
 

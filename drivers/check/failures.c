@@ -49,7 +49,8 @@ void failures_end_run(void)
 
 bool allocation_must_fail(void)
 {
-	return must_fail(&allocations_left);
+	/* As in a real shortage, the reserve is still there for those who may use it. */
+	return !current->may_use_reserve && must_fail(&allocations_left);
 }
 
 WRAPPER(int, space_fault, struct address_space *space, uintptr_t address, bool write)

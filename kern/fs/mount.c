@@ -51,6 +51,10 @@ static int end_writing(struct mount *mount)
 		return 0;
 	mount->flags |= MS_RDONLY;
 
+	/* A shortage of memory must not leave a sound volume marked as needing fsck. */
+	bool could_use_reserve = current->may_use_reserve;
+	current->may_use_reserve = true;
+
 	int error = vnodes_settle(mount);
 	int later_error = mount->filesystem->sync(mount);
 
@@ -58,6 +62,7 @@ static int end_writing(struct mount *mount)
 		error = later_error;
 	later_error = mount->filesystem->end_writing(mount, !error && !vnodes_include_removed(mount));
 	mount->disk->mounted_writable = false;
+	current->may_use_reserve = could_use_reserve;
 	return error ? error : later_error;
 }
 

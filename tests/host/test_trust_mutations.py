@@ -18,10 +18,11 @@ CAUSES = ["not for the i386", "fixed addresses", "table of segments", "outside",
 @pytest.mark.parametrize("count", [20_000, pytest.param(500_000, marks=pytest.mark.full)])
 def test_damage_is_refused_with_its_cause(build, tmp_path, count):
     # Of disk.c only disks_overlap() is wanted; the test's own disk_transfer() comes first, and so wins.
-    subprocess.run(["gcc", "-m32", "-g", "-no-pie", "-fsanitize=address,undefined", "-fno-sanitize-recover=all",
-                    "-fno-sanitize=pointer-overflow", "-ffunction-sections", "-Wl,--gc-sections,-z,muldefs",
-                    "-I.", "tests/host/mutations.c", "kern/proc/elf.c", "kern/io/partition.c", "kern/io/disk.c",
-                    "-o", tmp_path / "mutations"], cwd=TOP, check=True)
+    subprocess.run(["gcc", "-m32", "-g", "-no-pie", "-I.", "-fsanitize=address,undefined",
+                    "-fno-sanitize-recover=all", "-fno-sanitize=pointer-overflow", "-ffunction-sections",
+                    "-Wl,--gc-sections,-z,muldefs", "tests/host/mutations.c", "kern/proc/elf.c",
+                    "kern/io/partition.c", "kern/io/disk.c", "-o", tmp_path / "mutations"],
+                   cwd=TOP, check=True)
     done = subprocess.run([tmp_path / "mutations", build("user") / "user/bin/sh", str(count)],
                           capture_output=True, text=True)
     assert done.returncode == 0, done.stdout[-300:] + done.stderr

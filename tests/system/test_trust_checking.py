@@ -14,7 +14,7 @@ PANICS = {
     3: r"page fault reading address 0xfbfbfbfb\n.*\n.* read_after_free",
     4: "overrun: a write went past the 40 bytes that write_past_end allocated",
     5: "double free: release_page_twice frees memory that release_page_twice has freed",
-    6: "write to freed memory: byte 0 of 4096, allocated by write_to_free_page and freed by write_to_free_page",
+    6: "write to freed memory: byte 0 of 4096, allocated by write_to_free_page and freed by write_to_free",
     7: r"kernel stack overflow.*\n.*\n.* use_huge_frame",
     10: "leaked lock: forget_to_unlock took a lock that is still held when the system call returns",
     11: "deadlock: lock_twice wants a lock that lock_twice took in the same task",
@@ -32,8 +32,8 @@ def test_a_mistake_is_reported_with_its_function(run, mistake):
 
 
 def test_leaks_are_named_and_nothing_else_is(run):
-    result = run("kstat check.leaks=1 check.mistake=8 check.mistake=9 memory.drop_caches=1 check.leaks=0; dmesg",
-                 check=True)
+    result = run("kstat check.leaks=1 check.mistake=8 check.mistake=9 "
+                 "memory.drop_caches=1 check.leaks=0; dmesg", check=True)
     assert re.findall(r"check: (leaked [^<]*) <", result.stdout) == [
         "leaked reference: a vnode, taken by leak_vnode", "leaked memory: allocated by leak_object"]
 

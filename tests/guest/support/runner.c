@@ -19,8 +19,9 @@
 #define ROOMY_PAGES (28 * MB / PAGE) /* what the kernel leaves of 32 MB */
 #define CRAMPED_PAGES (64 * MB / PAGE)
 
-/* The linker gathers these. They are weak because a program may have no roles. */
-extern const struct test_case *const __start_guest_cases[], *const __stop_guest_cases[];
+/* The linker gathers these. They are weak because a program may have no cases, or no roles. */
+extern const struct test_case *const __start_guest_cases[] __attribute__((weak));
+extern const struct test_case *const __stop_guest_cases[] __attribute__((weak));
 extern const struct role __start_guest_roles[] __attribute__((weak));
 extern const struct role __stop_guest_roles[] __attribute__((weak));
 
