@@ -37,6 +37,13 @@ def handed_in(tmp_path):
     return handed_in
 
 
+def grade(lab, build, variables, submitted):
+    """As `make grade` does. `build` makes a kernel from make's variables."""
+    loaded = prepared(lab)
+    checking = build([*variables, "CHECK=1"], []) if loaded.checking else None
+    return grader.grade(loaded, build(variables, loaded.products), submitted, SEED, checking=checking)
+
+
 @each(LABS, quick=LABS)
 def test_handout_names_every_test_and_question(lab):
     loaded, handout = rubric.load(lab, private=False), (LABS[lab] / "README.md").read_text()
@@ -46,8 +53,7 @@ def test_handout_names_every_test_and_question(lab):
 
 @each(KERNEL_LABS, quick=[1])
 def test_reference_scores_100(lab, handed_in):
-    kernel = lab_kernels.built_here(prepared(lab).reference, prepared(lab).products)
-    results = grader.grade(prepared(lab), kernel, handed_in(lab), SEED)
+    results = grade(lab, lab_kernels.built_here, prepared(lab).reference, handed_in(lab))
     assert results.score == 100 and results.flawless, results.text()
 
 
@@ -64,8 +70,7 @@ def test_second_solution_scores_100(lab, tmp_path):
     lab_kernels.copy_tree(tmp_path)
     lab_kernels.strip_solutions(tmp_path, lab)
     lab_kernels.apply(tmp_path, LABS[lab] / "instructor/second.patch")
-    kernel = lab_kernels.make_kernel(tmp_path, loaded.reference, loaded.products)
-    results = grader.grade(loaded, kernel, tmp_path, SEED)
+    results = grade(lab, functools.partial(lab_kernels.make_kernel, tmp_path), loaded.reference, tmp_path)
     assert results.score == 100 and results.flawless, results.text()
 
 

@@ -5,6 +5,7 @@ there is a score, however low.
 """
 
 import argparse
+import contextlib
 import shlex
 from pathlib import Path
 
@@ -21,6 +22,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     source = parser.add_mutually_exclusive_group()
     source.add_argument("--stage", type=int, choices=STAGES, help="grade with this many labs solved")
     source.add_argument("--kernel", type=Path, metavar="ELF", help="grade a kernel that was built elsewhere")
+    parser.add_argument("--checking-kernel", type=Path, metavar="ELF",
+                        help="with --kernel, its checking build, for the tests that are not timed")
     parser.add_argument("--unsolved", type=int, choices=labs.ELECTIVES, action="append", default=[],
                         metavar="N", help="grade the kernel with elective N unsolved")
     parser.add_argument("--files", type=Path, default=TOP, metavar="DIR",
@@ -28,6 +31,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--output", type=Path, metavar="FILE",
                         help="where to write Gradescope's results (build/grade/lab-N.json, unless --test)")
     parser.add_argument("--public", action="store_true", help="leave out the instructor's private tests")
+
+
+def checking_kernel(arguments: argparse.Namespace, stage: int | None) -> Path | None:
+    """A solution may change a function that drivers/check/ wraps. That must not cost it every point."""
+    given: Path | None = arguments.checking_kernel
+    if arguments.kernel and (not given or given.exists()):
+        return given
+    if not arguments.kernel:
+        folder, variables = variant(stage, arguments.unsolved, check=True)
+        with contextlib.suppress(BuildError):
+            make(*variables, "kernel", capture=True)
+            return folder / "metrix.elf"
+    print("`make CHECK=1 kernel` fails, so every test runs on the ordinary kernel.")
+    return None
 
 
 def main(arguments: argparse.Namespace) -> int:
@@ -61,6 +78,7 @@ def main(arguments: argparse.Namespace) -> int:
             results.write(output)
     else:
         grader.build_tools(lab)
-        results = grader.grade(lab, kernel, arguments.files, seed, only, show, repeat)
+        checking = checking_kernel(arguments, stage) if lab.checking else None
+        results = grader.grade(lab, kernel, arguments.files, seed, only, show, repeat, checking)
     print(results.ending())
     return 0

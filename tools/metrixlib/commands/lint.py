@@ -43,7 +43,7 @@ def check_cppcheck() -> bool:
                    [*cppcheck, "-Iuser/lib/include", *sources(".c", under=("labs", "user"))],
                    # These pass NULL to syscall(), which is sound where it is as wide as every argument.
                    [*cppcheck, "-Iuser/lib/include", "--suppress=varFuncNullUB",
-                    *sources(".c", under=("tests/guest",))])
+                    *sources(".c", under=("tests/guest", "tests/faults"))])
 
 
 def check_types() -> bool:

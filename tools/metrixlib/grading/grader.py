@@ -22,6 +22,9 @@ from .trial import Bench, Trial
 
 FAILED_CASE = re.compile(r"^(\S+) FAILED\n  rule: +(.*)\n((?:  (?!repeat:).*\n)*)", re.MULTILINE)
 
+LEDGER = "check.leaks"
+LEDGER_LINE = re.compile(r"^check: (leaked .*)", re.MULTILINE)
+
 Progress = Callable[[Results], object]
 
 
@@ -52,15 +55,18 @@ def run_suite(trial: Trial, program: str, *cases: str) -> None:
 
 
 class Grader:
-    def __init__(self, rubric: Rubric, bench: Bench, seed: int) -> None:
-        self.rubric, self.bench, self.seed = rubric, bench, seed
+    def __init__(self, rubric: Rubric, benches: Sequence[Bench], seed: int) -> None:
+        """The first bench has the ordinary kernel; the last has the checking build, if there is one."""
+        self.rubric, self.benches, self.bench, self.seed = rubric, benches, benches[0], seed
         self.leaks: list[str] = []
         self.boot_failure: Failure | None = None
 
-    def attempt(self, test: Test) -> tuple[Outcome, str]:
+    def attempt(self, test: Test, name_leaks: bool = False) -> tuple[Outcome, str]:
         """Runs the test once. Also returns what it leaked, if anything."""
         trial, share, leak = Trial(self.bench, test, self.seed), None, ""
         try:
+            if name_leaks and LEDGER in trial.kstat("knob"):
+                trial.set_knob(LEDGER, 1)
             if test.check:
                 share = test.check(trial, **test.parameters)
             elif test.suite:
@@ -82,42 +88,50 @@ class Grader:
         return Outcome(test, "ok" if share == 1 else "partly", share, "\n".join(trial.remarks)), leak
 
     def tidy_up(self, trial: Trial) -> str:
-        for name, value in trial.kstat("knob").items():
-            if trial.knobs.get(name, value) != value:
+        knobs = trial.kstat("knob")
+        for name, value in knobs.items():
+            if trial.knobs.get(name, value) != value and name != LEDGER:
                 trial.set_knob(name, trial.knobs[name])
-        after = trial.settled_gauges()
+        after, culprits = trial.settled_gauges(), []
+        if knobs.get(LEDGER):
+            trial.set_knob(LEDGER, 0)
+            log = trial.guest.order(["read", "/dev/klog"], trial.test.seconds).output
+            culprits = LEDGER_LINE.findall(log)
         for name, before in trial.before.items():
             if after[name] < before if name.startswith("memory") else after[name] > before:
-                return str(Failure.of(f"{name} back at {before}", after[name],
-                                      at=f"the test {trial.test.name}, once the caches are dropped"))
+                failure = Failure.of(f"{name} back at {before}", after[name],
+                                     at=f"the test {trial.test.name}, once the caches are dropped")
+                return "\n".join([str(failure), *culprits])
         return ""
 
     def run(self, test: Test) -> Outcome:
         if test.name == LEAKS:
             return Outcome(test, "wrong", 0, self.leaks[0]) if self.leaks else Outcome(test, "ok", 1)
+        self.bench = self.benches[0 if test.timed else -1]
         used = self.bench.guest if self.bench.shared else None
         outcome, leak = self.attempt(test)
         if outcome.share == 0 and used and self.bench.guest is used:
             outcome, leak = self.attempt(test)
         # What is allocated once, on first use, is no leak.
         if leak and not self.leaks:
-            self.leaks += filter(None, [self.attempt(test)[1]])
+            self.leaks += filter(None, [self.attempt(test, name_leaks=True)[1]])
         return outcome
 
 
 def grade(rubric: Rubric, kernel: Path, submitted: Path, seed: int, only: Sequence[str] = (),
-          progress: Progress = lambda _: None, command: str = "") -> Results:
+          progress: Progress = lambda _: None, command: str = "", checking: Path | None = None) -> Results:
     """Grades a kernel, wherever it was built, and the files that came with it. build_tools() comes first.
 
     `submitted` is laid out like the top of the tree. Nothing in it is run on the host unconfined, and this
     tree is only read. `progress` is called before the first test and after each. With `only`, just those
-    tests run, whatever they need.
+    tests run, whatever they need. `checking` is its checking build, for the tests that are not timed.
     """
     results = Results(rubric, seed, rubric.select(list(only)), command or f"make grade LAB={rubric.lab}")
     progress(results)
-    loaded = Kernel(kernel)
-    with temporary_folder() as folder:
-        grader = Grader(rubric, Bench(loaded, make_system(rubric, loaded), submitted, folder), seed)
+    kernels = [Kernel(path) for path in (kernel, checking) if path]
+    with temporary_folder() as first, temporary_folder() as second:
+        grader = Grader(rubric, [Bench(loaded, make_system(rubric, loaded), submitted, folder)
+                                 for loaded, folder in zip(kernels, (first, second))], seed)
         try:
             for test in results.tests:
                 unmet = [each.test.name for each in results.outcomes
@@ -129,7 +143,8 @@ def grade(rubric: Rubric, kernel: Path, submitted: Path, seed: int, only: Sequen
                     results.outcomes.append(grader.run(test))
                 progress(results)
         finally:
-            grader.bench.switch_off()
+            for bench in grader.benches:
+                bench.switch_off()
     return results
 
 

@@ -23,9 +23,9 @@ NUMBER = (int, float)
 Fields = dict[str, type | tuple[type, ...]]
 RUBRIC_FIELDS: Fields = {"format": int, "version": int, "title": str, "collects": list, "products": list,
                          "reference": list, "starter": list, "tests": list, "deductions": list,
-                         "questions": list, "seconds": NUMBER}
+                         "questions": list, "seconds": NUMBER, "checking": bool}
 TEST_FIELDS: Fields = {"name": str, "points": NUMBER, "rule": str, "needs": list, "case": str, "check": str,
-                       "suite": str, "with": dict, "seconds": NUMBER}
+                       "suite": str, "with": dict, "seconds": NUMBER, "timed": bool}
 QUESTION_FIELDS: Fields = {"name": str, "points": NUMBER, "question": str, "scheme": str}
 
 
@@ -42,6 +42,7 @@ class Test:
     parameters: dict[str, Any] = field(default_factory=dict)
     seconds: float = DEFAULT_SECONDS
     private: bool = False
+    timed: bool = False  # it judges speed, so it never runs on the checking build
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,7 @@ class Rubric:
     starter: list[str]
     tests: list[Test]  # the deductions too, in the order in which they run
     questions: list[Question]
+    checking: bool = False  # the tests that are not timed run on the checking build
 
     def collected(self, top: Path) -> list[Path]:
         """The files of a tree that are handed in, relative to its top."""
@@ -135,7 +137,8 @@ def make_test(entry: Any, folder: Path, deducts: bool, private: bool, seconds: f
     return Test(name, entry["points"], entry["rule"], deducts, tuple(entry.get("needs", ())),
                 entry.get("case", ""), entry.get("suite", ""),
                 find_check(folder, entry["check"]) if "check" in entry else None,
-                entry.get("with", {}), entry.get("seconds", seconds), private)
+                entry.get("with", {}), entry.get("seconds", seconds), private,
+                entry.get("timed", name == MEASUREMENT))
 
 
 def read_file(folder: Path, tests: list[Test], private: bool) -> dict[str, Any]:
@@ -175,7 +178,8 @@ def read_rubric(lab: int, folder: Path, private: bool = True) -> Rubric:
     if lab in ELECTIVES:
         reference, starter = [], [f"UNSOLVED={lab}"]
     return Rubric(lab, folder, data["version"], data["title"], data["collects"], data.get("products", []),
-                  data.get("reference", reference), data.get("starter", starter), tests, data["questions"])
+                  data.get("reference", reference), data.get("starter", starter), tests, data["questions"],
+                  data.get("checking", False))
 
 
 def load(lab: int, private: bool = True) -> Rubric:

@@ -51,6 +51,7 @@ class Kit:
         self.fingerprint = fingerprint(self.public | self.private)
         self.folder = BUILD / f"kit/lab-{lab}-{self.fingerprint}"
         self.kernel = f"build/stage-{self.lab.stage}/metrix.elf"
+        self.checking_kernel = f"build/check/stage-{self.lab.stage}/metrix.elf"
 
     def make(self, tree: Path, *targets: str) -> None:
         status, log = self.sandbox.run(["make", "-s", "-j1", *targets], tree, BUILD_LIMITS)
@@ -59,6 +60,12 @@ class Kit:
 
     def build(self, tree: Path) -> None:
         self.make(tree, f"STAGE={self.lab.stage}", "kernel", *self.rubric.products)
+        if self.rubric.checking:
+            try:
+                self.make(tree, f"STAGE={self.lab.stage}", "CHECK=1", "kernel")
+            except BuildError:
+                # What is there is the starter's. Without it, the grader uses the ordinary kernel throughout.
+                (tree / self.checking_kernel).unlink(missing_ok=True)
 
     def prepare(self) -> None:
         """A host that cannot build the starter stops here, and does not give a whole class 0."""
@@ -93,7 +100,8 @@ class Kit:
 
     def command(self, tree: Path, seed: int, output: Path) -> list[str | Path]:
         return [PYTHON, self.folder / "grader/tools/metrix", "grade", f"--lab={self.lab.number}",
-                f"--seed={seed}", "--kernel", tree / self.kernel, "--files", tree, "--output", output]
+                f"--seed={seed}", "--kernel", tree / self.kernel,
+                "--checking-kernel", tree / self.checking_kernel, "--files", tree, "--output", output]
 
     def examine(self, tree: Path, seed: int) -> tuple[dict[str, Any], str]:
         """Bochs runs the student's kernel, so it is confined too."""
