@@ -15,6 +15,7 @@ include mk/measure.mk
 include mk/bench.mk
 include mk/grade.mk
 include mk/lab0.mk
+include mk/ports.mk
 include mk/lab6.mk
 
 # CMD travels in the environment, unexpanded, so that neither make nor this

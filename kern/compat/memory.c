@@ -111,8 +111,8 @@ static int check_range(uintptr_t address, size_t length, uintptr_t *end)
 int sys_mprotect(uintptr_t address, size_t length, int protection)
 {
 	uintptr_t end;
-	int error = protection & ~(PROT_READ | PROT_WRITE | PROT_EXEC) ? -EINVAL
-	                                                               : check_range(address, length, &end);
+	int error = (protection & ~(PROT_READ | PROT_WRITE | PROT_EXEC)) ? -EINVAL
+	                                                                 : check_range(address, length, &end);
 
 	if (error || length == 0)
 		return error;

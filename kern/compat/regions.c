@@ -19,7 +19,7 @@ uintptr_t regions_find_room(uintptr_t hint, size_t size)
 	list_for_each (struct region, region, &current->space->regions, link) {
 		uintptr_t free_to = MIN(region->start, STACK_FLOOR - STACK_GAP);
 
-		if (free_to > free_from && free_to - free_from >= size) {
+		if (free_to >= (uint64_t)free_from + size) {
 			highest = free_to - size;
 			if (hint >= free_from && hint <= highest)
 				return hint;

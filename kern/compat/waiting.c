@@ -1,4 +1,4 @@
-/* Other ways to wait: for descriptors, for a clock and for a signal. */
+/* Other forms of the calls on clocks, and other ways to wait: for descriptors, a time or a signal. */
 #include "kern/core/clock.h"
 #include "kern/fs/descriptor.h"
 #include "kern/fs/poll.h"
@@ -91,6 +91,15 @@ int sys_alarm(unsigned seconds)
 	/* To the nearest second; but 0 would say that there was no alarm. */
 	const struct timeval *left = &old.it_value;
 	return left->tv_sec + (left->tv_usec >= (left->tv_sec > 0 ? MICROSECONDS_PER_SECOND / 2 : 1));
+}
+
+int sys_clock_settime(int clock, const struct timespec32 *time)
+{
+	struct timespec32 date;
+
+	if (copy_from_user(&date, time, sizeof date) < 0)
+		return -EFAULT;
+	return set_clock(clock, (struct timespec){ date.tv_sec, date.tv_nsec, 0 });
 }
 
 int sys_clock_getres(int clock, struct timespec32 *resolution)

@@ -17,8 +17,9 @@
 #include "kern/sys/syscalls.def"
 #undef SYSCALL
 
-/* Shared with kern/compat/: utimensat once its times are fetched, and the commands of fcntl that lock. */
+/* Shared with kern/compat/: two calls once their times are fetched, and the commands of fcntl that lock. */
 struct file;
+int set_clock(int clock, struct timespec date);
 int set_times_at(int dirfd, const char *path, const struct timespec wanted[2], int flags);
 int fcntl_lock(const struct file *file, int command, struct flock64 *user);
 

@@ -45,14 +45,10 @@ int sys_clock_gettime64(int clock, struct timespec *time)
 	return copy_to_user(time, &(struct timespec){ now.seconds, now.nanoseconds, 0 }, sizeof *time);
 }
 
-int sys_clock_settime64(int clock, const struct timespec *time)
+int set_clock(int clock, struct timespec date)
 {
-	struct timespec date;
-
 	if (clock != CLOCK_REALTIME)
 		return -EINVAL;
-	if (copy_from_user(&date, time, sizeof date) < 0)
-		return -EFAULT;
 	if (date.tv_sec < 0 || date.tv_sec > LATEST_DATE || date.tv_nsec < 0 ||
 	    date.tv_nsec >= NANOSECONDS_PER_SECOND)
 		return -EINVAL;
@@ -60,6 +56,13 @@ int sys_clock_settime64(int clock, const struct timespec *time)
 		return -EPERM;
 	clock_set_date(date.tv_sec * MICROSECONDS_PER_SECOND + date.tv_nsec / NANOSECONDS_PER_MICROSECOND);
 	return 0;
+}
+
+int sys_clock_settime64(int clock, const struct timespec *time)
+{
+	struct timespec date;
+
+	return copy_from_user(&date, time, sizeof date) < 0 ? -EFAULT : set_clock(clock, date);
 }
 
 int sys_setitimer(int which, const struct itimerval *value, struct itimerval *old_value)

@@ -195,3 +195,14 @@ CASE(identities, "setresuid lets anyone but root only rearrange the ids that it 
 		expect(getuid() == BOB && geteuid() == ALICE);
 	}
 }
+
+CASE(set_clock, "the 32-bit clock_settime, which musl prefers, sets the date", .needs = METRIX | ROOT)
+{
+	time_t before = time(NULL);
+
+	expect_error(syscall(SYS_clock_settime, CLOCK_MONOTONIC, (int[]){ 1, 0 }), EINVAL);
+	must(syscall(SYS_clock_settime, CLOCK_REALTIME, (int[]){ 1000000000, 0 }));
+	time_t after = time(NULL);
+	must(syscall(SYS_clock_settime, CLOCK_REALTIME, (int[]){ before + 1, 0 }));
+	expect_between(after, 1000000000, 1000000005);
+}
