@@ -114,6 +114,8 @@ int walk_to(struct walk *walk, enum goal goal, struct vnode **found)
 		int error = permission_to_search(walk->dir);
 		if (error || (walk->at_last_name && goal == TO_PARENT))
 			return error;
+		if (walk->wants_directory && walk->creating)
+			return -EISDIR;
 		error = lookup_component(walk->dir, walk->name, &next);
 		if (error)
 			return error;
@@ -151,7 +153,7 @@ static void walk_init(struct walk *walk, struct vnode *start)
 {
 	paths++;
 	walk->dir = vnode_hold(start ? start : current->files->directory);
-	walk->at_last_name = walk->wants_directory = false;
+	walk->at_last_name = walk->wants_directory = walk->creating = false;
 	walk->long_path = NULL;
 #ifdef SOLVED_SYMLINKS
 	walk->link_count = walk->suspended_count = 0;

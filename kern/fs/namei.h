@@ -20,6 +20,7 @@ struct walk {
 	const char *rest; /* of the path, after that */
 	bool at_last_name;
 	bool wants_directory; /* the path ends in a slash */
+	bool creating; /* a regular file, so that such a slash is an error whatever the name stands for */
 
 #ifdef SOLVED_SYMLINKS
 	unsigned link_count, suspended_count;

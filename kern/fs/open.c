@@ -9,6 +9,14 @@
 
 #define LASTING_FLAGS (O_ACCMODE | O_APPEND | O_NONBLOCK | O_LARGEFILE | O_DIRECTORY | O_NOFOLLOW)
 
+/* Whoever means to make a file in a place like /tmp must not get a stranger's link or device instead. */
+static bool is_planted(const struct vnode *dir, const struct vnode *found)
+{
+	return !S_ISREG(found->mode) && !S_ISFIFO(found->mode) && !S_ISDIR(found->mode) &&
+	       (dir->mode & S_ISVTX) && (dir->mode & S_IWOTH) && found->uid != dir->uid &&
+	       found->uid != current->cred.uid;
+}
+
 /* Returns 1 if it made the file, and 0 if it found it. */
 static int find_or_create(struct walk *walk, int flags, mode_t mode, struct vnode **vnode)
 {
@@ -27,7 +35,11 @@ static int find_or_create(struct walk *walk, int flags, mode_t mode, struct vnod
 			return name_is_ordinary(walk->name) ? -EAGAIN : -EISDIR;
 		return error ? error : 1;
 	}
-	return error == -ENOTDIR && walk->wants_directory && S_ISDIR(walk->dir->mode) ? -EISDIR : error;
+	if (!error && is_planted(walk->dir, *vnode)) {
+		vnode_release(*vnode);
+		return -EACCES;
+	}
+	return error;
 }
 
 static int check_request(const struct vnode *vnode, int flags)
@@ -111,6 +123,7 @@ int file_open(const char *user_path, int flags, mode_t mode, struct file **opene
 		struct walk walk;
 
 		result = walk_begin(&walk, NULL, user_path);
+		walk.creating = flags & O_CREAT;
 		if (!result)
 			result = find_or_create(&walk, flags, mode, &vnode);
 		walk_end(&walk);

@@ -272,3 +272,24 @@ CASE(freed, "removing a link frees its block, and never takes a short target for
 	expect_equal(after.f_ffree, before.f_ffree);
 	unmount_and_check();
 }
+
+CASE(create_with_slash, "O_CREAT refuses a trailing slash without following the link before it", .lab = 1)
+{
+	must(symlink("loop", "loop"));
+	must(symlink("missing/name", "broken"));
+	must(symlink("loop/", "to_loop_with_slash"));
+	expect_error(open("loop/", O_RDWR | O_CREAT, 0644), EISDIR);
+	expect_error(open("broken/", O_RDWR | O_CREAT, 0644), EISDIR);
+	expect_error(open("to_loop_with_slash", O_RDWR | O_CREAT, 0644), EISDIR);
+}
+
+CASE(planted_link, "in a sticky directory open to all, O_CREAT refuses a stranger's link", .needs = ROOT,
+     .lab = 1)
+{
+	make_directory("d");
+	must(chmod("d", 01777));
+	must(symlink("target", "d/link"));
+	expect_error(open("d/link", O_RDWR | O_CREAT | O_NOFOLLOW, 0644), ELOOP);
+	must(lchown("d/link", 1000, 1000));
+	expect_error(open("d/link", O_RDWR | O_CREAT | O_NOFOLLOW, 0644), EACCES);
+}
