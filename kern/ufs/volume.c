@@ -240,9 +240,13 @@ static int end_writing(struct mount *mount, bool complete)
 {
 	struct volume *volume = volume_at(mount);
 
-	if (complete && !volume->needs_check && !volume->stopped)
-		return write_superblock(volume, true);
-	return refuse(volume, "not marked clean: it needs fsck", 0);
+	if (!complete || volume->needs_check || volume->stopped)
+		return refuse(volume, "not marked clean: it needs fsck", 0);
+
+	/* The wide totals are not in the flag's sector, and a power cut may keep one without the other. */
+	int error = write_superblock(volume, false);
+
+	return error ? error : write_superblock(volume, true);
 }
 
 static int sync_volume(struct mount *mount)
