@@ -210,8 +210,8 @@ static bool random_call(void)
 static void work(struct pipe progress)
 {
 	must(setsid());
+	must(chdir("own")); /* as root, because the other worker may have changed its mode already */
 	become(ALICE, GUESTS);
-	must(chdir("own"));
 	must(dup2(progress.writer, PROGRESS_FD));
 	for (int fd = 0; fd <= REPORT_FD; fd++)
 		close(fd);
