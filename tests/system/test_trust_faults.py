@@ -20,10 +20,11 @@ def program(build):
 
 @pytest.mark.parametrize("case", ["allocation", "allocations", "request", "requests"])
 def test_each_failure_in_turn(run, program, scratch_disk, case):
-    result = run(f"""export TEST_DISK=/dev/hdb
+    # The first run after boot may end a page up or down, and later ones do not, so it is a rehearsal.
+    result = run(f"""export TEST_DISK=/dev/hdb; OPERATION=0 /inject {case} >/dev/null
                      for n in $(/inject --role numbers); do OPERATION=$n /inject {case}; done""",
-                 put=program("inject"), disk=scratch_disk(2, formatted=False), check=True, extra=COUNTED,
-                 timeout=900)
+                 put=program("inject"), disk=scratch_disk(2, formatted=False), check=True,
+                 extra=["-icount", "shift=2"], timeout=900)  # skipping disk waits would use up a case's time
     counts = re.findall(r"(\d+) failures, (\d+) errors", result.stdout)
     failures, errors = (sum(map(int, column)) for column in zip(*counts))
     print(result.stdout, f"{len(counts)} operations, {failures} failures, {errors} errors")
