@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from .disk import CYLINDER_SIZE, HEADS, SECTORS_PER_TRACK
-from .host import BUILD, EPOCH, MetrixError, find_file, find_program, temporary_folder
+from .host import BUILD, EPOCH, TOP, MetrixError, find_file, find_program, temporary_folder
 from .network import Network
 
 BOCHS_MOST_MEGABYTES = 2048
@@ -90,6 +90,15 @@ def bochs_disk(position: str, image: Path) -> str:
             f"heads={HEADS}, spt={SECTORS_PER_TRACK}")
 
 
+def stop_hosts_clock(folder: Path) -> dict[str, str]:
+    """The environment that hides the host's time from a Bochs in `folder`; nothing, if it cannot be built."""
+    compiler = ["gcc", "-shared", "-fPIC", "-nostdlib", str(TOP / "tools/stopped_clock.c"), "-o", "clock.so"]
+    with contextlib.suppress(OSError, subprocess.CalledProcessError):
+        subprocess.run(compiler, cwd=folder, check=True, capture_output=True)
+        return {"LD_PRELOAD": "./clock.so"}
+    return {}
+
+
 def launch_bochs(computer: Computer, folder: Path, rom: Path, devices: Sequence[str]) -> Launch:
     lines = [
         "display_library: sdl2",
@@ -115,6 +124,8 @@ def launch_bochs(computer: Computer, folder: Path, rom: Path, devices: Sequence[
         (folder / "debugger").write_text("c\nquit\n")
         command += ["-rc", "debugger"]
     environment = {"TZ": "UTC"} | ({} if computer.window else {"SDL_VIDEODRIVER": "dummy"})
+    if not (computer.real_time or computer.window or computer.network):
+        environment |= stop_hosts_clock(folder)
     return Launch(command, b"exception with no resolution", environment)
 
 
