@@ -60,7 +60,8 @@ def test_the_ram_disk_keeps_to_its_size_however_many_programs_there_are(system):
         tree.add(root, f"/bin/added{number}", tree.regular(random.Random(number).randbytes(40_000)))
     chosen = ramdisk.choose_files(root)
     assert len(gzip.decompress(ramdisk.make_ramdisk(chosen).packed)) <= 1400 * 1024
-    assert {f"/bin/{name}" for name in ("sh", "measure", "bench", "cat", "mv", "halt", "fsck")} <= chosen.keys()
+    needed = ("sh", "measure", "bench", "cat", "mv", "halt", "fsck")
+    assert {f"/bin/{name}" for name in needed} <= chosen.keys()
     assert set(chosen["/etc/left-out"].data.decode().split()) == root.keys() - chosen.keys() != set()
 
 

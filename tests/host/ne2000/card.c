@@ -309,6 +309,6 @@ bool fake_interrupts(void)
 
 void fake_describe(void)
 {
-	printf("CR %#x, ISR %#x, IMR %#x, BNRY %#x, CURR %#x, step %u of recovery from an overflow\n",
+	printf("CR %#x, ISR %#x, IMR %#x, BNRY %#x, CURR %#x, step %d of recovery from an overflow\n",
 	       registers[CR], causes, registers[IMR], registers[BNRY], pages[1][CURR], recovery);
 }
