@@ -9,6 +9,7 @@
 #include "arch/x86/user.h"
 #include "kern/lib/string.h"
 #include "kern/vm/heap.h"
+#include "kern/vm/mapping.h"
 #include "kern/vm/stack.h"
 #include "tests/host/storage/coroutine.h"
 
@@ -161,6 +162,18 @@ void page_unused(struct page *page)
 	ASAN_POISON_MEMORY_REGION(page_data(page), PAGE_SIZE);
 	list_append(&free_pages, &page->link);
 	pages_free++;
+}
+
+/* No file is mapped here. */
+void mappings_write_protect(const struct page *page)
+{
+	(void)page;
+}
+
+void mappings_truncate(const struct object *object, off_t size)
+{
+	(void)object;
+	(void)size;
 }
 
 void *table_alloc(size_t size)
