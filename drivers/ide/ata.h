@@ -1,4 +1,4 @@
-/* The registers and commands of an ATA drive. */
+/* The registers and commands of an ATA drive, and of its controller's bus master. */
 #pragma once
 
 /* Offsets from a channel's base port. Some are one register when read and another when written. */
@@ -37,12 +37,26 @@
 #define COMMAND_READ_MULTIPLE 0xC4
 #define COMMAND_WRITE_MULTIPLE 0xC5
 #define COMMAND_SET_MULTIPLE 0xC6
+#define COMMAND_READ_DMA 0xC8
+#define COMMAND_WRITE_DMA 0xCA
 #define COMMAND_FLUSH_CACHE 0xE7
 #define COMMAND_IDENTIFY 0xEC
 #define COMMAND_SET_FEATURES 0xEF
 
 #define FEATURE_SPIN_UP 0x07
 #define FEATURE_WRITE_CACHE_OFF 0x82
+
+/* Offsets from a channel's DMA port, each with its bits. */
+#define ENGINE_COMMAND 0
+#define ENGINE_START 0x01
+#define ENGINE_TO_MEMORY 0x08
+#define ENGINE_STATUS 2
+#define ENGINE_ACTIVE 0x01
+#define ENGINE_ERROR 0x02         /* writing a 1 clears this and the next */
+#define ENGINE_INTERRUPT 0x04     /* the drive has interrupted, and all that it sent is in memory */
+#define ENGINE_MASTER_SET_UP 0x20 /* the BIOS's notes, which we must write back as they were */
+#define ENGINE_SLAVE_SET_UP 0x40
+#define ENGINE_TABLE 4
 
 #define ATA_SECTOR_WORDS 256
 #define ATA_MAX_HEADS 16

@@ -1,12 +1,13 @@
 /*
- * Carries one ATA command through the PIO protocol, without ever sleeping.
+ * Carries one ATA command through, without ever sleeping.
  *
- *     drive ready -> registers -> (first block of a write) -> interrupt -> block -> interrupt ...
+ *     PIO: drive ready -> registers -> (first block of a write) -> interrupt -> block -> interrupt ...
+ *     DMA: drive ready -> table -> registers -> start the bus master -> interrupt -> stop it
  *
  * Every phase reads the status and acts on that alone, whatever made us look. So an interrupt too many does
  * nothing, and a look prompted by the timer makes up for one that was lost. Every phase has a deadline.
  *
- * Data moves 16 bits at a time with interrupts masked, which is what the faulty CMD640 and RZ1000
+ * PIO moves 16 bits at a time with interrupts masked, which is what the faulty CMD640 and RZ1000
  * controllers need.
  */
 #include "drivers/ide/drive.h"
@@ -44,17 +45,23 @@ static void spin_while_busy(const struct channel *channel)
 		hardware_delay(1);
 }
 
-/* Any command may have to wait for a drive that has spun down. */
+/* A command may have to wait for a drive that has spun down; but DMA's trial follows a read by PIO. */
 static void await_interrupt(struct command *command)
 {
-	enter_phase(command, PHASE_INTERRUPT,
-	            command->code == COMMAND_FLUSH_CACHE ? ATA_FLUSH_MS : ATA_SPIN_UP_MS);
+	if (command->code == COMMAND_FLUSH_CACHE)
+		enter_phase(command, PHASE_INTERRUPT, ATA_FLUSH_MS);
+	else if (command->by_dma && command->sample)
+		enter_phase(command, PHASE_INTERRUPT, ATA_READY_MS);
+	else
+		enter_phase(command, PHASE_INTERRUPT, ATA_SPIN_UP_MS);
 }
 
 static void issue(struct command *command)
 {
 	const struct channel *channel = command->drive->channel;
 
+	if (command->by_dma)
+		dma_load(command);
 	channel_write(channel, ATA_FEATURES, command->features);
 	channel_write(channel, ATA_COUNT, command->count);
 	channel_write(channel, ATA_ADDRESS_LOW, command->address[0]);
@@ -62,7 +69,10 @@ static void issue(struct command *command)
 	channel_write(channel, ATA_ADDRESS_HIGH, command->address[2]);
 	channel_write(channel, ATA_COMMAND, command->code);
 	hardware_delay(ATA_SETTLE_US);
-	if (command->direction == DATA_OUT) {
+	if (command->by_dma) {
+		dma_start(command);
+		await_interrupt(command);
+	} else if (command->direction == DATA_OUT) {
 		enter_phase(command, PHASE_FIRST_BLOCK, ATA_SPIN_UP_MS);
 		spin_while_busy(channel);
 	} else {
@@ -78,7 +88,7 @@ static void move_block(struct command *command)
 	command->sectors_left -= left;
 	while (left > 0) {
 		unsigned sectors = left;
-		void *memory = disk_cursor_take(&command->data, &sectors);
+		void *memory = command_take_memory(command, &sectors);
 
 		if (command->direction == DATA_IN)
 			hardware_read_words(port, memory, sectors * ATA_SECTOR_WORDS);
@@ -119,6 +129,30 @@ static enum outcome serve(struct command *command)
 	return command->direction == DATA_IN && command->sectors_left == 0 ? OUTCOME_DONE : OUTCOME_WAITING;
 }
 
+static enum outcome serve_dma(const struct command *command)
+{
+	struct channel *channel = command->drive->channel;
+
+	if (!dma_has_ended(channel))
+		return OUTCOME_WAITING;
+
+	bool moved_all = dma_stop(channel);
+	uint8_t status = channel_read(channel, ATA_STATUS);
+
+	if (moved_all && !(status & (STATUS_BUSY | STATUS_FAULT | STATUS_DATA_REQUEST | STATUS_ERROR)))
+		return OUTCOME_DONE;
+	channel->needs_reset = true;
+	return OUTCOME_FAILED;
+}
+
+bool command_needs_attention(const struct command *command)
+{
+	const struct channel *channel = command->drive->channel;
+
+	return command->by_dma ? dma_has_ended(channel)
+	                       : !(hardware_read(channel->control_port) & STATUS_BUSY);
+}
+
 static bool is_ready(const struct command *command)
 {
 	const struct channel *channel = command->drive->channel;
@@ -150,7 +184,7 @@ static enum outcome step(struct command *command)
 		if (command->phase == PHASE_INTERRUPT)
 			return OUTCOME_WAITING;
 	}
-	return serve(command);
+	return command->by_dma ? serve_dma(command) : serve(command);
 }
 
 enum outcome command_advance(struct command *command)
@@ -162,6 +196,8 @@ enum outcome command_advance(struct command *command)
 		return outcome;
 	if (command->phase == PHASE_RESET)
 		return OUTCOME_HUNG;
+	if (command->by_dma)
+		dma_stop(channel); /* or it might yet write to pages that we have given back */
 	channel->needs_reset = true;
 	return OUTCOME_TIMED_OUT;
 }

@@ -1,13 +1,15 @@
 /*
- * The IDE driver. probe.c finds the drives, command.c carries out one command, and this file decides which
- * command comes next: it turns requests into commands, and failures into retries.
+ * The IDE driver. probe.c finds the drives, command.c carries out one command, dma.c works the bus master for
+ * it, and this file decides which command comes next: it turns requests into commands, and failures into
+ * retries.
  *
  * One command runs at a time across both channels, since some controllers corrupt data otherwise. The driver
  * never sleeps. A new request, an interrupt and the timer all just call run(), which does what can be done
  * now and returns.
  *
  * Nothing remembers a plan. Each command is chosen afresh from what is still missing: a reset, then the
- * drive's settings, then the rest of the request. So recovery takes the same path as the first request.
+ * drive's settings, then a trial of DMA, then the rest of the request. So recovery takes the same path as the
+ * first request.
  */
 #include "drivers/ide/ide.h"
 
@@ -19,6 +21,10 @@
 #define POLL_MS 10      /* how often we look when no interrupt is due */
 #define WATCHDOG_MS 100 /* and when one is */
 
+enum { DMA_NEVER, DMA_WHERE_SAFE, DMA_WHERE_POSSIBLE };
+
+KNOB(dma_policy, "ide.dma", DMA_WHERE_SAFE, DMA_NEVER, DMA_WHERE_POSSIBLE,
+     "0: PIO only; 1: DMA for drives that the BIOS set up for it; 2: for all that offer it");
 KNOB(force_chs, "ide.force_chs", 0, 0, 1,
      "address sectors by cylinder, head and sector wherever that can reach");
 KNOB(multiple_limit, "ide.multiple", 16, 1, ATA_MAX_COUNT, "most sectors to move per interrupt");
@@ -26,6 +32,7 @@ COUNTER(interrupts, "ide.interrupts", "interrupts from IDE channels");
 COUNTER(lost_interrupts, "ide.lost_interrupts",
         "times that a drive was found waiting without having interrupted");
 COUNTER(chs_commands, "ide.chs_commands", "transfers addressed by cylinder, head and sector");
+COUNTER(dma_errors, "ide.dma_errors", "drives that went back to PIO because DMA failed");
 COUNTER(retries, "ide.retries", "commands that failed and were tried again");
 COUNTER(resets, "ide.resets", "channel resets after an error");
 
@@ -137,18 +144,40 @@ static void set_address(const struct drive *drive, uint32_t sector)
 	command.device |= address >> 24;
 }
 
+/* Timings differ from chipset to chipset and we set none, so DMA is safe only where the BIOS has. */
+static bool wants_dma(const struct drive *drive)
+{
+	if (!drive->channel->dma_port || !drive->has_dma || drive->dma_failed || job.one_by_one)
+		return false;
+	return dma_policy == DMA_WHERE_POSSIBLE ||
+	       (dma_policy == DMA_WHERE_SAFE && drive->bios_used_dma && drive->has_dma_mode);
+}
+
+/* A drive may offer DMA over wires that are not there. So first we read sector 0 both ways, and compare. */
+static void prepare_trial(const struct drive *drive)
+{
+	command.by_dma = drive->settings.trial == DMA_SAMPLE_READ;
+	command.code = command.by_dma ? COMMAND_READ_DMA : COMMAND_READ;
+	command.direction = DATA_IN;
+	command.count = command.sectors_left = command.sectors_per_block = 1;
+	command.sample = dma_sample(command.by_dma);
+	set_address(drive, 0);
+}
+
 static void prepare_transfer(const struct drive *drive, const struct disk_request *request)
 {
 	unsigned count = job.one_by_one ? 1 : MIN(request->sector_count - job.sectors_done, ATA_MAX_COUNT);
 	unsigned multiple = job.one_by_one ? 1 : best_multiple(drive);
+	bool reading = request->operation == DISK_READ;
 
-	if (request->operation == DISK_READ) {
-		command.code = multiple > 1 ? COMMAND_READ_MULTIPLE : COMMAND_READ;
-		command.direction = DATA_IN;
-	} else {
-		command.code = multiple > 1 ? COMMAND_WRITE_MULTIPLE : COMMAND_WRITE;
-		command.direction = DATA_OUT;
-	}
+	command.by_dma = wants_dma(drive);
+	if (command.by_dma)
+		command.code = reading ? COMMAND_READ_DMA : COMMAND_WRITE_DMA;
+	else if (multiple > 1)
+		command.code = reading ? COMMAND_READ_MULTIPLE : COMMAND_WRITE_MULTIPLE;
+	else
+		command.code = reading ? COMMAND_READ : COMMAND_WRITE;
+	command.direction = reading ? DATA_IN : DATA_OUT;
 	command.count = command.sectors_left = count;
 	command.sectors_per_block = multiple;
 	command.data = job.data;
@@ -176,6 +205,8 @@ static void prepare_command(void)
 	} else if (!prepare_setting(drive)) {
 		if (job.request->operation == DISK_FLUSH)
 			command.code = COMMAND_FLUSH_CACHE;
+		else if (drive->settings.trial != DMA_PROVEN && wants_dma(drive))
+			prepare_trial(drive);
 		else
 			prepare_transfer(drive, job.request);
 	}
@@ -240,12 +271,38 @@ static void note_failure(struct drive *drive, enum outcome outcome)
 	finish_request(-EIO);
 }
 
+/* The request loses none of its attempts by this: it simply goes on by PIO. */
+static void abandon_dma(struct drive *drive, const char *cause)
+{
+	log_printf("%s: DMA %s; using PIO from now on\n", drive->name, cause);
+	drive->dma_failed = true;
+	dma_errors++;
+}
+
+static void note_trial(struct drive *drive)
+{
+	if (!command.by_dma) {
+		drive->settings.trial = DMA_SAMPLE_READ;
+	} else if (dma_samples_agree()) {
+		drive->settings.trial = DMA_PROVEN;
+		log_printf("%s: using DMA\n", drive->name);
+	} else {
+		abandon_dma(drive, "reads wrong data");
+	}
+}
+
 static void conclude_command(enum outcome outcome)
 {
 	struct drive *drive = job.drive;
 	bool answered = outcome == OUTCOME_DONE || outcome == OUTCOME_REFUSED;
 
-	if (!answered || !note_answer(drive, outcome == OUTCOME_DONE))
+	if (outcome != OUTCOME_DONE && command.by_dma)
+		abandon_dma(drive, outcome == OUTCOME_TIMED_OUT ? "timed out" : "failed");
+	else if (outcome != OUTCOME_DONE && command.sample)
+		abandon_dma(drive, "cannot be tried, as sector 0 is unreadable");
+	else if (command.sample)
+		note_trial(drive);
+	else if (!answered || !note_answer(drive, outcome == OUTCOME_DONE))
 		note_failure(drive, outcome);
 	drive->hung = outcome == OUTCOME_HUNG;
 }
@@ -299,8 +356,7 @@ static void handle_timer(struct timer *unused)
 {
 	(void)unused;
 	command.milliseconds_left -= timer_milliseconds;
-	if (command.phase == PHASE_INTERRUPT &&
-	    !(hardware_read(job.drive->channel->control_port) & STATUS_BUSY))
+	if (command.phase == PHASE_INTERRUPT && command_needs_attention(&command))
 		lost_interrupts++;
 	run();
 }
@@ -326,6 +382,8 @@ static void start_channel(struct channel *channel, struct drive pair[2])
 void ide_init(void)
 {
 	timer_init(&timer, handle_timer);
+	for (unsigned i = 0; i < ARRAY_SIZE(channels); i++)
+		dma_init(&channels[i], &drives[2 * i], bus_master_find(i));
 	for (unsigned i = 0; i < ARRAY_SIZE(channels); i++)
 		start_channel(&channels[i], &drives[2 * i]);
 }

@@ -23,12 +23,19 @@
 #define ID_MODEL 27
 #define ID_MAX_MULTIPLE 47
 #define ID_CAPABILITIES 49
+#define CAPABILITY_DMA 0x0100
 #define CAPABILITY_LBA 0x0200
+#define ID_VALIDITY 53
+#define VALIDITY_ULTRA_DMA 0x0004
 #define ID_LBA_SECTORS 60 /* and the next word */
+#define ID_MULTIWORD_DMA 63
+#define MULTIWORD_MODE_SELECTED 0x0700
 #define ID_COMMANDS 83
 #define COMMANDS_VALID_MASK 0xC000
 #define COMMANDS_VALID 0x4000
 #define COMMANDS_FLUSH 0x1000
+#define ID_ULTRA_DMA 88
+#define ULTRA_MODE_SELECTED 0x7F00
 
 /* The address registers of a packet device after a reset. */
 #define SIGNATURE_ATAPI 0xEB14
@@ -160,6 +167,10 @@ static void decode(struct drive *drive, const uint16_t *words)
 	drive->max_multiple = words[ID_MAX_MULTIPLE] & 0xFF;
 	drive->promises_flush = (words[ID_COMMANDS] & (COMMANDS_VALID_MASK | COMMANDS_FLUSH)) ==
 	                        (COMMANDS_VALID | COMMANDS_FLUSH);
+	drive->has_dma = words[ID_CAPABILITIES] & CAPABILITY_DMA;
+	drive->has_dma_mode =
+	        words[ID_MULTIWORD_DMA] & MULTIWORD_MODE_SELECTED ||
+	        (words[ID_VALIDITY] & VALIDITY_ULTRA_DMA && words[ID_ULTRA_DMA] & ULTRA_MODE_SELECTED);
 }
 
 void channel_probe(struct channel *channel, struct drive drives[2])

@@ -2,14 +2,16 @@
  * Between those who want sectors and the drivers that move them.
  *
  * A request is checked, translated from its partition to the drive, and put on the drive's queue. The driver
- * takes requests from there when it is free, first come first served, and reports each one's end from its
- * interrupt handler. Waiting is a convenience built on top, so a task may have many requests under way.
+ * takes requests from there when it is free, in the order that elevator.c gave them, and reports each one's
+ * end from its interrupt handler. Waiting is a convenience built on top, so a task may have many requests
+ * under way.
  */
 #include "kern/io/disk.h"
 
 #include "kern/core/kstat.h"
 #include "kern/core/log.h"
 #include "kern/core/wait.h"
+#include "kern/io/elevator.h"
 #include "kern/io/partition.h"
 #include "kern/lib/format.h"
 
@@ -77,7 +79,7 @@ void disk_submit(struct disk_request *request)
 	saved = interrupts_save();
 	if (is_flush || lies_within_disk(request)) {
 		count_request(request);
-		list_append(&drive->queue, &request->link);
+		elevator_insert(drive, request);
 		drive->start(drive);
 	} else {
 		disk_complete(request, -EIO);

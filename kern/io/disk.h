@@ -44,9 +44,13 @@ struct disk_request {
 	/* Filled in by disk_submit(), for the driver. */
 	uint32_t drive_sector, sector_count;
 	struct list link;
+	unsigned times_passed; /* by later requests, in the queue */
 };
 
-/* Queues the request and returns. One that does not lie within its disk fails. */
+/*
+ * Queues the request and returns. One that does not lie within its disk fails. Requests may be served in any
+ * order, except that none changes places with a flush, or with one that has a sector in common.
+ */
 void disk_submit(struct disk_request *request);
 
 /* These sleep until the work is done, and return 0 or -EIO. */

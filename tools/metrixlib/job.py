@@ -19,7 +19,8 @@ from .machine import HALTED, STOPPED, Machine, last_words
 from .tree import Tree, add, regular
 
 JOB_PATH = "/etc/job"
-EMULATOR_OPTION = "power.emulator=1"
+# Neither emulator's BIOS sets its drives up for DMA, so the kernel has to be told that it is safe.
+EMULATOR_OPTIONS = ("power.emulator=1", "ide.dma=2")
 ABANDONED_SECONDS = 3  # of silence at a prompt, where nobody will ever type
 
 STARTED, STDOUT, STDERR, STATUS, FRAME_END = 0xF8, 0xF9, 0xFA, 0xFB, 0xFF
@@ -83,7 +84,7 @@ def with_job(root: Tree, command: str) -> Tree:
 def write_job_disk(disk: Path, system: System, command: str, options: Sequence[str] = (),
                    megabytes: int | None = None) -> None:
     root = with_job(system.root, command)
-    write_disk(disk, replace(system, root=root), [EMULATOR_OPTION, *options], megabytes)
+    write_disk(disk, replace(system, root=root), [*EMULATOR_OPTIONS, *options], megabytes)
 
 
 def run_job(computer: Computer, disk: Path, receiver: Receiver, timeout: float | None) -> int:

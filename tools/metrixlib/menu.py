@@ -42,7 +42,7 @@ MODES = (
     Mode("usb", "USB driver: keep files and results on the stick (no USB keyboard)", "u", "usb.enabled=1",
          needs_stick=True),
     Mode("safe", "Safe mode: probe as little as possible", "s",
-         "cpu.hide_cpuid=1 pci.enabled=0 ide.force_chs=1 ide.multiple=1 serial.fifo=0"),
+         "cpu.hide_cpuid=1 pci.enabled=0 ide.dma=0 ide.force_chs=1 ide.multiple=1 serial.fifo=0"),
     Mode("bench", "Run the benchmarks unattended, and halt", "b", "system.unattended=1 usb.enabled=1"),
 )
 

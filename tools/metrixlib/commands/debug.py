@@ -14,7 +14,7 @@ from .. import disk, host, network, tree
 from ..debugger import gui, session
 from ..emulators import Computer
 from ..host import MetrixError
-from ..job import EMULATOR_OPTION, write_job_disk
+from ..job import EMULATOR_OPTIONS, write_job_disk
 from .run import host_and_guest, megabytes
 
 PROGRAM_FOLDERS = (host.BUILD / "user/bin", host.BUILD / "tests/guest")
@@ -76,7 +76,7 @@ def main(arguments: argparse.Namespace) -> int:
         if command:
             write_job_disk(image, system, command, arguments.opt)
         else:
-            disk.write_disk(image, system, [EMULATOR_OPTION, *computer.typing_options, *arguments.opt])
+            disk.write_disk(image, system, [*EMULATOR_OPTIONS, *computer.typing_options, *arguments.opt])
         if arguments.gui:
             return gui.debug(computer, image, target, places, is_job=bool(command))
         return session.debug(computer, image, target, is_job=bool(command))

@@ -18,7 +18,7 @@ from typing import BinaryIO
 from .. import disk, host, kept, media, network, ramdisk, tree
 from ..emulators import BOOT_DEVICES, USB_CONTROLLERS, Computer, has_display
 from ..host import MetrixError, say
-from ..job import EMULATOR_OPTION, Receiver, Sink, run_job, with_job, write_job_disk
+from ..job import EMULATOR_OPTIONS, Receiver, Sink, run_job, with_job, write_job_disk
 from ..labs import ELECTIVES
 from ..machine import Machine
 from ..measuring import current_commit
@@ -111,7 +111,7 @@ def run_command(arguments: argparse.Namespace, computer: Computer, system: disk.
             tree.put(system.root, source, target)
         write_job_disk(image, system, command, arguments.opt, arguments.root_size)
     else:
-        write_medium(arguments, system, image, [EMULATOR_OPTION, *arguments.opt], command)
+        write_medium(arguments, system, image, [*EMULATOR_OPTIONS, *arguments.opt], command)
     timeout = COMMAND_TIMEOUT if arguments.timeout is None else arguments.timeout
     receiver = Receiver(unbuffered(sys.stdout.buffer), unbuffered(sys.stderr.buffer))
     try:
@@ -122,7 +122,7 @@ def run_command(arguments: argparse.Namespace, computer: Computer, system: disk.
 
 
 def run_shell(arguments: argparse.Namespace, computer: Computer, system: disk.System, image: Path) -> int:
-    options = [EMULATOR_OPTION, *computer.typing_options, *arguments.opt]
+    options = [*EMULATOR_OPTIONS, *computer.typing_options, *arguments.opt]
     if computer.boot == "disk":
         kept.prepare(image, system, options, arguments.put, arguments.root_size)
     else:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from ..emulators import INSTRUCTIONS_PER_SECOND, Computer
 from ..host import MEGABYTE
+from ..job import EMULATOR_OPTIONS
 from ..machine import HALTED, PANIC, last_words, readable
 from .debugger import BACKSTOP_SECONDS, SERIAL_NAME, BochsEnded, BochsStuck, Debugger
 from .kernel import Kernel
@@ -26,7 +27,7 @@ BACKTRACE_DEPTH = 10
 IDLE_LOOP = "scheduler_idle"
 STACK_TOP = struct.Struct("<3I")
 PROCTOR = "/grade/proctor"
-BOOT_OPTIONS = ("power.emulator=1", f"init={PROCTOR}")
+BOOT_OPTIONS = (*EMULATOR_OPTIONS, f"init={PROCTOR}")
 
 # As in labs/support/host.h.
 Message = enum.IntEnum("Message", "WANT_ORDER WANT_INPUT OUTPUT REPORT ENDED OBSERVED TIMER_START TIMER_STOP "
