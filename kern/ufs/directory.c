@@ -316,6 +316,15 @@ void ufs_redirect_entry(const struct chunk *chunk, struct name name, const struc
 	vnode_mark_dirty(&chunk->dir->vnode);
 }
 
+void ufs_mark_leaving(const struct chunk *chunk, struct name name)
+{
+	struct ufs_entry *entry = begin_change(chunk);
+
+	while (!has_name(entry, name))
+		entry = next_entry(entry);
+	entry->type = UFS_LEAVING;
+}
+
 void ufs_remove_entry(const struct chunk *chunk, struct name name)
 {
 	struct ufs_entry *entry = begin_change(chunk), *previous = NULL;

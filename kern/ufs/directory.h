@@ -33,6 +33,7 @@ int ufs_find_room(struct inode *dir, struct name name, struct chunk *chunk);
 /* These change a chunk in the cache, from where it may be written at any moment. */
 void ufs_add_entry(const struct chunk *chunk, struct name name, const struct vnode *file);
 void ufs_redirect_entry(const struct chunk *chunk, struct name name, const struct vnode *file);
+void ufs_mark_leaving(const struct chunk *chunk, struct name name);
 void ufs_remove_entry(const struct chunk *chunk, struct name name);
 
 static inline int ufs_commit_chunk(const struct chunk *chunk)

@@ -59,6 +59,9 @@ enum ufs_type {
 	UFS_SOCKET = 12,
 };
 
+/* An entry's type while its directory is being renamed away. Other systems read it as "unknown". */
+#define UFS_LEAVING 0
+
 struct ufs_counts {
 	int32_t directories;
 	int32_t free_blocks;

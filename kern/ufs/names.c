@@ -181,30 +181,34 @@ static int rename_file(const struct rename *rename, const struct rename_chunks *
 }
 
 /*
- * A directory has neither name for a moment: fsck can put a nameless one in lost+found, but could not choose
- * between two parents. If both names are in one chunk, a single write does it all.
+ * So has a directory, but fsck may leave it only one, and must know which: the old name is marked first. If
+ * both are in one chunk, a single write does it all.
  */
 static int rename_directory(const struct rename *rename, const struct rename_chunks *chunks)
 {
 	bool moves = rename->old_dir != rename->new_dir;
+
+	if (!moves && chunks->old.offset == chunks->new.offset) {
+		ufs_remove_entry(&chunks->old, rename->old_name);
+		return enter_new_name(rename, &chunks->new);
+	}
+
 	int error = moves ? raise_links(rename->new_dir) : 0;
 
 	if (error)
 		return error;
-	ufs_remove_entry(&chunks->old, rename->old_name);
-	if (moves || chunks->old.offset != chunks->new.offset)
-		error = ufs_commit_chunk(&chunks->old);
-	if (!error && moves) {
-		ufs_redirect_entry(&chunks->parent_link, dot_dot, rename->new_dir);
-		error = ufs_commit_chunk(&chunks->parent_link);
-	}
-	if (error || (error = enter_new_name(rename, &chunks->new)))
+	ufs_mark_leaving(&chunks->old, rename->old_name);
+	if ((error = ufs_commit_chunk(&chunks->old)) || (error = enter_new_name(rename, &chunks->new)))
 		return error;
-	if (moves)
+	if (moves) {
+		ufs_redirect_entry(&chunks->parent_link, dot_dot, rename->new_dir);
+		if ((error = ufs_commit_chunk(&chunks->parent_link)))
+			return error;
+	}
+	ufs_remove_entry(&chunks->old, rename->old_name);
+	if (!(error = ufs_commit_chunk(&chunks->old)) && moves)
 		lower_links(rename->old_dir);
-	rename->source->changed = clock_coarse_date;
-	vnode_mark_dirty(rename->source);
-	return 0;
+	return error;
 }
 
 static int get_rename_chunks(const struct rename *rename, struct rename_chunks *chunks)
@@ -239,7 +243,11 @@ int ufs_rename(const struct rename *rename)
 	ufs_release_chunk(&chunks.old);
 	ufs_release_chunk(&chunks.new);
 	ufs_release_chunk(&chunks.parent_link);
-	if (!error && rename->target)
+	if (error)
+		return error;
+	rename->source->changed = clock_coarse_date;
+	vnode_mark_dirty(rename->source);
+	if (rename->target)
 		drop_name(rename->new_dir, rename->target);
-	return error;
+	return 0;
 }

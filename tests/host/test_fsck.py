@@ -49,6 +49,20 @@ def half_moved_directory(v):
     v.unlink("a/b")
 
 
+def cut_rename(old, new, steps):
+    """The kernel's first writes when it renames a directory over an empty one."""
+    def damage(v):
+        parent, marked = new.rpartition("/")[0], v.entry(old)
+        if old.rpartition("/")[0] != parent:
+            v.add_links(parent, 1)
+        if steps > 1:
+            v.point(new, old)
+        if steps > 2:
+            v.point(f"{old}/..", parent)
+        v.put("B", marked + 6, 0)
+    return damage
+
+
 def half_removed_directory(v):
     v.set(v.unlink("empty"), links=0, size=0, db0=0, sectors=0)
 
@@ -99,6 +113,9 @@ CRASHES = {
     "nameless empty file": (lambda v: v.unlink("nothing"), "is empty", ["nothing"]),
     "deleted while open": (lambda v: v.set(v.unlink("large"), links=0), "was deleted", ["large"]),
     "half moved directory": (half_moved_directory, "has no name", []),
+    "rename begun": (cut_rename("a/b", "empty", 1), "was being renamed", []),
+    "rename with two names": (cut_rename("a/b", "empty", 2), "was being renamed", []),
+    "rename all but done": (cut_rename("a/b", "empty", 3), "was being renamed", []),
     "half removed directory": (half_removed_directory, "was deleted", []),
     "half truncated": (half_truncated, "indirect address past the end", ["large"]),
     "many nameless": (many_nameless, "has no name", []),
@@ -227,6 +244,16 @@ def test_the_name_that_dot_dot_confirms_is_kept(fsck, volume):
     assert "a/b/c/three" in volume.files()
 
 
+@pytest.mark.parametrize("old, steps, kept", [("a/b", 1, "a/b"), ("a/b", 2, "empty"), ("a/b", 3, "empty"),
+                                              ("a", 2, "empty"), ("other", 2, "empty")])
+def test_a_directory_that_was_being_renamed_keeps_one_name(fsck, volume, old, steps, kept):
+    number = volume.number(old)
+    cut_rename(old, "empty", steps)(volume)
+    expect(0, fsck, "-pf", volume.path)
+    expect(0, fsck, "-n", volume.path)
+    assert [path for path in volume.files() if volume.number(path) == number] == [kept]
+
+
 def test_other_tools_find_what_was_saved(fsck, volume, tree):
     large, directory = volume.unlink("large"), volume.unlink("a")
     many_nameless(volume)
@@ -350,6 +377,7 @@ def states_after_a_cut(image, log, generator):
 
 @pytest.mark.parametrize("mode, names", [
     ("-p", ["half moved directory", "half removed directory", "half truncated", "nameless link", "totals"]),
+    ("-p", ["rename with two names"]),
     ("-y", ["data as indirect", "shared fragments", "loop"]),
     *(pytest.param("-p", [name], marks=pytest.mark.full) for name in CRASHES),
     *(pytest.param("-y", [name], marks=pytest.mark.full) for name in DAMAGE if "itself" not in name),

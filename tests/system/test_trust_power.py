@@ -95,6 +95,7 @@ def test_a_cut_at_every_write(rig, tmp_path_factory, seed, block, fragment, knob
     rig.record(seed, steps=900, opt=knobs)
     counts = rig.cut_everywhere(sanitized_fsck(tmp_path_factory.getbasetemp() / "logging-fsck"), "61")
     assert counts["cuts"] > 3400 and counts["fsck_cuts"] > 300 and counts["renames"] > 100
+    assert counts["directory_renames"] > 50
 
 
 @pytest.mark.full

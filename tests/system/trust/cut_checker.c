@@ -85,19 +85,6 @@ static const struct ufs_inode *find(const char *path, uint32_t file)
 	return inode && inode->gid == file ? inode : NULL;
 }
 
-static const struct ufs_inode *find_lost(uint32_t file)
-{
-	const struct ufs_inode *inode = NULL;
-	char path[PROMISE_PATH];
-
-	for (uint32_t number = UFS_ROOT_INODE; !inode && number < ufs_inode_count(super); number++) {
-		snprintf(path, sizeof(path), "lost+found/#%u", number);
-		inode = find(path, file);
-	}
-	tally.lost_directories += inode != NULL;
-	return inode;
-}
-
 static const char *check_promise(const struct promise *promise)
 {
 	const struct ufs_inode *inode = find(promise->name, promise->file);
@@ -105,12 +92,13 @@ static const char *check_promise(const struct promise *promise)
 
 	tally.promises++;
 	tally.renames += promise->new_name[0] != '\0';
+	tally.directory_renames += promise->new_name[0] && promise->is_directory;
 	if (!inode && promise->replacement && find(promise->name, promise->replacement))
 		return NULL;
 	if (!inode && promise->new_name[0])
 		inode = find(promise->new_name, promise->file);
-	if (!inode && promise->new_name[0] && promise->is_directory)
-		inode = find_lost(promise->file);
+	if (promise->new_name_is_taken && !look_up(inode_at(UFS_ROOT_INODE), promise->new_name))
+		return "was to replace a name that has gone";
 	if (inode && promise->is_directory)
 		inode = look_up(inode, INNER_NAME);
 	if (!inode)

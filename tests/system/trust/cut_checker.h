@@ -7,7 +7,7 @@
 
 /* How often each kind of promise was put to the test. */
 extern struct tally {
-	unsigned long promises, renames, lost_directories;
+	unsigned long promises, renames, directory_renames;
 } tally;
 
 /* Returns what is wrong with a volume that fsck has passed, or null. `table` has a promise in each sector. */

@@ -223,7 +223,7 @@ int main(int argc, char **argv)
 		seed(0);
 		replay(map_file(argv[2], MAP_PRIVATE, &size));
 	}
-	printf("cuts=%lu fsck_cuts=%lu promises=%lu renames=%lu lost_directories=%lu\n", workload.cuts,
-	       repair.cuts, tally.promises, tally.renames, tally.lost_directories);
+	printf("cuts=%lu fsck_cuts=%lu promises=%lu renames=%lu directory_renames=%lu\n", workload.cuts,
+	       repair.cuts, tally.promises, tally.renames, tally.directory_renames);
 	return 0;
 }

@@ -201,12 +201,16 @@ static void move(struct file *file)
 	must(rename(promise->name, promise->new_name));
 	strcpy(promise->name, promise->new_name);
 	promise->new_name[0] = '\0';
+	promise->new_name_is_taken = false;
 	publish(file);
 }
 
 static void do_rename(struct file *file)
 {
 	choose_name(file->promise.new_name);
+	file->promise.new_name_is_taken = file->promise.is_directory && below(2);
+	if (file->promise.new_name_is_taken)
+		must(mkdir(file->promise.new_name, 0755));
 	move(file);
 }
 

@@ -13,10 +13,11 @@
 #define INNER_NAME "inner"
 
 struct promise {
-	uint32_t file;         /* the group that the file alone belongs to; 0 promises nothing */
-	uint32_t replacement;  /* a file that may have taken its name instead */
-	uint32_t is_directory; /* then the bytes are those of the file INNER_NAME in it */
-	uint32_t length, sum;  /* of the bytes at its start that are safe */
+	uint32_t file;              /* the group that the file alone belongs to; 0 promises nothing */
+	uint32_t replacement;       /* a file that may have taken its name instead */
+	uint32_t is_directory;      /* then the bytes are those of the file INNER_NAME in it */
+	uint32_t length, sum;       /* of the bytes at its start that are safe */
+	uint32_t new_name_is_taken; /* by an empty directory, so it must lead to one of the two */
 	char name[PROMISE_PATH];
 	char new_name[PROMISE_PATH]; /* while it is being renamed */
 };

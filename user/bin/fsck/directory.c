@@ -239,7 +239,7 @@ bool directory_create(uint32_t number, uint32_t parent, int permissions)
 	return true;
 }
 
-void directory_remove(uint32_t parent, uint32_t child)
+void directory_remove(uint32_t parent, uint32_t child, const char *name)
 {
 	struct ufs_inode inode = inode_read(parent);
 	union chunk chunk;
@@ -247,15 +247,34 @@ void directory_remove(uint32_t parent, uint32_t child)
 	for (uint32_t offset = 0; offset < inode.size; offset += UFS_CHUNK) {
 		uint64_t position = chunk_read(&inode, offset, &chunk);
 
-		for (struct ufs_entry *entry, *before = NULL; (entry = chunk_next(&chunk, before));
-		     before = entry) {
-			if (entry->inode != child || entry_is_dots(entry))
+		for (struct ufs_entry *entry, *before = NULL; (entry = chunk_next(&chunk, before));) {
+			if (entry->inode != child || entry_is_dots(entry) ||
+			    (name && !has_name(entry, name))) {
+				before = entry;
 				continue;
+			}
 			entry->inode = 0;
 			if (before)
 				before->length += entry->length;
 			write_through(position, &chunk, sizeof(chunk));
-			return;
+		}
+	}
+}
+
+void directory_unmark(uint32_t parent, const char *name)
+{
+	struct ufs_inode inode = inode_read(parent);
+	union chunk chunk;
+
+	for (uint32_t offset = 0; offset < inode.size; offset += UFS_CHUNK) {
+		uint64_t position = chunk_read(&inode, offset, &chunk);
+
+		for (struct ufs_entry *entry = NULL; (entry = chunk_next(&chunk, entry));) {
+			if (has_name(entry, name)) {
+				entry->type = UFS_DIRECTORY;
+				write_through(position, &chunk, sizeof(chunk));
+				return;
+			}
 		}
 	}
 }

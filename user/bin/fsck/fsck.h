@@ -4,6 +4,7 @@
  *   superblock.c  finds a superblock to believe
  *   inodes.c      pass 1: which inodes are in use, and which fragments they own
  *   names.c       pass 2: the entries of every directory
+ *   rename.c      and then the directory, if any, that was being renamed
  *   tree.c        pass 3: everything must be reachable from the root, with the right link count
  *   groups.c      pass 4: the maps and counts
  *
@@ -130,8 +131,11 @@ bool chunk_add(union chunk *chunk, const char *name, uint32_t inode);
 bool directory_add(uint32_t number, uint32_t *offset, const char *name, uint32_t inode);
 bool directory_create(uint32_t number, uint32_t parent, int permissions);
 
-/* Removes the name that `parent` has for the directory `child`. */
-void directory_remove(uint32_t parent, uint32_t child);
+/* Removes this name that `parent` has for the directory `child`; for NULL, all of them. */
+void directory_remove(uint32_t parent, uint32_t child, const char *name);
+
+/* Gives a name that was marked UFS_LEAVING its type back. */
+void directory_unmark(uint32_t parent, const char *name);
 
 /* A directory's "..", or 0 if it has none. */
 uint32_t directory_dot_dot(uint32_t number);
@@ -145,6 +149,10 @@ void inode_delete(uint32_t number);
 /* Returns false if there is no root directory. */
 bool check_root(void);
 void check_names(void);
+
+/* Pass 2 leaves alone a valid entry that the first of these claims, and calls the second when it ends. */
+bool rename_claims(uint32_t parent, const struct ufs_entry *entry);
+void rename_settle(void);
 
 /* Returns false if it had to delete a directory, so that the check must start again. */
 bool check_tree(void);

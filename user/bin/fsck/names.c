@@ -78,7 +78,7 @@ static bool may_adopt(const struct scan *scan, const struct directory *child)
 		return false;
 	if (problem(SERIOUS, "remove it", "directory %u: has a second name for directory %u", child->parent,
 	            child->inode))
-		directory_remove(child->parent, child->inode);
+		directory_remove(child->parent, child->inode, NULL);
 	return true;
 }
 
@@ -94,16 +94,9 @@ static const char *entry_fault(struct scan *scan, const struct ufs_entry *entry)
 		return "has a bad inode number";
 	if (!type_of(entry->inode))
 		return "names a free inode";
-
-	const struct directory *child = NULL;
-
-	if (type_of(entry->inode) == UFS_DIRECTORY && !(child = directory_find(entry->inode)))
+	if (type_of(entry->inode) == UFS_DIRECTORY && !directory_find(entry->inode))
 		return "names a directory of size 0";
-	if (seen_before(scan, entry->name))
-		return "stands twice";
-	if (child && !may_adopt(scan, child))
-		return "is a second name for a directory";
-	return NULL;
+	return seen_before(scan, entry->name) ? "stands twice" : NULL;
 }
 
 static void report_entry(struct scan *scan, const struct ufs_entry *entry, const char *fault,
@@ -117,13 +110,19 @@ static void report_entry(struct scan *scan, const struct ufs_entry *entry, const
 static void check_entry(struct scan *scan, const struct ufs_entry *entry)
 {
 	const char *fault = entry_fault(scan, entry);
+	bool is_leaving = !fault && rename_claims(scan->directory->inode, entry);
 
+	if (!fault && !is_leaving && type_of(entry->inode) == UFS_DIRECTORY &&
+	    !may_adopt(scan, directory_find(entry->inode)))
+		fault = "is a second name for a directory";
 	if (!fault && !chunk_add(&scan->fresh, entry->name, entry->inode))
 		fault = "is in the way of \".\" and \"..\"";
 	if (fault) {
 		report_entry(scan, entry, fault, "remove it");
 		return;
 	}
+	if (is_leaving)
+		return;
 	if (entry->type != type_of(entry->inode))
 		report_entry(scan, entry, "has the wrong type", "correct it");
 	/* A directory's links are counted in pass 3, once its parent is settled. */
@@ -212,4 +211,5 @@ void check_names(void)
 	for (uint32_t i = 0; i < directory_count; i++)
 		check_directory(&directories[i], block);
 	free(block);
+	rename_settle();
 }

@@ -150,7 +150,7 @@ static bool connect_directory(uint32_t start)
 	if (top->visit && top->visit != start)
 		return true;
 	if (top->parent && problem(SERIOUS, "break the loop", "directory %u: lies inside itself", top->inode))
-		directory_remove(top->parent, top->inode);
+		directory_remove(top->parent, top->inode, NULL);
 	top->visit = start;
 	top->parent = 0;
 
