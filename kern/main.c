@@ -14,6 +14,7 @@
 #include "drivers/profile/profile.h"
 #include "drivers/pty/pty.h"
 #include "drivers/usb/usb.h"
+#include "drivers/usermode/usermode.h"
 #include "kern/core/kstat.h"
 #include "kern/core/log.h"
 #include "kern/core/power.h"
@@ -141,7 +142,8 @@ static void start_system(void)
 	tty_init();
 	console_init();
 	pci_init();
-	ide_init();
+	if (!user_ide_init())
+		ide_init();
 #ifndef WITHOUT_USB
 	usb_init();
 #endif
@@ -151,6 +153,7 @@ static void start_system(void)
 #ifndef WITHOUT_PTY
 	pty_init();
 #endif
+	usermode_trim();
 	flusher_start(mounts_sync);
 	filesystem_register(&ufs_filesystem);
 	log_printf("root: looking\n");

@@ -4,6 +4,7 @@ KERNEL := $(OUT)/metrix.elf
 KERNEL_OUT := $(OUT)/kernel
 # WITHOUT="net usb" leaves out the folders of those names, and defines WITHOUT_NET and WITHOUT_USB.
 LEFT_OUT := $(foreach part,$(WITHOUT),kern/$(part)/% drivers/$(part)/%) $(if $(CHECK),,drivers/check/%)
+LEFT_OUT += drivers/usermode/process/% $(WITHOUT:%=drivers/usermode/%/%)
 KERNEL_SOURCES := $(filter-out $(LEFT_OUT),$(call find,boot arch kern drivers,%.c %.asm))
 KERNEL_OBJECTS := $(KERNEL_SOURCES:%=$(KERNEL_OUT)/%.o)
 
@@ -32,6 +33,8 @@ GUARDED_FUNCTIONS := cpu_identify tsc_read cr4_read cr4_write
 KERNEL_SETTINGS := $(CC) $(KERNEL_CFLAGS) $(NASMFLAGS) $(KERNEL_LINK)
 $(eval $(call stamp,$(KERNEL_OUT)/settings,KERNEL_SETTINGS))
 $(eval $(call stamp,$(KERNEL_OUT)/sources,KERNEL_SOURCES))
+
+include mk/usermode.mk
 
 .PHONY: kernel
 kernel: $(KERNEL) ## build the kernel alone

@@ -45,14 +45,36 @@ void context_start_program(struct context *context, uintptr_t entry, uintptr_t s
 		thread_segment_set(context->thread_base = 0);
 }
 
+/* It has no use for a thread segment, but having one saves context_switch() a second test. */
+void context_confine(struct context *context, struct confinement *confinement)
+{
+	context->confinement = confinement;
+	context->thread_base = USER_START;
+}
+
+/* To or from a program that was built for Linux, or a driver. */
+static RARELY_CALLED void switch_extras(const struct context *from, const struct context *to)
+{
+	static uint32_t usual_limit;
+
+	if (to->thread_base != from->thread_base)
+		thread_segment_set(to->thread_base);
+	if (to->confinement == from->confinement)
+		return;
+	if (!from->confinement)
+		usual_limit = syscall_limit;
+	syscall_limit = to->confinement ? 0 : usual_limit;
+	port_map_set(to->confinement ? to->confinement->port_map : NULL);
+}
+
 void context_switch(struct context *from, struct context *to)
 {
 	task_segment.esp0 = (uintptr_t)to->stack_top;
 	/* Loading a directory empties the TLB, so it is worth avoiding. */
 	if (to->page_directory && to->page_directory != paging_loaded_directory)
 		paging_load(to->page_directory);
-	if (to->thread_base != from->thread_base)
-		thread_segment_set(to->thread_base);
+	if (to->thread_base | from->thread_base)
+		switch_extras(from, to);
 	fpu_switch(&to->fpu);
 #ifdef PROFILE
 	struct probe_position kept = { 0 };

@@ -4,6 +4,13 @@
 #include "arch/x86/fpu.h"
 #include "arch/x86/trap.h"
 
+/* What sets a driver's process apart from others; see drivers/usermode/. */
+struct confinement {
+	const uint8_t *port_map;
+	int (*call)(const struct trap_frame *frame); /* in place of every system call */
+	void (*die)(int signal);                     /* in place of exit; does not return */
+};
+
 struct context {
 	uintptr_t stack_pointer; /* the other registers are on the stack */
 	void *stack_top;
@@ -14,6 +21,8 @@ struct context {
 	uintptr_t thread_base; /* where THREAD_SELECTOR's segment starts */
 	uintptr_t signal_stack;
 	size_t signal_stack_size;
+
+	struct confinement *confinement; /* or null */
 };
 
 /* A task's user registers are always at the top of its kernel stack. */
@@ -33,6 +42,9 @@ uintptr_t context_frame_pointer(const struct context *context);
 
 /* Gives the user frame the registers that a new program starts with. */
 void context_start_program(struct context *context, uintptr_t entry, uintptr_t stack);
+
+/* For a task that is not running, after context_start_program(). */
+void context_confine(struct context *context, struct confinement *confinement);
 
 /* Returns when some task switches back. Interrupts must be masked. */
 void context_switch(struct context *from, struct context *to);

@@ -40,7 +40,7 @@ extern void (*const trap_entries[TRAP_LAST_IRQ + 1])(void);
 void syscall_entry(void);
 void segments_load(const struct table_register *segments, uint32_t task_selector);
 
-struct task_segment task_segment;
+struct task_segment task_segment __attribute__((section(".task_segment")));
 
 static struct segment segments[SEGMENT_COUNT];
 static struct gate gates[PAGE_SIZE / sizeof(struct gate)] WHOLE_PAGES;
@@ -83,8 +83,13 @@ void thread_segment_set(uintptr_t base)
 
 static void set_task_segment(unsigned selector, struct task_segment *task)
 {
-	task->port_map = sizeof *task; /* there is none, so user programs can use no port */
-	set_segment(selector, (uintptr_t)task, sizeof *task - 1, TASK_SEGMENT, 0);
+	task->port_map = TASK_SEGMENT_SPAN; /* beyond the end, so user programs can use no port */
+	set_segment(selector, (uintptr_t)task, TASK_SEGMENT_SPAN - 1, TASK_SEGMENT, 0);
+}
+
+void port_map_set(const uint8_t *map)
+{
+	task_segment.port_map = map ? (uintptr_t)map - (uintptr_t)&task_segment : TASK_SEGMENT_SPAN;
 }
 
 static void set_gate(unsigned vector, uint16_t selector, void (*entry)(void), uint8_t access)

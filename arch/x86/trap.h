@@ -58,6 +58,16 @@ void descriptors_init(void);
 /* Takes effect when %gs is next loaded, as it is on every way back to user mode. */
 void thread_segment_set(uintptr_t base);
 
+/* A bit for each port, clear if a program may use it. A map is a variable that is declared with PORT_MAPS. */
+#define PORT_MAP_SIZE 8192
+#define TASK_SEGMENT_SPAN 0xd000 /* far enough to take in the maps; see boot/kernel.ld */
+#define PORT_MAPS __attribute__((aligned(PAGE_SIZE), section(".bss.port_maps")))
+
+/* With null, user mode can use no port. */
+void port_map_set(const uint8_t *map);
+
+extern uint32_t syscall_limit; /* calls from this number on go to syscall_slowly() */
+
 /* Makes the interrupt table read-only, against the Pentium's F00F bug. */
 void descriptors_protect(void);
 

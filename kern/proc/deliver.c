@@ -67,8 +67,11 @@ static void call_handler(struct process *process, struct trap_frame *frame, int 
 
 static RARELY_CALLED void take_default_action(struct process *process, int signal)
 {
-	if (!(SIGNAL_BIT(signal) & SIGNALS_THAT_STOP))
+	if (!(SIGNAL_BIT(signal) & SIGNALS_THAT_STOP)) {
+		if (process_is_driver(process))
+			current->context.confinement->die(signal);
 		process_exit(STATUS_KILLED(process->fatal_signal ? process->fatal_signal : signal));
+	}
 
 	/* There is no shell to continue an orphaned group, so the terminal must not stop it. */
 	if (signal != SIGSTOP && group_is_orphaned(process->group))

@@ -33,7 +33,7 @@ static struct process *choose_victim(bool patient)
 	list_for_each (struct process, process, &processes, link) {
 		const struct address_space *space = process->task.space;
 
-		if (!space || process->pid == INIT_PID)
+		if (!space || process->pid == INIT_PID || process_is_driver(process))
 			continue;
 		if (is_doomed(process) && patient)
 			return NULL;

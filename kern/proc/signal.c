@@ -83,7 +83,8 @@ static RARELY_CALLED int kill_many(pid_t pid, int signal)
 
 	if (pid == -1) {
 		list_for_each (struct process, process, &processes, link)
-			if (process->pid != INIT_PID && process != current_process())
+			if (process->pid != INIT_PID && process != current_process() &&
+			    !process_is_driver(process))
 				result = kill_one(process, signal) == -EINVAL ? -EINVAL : 0;
 		return result;
 	}

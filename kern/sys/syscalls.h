@@ -11,6 +11,7 @@
 #include "abi/signal.h"
 #include "abi/stat.h"
 #include "abi/system.h"
+#include "arch/x86/trap.h"
 #include "arch/x86/user.h"
 
 #define SYSCALL(number, name, ...) int sys_##name(__VA_ARGS__);
@@ -26,4 +27,3 @@ int fcntl_lock(const struct file *file, int command, struct flock64 *user);
 #define SYSCALL_TABLE_SIZE 448
 
 extern const void *const syscall_table[SYSCALL_TABLE_SIZE];
-extern uint32_t syscall_limit; /* calls from this number on go to syscall_slowly() */

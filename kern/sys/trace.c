@@ -174,6 +174,8 @@ int syscall_slowly(const struct trap_frame *frame)
 {
 	struct process *process = current_process();
 
+	if (current->context.confinement)
+		return current->context.confinement->call(frame);
 	if (is_traced(process))
 		check_identity(process);
 	return is_traced(process) ? call_traced(process, frame) : call(frame);

@@ -1,0 +1,155 @@
+/*
+ * The lives and deaths of a driver's process.
+ *
+ * A restart cannot wait for the disk, and so cannot wait for memory either, since making some may mean
+ * writing to the disk. So the program is part of the kernel's image, and a process that dies gives nothing
+ * back: its next life has the same struct process, kernel stack, page tables and pages, under a new pid.
+ */
+#include "drivers/usermode/internal.h"
+#include "drivers/usermode/usermode.h"
+#include "kern/core/clock.h"
+#include "kern/core/log.h"
+#include "kern/core/scheduler.h"
+#include "kern/lib/string.h"
+#include "kern/vm/mapping.h"
+
+struct wait_queue driver_changed = WAIT_QUEUE_INIT(driver_changed);
+
+/* Drivers are in a group and a session of their own, which have no number and no terminal. */
+static struct session session;
+static struct process_group group = { .session = &session, .members = LIST_INIT(group.members) };
+
+COUNTER(starts, "driver.starts", "times that a driver's process was started");
+COUNTER(crashes, "driver.crashes",
+        "drivers that died of a fault of their own, such as a bad pointer or port");
+
+static size_t memory_size(const struct driver *driver)
+{
+	return ROUND_UP(driver->program->end, PAGE_SIZE) - DRIVER_ADDRESS(FIRST_STACK_PAGE);
+}
+
+void *driver_memory(const struct driver *driver, uintptr_t address, size_t size)
+{
+	size_t offset = address - DRIVER_ADDRESS(FIRST_STACK_PAGE), all = memory_size(driver);
+
+	return offset <= all && size <= all - offset ? driver->memory + offset : NULL;
+}
+
+/* The space has no regions, so any page fault is fatal, and the cache never takes a page from it. */
+static void map_memory(struct driver *driver, struct address_space *space)
+{
+	static struct region no_stack;
+	const struct program_header *program = driver->program;
+
+	space->stack = &no_stack;
+	driver->memory = table_alloc(memory_size(driver));
+	driver->mailbox = driver_memory(driver, DRIVER_ADDRESS(MAILBOX_PAGE), PAGE_SIZE);
+	for (uintptr_t at = DRIVER_ADDRESS(FIRST_STACK_PAGE); at < program->end; at += PAGE_SIZE) {
+		bool is_text = at >= DRIVER_ADDRESS(FIRST_PROGRAM_PAGE) && at < program->text_end;
+
+		if (mapping_set(space, at, page_containing(driver_memory(driver, at, PAGE_SIZE)), !is_text) <
+		    0)
+			panic("no page table for %s: too little memory", driver->name);
+	}
+	driver->page_table = paging_find(space->directory, DRIVER_BASE);
+}
+
+/* In place of exit. */
+static NORETURN void die(int signal)
+{
+	struct driver *driver = current_driver();
+	struct process *process = driver->process;
+
+	driver->was_killed = !driver->offence && process->causes[signal].code == SI_USER;
+	if (driver->offence) {
+		log_printf("%s: killed, as %s\n", driver->name, driver->offence);
+	} else if (driver->was_killed) {
+		log_printf("%s: killed by process %u\n", driver->name, process->causes[signal].source);
+	} else {
+		log_printf("%s: died of signal %d at %#x\n", driver->name, signal,
+		           context_user_frame(&current->context)->eip);
+		crashes++;
+	}
+
+	interrupts_disable();
+	list_detach(&process->news_link); /* init has heard, if it was stopped */
+	id_remove(&process->id_link);
+	list_remove(&process->link);
+	driver->was_ready = driver->state == DRIVER_READY;
+	driver->state = DRIVER_DEAD;
+	wake_all(&driver_changed);
+	scheduler_block(TASK_DEAD);
+	panic("a dead driver ran again");
+}
+
+void driver_create(struct driver *driver)
+{
+	struct process *process = driver->process = process_alloc();
+	struct address_space *space = process ? space_create() : NULL;
+
+	if (!space)
+		panic("no process for %s: too little memory", driver->name);
+	assert(driver->program->end <= DRIVER_ADDRESS(FIRST_LENT_PAGE));
+	map_memory(driver, space);
+	grants_init(driver);
+	calls_init(driver);
+	driver->confinement = (struct confinement){ driver->port_map, calls_serve, die };
+
+	strlcpy(process->name, driver->name, sizeof process->name);
+	process->task.space = space;
+	process->task.context.page_directory = kernel_to_physical(space->directory);
+	process->parent = process_find(INIT_PID); /* which does not count it among its children */
+	signal_inherit(process, process->parent);
+	group_join(process, &group);
+}
+
+static void load_program(struct driver *driver)
+{
+	const struct program_header *program = driver->program;
+	uintptr_t start = DRIVER_ADDRESS(FIRST_PROGRAM_PAGE);
+
+	memset(driver->memory, 0, memory_size(driver));
+	memcpy(driver_memory(driver, start, 0), program, program->data_end - start);
+	for (unsigned page = 0; page < FIRST_LENT_PAGE; page++)
+		driver->mailbox->physical[page] = pte_physical(driver->page_table[page]);
+}
+
+void driver_start(struct driver *driver)
+{
+	struct process *process = driver->process;
+	struct context *context = &process->task.context;
+	uint32_t saved = interrupts_save();
+
+	assert(driver->state == DRIVER_DEAD);
+	starts++;
+	load_program(driver);
+	driver->state = DRIVER_STARTING;
+	driver->offence = NULL;
+	driver->dma_count = driver->knob_count = driver->counter_count = 0;
+	driver->heard_at = clock_ticks;
+	driver->ops->grant(driver);
+
+	process->task.pending_signals = 0;
+	context_start_program(context, driver->program->entry, DRIVER_ADDRESS(MAILBOX_PAGE));
+	context_confine(context, &driver->confinement);
+	context_prepare(context, NULL);
+	process_publish(process);
+	scheduler_admit(&process->task);
+	interrupts_restore(saved);
+}
+
+void driver_kill(struct driver *driver, const char *offence)
+{
+	if (driver->state != DRIVER_DEAD && !driver->offence) {
+		driver->offence = offence;
+		signal_send(driver->process, SIGKILL, NULL);
+	}
+}
+
+void usermode_trim(void)
+{
+	if (starts == 0) {
+		pages_add(kernel_to_physical(programs_start), kernel_to_physical(programs_end));
+		pages_add(kernel_to_physical(port_maps), kernel_to_physical(port_maps + MOST_DRIVERS));
+	}
+}

@@ -1,0 +1,61 @@
+/* The IDE driver's process. To drivers/ide/, this file is the disk layer; its queue is the mailbox. */
+#include "drivers/hardware.h"
+#include "drivers/ide/ide.h"
+#include "drivers/usermode/process/ide/faults.h"
+
+#define MESSAGE ((struct disk_message *)MAILBOX->channel)
+
+static struct disk_drive *drives[DISK_UNITS];
+static struct disk_request request;
+static uint32_t tag;
+
+void disk_attach(struct disk_drive *drive, const char *name, dev_t number, uint32_t sectors)
+{
+	unsigned unit = name[strlen("hd")] - 'a';
+
+	(void)number;
+	drives[unit] = drive;
+	kernel_call(CALL_DISK_FOUND, unit, sectors, (uintptr_t)drive->model);
+}
+
+struct disk_request *disk_next_request(struct disk_drive *drive)
+{
+	struct disk_message *message = MESSAGE;
+
+	if (!message->is_posted || drives[message->unit] != drive)
+		return NULL;
+	message->is_posted = false;
+	if (fault_on_request(message))
+		return NULL;
+
+	tag = message->tag;
+	request.operation = message->operation;
+	request.drive_sector = message->drive_sector;
+	request.sector_count = message->sector_count;
+	request.piece_count = message->piece_count;
+	for (unsigned i = 0; i < request.piece_count; i++)
+		request.pieces[i] =
+		        (struct disk_piece){ (struct page *)DRIVER_ADDRESS(FIRST_LENT_PAGE + i),
+			                     message->pieces[i].offset, message->pieces[i].length };
+	return &request;
+}
+
+void disk_complete(struct disk_request *done, int error)
+{
+	fault_before_reply();
+	kernel_call(CALL_DISK_REPLY, tag, error, error ? 0 : done->sector_count);
+	fault_after_reply(tag, error, done);
+}
+
+void program_start(void)
+{
+	fault_at_start();
+	ide_init();
+}
+
+void program_serve(void)
+{
+	if (MESSAGE->is_posted)
+		drives[MESSAGE->unit]->start(drives[MESSAGE->unit]);
+	fault_midway();
+}

@@ -1,0 +1,55 @@
+/* The kernel's functions that drivers call, as calls to the kernel: delays, the log and the PCI bus. */
+#include "drivers/hardware.h"
+#include "kern/core/log.h"
+#include "kern/lib/format.h"
+
+#define LINE_SIZE 120
+
+unsigned pci_device_count;
+struct pci_device pci_devices[DRIVER_MOST_DEVICES];
+
+void services_init(void)
+{
+	pci_device_count = MAILBOX->device_count;
+	memcpy(pci_devices, MAILBOX->devices, sizeof pci_devices);
+}
+
+void hardware_delay(uint32_t microseconds)
+{
+	for (; microseconds > DRIVER_LONGEST_DELAY_US; microseconds -= DRIVER_LONGEST_DELAY_US)
+		kernel_call(CALL_DELAY, DRIVER_LONGEST_DELAY_US, 0, 0);
+	kernel_call(CALL_DELAY, microseconds, 0, 0);
+}
+
+void log_printf(const char *pattern, ...)
+{
+	char line[LINE_SIZE];
+	va_list arguments;
+
+	va_start(arguments, pattern);
+	vsnprintf(line, sizeof line, pattern, arguments);
+	va_end(arguments);
+	kernel_call(CALL_LOG, (uintptr_t)line, strlen(line), 0);
+}
+
+void assertion_failed(const char *file, int line, const char *condition)
+{
+	log_printf("%s:%d: %s is false\n", file, line, condition);
+	crash();
+}
+
+uint32_t pci_read(const struct pci_device *device, uint8_t offset, unsigned size)
+{
+	kernel_call(CALL_PCI_READ, device - pci_devices, offset, size);
+	return MAILBOX->configuration;
+}
+
+uint16_t pci_port_base(const struct pci_device *device, unsigned index)
+{
+	return kernel_call(CALL_PCI_PORTS, device - pci_devices, index, 0);
+}
+
+void pci_enable(const struct pci_device *device, uint16_t bits)
+{
+	kernel_call(CALL_PCI_ENABLE, device - pci_devices, bits, 0);
+}
