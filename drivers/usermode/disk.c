@@ -22,6 +22,8 @@ KNOB(wanted, "driver.user_ide", 0, 0, 1, "at boot: run the IDE driver as a proce
 #define COMMAND_PORTS 8
 #define CLASS_STORAGE 1
 #define SUBCLASS_IDE 1
+#define INTERFACE_BUS_MASTER 0x80
+#define INTERFACE_NATIVE 0x01 /* its first channel is not at the standard ports */
 #define BUS_MASTER_REGISTER 4
 #define BUS_MASTER_PORTS 16
 
@@ -177,13 +179,19 @@ static void grant_channel(struct driver *driver, uint16_t base_port, uint16_t co
 	driver_grant_interrupt(driver, irq);
 }
 
+static bool is_our_controller(const struct pci_device *device)
+{
+	return device->class == CLASS_STORAGE && device->subclass == SUBCLASS_IDE &&
+	       (device->interface & (INTERFACE_BUS_MASTER | INTERFACE_NATIVE)) == INTERFACE_BUS_MASTER;
+}
+
 static void grant(struct driver *driver)
 {
 	grant_channel(driver, 0x1F0, 0x3F6, 14);
 	grant_channel(driver, 0x170, 0x376, 15);
 	for (const struct pci_device *device = pci_devices; device < pci_devices + pci_device_count;
 	     device++) {
-		if (device->class == CLASS_STORAGE && device->subclass == SUBCLASS_IDE) {
+		if (is_our_controller(device)) {
 			uint16_t base = pci_port_base(device, BUS_MASTER_REGISTER);
 
 			driver_grant_device(driver, device);

@@ -53,6 +53,7 @@ struct driver {
 	struct process *process;
 	struct confinement confinement;
 	char *memory; /* its stack, mailbox and program, which are contiguous */
+	unsigned lives;
 	bool has_been_ready;
 	const char *offence; /* for which it is being killed */
 

@@ -123,6 +123,7 @@ void driver_start(struct driver *driver)
 	assert(driver->state == DRIVER_DEAD);
 	starts++;
 	load_program(driver);
+	driver->mailbox->earlier_lives = driver->lives++;
 	driver->state = DRIVER_STARTING;
 	driver->offence = NULL;
 	driver->dma_count = driver->knob_count = driver->counter_count = 0;

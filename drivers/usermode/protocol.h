@@ -35,6 +35,7 @@ struct mailbox {
 	uint32_t ticks;                  /* clock_ticks, as the last call returned */
 	uint32_t physical[DRIVER_PAGES]; /* by which a device knows each page */
 	uint32_t configuration;          /* what CALL_PCI_READ read */
+	uint32_t earlier_lives;          /* which may have left the hardware in any state */
 	uint32_t device_count;
 	struct pci_device devices[DRIVER_MOST_DEVICES]; /* those that it has been granted */
 	uint32_t channel[];                             /* laid out by the kind of driver */

@@ -1,5 +1,5 @@
 /* The IDE driver's process. To drivers/ide/, this file is the disk layer; its queue is the mailbox. */
-#include "drivers/hardware.h"
+#include "drivers/ide/drive.h"
 #include "drivers/ide/ide.h"
 #include "drivers/usermode/process/ide/faults.h"
 
@@ -47,9 +47,21 @@ void disk_complete(struct disk_request *done, int error)
 	fault_after_reply(tag, error, done);
 }
 
+/* A drive that was left in the middle of a command ignores its registers, and the probe would miss it. */
+static void abort_commands(void)
+{
+	static const uint16_t control_ports[] = { 0x3F6, 0x376 };
+
+	for (unsigned i = 0; i < ARRAY_SIZE(control_ports); i++)
+		channel_reset(&(struct channel){ .control_port = control_ports[i] },
+		              CONTROL_ALWAYS | CONTROL_NO_INTERRUPT);
+}
+
 void program_start(void)
 {
 	fault_at_start();
+	if (MAILBOX->earlier_lives > 0)
+		abort_commands();
 	ide_init();
 }
 
