@@ -1,16 +1,21 @@
 """IDE drives that are less forgiving than an emulator's. A breach of the protocol fails the test."""
 
 import ctypes
+import itertools
 import math
 import struct
 from dataclasses import dataclass, field
 
-from fake_pc import FakePC
+from fake_board import Board, Function
+from fake_bus_master import BusMaster
 
 SECOND, SECTOR = 1_000_000, 512
 BUSY, READY, DATA_REQUEST, ERROR = 0x80, 0x50, 0x08, 0x01
 ABORTED, UNREADABLE = 0x04, 0x40
 READ, WRITE, FLUSH = range(3)
+READ_DMA, WRITE_DMA = 0xC8, 0xCA
+PAGE, BUS_MASTER_PORT = 4096, 0xF000
+BUFFERS = 0x110000  # up to the end of the board's 2 MB
 
 
 @dataclass
@@ -23,6 +28,8 @@ class Drive:
     refuses_multiple: bool = False
     can_flush: bool = True
     atapi: bool = False
+    dma: bool = False  # offered, and a mode is selected
+    reset_undoes_dma: bool = False
     words: dict = field(default_factory=dict)  # changes to the answer to IDENTIFY
     spin_up: float = 1000
     latency: float = 300
@@ -38,12 +45,15 @@ class Drive:
 
     def reset(self):
         self.heads, self.per_track, self.multiple, self.cache_on = 2, 34, 0, True
+        self.dma_works = self.dma and not self.reset_undoes_dma
 
     def identify(self):
         words = [0] * 256
         words[1], words[3], words[6] = self.geometry
         words[27:47] = struct.unpack(">20H", b"Fake disk".ljust(40))
         words[47], words[49] = self.max_multiple, 0x200 if self.lba_sectors else 0
+        if self.dma:
+            words[49], words[63] = words[49] | 0x100, 0x0407
         words[61], words[60] = divmod(self.lba_sectors, 0x10000)
         words[83] = 0x5000 if self.can_flush else 0xFFFF
         return struct.pack("<256H", *(self.words.get(index, word) for index, word in enumerate(words)))
@@ -62,6 +72,10 @@ class Drive:
             self.bad[worst] -= 1
         return worst is not None
 
+    def store(self, sectors, data):
+        (self.cache if self.cache_on else self.medium).update(
+            (number, data[i * SECTOR:(i + 1) * SECTOR]) for i, number in enumerate(sectors))
+
     def transfer(self, registers, writing, block):
         first = self.address(registers)
         end = first + (registers[2] or 256)
@@ -73,11 +87,25 @@ class Drive:
             if self.fails(sectors):
                 return UNREADABLE
             if writing:
-                (self.cache if self.cache_on else self.medium).update(
-                    (number, data[i * SECTOR:(i + 1) * SECTOR]) for i, number in enumerate(sectors))
+                self.store(sectors, data)
             else:
                 yield "give", b"".join(map(self.sector, sectors)), True
         return 0 if writing else None
+
+    def transfer_by_dma(self, registers, writing):
+        assert self.dma, "DMA on a drive without it"
+        first = self.address(registers)
+        sectors = range(first, first + (registers[2] or 256))
+        assert sectors.stop <= (self.lba_sectors or math.prod(self.geometry))
+        if not self.dma_works:
+            return ABORTED
+        if self.fails(sectors):
+            return UNREADABLE
+        if writing:
+            self.store(sectors, (yield "dma", len(sectors) * SECTOR, False))
+        else:
+            yield "dma", b"".join(map(self.sector, sectors)), False
+        return 0
 
     def run(self, code, registers):
         """Returns the error register, or None if the command ends with its data."""
@@ -87,6 +115,8 @@ class Drive:
         if code in (0x20, 0x30) or code in (0xC4, 0xC5) and self.multiple:
             block = self.multiple if code in (0xC4, 0xC5) else 1
             return (yield from self.transfer(registers, code in (0x30, 0xC5), block))
+        if code in (READ_DMA, WRITE_DMA):
+            return (yield from self.transfer_by_dma(registers, code == WRITE_DMA))
         if code == 0x91:
             self.heads, self.per_track = (registers[6] & 15) + 1, registers[2]
         elif code == 0xC6 and registers[2] in (2, 4, 8, 16) and registers[2] <= self.max_multiple:
@@ -114,6 +144,8 @@ class Channel:
         self.busy_until = 0
         self.interrupt_at = self.command = self.expected = None
         self.buffer = b""
+        self.for_dma = None  # the bytes that the drive offers the bus master, or the number that it wants
+        self.engine = BusMaster(self)
 
     @property
     def drive(self):
@@ -134,9 +166,11 @@ class Channel:
         self.stale_status, self.changed_at = self.read_status(), self.pc.now
 
     def read(self, offset):
+        assert not self.engine.has_the_cable, "a drive's register was read in the middle of DMA"
         if not any(self.drives):
             return self.last_written if self.floating == "echo" else self.floating
         if offset == 7 and not self.busy:
+            self.engine.advance()
             self.interrupt_at = None
         if offset in (7, "control") or self.busy:
             return self.read_status()
@@ -145,6 +179,7 @@ class Channel:
         return self.error if offset == 1 else self.registers[offset]
 
     def write(self, offset, value):
+        assert not self.engine.started, "a drive's register was written with the bus master started"
         self.last_written = value
         if offset == "control":
             if self.control & 4 and not value & 4:
@@ -159,6 +194,7 @@ class Channel:
 
     def reset(self):
         self.registers, self.status, self.interrupt_at, self.command = [0] * 8, READY, None, None
+        self.for_dma = None
         for drive in filter(None, self.drives):
             drive.reset()
         self.busy_until = self.pc.now + max(drive.spin_up for drive in self.drives if drive)
@@ -176,11 +212,14 @@ class Channel:
 
     def proceed(self, data):
         self.about_to_change()
-        self.buffer, self.expected = b"", None
+        self.buffer, self.expected, self.for_dma = b"", None, None
         try:
             what, argument, interrupts = self.command.send(data)
             self.status = READY | DATA_REQUEST
-            self.buffer, self.expected = (argument, None) if what == "give" else (b"", argument)
+            if what == "dma":
+                self.for_dma = argument
+            else:
+                self.buffer, self.expected = (argument, None) if what == "give" else (b"", argument)
         except StopIteration as end:
             self.command, self.error, interrupts = None, end.value or 0, end.value is not None
             self.status = READY | (ERROR if self.error else 0)
@@ -192,6 +231,11 @@ class Channel:
                 self.drive.interrupts_to_lose -= 1
             else:
                 self.interrupt_at = self.busy_until
+
+    def interrupt(self):
+        self.engine.advance()
+        self.interrupt_at = None
+        self.pc.call("raise_interrupt", self.irq)
 
     def give(self, size):
         assert not self.busy and self.expected is None and size <= len(self.buffer), "no data to read"
@@ -207,27 +251,51 @@ class Channel:
             self.proceed(self.buffer)
 
 
-class IdePC(FakePC):
-    def __init__(self, library, folder, floating=0xFF, hda=None, hdb=None, hdc=None, hdd=None):
-        super().__init__(library, folder)
-        self.channels = [Channel(self, 14, [hda, hdb], floating), Channel(self, 15, [hdc, hdd], floating)]
-        self.ports = {base + offset: (channel, "control" if offset > 7 else offset)
-                      for base, channel in zip((0x1F0, 0x170), self.channels)
-                      for offset in (*range(8), 0x206)}
+class IdePC(Board):
+    """With `controller`, a PCI programming interface, there is a bus master; the BIOS has set up `bios_dma`."""
+
+    def __init__(self, library, folder, floating=0xFF, controller=None, bios_dma=(), **drives):
+        self.controller = Function(0x70108086, 0x010100 | (controller or 0))
+        self.controller.store(0x04, 2, 1)
+        self.controller.store(0x20, 4, BUS_MASTER_PORT | 1)
+        super().__init__(library, folder, None if controller is None else 1, {(0, 1, 0): self.controller})
+        self.channels, self.ports = [], {}
+        for index, (base, names) in enumerate([(0x1F0, ("hda", "hdb")), (0x170, ("hdc", "hdd"))]):
+            channel = Channel(self, 14 + index, [drives.get(name) for name in names], floating)
+            channel.engine.notes = channel.engine.status = sum(
+                bit for name, bit in zip(names, (0x20, 0x40)) if name in bios_dma)
+            self.channels.append(channel)
+            self.ports |= {base + offset: (channel, offset) for offset in range(8)}
+            self.ports[base + 0x206] = channel, "control"
+            if (controller or 0) & 0x80:
+                self.ports |= {BUS_MASTER_PORT + 8 * index + offset: (channel.engine, offset)
+                               for offset in (0, 2, 4)}
         self.disks, self.results, self.commands = {}, {}, []
         self.extra_interrupts = False
+        self.lent = {}  # slot: the (address, size) of each piece of a request that is under way
         self.hook("on_attach", lambda name, sectors: self.disks.update({name.decode(): sectors}),
                   None, ctypes.c_char_p, ctypes.c_uint32)
         self.hook("on_complete", self.complete, None, ctypes.c_int, ctypes.c_int)
+        self.call("pci_init")
+        self.now = 0
+
+    def boot(self):
         self.call("ide_init")
+        return self
 
-    def read(self, port):
-        channel, offset = self.ports[port]
-        return channel.read(offset)
+    def read(self, port, size=1):
+        if port >> 4 == 0xCF:
+            return super().read(port, size)
+        assert size == 1, "a wide read"
+        device, offset = self.ports[port]
+        return device.read(offset)
 
-    def write(self, port, value):
-        channel, offset = self.ports[port]
-        channel.write(offset, value)
+    def write_wide(self, port, size, value):
+        if port >> 4 == 0xCF:
+            return super().write_wide(port, size, value)
+        device, offset = self.ports[port]
+        assert size == (4 if isinstance(device, BusMaster) and offset == 4 else 1), "a write of the wrong size"
+        device.write(offset, value)
 
     def read_words(self, port, memory, words):
         ctypes.memmove(memory, self.ports[port][0].give(2 * words), 2 * words)
@@ -237,30 +305,50 @@ class IdePC(FakePC):
 
     def complete(self, slot, error):
         assert slot not in self.results, "request completed twice"
+        assert not any(channel.engine.started for channel in self.channels), "the bus master still runs"
         self.results[slot] = error
 
     def next_event(self):
         if self.extra_interrupts:
             self.call("raise_interrupt", 14)
             self.call("raise_interrupt", 15)
-        waiting = [channel for channel in self.channels if channel.interrupt_at is not None]
-        if waiting and (self.timer is None or waiting[0].interrupt_at <= self.timer):
-            self.now, waiting[0].interrupt_at = max(self.now, waiting[0].interrupt_at), None
-            self.call("raise_interrupt", waiting[0].irq)
-        elif self.timer is not None:
-            self.now, self.timer = max(self.now, self.timer), None
-            self.call("expire_timer")
+        events = [] if self.timer is None else [(self.timer, self.expire_timer)]
+        for channel in self.channels:
+            if channel.interrupt_at is not None:
+                events.append((channel.interrupt_at, channel.interrupt))
+            if channel.engine.done_at is not None:
+                events.append((channel.engine.done_at, channel.engine.advance))
+        if events:
+            when, happen = min(events, key=lambda event: event[0])
+            self.now = max(self.now, when)
+            happen()
 
-    def perform(self, *requests, piece_sectors=8):
-        """Submits (disk, operation, sector, data) requests all at once. Returns (error, data) for each."""
-        buffers = [ctypes.create_string_buffer(data, len(data)) for *_, data in requests]
+    def expire_timer(self):
+        self.timer = None
+        self.call("expire_timer")
+
+    def perform(self, *requests, piece_sectors=8, pages=None):
+        """Submits (disk, operation, sector, data) requests all at once. Returns (error, data) for each.
+
+        Each piece starts a page. `pages` gives their numbers in BUFFERS, which by default are 0, 1, 2...
+        """
+        pages, step = iter(pages or itertools.count()), piece_sectors * SECTOR
+        origin = ctypes.addressof(ctypes.c_char.from_buffer(self.memory))
         self.results.clear()
+        self.lent.clear()
         for slot, (disk, operation, sector, data) in enumerate(requests):
-            self.call("submit", slot, list(self.disks).index(disk), operation, sector, buffers[slot],
+            self.lent[slot] = pieces = []
+            for start in range(0, len(data), step):
+                address, piece = BUFFERS + next(pages) * PAGE, data[start:start + step]
+                self.memory[address:address + len(piece)] = piece
+                pieces.append((address, len(piece)))
+            places = (ctypes.c_void_p * len(pieces))(*(origin + address for address, _ in pieces))
+            self.call("submit", slot, list(self.disks).index(disk), operation, sector, places,
                       len(data) // SECTOR, piece_sectors)
         deadline = self.now + 600 * SECOND
         while len(self.results) < len(requests):
             assert self.timer is not None and self.now < deadline, "the driver would wait for ever"
             self.next_event()
         assert self.timer is None, "the timer runs while the driver is idle"
-        return [(self.results[slot], buffer.raw) for slot, buffer in enumerate(buffers)]
+        return [(self.results[slot], b"".join(self.memory[address:address + size] for address, size in pieces))
+                for slot, pieces in self.lent.items()]

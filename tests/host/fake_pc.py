@@ -15,7 +15,7 @@ def compile_driver(output, *sources, first=STAND_INS):
     subprocess.run(["gcc", "-shared", "-fPIC", "-ffreestanding", "-O1", "-Wl,-Bsymbolic", f"-I{first}",
                     f"-I{STAND_INS}", f"-I{TOP}",
                     "-fsanitize=undefined", "-fsanitize-undefined-trap-on-error", "-o", output,
-                    STAND_INS / "kernel.c", *sources], check=True, cwd=TOP)
+                    STAND_INS / "kernel.c", "kern/io/elevator.c", *sources], check=True, cwd=TOP)
     return output
 
 

@@ -365,7 +365,8 @@ class UsbPC(Board):
         assert disk < len(self.disks), self.log
         self.results.clear()
         self.memory[BUFFERS:BUFFERS + len(data)] = data
-        memory = ctypes.c_void_p(ctypes.addressof(ctypes.c_char.from_buffer(self.memory, BUFFERS)))
-        self.call("submit", 0, disk, operation, first, memory, len(data) // SECTOR, piece_sectors)
+        start = ctypes.addressof(ctypes.c_char.from_buffer(self.memory, BUFFERS))
+        places = (ctypes.c_void_p * 16)(*range(start, start + len(data), piece_sectors * SECTOR))
+        self.call("submit", 0, disk, operation, first, places, len(data) // SECTOR, piece_sectors)
         self.call("run_task")
         return self.results[0], bytes(self.memory[BUFFERS:BUFFERS + len(data)])

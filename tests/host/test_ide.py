@@ -1,26 +1,31 @@
 """The IDE driver's source against fake drives: what emulators are too kind to show."""
 
 import errno
-import functools
 import math
 import random
 
 import pytest
 
-from fake_ide import FLUSH, READ, SECOND, SECTOR, WRITE, Drive, IdePC
-from fake_pc import TOP, compile_driver
+from fake_board import compile_for_board
+from fake_ide import FLUSH, READ, READ_DMA, SECOND, SECTOR, WRITE, WRITE_DMA, Drive, IdePC
 
 EIO = -errno.EIO
 
 
 @pytest.fixture(scope="module")
 def library(tmp_path_factory):
-    return compile_driver(tmp_path_factory.mktemp("ide") / "ide.so", *TOP.glob("drivers/ide/*.c"))
+    return compile_for_board(tmp_path_factory.mktemp("ide") / "ide.so", "drivers/ide/*.c", "drivers/pci/*.c")
 
 
 @pytest.fixture
 def make_pc(library, tmp_path):
-    return functools.partial(IdePC, library, tmp_path)
+    return lambda *arguments, **options: IdePC(library, tmp_path, *arguments, **options).boot()
+
+
+@pytest.fixture
+def dma_pc(make_pc):
+    """A PC whose BIOS has set both drives of the first channel up for DMA."""
+    return lambda drive, **others: make_pc(controller=0x80, bios_dma=["hda", "hdb"], hda=drive, **others)
 
 
 def contents(drive, first, count):
@@ -44,8 +49,9 @@ def exercise(pc, drive, disk="hda", rounds=12):
         top = pc.disks[disk] - count
         first, other = chance.choices([0, chance.randrange(top), top], k=2)
         data = chance.randbytes(count * SECTOR)
+        pages = [page for run in chance.sample(range(0, 200, 5), 8) for page in range(run, run + 5)]
         results = pc.perform((disk, WRITE, first, data), (disk, READ, other, bytes(len(data))),
-                             (disk, FLUSH, 0, b""), piece_sectors=piece)
+                             (disk, FLUSH, 0, b""), piece_sectors=piece, pages=pages)
         assert results == [(0, data), (0, contents(drive, other, count)), (0, b"")]
         assert contents(drive, first, count) == data and not drive.cache
 
@@ -181,3 +187,177 @@ def test_a_drive_that_dies_fails_its_whole_queue_in_bounded_time_and_may_return(
     assert pc.now < 65 * SECOND and pc.log.count("not ready even after a reset") == 1
     pc.now += 100 * SECOND
     exercise(pc, drive, rounds=2)
+
+
+# DMA
+
+def counts(pc, *names):
+    return [pc.kstat(f"ide.{name}").value for name in names]
+
+
+@pytest.mark.parametrize("name, options", [
+    ("hda", {}), ("hdb", {"lba_sectors": 0}), ("hdc", {"can_flush": False}), ("hdd", {"latency": 300_000})])
+def test_dma_in_any_position(make_pc, name, options):
+    drive = Drive(dma=True, **options)
+    pc = make_pc(controller=0x80, bios_dma=[name], **{name: drive})
+    exercise(pc, drive, name)
+    assert pc.commands.count(WRITE_DMA) == 12 and pc.log.count(f"{name}: using DMA") == 1
+    assert counts(pc, "dma_commands", "dma_errors", "lost_interrupts", "resets") == [25, 0, 0, 0]
+
+
+@pytest.mark.parametrize("controller, bios_dma, drive, least_policy", [
+    (0x80, ["hda"], {"dma": True}, 1),
+    (0x80, ["hda"], {"dma": True, "words": {63: 7, 53: 4, 88: 0x0407}}, 1),
+    (0x80, ["hda"], {"dma": True, "words": {63: 7, 88: 0xFFFF}}, 2),
+    (0x80, ["hda"], {"dma": True, "words": {63: 7}}, 2),
+    (0x80, ["hdb", "hdc"], {"dma": True}, 2),
+    (0x80, ["hda"], {}, None),
+    (0x81, ["hda"], {"dma": True}, None),
+    (0x00, ["hda"], {"dma": True}, None),
+    (None, ["hda"], {"dma": True}, None),
+], ids=["set up", "Ultra DMA", "junk for Ultra DMA", "no mode selected", "only other drives set up",
+        "drive without DMA", "some other channel's engine", "no bus master", "no PCI"])
+def test_where_dma_is_used(make_pc, controller, bios_dma, drive, least_policy):
+    drive = Drive(**drive)
+    pc = make_pc(controller=controller, bios_dma=bios_dma, hda=drive)
+    assert counts(pc, "dma") == [1]
+    for policy in 1, 0, 2, 0:
+        pc.kstat("ide.dma").value = policy
+        pc.commands.clear()
+        exercise(pc, drive, rounds=1)
+        assert (WRITE_DMA in pc.commands) == (least_policy is not None and policy >= least_policy)
+    assert counts(pc, "dma_errors") == [0]
+
+
+@pytest.mark.parametrize("pages, kilobytes", [
+    (range(1, 5), [16]),
+    (range(4, 0, -1), [4, 4, 4, 4]),
+    ([1, 2, 7, 8, 9, 3], [8, 12, 4]),
+    (range(14, 19), [8, 12]),
+    (range(16), [60, 4]),
+    (range(0, 32, 2), [4] * 16),
+], ids=["adjacent", "descending", "mixed", "across 64 KB", "a whole 64 KB", "scattered"])
+def test_adjacent_pages_share_a_descriptor(dma_pc, pages, kilobytes):
+    drive = Drive(dma=True)
+    pc = dma_pc(drive)
+    result, = pc.perform(("hda", READ, 9, bytes(len(pages) * 4096)), pages=pages)
+    assert result == (0, contents(drive, 9, len(pages) * 8))
+    assert [size // 1024 for _, size in pc.channels[0].engine.table] == kilobytes
+    assert counts(pc, "dma_descriptors") == [1 + len(kilobytes)]
+
+
+@pytest.mark.parametrize("fault, cause", [
+    ("never ends", "timed out"), ("moves nothing", "reads wrong data"), ("corrupts", "reads wrong data"),
+    ("bus error", "failed"), ("stops short", "failed")])
+def test_dma_that_fails_its_trial_never_carries_a_request(dma_pc, fault, cause):
+    drive = Drive(dma=True)  # its sector 0 is all zeros, as is a fresh page
+    pc = dma_pc(drive)
+    pc.channels[0].engine.fault = fault
+    exercise(pc, drive, rounds=3)
+    assert pc.commands.count(READ_DMA) == 1 and WRITE_DMA not in pc.commands and pc.now < 6 * SECOND
+    assert f"hda: DMA {cause}; using PIO" in pc.log and counts(pc, "dma_errors") == [1]
+
+
+@pytest.mark.parametrize("operation", [READ, WRITE])
+@pytest.mark.parametrize("fault", ["never ends", "bus error", "stops short"])
+def test_dma_that_fails_later_is_made_good_by_pio(dma_pc, fault, operation):
+    drive = Drive(dma=True)
+    pc = dma_pc(drive)
+    read(pc, 0, 1)
+    pc.channels[0].engine.fault = fault
+    data = random.Random(3).randbytes(40 * SECTOR)
+    expected = data if operation == WRITE else contents(drive, 70, 40)
+    assert pc.perform(("hda", operation, 70, data)) == [(0, expected)] and contents(drive, 70, 40) == expected
+    exercise(pc, drive, rounds=2)
+    assert counts(pc, "dma_commands", "dma_errors", "resets") == [3, 1, 1] and pc.now < 32 * SECOND
+
+
+@pytest.mark.parametrize("sector", [0, 50])
+def test_a_bad_sector_under_dma(dma_pc, sector):
+    drive = Drive(dma=True, bad={sector: math.inf})
+    pc = dma_pc(drive)
+    assert read(pc, 1, 40) == (0, contents(drive, 1, 40))
+    assert read(pc, 0, 60)[0] == EIO and f"hda: error reading sector {sector}\n" in pc.log
+
+
+def test_lost_and_extra_interrupts_under_dma(dma_pc):
+    drive = Drive(dma=True, interrupts_to_lose=9)
+    pc = dma_pc(drive)
+    exercise(pc, drive, rounds=4)
+    assert counts(pc, "lost_interrupts") == [9]
+    pc.extra_interrupts = True
+    exercise(pc, drive, rounds=4)
+    assert pc.commands.count(WRITE_DMA) == 8 and counts(pc, "dma_errors", "resets") == [0, 0]
+
+
+@pytest.mark.parametrize("undone", [False, True])
+def test_dma_is_tried_again_after_a_reset(dma_pc, undone):
+    master, slave = Drive(dma=True), Drive(words={10: 1})
+    pc = dma_pc(master, hdb=slave)
+    exercise(pc, master, rounds=1)
+    master.reset_undoes_dma, slave.commands_to_hang = undone, 1
+    exercise(pc, slave, "hdb", rounds=1)
+    pc.commands.clear()
+    exercise(pc, master, rounds=1)
+    assert (WRITE_DMA in pc.commands) != undone and pc.log.count("hda: using DMA") == 2 - undone
+
+
+def test_an_engine_that_was_left_running_is_stopped_before_it_gets_the_bus(library, tmp_path):
+    drive = Drive(dma=True)
+    pc = IdePC(library, tmp_path, controller=0x80, bios_dma=["hda"], hda=drive)
+    engines, store = [channel.engine for channel in pc.channels], pc.controller.store
+    for engine in engines:
+        engine.command, engine.status = 0x09, engine.status | 0x07
+
+    def configure(offset, size, value):
+        assert not any(engine.started for engine in engines)
+        store(offset, size, value)
+    pc.controller.configure = configure
+    exercise(pc.boot(), drive, rounds=1)
+    assert WRITE_DMA in pc.commands
+
+
+# The queue. The first request is taken at once, so the head stands just past it while the others arrive.
+
+def service_order(pc, *requests):
+    """Each request is (operation, sector, count). Returns their indexes, as they were finished."""
+    results = pc.perform(*(("hda", operation, sector, bytes(count * SECTOR))
+                           for operation, sector, count in requests))
+    assert not any(error for error, _ in results)
+    return list(pc.results)
+
+
+@pytest.mark.parametrize("sort, order", [(1, [50, 60, 70, 90, 10, 30]), (0, [50, 90, 10, 60, 30, 70])])
+def test_the_queue_is_served_in_sweeps(make_pc, sort, order):
+    pc, sectors = make_pc(hda=Drive()), [50, 90, 10, 60, 30, 70]
+    pc.kstat("disk.sort").value = sort
+    assert [sectors[i] for i in service_order(pc, *((READ, sector, 1) for sector in sectors))] == order
+
+
+def test_nothing_passes_a_flush_or_an_overlapping_request(make_pc):
+    assert service_order(make_pc(hda=Drive()), (READ, 0, 1), (WRITE, 90, 1), (WRITE, 80, 1), (FLUSH, 0, 0),
+                         (WRITE, 20, 8), (READ, 13, 8), (WRITE, 5, 8)) == [0, 2, 1, 3, 6, 4, 5]
+
+
+def test_a_request_is_passed_only_so_often(make_pc):
+    stream = [(READ, 101 + i, 1) for i in range(60)]
+    assert service_order(make_pc(hda=Drive()), (READ, 100, 1), (READ, 5, 1), *stream).index(1) == 1 + 32
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_sorting_cannot_be_told_from_the_data(dma_pc, seed):
+    chance, drive = random.Random(seed), Drive(dma=True)
+    pc, model = dma_pc(drive), bytearray(contents(drive, 0, 200))
+    requests, expected = [], []
+    for operation in chance.choices([READ, WRITE, FLUSH], [8, 8, 1], k=60):
+        first, count = chance.randrange(184), 0 if operation == FLUSH else chance.randint(1, 16)
+        span, data = slice(first * SECTOR, (first + count) * SECTOR), chance.randbytes(count * SECTOR)
+        if operation == WRITE:
+            model[span] = data
+        requests.append(("hda", operation, first, data))
+        expected.append((0, model[span]))
+    assert pc.perform(*requests) == expected and contents(drive, 0, 200) == model
+    order = list(pc.results)
+    assert all(sorted(order[:i]) == list(range(i)) and order[i] == i
+               for i, request in enumerate(requests) if request[1] == FLUSH)
+    assert pc.kstat("disk.passes").value > 10

@@ -107,4 +107,20 @@ def test_a_failing_sector_gives_eio_and_spares_its_neighbours(run, noise_disk, t
     assert result.stderr.count("Input/output error") == 2
     assert "hdc: error reading sector 100\n" in result.stderr
     assert "hdc: error writing sector 100\n" in result.stderr
+    assert "hdc: DMA failed; using PIO from now on" in result.stderr and "hda: DMA" not in result.stderr
     assert result.stdout_bytes == data[101 * SECTOR:141 * SECTOR] + data[60 * SECTOR:100 * SECTOR]
+
+
+@pytest.mark.parametrize("emu", ["qemu", "bochs"])
+def test_dma_and_pio_in_one_boot(run, noise_disk, emu):
+    """The launcher asks for DMA. Left to judge for itself (1), the driver finds that the BIOS has not."""
+    path, data = noise_disk()
+    script, block = [], 65536
+    for step, policy in enumerate(["", "kstat ide.dma=0", "kstat ide.dma=1", "kstat ide.dma=2"]):
+        script += [policy, f"dd if=/dev/hdb of=/dev/hdb bs=64k skip={step} seek={10 + step} count=1",
+                   "grep ' ide' /dev/kstat; echo"]
+        data[(10 + step) * block:(11 + step) * block] = data[step * block:(step + 1) * block]
+    seen = [counters(part) for part in run("\n".join(script), emu=emu, disk=path).stdout.split("\n\n")[:4]]
+    first, *later = [each["ide.dma_commands"] for each in seen]
+    assert first > 2 and later == [first, first, first + 2] and seen[-1]["ide.dma_errors"] == 0
+    assert path.read_bytes() == data

@@ -1,11 +1,11 @@
 /* As much of a kernel as a driver needs, for fake_pc.py to load it as a shared library. */
 #include "drivers/hardware.h"
 #include "kern/core/log.h"
-#include "kern/io/disk.h"
+#include "kern/io/elevator.h"
 #include "kern/lib/format.h"
 
 #define IRQ_COUNT 16
-#define MAX_REQUESTS 8
+#define MAX_REQUESTS 64
 #define MAX_DRIVES 4
 
 uint8_t (*hardware_read)(uint16_t port);
@@ -79,6 +79,8 @@ struct disk_request *disk_next_request(struct disk_drive *drive)
 		return NULL;
 	request = list_first(&drive->queue, struct disk_request, link);
 	list_remove(&request->link);
+	if (request->operation != DISK_FLUSH)
+		drive->head_position = request->drive_sector + request->sector_count;
 	return request;
 }
 
@@ -87,8 +89,8 @@ void disk_complete(struct disk_request *request, int error)
 	on_complete(request - requests, error);
 }
 
-/* Cuts `memory` into pieces of `piece_sectors`, and queues it for the drive that was attached as `index`. */
-void submit(int slot, int index, int operation, uint32_t sector, char *memory, unsigned count,
+/* Queues a request for the drive that was attached as `index`. Piece i is at places[i]. */
+void submit(int slot, int index, int operation, uint32_t sector, char *const *places, unsigned count,
             unsigned piece_sectors)
 {
 	struct disk_request *request = &requests[slot];
@@ -98,9 +100,9 @@ void submit(int slot, int index, int operation, uint32_t sector, char *memory, u
 		                          .sector_count = count };
 	for (unsigned done = 0; done < count; done += piece_sectors)
 		request->pieces[request->piece_count++] = (struct disk_piece){
-			.page = (struct page *)(memory + done * SECTOR_SIZE),
+			.page = (struct page *)places[done / piece_sectors],
 			.length = MIN(piece_sectors, count - done) * SECTOR_SIZE,
 		};
-	list_append(&drives[index]->queue, &request->link);
+	elevator_insert(drives[index], request);
 	drives[index]->start(drives[index]);
 }
