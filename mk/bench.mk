@@ -1,5 +1,15 @@
-# The benchmarks of docs/bench.md.
+# The benchmarks of docs/bench.md and docs/speed.md.
 
 .PHONY: bench
-bench: ## run the benchmarks under Bochs; with TESTS='...', only those
-	@set -f; $(METRIX) bench $(if $(EMU),--emu $(EMU)) $(if $(STAGE),--stage $(STAGE)) -- $$TESTS
+bench: ## run the benchmarks under Bochs; with TESTS='...', only those; with PEER=linux, beside Linux
+	@set -f; $(METRIX) bench $(if $(EMU),--emu $(EMU)) $(if $(STAGE),--stage $(STAGE)) \
+		$(if $(PEER),--peer="$$PEER") -- $$TESTS
+
+# BEGIN INSTRUCTOR
+.PHONY: baseline speed-page
+baseline: ## renew the instruction counts that make test holds the kernel to
+	@$(METRIX) baseline
+
+speed-page: ## measure again, and rewrite the tables of docs/speed.md
+	@$(METRIX) speed-page
+# END INSTRUCTOR

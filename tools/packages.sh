@@ -43,6 +43,9 @@ needs() {
 		report ministat program ministat
 		syslinux syslinux program syslinux
 		syslinux syslinux-common file lib/syslinux/*/bios/mboot.c32 lib/syslinux/bios/mboot.c32 share/syslinux/mboot.c32
+		peer cpio program cpio
+		peer e2fsprogs program mke2fs
+		peer dpkg program dpkg-deb
 		git git program git
 		course git program git
 		course unifdef program unifdef

@@ -46,12 +46,13 @@ def current_commit() -> str:
     return ""
 
 
-def with_instructions(results: Sequence[Result]) -> Iterator[Result]:
+def with_instructions(results: Sequence[Result],
+                      per_microsecond: int = INSTRUCTIONS_PER_MICROSECOND) -> Iterator[Result]:
     """Bochs's clock is its count of instructions, so the time of an operation is that count too."""
     for result in results:
         yield result
         if (result.metric, result.unit) == ("time", "us") and result.value is not None:
-            count = round(result.value * INSTRUCTIONS_PER_MICROSECOND, 0)
+            count = round(result.value * per_microsecond, 0)
             yield replace(result, metric="instructions", unit="", value=count)
 
 

@@ -43,6 +43,14 @@ def column(heading: str, cells: Sequence[str]) -> list[str]:
     return [text.rjust(width) for text in [heading, *cells]]
 
 
+def markdown(headings: Sequence[str], alignments: str, rows: Sequence[Sequence[str]]) -> str:
+    """`alignments` has < or > for each column. The cells are padded, to line up as plain text too."""
+    widths = [max(map(len, cells)) for cells in zip(headings, *rows)]
+    rule = [("-" if side == "<" else ":").rjust(width, "-") for side, width in zip(alignments, widths)]
+    return "\n".join("| " + " | ".join(map("{:{}{}}".format, cells, alignments, widths)) + " |"
+                     for cells in (headings, rule, *rows))
+
+
 def block(title: str, columns: Sequence[Sequence[str]]) -> list[str]:
     """Columns side by side, under one title."""
     return column(title, [" ".join(cells) for cells in zip(*columns)])
