@@ -9,14 +9,15 @@ set -u
 PATH=$PATH:/usr/sbin:/sbin
 
 # CROSS as mk/common.mk chooses it.
-compiler=gcc binutils=binutils debugger=gdb
+compiler=gcc binutils=binutils debugger=gdb foreign=
 case $(uname -m) in
 x86_64 | amd64 | i?86) ;;
 *)
-	compiler=gcc-i686-linux-gnu binutils=binutils-i686-linux-gnu debugger=gdb-multiarch
+	debugger=gdb-multiarch foreign=yes
 	if command -v i686-elf-gcc >/dev/null; then : "${CROSS=i686-elf-}"; else : "${CROSS=i686-linux-gnu-}"; fi
 	;;
 esac
+[ "${CROSS-}" != i686-linux-gnu- ] || compiler=gcc-i686-linux-gnu binutils=binutils-i686-linux-gnu
 
 # GROUP PACKAGE KIND WHAT..., where any one of the WHATs will do.
 needs() {
@@ -32,6 +33,7 @@ needs() {
 		build grub-common program grub-mkimage grub2-mkimage
 		build grub-pc-bin file lib/grub/i386-pc/boot.img share/grub2/i386-pc/boot.img
 		bochs bochs program bochs
+		bochs gcc program gcc
 		bochs bochsbios file share/bochs/BIOS-bochs-latest
 		bochs vgabios file share/bochs/VGABIOS-lgpl-latest share/vgabios/vgabios.bin
 		bochs bochs-sdl file lib/*/bochs/plugins/libbx_sdl2_gui.so lib*/bochs/plugins/libbx_sdl2_gui.so
@@ -52,6 +54,9 @@ needs() {
 		class bubblewrap program bwrap
 		debug $debugger program $debugger
 		debug-window bochs-x file lib/*/bochs/plugins/libbx_x_gui.so lib*/bochs/plugins/libbx_x_gui.so
+		test python3-pytest module pytest
+		test python3-pytest-xdist module xdist
+		# BEGIN INSTRUCTOR
 		test $debugger program $debugger
 		test git program git
 		test unifdef program unifdef
@@ -59,7 +64,6 @@ needs() {
 		test ccache program ccache
 		test gnuplot-nox program gnuplot
 		test ministat program ministat
-		test syslinux program syslinux
 		test syslinux-common file lib/syslinux/*/bios/mboot.c32 lib/syslinux/bios/mboot.c32 share/syslinux/mboot.c32
 		test dosfstools program fsck.fat
 		test fdisk program sfdisk
@@ -70,16 +74,18 @@ needs() {
 		test netcat-openbsd program nc
 		test telnet program telnet
 		test tcpdump program tcpdump
-		test python3-pytest module pytest
-		test python3-pytest-xdist module xdist
+		# END INSTRUCTOR
 		lint clang-format program clang-format
 		lint cppcheck program cppcheck
 		lint flake8 program flake8
 		lint mypy program mypy
 		lint shellcheck program shellcheck
 	END
+	# BEGIN INSTRUCTOR
+	[ -n "$foreign" ] || echo 'test syslinux program syslinux'
 	# Some tests compile kernel code as a 32-bit program of the host's, under sanitizers.
 	[ "$(uname -m)" != x86_64 ] || echo 'test gcc-multilib file include/asm/errno.h'
+	# END INSTRUCTOR
 }
 
 # found KIND WHAT...
@@ -102,7 +108,7 @@ missing() {
 		case " $* " in *" $group "*) ;; *) continue ;; esac
 		# shellcheck disable=SC2086 # one word for each alternative
 		found "$kind" $what || echo "$package ${what%% *}"
-	done
+	done | awk '!seen[$1]++'
 }
 
 give_up() {
@@ -111,7 +117,32 @@ give_up() {
 	exit 1
 }
 
-install() {
+# Debian builds GRUB's BIOS modules only for x86 hosts, yet every host's grub-mkimage can use them. So this takes
+# them out of the amd64 package. It asks the host's own sources through a private state, which leaves apt as it was.
+unpack_grub() (
+	folder=$(mktemp -d) && cd "$folder" || exit
+	trap 'rm -rf "$folder"' EXIT
+	mkdir -p lists/partial
+	set -- -qq -o APT::Architecture=amd64 -o APT::Architectures=amd64 -o APT::Sandbox::User="$(id -un)" \
+		-o Dir::State="$folder" -o Dir::State::status=/dev/null -o Dir::Cache="$folder"
+	apt-get "$@" update
+	if ! apt-get "$@" download grub-pc-bin || ! dpkg-deb -x grub-pc-bin_*.deb files; then
+		echo "metrix: apt's sources gave no grub-pc-bin for amd64; see docs/setup.md"
+		exit 1
+	fi
+	$sudo install -D -m 644 -t /usr/local/lib/grub/i386-pc files/usr/lib/grub/i386-pc/*.* \
+		files/usr/share/doc/grub-pc-bin/copyright
+)
+
+install_packages() {
+	# One dead source fails the update, but the packages may well come from another.
+	$sudo apt-get -qq update
+	# Without --no-remove, a cross compiler would silently replace gcc-multilib, and the other way round.
+	# shellcheck disable=SC2086 # one word for each package
+	$sudo env DEBIAN_FRONTEND=noninteractive apt-get -qq -y --no-install-recommends --no-remove install $packages
+}
+
+install_groups() {
 	lacking=$(missing "$@")
 	[ -n "$lacking" ] || return 0
 	command -v apt-get >/dev/null || give_up "Only Debian and Ubuntu packages are installed for you."
@@ -122,17 +153,18 @@ install() {
 	fi
 	packages=$(echo "$lacking" | cut -d ' ' -f 1 | paste -s -d ' ' -)
 	echo "metrix: installing $packages${sudo:+ (through sudo)}"
-	# One dead source fails the update, but the packages may well come from another.
-	$sudo apt-get -qq update
-	# shellcheck disable=SC2086 # one word for each package
-	$sudo env DEBIAN_FRONTEND=noninteractive apt-get -qq -y --no-install-recommends install $packages
+	if [ -n "$foreign" ] && echo "$lacking" | grep -q '^grub-pc-bin '; then
+		unpack_grub
+		packages=$(echo "$lacking" | cut -d ' ' -f 1 | grep -vx grub-pc-bin | paste -s -d ' ' -)
+	fi
+	[ -z "$packages" ] || install_packages
 	lacking=$(missing "$@")
 	[ -z "$lacking" ] || give_up "The installation did not succeed."
 }
 
 doctor() {
 	status=0
-	for group in build bochs grade qemu report test lint; do
+	for group in build bochs grade debug qemu report test lint; do
 		lacking=$(missing $group)
 		if [ -z "$lacking" ]; then
 			echo "ok       $group"
@@ -146,7 +178,7 @@ doctor() {
 }
 
 case ${1-} in
-install) shift && install "$@" >&2 </dev/null ;;
+install) shift && install_groups "$@" >&2 </dev/null ;;
 doctor) doctor ;;
 *) echo "usage: packages.sh install GROUP... | doctor" >&2 && exit 2 ;;
 esac
