@@ -17,6 +17,9 @@ include mk/grade.mk
 include mk/lab0.mk
 include mk/ports.mk
 include mk/lab6.mk
+# BEGIN INSTRUCTOR
+include mk/dist.mk
+# END INSTRUCTOR
 
 # CMD travels in the environment, unexpanded, so that neither make nor this
 # host's shell reads its quotes and dollar signs.

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from . import host
+from .checksums import Unpacked
 from .disk import System
 from .emulators import INSTRUCTIONS_PER_SECOND, Computer
 from .host import MetrixError, say
@@ -38,12 +39,13 @@ def two_card_computer(model: str | None = None, capture: Path | None = None) -> 
 
 
 def current_commit() -> str:
-    """With "-dirty" if the tree has been edited since; empty if it is not a git checkout."""
+    """With "-dirty" if the tree has been edited since; empty if neither git nor an archive tells."""
     if shutil.which("git") and (host.TOP / ".git").exists():
         with contextlib.suppress(MetrixError):
             describe = ("git", "describe", "--always", "--dirty", f"--abbrev={COMMIT_DIGITS}", "--exclude=*")
             return host.run_program(*describe, folder=host.TOP).decode().strip()
-    return ""
+    unpacked = None if (host.TOP / ".git").exists() else Unpacked.at(host.TOP)
+    return unpacked.commit() if unpacked else ""
 
 
 def with_instructions(results: Sequence[Result],
