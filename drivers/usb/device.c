@@ -210,6 +210,6 @@ bool device_recover(struct stick *stick)
 {
 	if (reset_storage(stick))
 		return true;
-	return stick->host->ops->port_state(stick->host, stick->port) == PORT_FULL_SPEED &&
+	return host_port_state(stick->host, stick->port) == PORT_FULL_SPEED &&
 	       !device_enumerate(stick, stick->address);
 }

@@ -44,6 +44,24 @@ static void handle_interrupt(struct interrupt_handler *handler)
 	}
 }
 
+enum port_state host_port_state(const struct host *host, unsigned port)
+{
+	uint32_t status = host->ops->port_status(host, port);
+
+	if (!(status & host->ops->port_bits.connected))
+		return PORT_EMPTY;
+	if (status & host->ops->port_bits.changed)
+		return PORT_CHANGED;
+	return status & host->ops->port_bits.slow ? PORT_LOW_SPEED : PORT_FULL_SPEED;
+}
+
+void host_await_frame(const struct host *host)
+{
+	uint32_t frame = host->ops->frame_number(host);
+
+	SPIN_UNTIL(host->ops->frame_number(host) != frame, FRAME_LIMIT_US);
+}
+
 /* Lets a little time pass. A sleep that no interrupt ends lasts a whole tick, so at first we rather spin. */
 static void pause(struct host *host, uint64_t began, uint32_t interrupts_seen)
 {
@@ -71,7 +89,7 @@ int host_transfer(struct host *host, unsigned port, const struct transfer *trans
 		bool late = clock_now() - began > milliseconds * 1000;
 
 		result = host->ops->result(host, transfer);
-		if (result < 0 && host->ops->port_state(host, port) != PORT_FULL_SPEED)
+		if (result < 0 && host_port_state(host, port) != PORT_FULL_SPEED)
 			result = -ENODEV;
 		else if (result == -EINPROGRESS && late)
 			result = -ETIMEDOUT;

@@ -17,8 +17,7 @@ enum token { TOKEN_SETUP = 0x2d, TOKEN_IN = 0x69, TOKEN_OUT = 0xe1 };
 struct transfer {
 	enum token token;
 	uint8_t address, endpoint, packet_size;
-	bool toggle; /* of the first packet; they alternate, so that a repeated one can be told from the next
-	              */
+	bool toggle;     /* of the first packet; it alternates, which shows up a repeated one */
 	uint32_t memory; /* physical, and all in one page */
 	unsigned length;
 };
@@ -53,10 +52,15 @@ struct host_ops {
 	void (*enable_interrupt)(struct host *host);
 	bool (*acknowledge)(struct host *host); /* returns whether it was interrupting */
 
-	enum port_state (*port_state)(struct host *host, unsigned port);
+	uint32_t (*port_status)(const struct host *host, unsigned port);
+	struct {
+		uint32_t connected, changed, slow;
+	} port_bits; /* in that status */
 	void (*port_forget_change)(struct host *host, unsigned port);
 	bool (*port_reset)(struct host *host, unsigned port); /* leaves it enabled, or fails; may sleep */
 	void (*port_disable)(struct host *host, unsigned port);
+
+	uint32_t (*frame_number)(const struct host *host);
 
 	/*
 	 * After begin(), result() gives -EINPROGRESS, and at last the bytes moved, -EPIPE for a stall or
@@ -75,6 +79,11 @@ const char *ehci_release_ports(const struct pci_device *pci);
 
 /* Finds and starts the controllers. Returns how many there are in `*found`. Sleeps. */
 unsigned hosts_start(struct host **found);
+
+enum port_state host_port_state(const struct host *host, unsigned port);
+
+/* Spins to the end of the frame. A controller keeps nothing that it has fetched beyond that. */
+void host_await_frame(const struct host *host);
 
 /*
  * Carries out a transfer with the device on `port`, and sleeps meanwhile. Returns the bytes moved, or -EPIPE,

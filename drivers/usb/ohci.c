@@ -74,8 +74,9 @@ struct endpoint {
 };
 
 struct work {
-	volatile uint32_t control, memory, next,
-	        last_byte; /* `memory` advances, and is 0 when all has moved */
+	volatile uint32_t control;
+	volatile uint32_t memory; /* advances, and is 0 when all has moved */
+	volatile uint32_t next, last_byte;
 };
 
 struct schedule {
@@ -127,8 +128,7 @@ static void take_from_bios(struct host *host)
 static void run_schedule(const struct host *host, uint32_t interval)
 {
 	struct schedule *schedule = host->schedule;
-	uint32_t largest_packet =
-	        (interval - INTERVAL_OVERHEAD) * 6 / 7; /* one bit in seven may be stuffing */
+	uint32_t largest_packet = (interval - INTERVAL_OVERHEAD) * 6 / 7; /* 1 bit in 7 may be stuffing */
 	uint32_t toggle = ~read_register(host, FRAME_INTERVAL) & INTERVAL_TOGGLE;
 
 	schedule->control.control = schedule->bulk.control = ENDPOINT_SKIP;
@@ -194,17 +194,6 @@ static bool acknowledge(struct host *host)
 	return true;
 }
 
-static enum port_state port_state(struct host *host, unsigned port)
-{
-	uint32_t status = read_port(host, port);
-
-	if (!(status & PORT_CONNECTED))
-		return PORT_EMPTY;
-	if (status & PORT_CONNECT_CHANGE)
-		return PORT_CHANGED;
-	return status & PORT_IS_SLOW ? PORT_LOW_SPEED : PORT_FULL_SPEED;
-}
-
 static void port_forget_change(struct host *host, unsigned port)
 {
 	write_port(host, port, PORT_CONNECT_CHANGE);
@@ -230,6 +219,11 @@ static void port_disable(struct host *host, unsigned port)
 static struct endpoint *endpoint_for(struct schedule *schedule, const struct transfer *transfer)
 {
 	return transfer->endpoint == 0 ? &schedule->control : &schedule->bulk;
+}
+
+static uint32_t frame_number(const struct host *host)
+{
+	return read_register(host, FRAME_NUMBER);
 }
 
 static void begin(struct host *host, const struct transfer *transfer)
@@ -277,9 +271,7 @@ static void abandon(struct host *host)
 
 	schedule->control.control |= ENDPOINT_SKIP;
 	schedule->bulk.control |= ENDPOINT_SKIP;
-
-	uint32_t frame = read_register(host, FRAME_NUMBER);
-	SPIN_UNTIL(read_register(host, FRAME_NUMBER) != frame, FRAME_LIMIT_US);
+	host_await_frame(host);
 }
 
 const struct host_ops ohci_ops = {
@@ -288,10 +280,12 @@ const struct host_ops ohci_ops = {
 	.stop = stop,
 	.enable_interrupt = enable_interrupt,
 	.acknowledge = acknowledge,
-	.port_state = port_state,
+	.port_status = read_port,
+	.port_bits = { PORT_CONNECTED, PORT_CONNECT_CHANGE, PORT_IS_SLOW },
 	.port_forget_change = port_forget_change,
 	.port_reset = port_reset,
 	.port_disable = port_disable,
+	.frame_number = frame_number,
 	.begin = begin,
 	.result = result,
 	.abandon = abandon,

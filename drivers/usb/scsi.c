@@ -151,7 +151,7 @@ static enum outcome exchange(struct stick *stick, const struct command *command)
 
 static void lose(struct stick *stick)
 {
-	bool present = stick->host->ops->port_state(stick->host, stick->port) == PORT_FULL_SPEED;
+	bool present = host_port_state(stick->host, stick->port) == PORT_FULL_SPEED;
 
 	log_printf("%s: %s; it cannot be used again before a restart\n", stick->name,
 	           present ? "the stick has stopped answering" : "the stick was pulled out");

@@ -89,7 +89,7 @@ static void write_register(const struct host *host, unsigned offset, uint16_t va
 	hardware_write16(host->base_port + offset, value);
 }
 
-static uint16_t read_port(const struct host *host, unsigned port)
+static uint32_t read_port(const struct host *host, unsigned port)
 {
 	return read_register(host, FIRST_PORT + 2 * port);
 }
@@ -177,17 +177,6 @@ static bool acknowledge(struct host *host)
 	return events;
 }
 
-static enum port_state port_state(struct host *host, unsigned port)
-{
-	uint16_t status = read_port(host, port);
-
-	if (!(status & PORT_CONNECTED))
-		return PORT_EMPTY;
-	if (status & PORT_CONNECT_CHANGE)
-		return PORT_CHANGED;
-	return status & PORT_IS_SLOW ? PORT_LOW_SPEED : PORT_FULL_SPEED;
-}
-
 static void port_forget_change(struct host *host, unsigned port)
 {
 	write_port(host, port, PORT_CONNECT_CHANGE | PORT_ENABLE_CHANGE);
@@ -215,6 +204,11 @@ static void port_disable(struct host *host, unsigned port)
 	write_port(host, port, 0);
 }
 
+static uint32_t frame_number(const struct host *host)
+{
+	return read_register(host, FRAME_NUMBER);
+}
+
 static void begin(struct host *host, const struct transfer *transfer)
 {
 	struct schedule *schedule = host->schedule;
@@ -239,14 +233,6 @@ static void begin(struct host *host, const struct transfer *transfer)
 	schedule->queue.first = hardware_dma_address(schedule->packets);
 }
 
-/* The controller keeps nothing that it has fetched beyond the end of a frame. */
-static void await_next_frame(const struct host *host)
-{
-	uint16_t frame = read_register(host, FRAME_NUMBER);
-
-	SPIN_UNTIL(read_register(host, FRAME_NUMBER) != frame, FRAME_LIMIT_US);
-}
-
 /* The queue is about to move past a finished packet; except that the PIIX sometimes forgets to. */
 static void see_queue_past(const struct host *host, const struct packet *packet)
 {
@@ -255,7 +241,7 @@ static void see_queue_past(const struct host *host, const struct packet *packet)
 
 	if ((queue->first & ~LINK_FLAGS) != address)
 		return;
-	await_next_frame(host);
+	host_await_frame(host);
 	if ((queue->first & ~LINK_FLAGS) == address)
 		queue->first = packet->link;
 }
@@ -297,7 +283,7 @@ static void abandon(struct host *host)
 	for (unsigned i = 0; i < schedule->packet_count; i++)
 		schedule->packets[i].status &= ~PACKET_ACTIVE;
 	schedule->queue.first = LINK_END;
-	await_next_frame(host);
+	host_await_frame(host);
 	schedule->queue.first = LINK_END;
 }
 
@@ -307,10 +293,12 @@ const struct host_ops uhci_ops = {
 	.stop = stop,
 	.enable_interrupt = enable_interrupt,
 	.acknowledge = acknowledge,
-	.port_state = port_state,
+	.port_status = read_port,
+	.port_bits = { PORT_CONNECTED, PORT_CONNECT_CHANGE, PORT_IS_SLOW },
 	.port_forget_change = port_forget_change,
 	.port_reset = port_reset,
 	.port_disable = port_disable,
+	.frame_number = frame_number,
 	.begin = begin,
 	.result = result,
 	.abandon = abandon,

@@ -78,7 +78,7 @@ static const char *start_stick(struct stick *stick)
 		host->ops->port_forget_change(host, stick->port);
 		sleep_ms(SETTLE_MS);
 
-		enum port_state state = host->ops->port_state(host, stick->port);
+		enum port_state state = host_port_state(host, stick->port);
 		if (state == PORT_LOW_SPEED)
 			return "a keyboard or a mouse";
 		problem = state == PORT_FULL_SPEED ? device_enumerate(stick, stick_count + 1)
@@ -113,7 +113,7 @@ static void probe_port(struct host *host, unsigned port)
 static void probe_new_ports(struct host *host)
 {
 	for (unsigned port = 0; port < host->port_count && stick_count < MOST_STICKS; port++) {
-		if (!(host->ports_tried & 1 << port) && host->ops->port_state(host, port) != PORT_EMPTY) {
+		if (!(host->ports_tried & 1 << port) && host_port_state(host, port) != PORT_EMPTY) {
 			host->ports_tried |= 1 << port;
 			probe_port(host, port);
 		}
