@@ -17,13 +17,13 @@
 #include "drivers/usermode/usermode.h"
 #include "kern/core/kstat.h"
 #include "kern/core/log.h"
+#include "kern/core/options.h"
 #include "kern/core/power.h"
 #include "kern/core/scheduler.h"
 #include "kern/core/version.h"
 #include "kern/fs/descriptor.h"
 #include "kern/fs/mount.h"
 #include "kern/io/flusher.h"
-#include "kern/lib/string.h"
 #include "kern/proc/exec.h"
 #include "kern/proc/process.h"
 #include "kern/sys/trace.h"
@@ -69,43 +69,10 @@ static void drop_caches(void)
 }
 
 /* Every other boot option is a knob. */
-static const struct text_option {
-	const char *prefix, **value;
-} text_options[] = {
+static const struct text_option text_options[] = {
 	{ "root=", &root_identifier }, { "root_drive=", &root_drive }, { "ramdisk=", &ramdisk_identifier },
 	{ "init=", &init_path },       { "commit=", &version_commit },
 };
-
-static void take_option(const char *word)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(text_options); i++) {
-		size_t length = strlen(text_options[i].prefix);
-
-		if (strncmp(word, text_options[i].prefix, length) == 0) {
-			*text_options[i].value = word + length;
-			return;
-		}
-	}
-	if (strchr(word, '=')) { /* some loaders put the kernel's own name first */
-		int error = knob_assign(word, true);
-
-		if (error)
-			log_printf("boot option %s ignored: %s\n", word,
-			           error == -ENOENT   ? "there is no such knob"
-			           : error == -ERANGE ? "out of range"
-			                              : "not a number");
-	}
-}
-
-static void read_boot_line(void)
-{
-	for (char *word = multiboot_line(), *next; word; word = next) {
-		next = strchr(word, ' ');
-		if (next)
-			*next++ = '\0';
-		take_option(word);
-	}
-}
 
 static void start_processor(void)
 {
@@ -177,7 +144,7 @@ NORETURN void kmain(void)
 	pit_start();
 	console_early_init();
 	log_printf("Metrix " METRIX_RELEASE ", stage " METRIX_STAGE_TEXT "\n");
-	read_boot_line();
+	options_read(multiboot_line(), text_options, ARRAY_SIZE(text_options));
 
 	start_processor();
 	log_printf("memory: probing\n");

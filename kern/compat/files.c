@@ -122,11 +122,8 @@ int sys_truncate64(const char *path, uint32_t size_low, uint32_t size_high)
 		error = S_ISDIR(vnode->mode) ? -EISDIR : -EINVAL;
 	else if (!(error = permission_check(vnode, MAY_WRITE)) && vnode->executors > 0)
 		error = -ETXTBSY;
-	if (!error) {
-		vnode->writers++; /* keeps exec out meanwhile */
+	if (!error)
 		error = attributes_set_size(vnode, size);
-		vnode->writers--;
-	}
 	vnode_release(vnode);
 	return error;
 }

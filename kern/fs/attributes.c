@@ -108,11 +108,13 @@ int attributes_set_size(struct vnode *vnode, off_t size)
 {
 	int error = -EROFS;
 
+	vnode->writers++; /* keeps exec out meanwhile: the file need not be open for writing */
 	vnode_lock(vnode);
 	if (!is_read_only(vnode)) {
 		attributes_drop_privileges(vnode);
 		error = vnode->ops->truncate(vnode, size);
 	}
 	vnode_unlock(vnode);
+	vnode->writers--;
 	return error;
 }

@@ -2,6 +2,7 @@
 #include "kern/fs/open.h"
 
 #include "kern/fs/attributes.h"
+#include "kern/fs/listing.h"
 #include "kern/fs/names.h"
 #include "kern/fs/permission.h"
 #include "kern/fs/pipe.h"
@@ -100,11 +101,8 @@ static int attach(struct file *file, bool is_new)
 		return error;
 	}
 
-	if ((file->flags & O_TRUNC) && S_ISREG(vnode->mode) && !is_new) {
-		vnode->writers++; /* O_RDONLY may truncate too, and exec must be kept out meanwhile */
+	if ((file->flags & O_TRUNC) && S_ISREG(vnode->mode) && !is_new)
 		error = attributes_set_size(vnode, 0);
-		vnode->writers--;
-	}
 	return error;
 }
 

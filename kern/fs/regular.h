@@ -1,9 +1,10 @@
-/* Open files whose contents a filesystem keeps. */
+/* Open regular files, whose contents a filesystem keeps. */
 #pragma once
 
 #include "kern/fs/file.h"
 
-extern const struct file_ops regular_file_ops, directory_ops;
+extern const struct file_ops regular_file_ops;
 
-/* getdents64. Returns the number of bytes that it filled. May sleep. */
-int directory_read(struct file *file, void *user, size_t size);
+/* These two of its operations serve a directory too. */
+off_t regular_size(struct file *file);
+int regular_sync(struct file *file);

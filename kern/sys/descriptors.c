@@ -1,6 +1,7 @@
 /* System calls on descriptors. */
 #include "kern/fs/attributes.h"
 #include "kern/fs/descriptor.h"
+#include "kern/fs/listing.h"
 #include "kern/fs/open.h"
 #include "kern/fs/pipe.h"
 #include "kern/fs/regular.h"
