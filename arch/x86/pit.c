@@ -8,8 +8,8 @@
 #define CHANNEL_0 0x40
 #define COMMAND 0x43
 #define LATCH 0x00
-#define RATE_GENERATOR \
-	0x34 /* the BIOS's square wave runs through its count twice, so it cannot tell the time */
+/* The BIOS's square wave runs through its count twice, so it cannot tell the time. */
+#define RATE_GENERATOR 0x34
 
 #define STEADY_ATTEMPTS 3
 #define STEADY_COUNTS 128

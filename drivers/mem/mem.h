@@ -4,5 +4,5 @@
 /* /dev/null, zero, random and urandom; and those below. */
 void mem_devices_init(void);
 
-/* /dev/kstat, procs, mounts and klog. */
+/* /dev/kstat, procs, mounts, klog and hardware. */
 void report_devices_init(void);

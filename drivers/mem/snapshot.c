@@ -91,3 +91,13 @@ off_t snapshot_size(struct file *file)
 {
 	return ((const struct snapshot *)file->data)->size;
 }
+
+int snapshot_fetch_command(char *command, size_t size, const void *user, size_t count)
+{
+	if (count == 0 || count >= size)
+		return -EINVAL;
+	if (copy_from_user(command, user, count) < 0)
+		return -EFAULT;
+	command[command[count - 1] == '\n' ? count - 1 : count] = '\0';
+	return 0;
+}

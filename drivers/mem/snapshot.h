@@ -13,3 +13,6 @@ int snapshot_open(struct file *file, void (*write_text)(struct snapshot *snapsho
 void snapshot_close(struct file *file);
 int snapshot_read(struct file *file, void *user, size_t count);
 off_t snapshot_size(struct file *file);
+
+/* For one that takes commands: makes a write a string, less its newline. Fails with -EINVAL or -EFAULT. */
+int snapshot_fetch_command(char *command, size_t size, const void *user, size_t count);

@@ -4,7 +4,6 @@
  */
 #include "drivers/net/network.h"
 
-#include "arch/x86/user.h"
 #include "drivers/mem/snapshot.h"
 #include "drivers/net/card.h"
 #include "kern/core/power.h"
@@ -47,10 +46,10 @@ static void print_sockets(struct snapshot *snapshot, const struct protocol *prot
 		print_address(snapshot, socket->local.address);
 		snapshot_printf(snapshot, " %u", socket->local.port);
 		print_address(snapshot, socket->remote.address);
-		snapshot_printf(snapshot, " %u %u %u %s\n", socket->remote.port,
-		                buffer_length(&socket->received),
-		                protocol == &tcp_protocol ? buffer_length(&connection_of(socket)->unsent) : 0,
-		                protocol->state_name(socket));
+		snapshot_printf(
+		        snapshot, " %u %u %u %s\n", socket->remote.port, buffer_length(&socket->received),
+		        protocol == &tcp_protocol ? buffer_length(&connection_of(socket)->outgoing) : 0,
+		        protocol->state_name(socket));
 	}
 }
 
@@ -115,18 +114,15 @@ static int write_command(struct file *file, const void *user, size_t count)
 	(void)file;
 	if (!cred_is_root(&current->cred))
 		return -EPERM;
-	if (count == 0 || count > LONGEST_COMMAND)
-		return -EINVAL;
-	if (copy_from_user(line, user, count) < 0)
-		return -EFAULT;
-	line[line[count - 1] == '\n' ? count - 1 : count] = '\0';
 
+	int error = snapshot_fetch_command(line, sizeof line, user, count);
+	if (error)
+		return error;
 	list_for_each (struct interface, interface, &interfaces, link) {
 		size_t length = strlen(interface->name);
 
 		if (strncmp(line, interface->name, length) == 0 && line[length] == ' ') {
-			int error = obey(interface, line + length);
-
+			error = obey(interface, line + length);
 			return error ? error : (int)count;
 		}
 	}

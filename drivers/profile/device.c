@@ -3,7 +3,6 @@
  * text, and closing the file discards it. So a profiler that is killed leaves nothing running.
  */
 #include "kern/io/device.h"
-#include "arch/x86/user.h"
 #include "drivers/mem/snapshot.h"
 #include "drivers/profile/internal.h"
 #include "drivers/profile/profile.h"
@@ -69,13 +68,9 @@ static int kprof_write(struct file *file, const void *user, size_t count)
 {
 	char request[REQUEST_SIZE];
 
-	if (count == 0 || count >= sizeof request)
-		return -EINVAL;
-	if (copy_from_user(request, user, count) < 0)
-		return -EFAULT;
-	request[request[count - 1] == '\n' ? count - 1 : count] = '\0';
-
-	int error = start(file, request);
+	int error = snapshot_fetch_command(request, sizeof request, user, count);
+	if (!error)
+		error = start(file, request);
 	return error ? error : (int)count;
 }
 

@@ -113,19 +113,6 @@ int sys_clock_getres(int clock, struct timespec32 *resolution)
 	return resolution ? copy_to_user(resolution, &step, sizeof step) : 0;
 }
 
-static int fetch_microseconds(const struct timespec32 *user, uint64_t *microseconds)
-{
-	struct timespec32 time;
-
-	if (copy_from_user(&time, user, sizeof time) < 0)
-		return -EFAULT;
-	if (time.tv_sec < 0 || time.tv_nsec < 0 || time.tv_nsec >= NANOSECONDS_PER_SECOND)
-		return -EINVAL;
-	*microseconds = (uint64_t)time.tv_sec * MICROSECONDS_PER_SECOND +
-	                (time.tv_nsec + NANOSECONDS_PER_MICROSECOND - 1) / NANOSECONDS_PER_MICROSECOND;
-	return 0;
-}
-
 int sys_clock_nanosleep(int clock, int flags, const struct timespec32 *duration, struct timespec32 *remaining)
 {
 	uint64_t goal;

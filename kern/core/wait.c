@@ -9,7 +9,7 @@
 #include "kern/core/scheduler.h"
 #include "kern/core/timer.h"
 
-struct alarm {
+struct timeout {
 	struct timer timer;
 	struct task *task;
 };
@@ -74,15 +74,15 @@ int wait_interruptibly(struct wait_queue *queue)
 	return error;
 }
 
-static void ring(struct timer *timer)
+static void wake_sleeper(struct timer *timer)
 {
-	scheduler_wake(container_of(timer, struct alarm, timer)->task);
+	scheduler_wake(container_of(timer, struct timeout, timer)->task);
 }
 
 int wait_until(struct wait_queue *queue, uint64_t deadline)
 {
 	struct wait_queue nobody = WAIT_QUEUE_INIT(nobody);
-	struct alarm alarm = { .task = current };
+	struct timeout timeout = { .task = current };
 
 	if (!queue)
 		queue = &nobody;
@@ -92,10 +92,10 @@ int wait_until(struct wait_queue *queue, uint64_t deadline)
 		return -ETIMEDOUT;
 
 	uint32_t saved = interrupts_save();
-	timer_init(&alarm.timer, ring);
-	timer_start_at(&alarm.timer, deadline);
+	timer_init(&timeout.timer, wake_sleeper);
+	timer_start_at(&timeout.timer, deadline);
 	int error = wait_interruptibly(queue);
-	timer_cancel(&alarm.timer);
+	timer_cancel(&timeout.timer);
 	interrupts_restore(saved);
 	return error;
 }

@@ -15,13 +15,13 @@ struct mount {
 	uint32_t flags;        /* MS_RDONLY, MS_NOSUID, MS_NODEV, MS_NOEXEC, MS_NOATIME */
 	bool async;
 	uint32_t block_size;
-	uint32_t writers; /* files open for writing: kept by file.c, and it stops a remount to read-only */
+	uint32_t writers; /* files open for writing: kept by regular.c; stops a remount to read-only */
 	struct sleep_lock rename_lock;
 	struct list link;
 	struct list vnodes, dirty_vnodes; /* kept by vnode.c */
 };
 
-/* A kind of filesystem; kmain() registers each. The operations return 0 or a negative errno. */
+/* A kind of filesystem; kern/main.c registers each. The operations return 0 or a negative errno. */
 struct filesystem {
 	const char *name;
 	struct list link;

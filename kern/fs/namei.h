@@ -15,9 +15,8 @@ enum goal {
 /* A path that is being walked. It is large, and points into itself: pass it by address. */
 struct walk {
 	struct vnode *dir; /* how far it has got; referenced */
-	struct name
-	        name; /* the component in hand, to be looked up in `dir`; empty if the path is only slashes */
-	const char *rest; /* of the path, after that */
+	struct name name;  /* the component to look up in `dir`; empty if the path is only slashes */
+	const char *rest;  /* of the path, after that */
 	bool at_last_name;
 	bool wants_directory; /* the path ends in a slash */
 	bool creating; /* a regular file, so that such a slash is an error whatever the name stands for */

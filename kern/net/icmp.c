@@ -9,8 +9,8 @@
 #define UNREACHABLE 3
 #define ECHO_REQUEST 8
 
-#define QUOTED_BYTES \
-	8 /* of the payload that caused an error: enough for the ports and TCP's sequence number */
+/* Of the payload that caused an error: enough for the ports and TCP's sequence number. */
+#define QUOTED_BYTES 8
 
 struct icmp_header {
 	uint8_t type, code;

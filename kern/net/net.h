@@ -1,6 +1,6 @@
 /*
  * What all of the network code shares. It runs in system calls and in soft interrupts, which never cut into
- * each other, so it needs no locks; and only socket.c and the user copies ever sleep.
+ * each other, so it needs no locks; and only the socket calls and their user copies ever sleep.
  *
  * Addresses and ports are in the host's byte order everywhere except in the structures that describe the
  * wire.

@@ -10,8 +10,8 @@
 #include "kern/vm/heap.h"
 #include "kern/vm/page.h"
 
-#define PAGES_PER_SOCKET \
-	16 /* sets the limit: each is sure of four pages, so they can take a quarter of memory */
+/* Sets the limit. Each is sure of four pages, so together they can take a quarter of memory. */
+#define PAGES_PER_SOCKET 16
 #define FIRST_UNPRIVILEGED_PORT 1024
 #define FIRST_EPHEMERAL_PORT 32768
 #define EPHEMERAL_PORTS 28232

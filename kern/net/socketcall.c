@@ -8,6 +8,8 @@
 #include "kern/net/udp.h"
 
 #define MOST_ARGUMENTS 6
+#define LONGEST_ADDRESS 128 /* of any family */
+#define LAST_SOCKET_TYPE 10 /* that Linux knows; beyond it the error is another */
 #define SMALLEST_BUFFER (2 * KB)
 #define DESCRIPTOR_FLAGS (SOCK_NONBLOCK | SOCK_CLOEXEC)
 #define SUPPORTED_FLAGS (MSG_PEEK | MSG_TRUNC | MSG_DONTWAIT | MSG_WAITALL | MSG_NOSIGNAL)
@@ -22,7 +24,7 @@ static int fetch_endpoint(struct endpoint *endpoint, const void *user, size_t si
 {
 	struct sockaddr_in address;
 
-	if (size < sizeof address || size > 128)
+	if (size < sizeof address || size > LONGEST_ADDRESS)
 		return -EINVAL;
 	if (copy_from_user(&address, user, sizeof address) < 0)
 		return -EFAULT;
@@ -95,7 +97,7 @@ static int choose_protocol(int type, int number, struct protocol **protocol)
 		*protocol = &raw_protocol;
 		return number != IPPROTO_ICMP ? -EPROTONOSUPPORT : cred_is_root(&current->cred) ? 0 : -EPERM;
 	default:
-		return type >= 0 && type <= 10 ? -ESOCKTNOSUPPORT : -EINVAL;
+		return type >= 0 && type <= LAST_SOCKET_TYPE ? -ESOCKTNOSUPPORT : -EINVAL;
 	}
 }
 
@@ -129,31 +131,31 @@ static int do_accept(struct file *listener, void *user, socklen_t *user_size, in
 	return install_file(fd, file, flags, error);
 }
 
-/* `a` is the buffer, its size, the flags, and an address with its size. */
-static int do_send(struct file *file, const union argument *a)
+/* `args` is the buffer, its size, the flags, and an address with its size. */
+static int do_send(struct file *file, const union argument *args)
 {
 	struct endpoint to;
-	int error = a[2].number & ~SUPPORTED_FLAGS ? -EOPNOTSUPP
-	            : a[3].user                    ? fetch_destination(&to, a[3].user, a[4].size)
-	                                           : 0;
+	int error = args[2].number & ~SUPPORTED_FLAGS ? -EOPNOTSUPP
+	            : args[3].user                    ? fetch_destination(&to, args[3].user, args[4].size)
+	                                              : 0;
 
 	return error ? error
-	             : socket_send(file, a[0].user, MIN(a[1].size, INT32_MAX), a[2].number,
-	                           a[3].user ? &to : NULL);
+	             : socket_send(file, args[0].user, MIN(args[1].size, INT32_MAX), args[2].number,
+	                           args[3].user ? &to : NULL);
 }
 
-static int do_receive(struct file *file, const union argument *a)
+static int do_receive(struct file *file, const union argument *args)
 {
 	const struct socket *socket = file->data;
 	struct endpoint from = { 0 };
 
-	if (a[2].number & ~SUPPORTED_FLAGS)
+	if (args[2].number & ~SUPPORTED_FLAGS)
 		return -EOPNOTSUPP;
-	int result = socket_receive(file, a[0].user, MIN(a[1].size, INT32_MAX), a[2].number, &from);
-	if (result < 0 || !a[3].user)
+	int result = socket_receive(file, args[0].user, MIN(args[1].size, INT32_MAX), args[2].number, &from);
+	if (result < 0 || !args[3].user)
 		return result;
-	int error = socket->protocol->type == SOCK_STREAM ? report("", 0, a[3].user, a[4].user)
-	                                                  : report_endpoint(from, a[3].user, a[4].user);
+	int error = socket->protocol->type == SOCK_STREAM ? report("", 0, args[3].user, args[4].user)
+	                                                  : report_endpoint(from, args[3].user, args[4].user);
 	return error ? error : result;
 }
 
@@ -237,8 +239,8 @@ static int get_option(struct socket *socket, int level, int name, void *user, so
 	return report(&value, sizeof value, user, user_size);
 }
 
-/* `a` is the arguments after the descriptor. Those that the operation does not take are zero. */
-static int operate(int operation, struct file *file, const union argument *a)
+/* `args` is the arguments after the descriptor. Those that the operation does not take are zero. */
+static int operate(int operation, struct file *file, const union argument *args)
 {
 	struct socket *socket = file->data;
 	struct endpoint endpoint;
@@ -246,34 +248,35 @@ static int operate(int operation, struct file *file, const union argument *a)
 
 	switch (operation) {
 	case SYS_BIND:
-		error = fetch_endpoint(&endpoint, a[0].user, a[1].size);
+		error = fetch_endpoint(&endpoint, args[0].user, args[1].size);
 		return error ? error : socket_bind(socket, endpoint);
 	case SYS_CONNECT:
-		error = fetch_destination(&endpoint, a[0].user, a[1].size);
+		error = fetch_destination(&endpoint, args[0].user, args[1].size);
 		return error ? error : socket_connect(file, endpoint);
 	case SYS_LISTEN:
-		return socket->protocol->listen ? socket->protocol->listen(socket, a[0].number) : -EOPNOTSUPP;
+		return socket->protocol->listen ? socket->protocol->listen(socket, args[0].number)
+		                                : -EOPNOTSUPP;
 	case SYS_ACCEPT:
 	case SYS_ACCEPT4:
-		return do_accept(file, a[0].user, a[1].user, a[2].number);
+		return do_accept(file, args[0].user, args[1].user, args[2].number);
 	case SYS_GETSOCKNAME:
-		return report_endpoint(socket->local, a[0].user, a[1].user);
+		return report_endpoint(socket->local, args[0].user, args[1].user);
 	case SYS_GETPEERNAME:
 		return socket->protocol->is_connected(socket)
-		               ? report_endpoint(socket->remote, a[0].user, a[1].user)
+		               ? report_endpoint(socket->remote, args[0].user, args[1].user)
 		               : -ENOTCONN;
 	case SYS_SEND:
 	case SYS_SENDTO:
-		return do_send(file, a);
+		return do_send(file, args);
 	case SYS_RECV:
 	case SYS_RECVFROM:
-		return do_receive(file, a);
+		return do_receive(file, args);
 	case SYS_SHUTDOWN:
-		return do_shutdown(socket, a[0].number);
+		return do_shutdown(socket, args[0].number);
 	case SYS_SETSOCKOPT:
-		return set_option(socket, a[0].number, a[1].number, a[2].user, a[3].number);
+		return set_option(socket, args[0].number, args[1].number, args[2].user, args[3].number);
 	default:
-		return get_option(socket, a[0].number, a[1].number, a[2].user, a[3].user);
+		return get_option(socket, args[0].number, args[1].number, args[2].user, args[3].user);
 	}
 }
 
@@ -285,17 +288,17 @@ int sys_socketcall(int operation, const uint32_t *arguments)
 		[SYS_RECV] = 4,       [SYS_SENDTO] = 6,      [SYS_RECVFROM] = 6,    [SYS_SHUTDOWN] = 2,
 		[SYS_SETSOCKOPT] = 5, [SYS_GETSOCKOPT] = 5,  [SYS_ACCEPT4] = 4,
 	};
-	union argument a[MOST_ARGUMENTS] = { 0 };
+	union argument args[MOST_ARGUMENTS] = { 0 };
 
 	if ((unsigned)operation >= ARRAY_SIZE(counts) || counts[operation] == 0)
 		return -EINVAL;
-	if (copy_from_user(a, arguments, counts[operation] * sizeof *a) < 0)
+	if (copy_from_user(args, arguments, counts[operation] * sizeof *args) < 0)
 		return -EFAULT;
 	if (operation == SYS_SOCKET)
-		return do_socket(a[0].number, a[1].number, a[2].number);
+		return do_socket(args[0].number, args[1].number, args[2].number);
 
-	struct file *file = descriptor_file(a[0].number);
+	struct file *file = descriptor_file(args[0].number);
 	if (!file)
 		return -EBADF;
-	return file->ops == &socket_file_ops ? operate(operation, file, a + 1) : -ENOTSOCK;
+	return file->ops == &socket_file_ops ? operate(operation, file, args + 1) : -ENOTSOCK;
 }

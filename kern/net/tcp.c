@@ -67,7 +67,7 @@ void tcp_begin(struct connection *connection, enum tcp_state state, const struct
 		*window = MIN(*window, route->interface->largest_burst);
 	connection->oldest = connection->next = connection->highest = first;
 	connection->small_end = connection->recovery_end = first;
-	connection->unsent.start = connection->unsent.end = first + 1; /* the SYN takes a number */
+	connection->outgoing.start = connection->outgoing.end = first + 1; /* the SYN takes a number */
 	connection->backoff = connection->timeouts = 0;
 	connection->is_timing = false;
 }
@@ -131,7 +131,7 @@ void tcp_close(struct connection *connection, int error)
 	net_timer_cancel(&connection->timer);
 	net_timer_cancel(&connection->delayed_ack);
 	list_detach(&connection->stalled_link);
-	buffer_consume(&connection->unsent, buffer_length(&connection->unsent));
+	buffer_consume(&connection->outgoing, buffer_length(&connection->outgoing));
 	if (error) {
 		failed++;
 		socket->error = error;

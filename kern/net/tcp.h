@@ -78,9 +78,9 @@ struct connection {
 	unsigned backlog, queued;
 
 	/* Sending. The buffer has all that is not yet acknowledged, and a FIN comes just after its end. */
-	struct buffer unsent;
-	uint32_t oldest;  /* the first number that they have not acknowledged */
-	uint32_t next;    /* to send; it goes back after a time-out */
+	struct buffer outgoing;
+	uint32_t oldest;  /* the first number that they have not acknowledged; the RFC's SND.UNA */
+	uint32_t next;    /* to send, SND.NXT; it goes back after a time-out */
 	uint32_t highest; /* that `next` has been */
 	uint32_t window, window_sequence, window_acknowledgement; /* theirs, and the segment that gave it */
 	uint32_t mss;

@@ -226,23 +226,22 @@ static bool take_acknowledgement(struct connection *connection, const struct seg
 
 	if (acknowledged == 0) {
 		if (connection->window == 0 && !connection->is_orphan)
-			connection->timeouts =
-			        0; /* they are there, and may keep us waiting for as long as they like */
+			connection->timeouts = 0; /* they are there, and may keep us waiting at will */
 		else if (is_bare && connection->window == old_window &&
 		         connection->oldest != connection->highest)
 			tcp_note_duplicate_ack(connection);
 		return true;
 	}
 
-	bool includes_fin = acknowledged > buffer_length(&connection->unsent);
-	buffer_consume(&connection->unsent, acknowledged - includes_fin);
+	bool includes_fin = acknowledged > buffer_length(&connection->outgoing);
+	buffer_consume(&connection->outgoing, acknowledged - includes_fin);
 	connection->oldest = segment->acknowledgement;
 	if (before(connection->next, connection->oldest))
 		connection->next = connection->oldest;
 	tcp_note_progress(connection, acknowledged);
 
 	/* A writer is woken when there is room for a good deal, not for every segment. */
-	if (buffer_length(&connection->unsent) <= connection->socket.options.send_size / 2)
+	if (buffer_length(&connection->outgoing) <= connection->socket.options.send_size / 2)
 		wake_all(&connection->socket.changed);
 	return !includes_fin || take_fin_acknowledgement(connection);
 }
@@ -317,9 +316,8 @@ static bool receive_synchronized(struct connection *connection, struct segment *
 
 	if (connection->fin_received || (segment->length == 0 && !(segment->flags & TCP_FIN)))
 		return true;
-	if (segment->length > 0 && connection->is_orphan &&
-	    !connection->listener) { /* nobody will ever read it */
-		tcp_abort(connection, 0);
+	if (segment->length > 0 && connection->is_orphan && !connection->listener) {
+		tcp_abort(connection, 0); /* nobody will ever read it */
 		return false;
 	}
 	if (tcp_take_data(connection, segment))
@@ -341,8 +339,8 @@ void tcp_receive(const struct datagram *datagram)
 	if (connection && connection->state == TCP_TIME_WAIT &&
 	    (segment.flags & (TCP_SYN | TCP_ACK | TCP_RST)) == TCP_SYN &&
 	    before(tcp_expected(connection), segment.sequence)) {
-		tcp_close(connection,
-		          0); /* a new call, whose numbers cannot be confused with the old one's */
+		/* A new call, whose numbers cannot be confused with the old one's. */
+		tcp_close(connection, 0);
 		connection = NULL;
 	}
 	if (!connection)

@@ -104,7 +104,7 @@ static bool send_segment(struct connection *connection, uint32_t sequence, uint3
 	if (has_route && (flags & TCP_SYN))
 		segment.mss = route.interface->mtu - sizeof(struct ip_header) - sizeof(struct tcp_header);
 	if (has_route)
-		transmit(&route, &segment, &connection->unsent);
+		transmit(&route, &segment, &connection->outgoing);
 	return true;
 }
 
@@ -117,7 +117,7 @@ static bool wants_to_finish(const struct connection *connection)
 /* Sends data, with the FIN if that comes next. Returns how many sequence numbers went. */
 static uint32_t send_data(struct connection *connection, uint32_t sequence, uint32_t length)
 {
-	bool is_last = sequence + length == connection->unsent.end,
+	bool is_last = sequence + length == connection->outgoing.end,
 	     has_fin = is_last && wants_to_finish(connection);
 
 	if (!send_segment(connection, sequence, length,
@@ -144,7 +144,7 @@ static bool may_send_short(const struct connection *connection, uint32_t length,
 
 static bool send_next(struct connection *connection)
 {
-	if (before(connection->unsent.end, connection->next)) /* the FIN has gone */
+	if (before(connection->outgoing.end, connection->next)) /* the FIN has gone */
 		return false;
 
 	/* Each of the first duplicate ACKs says that a segment has left the network, so another may enter. */
@@ -152,7 +152,7 @@ static bool send_next(struct connection *connection)
 	                     (connection->is_recovering ? 0 : connection->duplicate_acks * connection->mss);
 	uint32_t limit = MIN(connection->window, allowance),
 	         in_flight = connection->next - connection->oldest;
-	uint32_t waiting = connection->unsent.end - connection->next;
+	uint32_t waiting = connection->outgoing.end - connection->next;
 	uint32_t length = MIN(MIN(waiting, connection->mss), limit > in_flight ? limit - in_flight : 0);
 
 	if (length < connection->mss && !may_send_short(connection, length, waiting))
@@ -193,7 +193,7 @@ void tcp_output(struct connection *connection)
 void tcp_resend_oldest(struct connection *connection)
 {
 	uint32_t sent_before =
-	        MIN(connection->highest - connection->oldest, buffer_length(&connection->unsent));
+	        MIN(connection->highest - connection->oldest, buffer_length(&connection->outgoing));
 
 	send_data(connection, connection->oldest, MIN(sent_before, connection->mss));
 }

@@ -37,7 +37,7 @@ static uint32_t timeout_ms(const struct connection *connection)
 
 static bool has_work_outstanding(const struct connection *connection)
 {
-	return connection->oldest != connection->highest || buffer_length(&connection->unsent) > 0 ||
+	return connection->oldest != connection->highest || buffer_length(&connection->outgoing) > 0 ||
 	       !list_is_empty(&connection->stalled_link);
 }
 
@@ -61,8 +61,8 @@ void tcp_note_sent(struct connection *connection, uint32_t start, uint32_t end)
 		connection->timed_end = end;
 		connection->timed_at = clock_now();
 	}
-	if (connection->oldest ==
-	    connection->highest) /* it may have been set, for longer, to probe the window */
+	/* With nothing in flight, the timer may have been set, for longer, to probe the window. */
+	if (connection->oldest == connection->highest)
 		net_timer_cancel(&connection->timer);
 	if (before(connection->highest, end))
 		connection->highest = end;
@@ -94,8 +94,7 @@ void tcp_note_progress(struct connection *connection, uint32_t acknowledged)
 	if (connection->is_timing && !before(connection->oldest, connection->timed_end))
 		measure_round_trip(connection);
 	connection->backoff = connection->timeouts = connection->duplicate_acks = 0;
-	net_timer_cancel(
-	        &connection->timer); /* tcp_output() starts it afresh, if there is more to wait for */
+	net_timer_cancel(&connection->timer); /* tcp_output() starts it afresh if need be */
 
 	if (!connection->is_recovering) {
 		open_congestion_window(connection, acknowledged);
@@ -166,7 +165,7 @@ void tcp_timer_expired(struct net_timer *timer)
 		connection->next = connection->oldest;
 	}
 	if (connection->state >= TCP_ESTABLISHED && connection->window == 0 &&
-	    buffer_length(&connection->unsent) > 0)
+	    buffer_length(&connection->outgoing) > 0)
 		tcp_send_probe(connection);
 	tcp_output(connection);
 }

@@ -70,7 +70,7 @@ static void store(struct connection *connection, const struct segment *segment)
 			connection->early[connection->early_count++] = range;
 	}
 	received->pins = connection->early_count > 0;
-	buffer_consume(received, 0);
+	buffer_consume(received, 0); /* frees the pages, if nothing holds them any more */
 }
 
 bool tcp_take_data(struct connection *connection, const struct segment *segment)

@@ -98,7 +98,7 @@ static int tcp_accept(struct socket *socket, struct socket **accepted)
 
 static size_t room_to_send(const struct connection *connection)
 {
-	size_t held = buffer_length(&connection->unsent), limit = connection->socket.options.send_size;
+	size_t held = buffer_length(&connection->outgoing), limit = connection->socket.options.send_size;
 
 	if (buffers_are_scarce())
 		limit = MIN(limit, PAGE_SIZE); /* which it is sure to get */
@@ -117,9 +117,10 @@ static int tcp_send(struct socket *socket, const void *user, size_t size, const 
 	if (connection->state < TCP_ESTABLISHED || (size > 0 && room_to_send(connection) == 0))
 		return -EAGAIN;
 
-	int result = buffer_append_from_user(&connection->unsent, user, MIN(size, room_to_send(connection)));
+	int result =
+	        buffer_append_from_user(&connection->outgoing, user, MIN(size, room_to_send(connection)));
 	if (result == 0 && size > 0) /* no memory; an acknowledgement will free some, if any is to come */
-		return buffer_length(&connection->unsent) > 0 ? -EAGAIN : -ENOBUFS;
+		return buffer_length(&connection->outgoing) > 0 ? -EAGAIN : -ENOBUFS;
 	tcp_output(connection);
 	return result;
 }
@@ -166,7 +167,7 @@ static void tcp_release(struct socket *socket)
 
 	connection->is_orphan = true;
 	if (connection->state == TCP_CLOSED)
-		buffer_clear(&connection->unsent);
+		buffer_clear(&connection->outgoing);
 	/* Data that will never be read has been lost, and the other side must not think otherwise. */
 	if (connection->state < TCP_ESTABLISHED || buffer_length(&socket->received) > 0 ||
 	    socket->options.abort_on_close) {

@@ -1,6 +1,6 @@
 /*
- * RFC 768. A socket's buffer is a queue of records, each of which is the sender's endpoint and then the
- * message.
+ * Sockets that carry whole messages: UDP (RFC 768), and raw ICMP, which differs only in having no header of
+ * its own. A socket's buffer is a queue of records, each the sender's endpoint and then the message.
  */
 #include "kern/net/udp.h"
 
@@ -126,8 +126,7 @@ static void send_staged(const struct socket *socket, const struct route *route, 
 static int message_send(struct socket *socket, const void *user, size_t size, const struct endpoint *to)
 {
 	struct endpoint remote = to ? *to : socket->remote;
-	struct buffer staged = { .unlimited =
-		                         true }; /* the copy may sleep, so it cannot go to ip_outgoing() */
+	struct buffer staged = { .unlimited = true }; /* not ip_outgoing(), as the copy may sleep */
 	struct route route;
 
 	if (size > IP_LONGEST_PAYLOAD - sizeof(struct udp_header))

@@ -18,8 +18,9 @@
 #include "kern/sys/syscalls.def"
 #undef SYSCALL
 
-/* Shared with kern/compat/: two calls once their times are fetched, and the commands of fcntl that lock. */
+/* Shared with kern/compat/: what calls that differ only in their times have in common, and fcntl's locks. */
 struct file;
+int fetch_microseconds(const struct timespec32 *user, uint64_t *microseconds); /* rounds up */
 int set_clock(int clock, struct timespec date);
 int set_times_at(int dirfd, const char *path, const struct timespec wanted[2], int flags);
 int fcntl_lock(const struct file *file, int command, struct flock64 *user);

@@ -93,19 +93,28 @@ static int interrupt_sleep(uint64_t deadline)
 	return -ERESTART_NOHANDLER;
 }
 
-int sys_nanosleep(const struct timespec32 *duration, struct timespec32 *remaining)
+int fetch_microseconds(const struct timespec32 *user, uint64_t *microseconds)
 {
 	struct timespec32 time;
-	int error;
 
-	if (copy_from_user(&time, duration, sizeof time) < 0)
+	if (copy_from_user(&time, user, sizeof time) < 0)
 		return -EFAULT;
 	if (time.tv_sec < 0 || time.tv_nsec < 0 || time.tv_nsec >= NANOSECONDS_PER_SECOND)
 		return -EINVAL;
+	*microseconds = (uint64_t)time.tv_sec * MICROSECONDS_PER_SECOND +
+	                (time.tv_nsec + NANOSECONDS_PER_MICROSECOND - 1) / NANOSECONDS_PER_MICROSECOND;
+	return 0;
+}
 
-	uint64_t deadline = deadline_after((uint64_t)time.tv_sec * MICROSECONDS_PER_SECOND +
-	                                   (time.tv_nsec + NANOSECONDS_PER_MICROSECOND - 1) /
-	                                           NANOSECONDS_PER_MICROSECOND);
+int sys_nanosleep(const struct timespec32 *duration, struct timespec32 *remaining)
+{
+	uint64_t length;
+	int error = fetch_microseconds(duration, &length);
+
+	if (error)
+		return error;
+
+	uint64_t deadline = deadline_after(length);
 	do
 		error = wait_until(NULL, deadline);
 	while (!error);
@@ -114,8 +123,8 @@ int sys_nanosleep(const struct timespec32 *duration, struct timespec32 *remainin
 	if (now >= deadline)
 		return 0;
 	struct timestamp left = timestamp_from_microseconds(deadline - now);
-	if (remaining &&
-	    copy_to_user(remaining, &(struct timespec32){ left.seconds, left.nanoseconds }, sizeof time) < 0)
+	if (remaining && copy_to_user(remaining, &(struct timespec32){ left.seconds, left.nanoseconds },
+	                              sizeof *remaining) < 0)
 		return -EFAULT;
 	return interrupt_sleep(deadline);
 }

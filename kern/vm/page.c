@@ -79,8 +79,8 @@ void page_unused(struct page *page)
 	if (page->object) {
 		cache_page_unused(page);
 	} else {
-		list_prepend(&free_pages,
-		             &page->link); /* the next to be used, while the processor's cache has it */
+		/* It is the next to be used, while the processor's cache still has it. */
+		list_prepend(&free_pages, &page->link);
 		pages_free++;
 	}
 }

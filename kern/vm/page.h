@@ -85,6 +85,6 @@ static inline void page_release(struct page *page)
  */
 void *table_alloc(size_t size);
 
-/* For kmain(): describes memory up to `physical_end`, all in use; then frees the parts that are RAM. */
+/* For boot: describes memory up to `physical_end`, all in use; then frees the parts that are RAM. */
 void pages_init(struct page *array, uint32_t physical_end);
 void pages_add(uint32_t physical_start, uint32_t physical_end);

@@ -10,8 +10,8 @@
 #include "kern/vm/page.h"
 
 #define SLOT_SIZE (PAGE_SIZE + KERNEL_STACK_SIZE)
-#define MEMORY_PER_STACK \
-	12 /* pages; the smallest process takes about 8, so slots run out before memory does */
+/* In pages. The smallest process takes about 8, so slots run out before memory does. */
+#define MEMORY_PER_STACK 12
 #define MOST_STACKS 4096
 
 uint32_t stack_limit;
