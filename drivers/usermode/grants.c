@@ -21,6 +21,8 @@ GAUGE(granted_ports, "driver.ports", "ports that drivers in user mode may use");
 GAUGE(granted_lines, "driver.lines", "a bit for each interrupt line that they may use");
 GAUGE(granted_devices, "driver.devices", "PCI devices that they may make bus masters");
 GAUGE(lent_pages, "driver.lent_pages", "pages of the kernel's that they can see");
+COUNTER(unsafe_pages, "driver.unsafe_pages",
+        "pages taken back from a dead driver before its DMA was stopped");
 COUNTER(interrupts, "driver.interrupts", "interrupts passed on to them");
 
 void driver_grant_ports(struct driver *driver, uint16_t first, unsigned count)
@@ -127,6 +129,8 @@ void driver_lend(struct driver *driver, struct page *page, bool writable)
 
 void driver_take_back(struct driver *driver)
 {
+	if (driver->state == DRIVER_DEAD && driver->device_count > 0)
+		unsafe_pages += driver->lent_count;
 	for (; driver->lent_count > 0; lent_pages--) {
 		unsigned index = FIRST_LENT_PAGE + --driver->lent_count;
 

@@ -5,14 +5,16 @@ build/measure/lab-LAB.csv and, with plots, lab-LAB.html. The exit status is 1 if
 gave a wrong answer.
 
 An elective is compared with its flag off. In a students' tree, the kernel as it is now is compared with the
-kernel as it was when the lab began. Lab 6 runs under QEMU, since Bochs has no Pro/100.
+kernel as it was when the lab began. Lab 6 runs under QEMU, since Bochs has no Pro/100. Lab 7 boots both with
+driver.user_ide=1, which a kernel without the lab ignores.
 """
 
 import argparse
 from dataclasses import replace
 
-from .. import disk, host, labs, tables
+from .. import disk, host, isolation, labs, tables
 from ..emulators import Computer
+from ..grading import rubric
 from ..measuring import COMMIT_DIGITS, COUNTING_QEMU, MACHINE, NETWORK_LAB, Experiment, save
 from ..results import Result
 from ..student.history import History
@@ -68,14 +70,17 @@ def main(arguments: argparse.Namespace) -> int:
     lab = arguments.lab
     host.install("build", "qemu" if lab == NETWORK_LAB else "bochs", "report")
     systems = (students_systems if labs.handout() else instructors_systems)(labs.find(lab))
-    experiment = Experiment(f"measure -r {lab}", arguments.mem, arguments.opt, arguments.timeout,
+    options = [*rubric.load(lab, private=False).options, *arguments.opt]
+    experiment = Experiment(f"measure -r {lab}", arguments.mem, options, arguments.timeout,
                             has_cards=lab == NETWORK_LAB)
     before, after = experiment.run(systems)
 
     print("Lab {}, before ({}) and after ({})".format(lab, *systems))
     machine = COUNTING_QEMU if experiment.has_cards else MACHINE
-    print(", ".join([machine, f"{arguments.mem} MB", *arguments.opt]))
+    print(", ".join([machine, f"{arguments.mem} MB", *options]))
     print(f"{CAVEAT}\n\n{tables.before_and_after(before, after)}", flush=True)
+    if lab == isolation.LAB:
+        print(f"\n{isolation.summary(before, after)}", flush=True)
     save(host.BUILD / f"measure/lab-{lab}.csv", labelled_as_before(before, labs.find(lab)) + after)
     failures = [(name, result) for name, side in zip(systems, (before, after))
                 for result in side if result.failed]

@@ -130,7 +130,7 @@ def grade(rubric: Rubric, kernel: Path, submitted: Path, seed: int, only: Sequen
     progress(results)
     kernels = [Kernel(path) for path in (kernel, checking) if path]
     with temporary_folder() as first, temporary_folder() as second:
-        grader = Grader(rubric, [Bench(loaded, make_system(rubric, loaded), submitted, folder)
+        grader = Grader(rubric, [Bench(loaded, make_system(rubric, loaded), submitted, folder, rubric.options)
                                  for loaded, folder in zip(kernels, (first, second))], seed)
         try:
             for test in results.tests:

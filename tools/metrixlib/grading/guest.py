@@ -77,6 +77,7 @@ class Guest:
             (folder / stale).unlink(missing_ok=True)
         self.bochs = Debugger(computer, folder)
         self.running = True
+        self.last_run = Run()  # after a failure, what it had reported
         self.on_stop: Callable[[], None] | None = None  # for a check that sets breakpoints of its own
 
     def boot(self) -> None:
@@ -105,6 +106,7 @@ class Guest:
         if len(order) > MAILBOX_SIZE:
             raise ValueError("the command line is too long; pass the data as input")
         run, start = Run(), self.bochs.ticks
+        self.last_run = run
         run.status = self.listen(run, seconds, order, stream)
         run.elapsed = self.bochs.ticks - start
         if words[0] == "run":

@@ -23,7 +23,7 @@ NUMBER = (int, float)
 Fields = dict[str, type | tuple[type, ...]]
 RUBRIC_FIELDS: Fields = {"format": int, "version": int, "title": str, "collects": list, "products": list,
                          "reference": list, "starter": list, "tests": list, "deductions": list,
-                         "questions": list, "seconds": NUMBER, "checking": bool}
+                         "questions": list, "seconds": NUMBER, "checking": bool, "options": list}
 TEST_FIELDS: Fields = {"name": str, "points": NUMBER, "rule": str, "needs": list, "case": str, "check": str,
                        "suite": str, "with": dict, "seconds": NUMBER, "timed": bool}
 QUESTION_FIELDS: Fields = {"name": str, "points": NUMBER, "question": str, "scheme": str}
@@ -66,6 +66,7 @@ class Rubric:
     tests: list[Test]  # the deductions too, in the order in which they run
     questions: list[Question]
     checking: bool = False  # the tests that are not timed run on the checking build
+    options: list[str] = field(default_factory=list)  # for the boot line, in grading and in measuring
 
     def collected(self, top: Path) -> list[Path]:
         """The files of a tree that are handed in, relative to its top."""
@@ -179,7 +180,7 @@ def read_rubric(lab: int, folder: Path, private: bool = True) -> Rubric:
         reference, starter = [], [f"UNSOLVED={lab}"]
     return Rubric(lab, folder, data["version"], data["title"], data["collects"], data.get("products", []),
                   data.get("reference", reference), data.get("starter", starter), tests, data["questions"],
-                  data.get("checking", False))
+                  data.get("checking", False), data.get("options", []))
 
 
 def load(lab: int, private: bool = True) -> Rubric:

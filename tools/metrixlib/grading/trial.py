@@ -46,6 +46,7 @@ class Bench:
     system: System  # that kernel, with our programs
     submitted: Path
     folder: Path
+    options: Sequence[str] = ()  # the rubric's
     guest: Guest | None = None
     computer: Computer = Computer()
     shared: bool = False  # the machine is the ordinary one, so the next test may use it too
@@ -63,8 +64,8 @@ class Bench:
 
     def write_disk(self, name: str, files: Files, options: Sequence[str]) -> None:
         root = with_files(self.system.root, files)
-        write_disk(self.folder / name, replace(self.system, root=root), [*BOOT_OPTIONS, *options],
-                   megabytes_used(root) + FREE_MEGABYTES)
+        write_disk(self.folder / name, replace(self.system, root=root),
+                   [*BOOT_OPTIONS, *self.options, *options], megabytes_used(root) + FREE_MEGABYTES)
 
     def ordinary_machine(self) -> Guest:
         if self.guest and self.guest.running and self.shared:
