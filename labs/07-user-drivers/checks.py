@@ -10,8 +10,9 @@ from metrixlib.grading.trial import Trial
 from .script import LARGEST_REQUEST, WORD, Script
 
 # As in drivers/usermode/process/ide/faults.h.
-Fault = enum.IntEnum("Fault", "CRASH SCRIBBLE SPIN FORGET WRONG_TAG WRONG_ERROR SHORT FAIL PORT LINE CALL SPOIL "
-                              "CRASH_MIDWAY CRASH_AT_END REPLY_TWICE PEEK CRASH_STARTING SPIN_STARTING WRONG_UNIT")
+Fault = enum.IntEnum("Fault", "CRASH SCRIBBLE SPIN FORGET WRONG_TAG WRONG_ERROR SHORT FAIL PORT LINE CALL "
+                              "SPOIL CRASH_MIDWAY CRASH_AT_END REPLY_TWICE PEEK CRASH_STARTING SPIN_STARTING "
+                              "WRONG_UNIT")
 SIGKILL, SIGCONT, SIGSTOP = int(signal.SIGKILL), 18, 19  # the guest's numbers, whatever the host's are
 CALL_DISK_FOUND, CALL_DISK_REPLY, SYS_SYNC = 1010, 1011, 36
 
@@ -138,7 +139,8 @@ def queue_up(script: Script) -> None:
 
 def replies(trial: Trial) -> None:
     script = Script(trial)
-    for kind, argument in [(Fault.WRONG_TAG, 0), (Fault.SHORT, 0), (Fault.WRONG_ERROR, trial.random.randint(1, 99)),
+    for kind, argument in [(Fault.WRONG_TAG, 0), (Fault.SHORT, 0),
+                           (Fault.WRONG_ERROR, trial.random.randint(1, 99)),
                            (Fault.WRONG_ERROR, -errno.ENOENT), (Fault.CALL, CALL_DISK_FOUND),
                            (Fault.CALL, CALL_DISK_REPLY + trial.random.randint(1, 99))]:
         fault(script, kind, argument)
@@ -248,7 +250,8 @@ def deadline(trial: Trial) -> None:
     with script.counting(hangs=1, reissued=1), script.taking(limit - 20, limit + NOTICE_MS + RESTART_MS):
         script.read()
     fault(script, Fault.SPIN_STARTING)
-    with script.counting(hangs=1, restarts=2), script.taking(limit - 20, limit + 2 * (NOTICE_MS + RESTART_MS)):
+    longest = limit + 2 * (NOTICE_MS + RESTART_MS)
+    with script.counting(hangs=1, restarts=2), script.taking(limit - 20, longest):
         kill(script)
         script.read()
     script.run()
@@ -256,6 +259,7 @@ def deadline(trial: Trial) -> None:
 
 def patience(trial: Trial) -> None:
     script = Script(trial)
+    script.add("set ide.dma", DMA)  # under Bochs, a request then takes a millisecond
     script.add("set driver.hang_ms 200")
     script.add("set driver.deadline_ms 200")
     script.read()
@@ -313,7 +317,9 @@ def no_disk(trial: Trial) -> None:
     with script.counting(restarts=1, disk__reads=0, disk__writes=0, disk__flushes=0):
         kill(script)
         script.add("sleep", RESTART_MS)
-    script.read()
+    fault(script, Fault.CALL, SYS_SYNC)
+    with script.counting(restarts=1, disk__writes=0):
+        script.read()
     script.run()
 
 
@@ -330,7 +336,7 @@ def copy(trial: Trial) -> None:
     found = {path.rpartition("/")[2]: node.data for path, node in trial.files().items()}
     for number in range(copies):
         if found.get(f"copy{number}") != source:
-            raise Failure.of("the same bytes as the original", "others", at=f"copy {number}, read on the host")
+            raise Failure.of("the same bytes as the original", "others", at=f"copy{number}, on the host")
 
 
 def in_kernel(trial: Trial) -> None:

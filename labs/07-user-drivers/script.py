@@ -24,7 +24,10 @@ def checksum(data: bytes) -> int:
 
 
 def pattern(state: int, sectors: int) -> bytes:
-    words = [state := (state * 1664525 + 1013904223) % WORD for _ in range(sectors * SECTOR_SIZE // 4)]
+    words = []
+    for _ in range(sectors * SECTOR_SIZE // 4):
+        state = (state * 1664525 + 1013904223) % WORD
+        words.append(state)
     return struct.pack(f"<{len(words)}I", *words)
 
 
@@ -38,7 +41,8 @@ class Script:
         self.lines: list[str] = []
         self.rules: list[Callable[[], None]] = []
         self.results = Run()
-        self.expected = {disk: bytearray(trial.random.randbytes(len(SCRATCH) * SECTOR_SIZE)) for disk in disks}
+        self.expected = {disk: bytearray(trial.random.randbytes(len(SCRATCH) * SECTOR_SIZE))
+                         for disk in disks}
         self.last_writes: dict[tuple[str, int], str] = {}
         trial.claim_machine()
         for disk, data in self.expected.items():
@@ -78,7 +82,8 @@ class Script:
         """One that is to fail must do so before the drive hears of it."""
         (first, count), seed = self.place(count), self.trial.random.getrandbits(32)
         data, what = pattern(seed, count), f"writing {count} sectors of {disk} from {SCRATCH[first]}"
-        self.require_data(what, self.add("write", disk, SCRATCH[first], count, seed), -error or checksum(data))
+        result = self.add("write", disk, SCRATCH[first], count, seed)
+        self.require_data(what, result, -error or checksum(data))
         if not error:
             self.expected[disk][first * SECTOR_SIZE:(first + count) * SECTOR_SIZE] = data
             self.last_writes |= {(disk, sector): self.where(what) for sector in range(first, first + count)}
@@ -102,7 +107,8 @@ class Script:
     @contextlib.contextmanager
     def counting(self, **rises: int | tuple[int, int]) -> Iterator[None]:
         """A plain name is of a counter of `driver.`; in others, two underscores stand for the dot."""
-        names = {key.replace("__", ".") if "__" in key else f"driver.{key}": rise for key, rise in rises.items()}
+        names = {key.replace("__", ".") if "__" in key else f"driver.{key}": rise
+                 for key, rise in rises.items()}
         before = {name: self.statistic(name) for name in names}
         yield
         for name, rise in names.items():
@@ -127,8 +133,9 @@ class Script:
                 image.seek(SCRATCH.start * SECTOR_SIZE)
                 for index, sector in enumerate(SCRATCH):
                     if image.read(SECTOR_SIZE) != expected[index * SECTOR_SIZE:(index + 1) * SECTOR_SIZE]:
-                        raise Failure.of(f"the data from {self.last_writes.get((disk, index), 'before the test')}",
-                                         "other data", at=f"sector {sector} of {disk}, read on the host")
+                        origin = self.last_writes.get((disk, index), "before the test")
+                        raise Failure.of(f"the data from {origin}", "other data",
+                                         at=f"sector {sector} of {disk}, read on the host")
 
     def last_lines(self) -> str:
         """After a hang or a panic: how far the script had come."""

@@ -20,8 +20,8 @@ GROUPS = [("getpid", "calls", "getpid", "22%"), ("lseek", "calls", "lseek", "11%
                                        ("all that uses the disk", "cold raw programs", "8%"))
             for mode in ("PIO", "DMA"))]
 OPTIONAL_PARTS = {"net", "usb", "pty", "compat", "check", "usermode"}
-COMMENT = re.compile(r"/\*.*?\*/", re.DOTALL)
-ASSEMBLY_COMMENT = re.compile(r";.*")
+C_COMMENT = re.compile(r"/\*.*?\*/", re.DOTALL)
+COMMENTS = {".c": C_COMMENT, ".h": C_COMMENT, ".asm": re.compile(r";.*")}
 
 
 def mean_loss(before: Sequence[Result], after: Sequence[Result], tests: str, word: str) -> str:
@@ -34,8 +34,8 @@ def mean_loss(before: Sequence[Result], after: Sequence[Result], tests: str, wor
 
 def lines_of_code(files: Iterable[Path]) -> int:
     """Lines that are neither blank nor only comment."""
-    texts = ((ASSEMBLY_COMMENT if file.suffix == ".asm" else COMMENT).sub("", file.read_text(errors="replace"))
-             for file in files if file.suffix in (".c", ".h", ".asm"))
+    texts = (COMMENTS[file.suffix].sub("", file.read_text(errors="replace"))
+             for file in files if file.suffix in COMMENTS)
     return sum(bool(line.strip()) for text in texts for line in text.splitlines())
 
 
@@ -47,12 +47,14 @@ def lay_out(*columns: Sequence[str]) -> str:
 
 
 def code_table() -> str:
-    kernel = lines_of_code(file for folder in ("arch", "boot", "kern", "drivers") for file in (TOP / folder).rglob("*")
+    kernel = lines_of_code(file for folder in ("arch", "boot", "kern", "drivers")
+                           for file in (TOP / folder).rglob("*")
                            if not OPTIONAL_PARTS.intersection(file.relative_to(TOP).parts))
     driver = lines_of_code((TOP / "drivers/ide").iterdir())
     support = lines_of_code((TOP / "drivers/usermode").iterdir())
     rows = {"the kernel with its IDE driver": kernel, "less that driver": -driver,
-            "plus drivers/usermode/": support, "the kernel with the driver outside": kernel - driver + support,
+            "plus drivers/usermode/": support,
+            "the kernel with the driver outside": kernel - driver + support,
             "MINIX 3's kernel": MINIX_KERNEL_LINES}
     return lay_out(["", *rows], ["lines", *(f"{count:,}" for count in rows.values())])
 
@@ -61,6 +63,9 @@ def summary(before: Sequence[Result], after: Sequence[Result]) -> str:
     losses = lay_out(["", *(group[0] for group in GROUPS)],
                      ["here", *(mean_loss(before, after, test, word) for _, test, word, _ in GROUPS)],
                      ["MINIX 3", *(group[3] for group in GROUPS)])
-    return (f"== time lost in user mode ==\nThe mean over the rows above. MINIX's calls lost theirs through other "
-            f"changes.\n{losses}\n\n== code that runs in kernel mode ==\n"
-            f"Without comments and blank lines, the network, USB, pseudo-terminals or Linux's calls.\n{code_table()}")
+    return "\n".join([
+        "== time lost in user mode ==",
+        "The mean over the rows above. MINIX's calls lost theirs through other changes.", losses, "",
+        "== code that runs in kernel mode ==",
+        "Without comments and blank lines, the network, USB, pseudo-terminals or Linux's calls.",
+        code_table()])
