@@ -106,6 +106,13 @@ EXHIBITS = [
              ("hits, when run again", ["70% to 80%"], ours("loads", "mixed", None, "later hits", "%"))]),
     forks("exit", "forks{}", "vforks{}"),
     forks("exec", "execs{}null", "vexecs{}null"),
+    Exhibit("lab7", MINIX, "Theirs are means over many sizes, on a real disk. Ours are the times of one row: "
+            "compare those before and after the lab.", ["MINIX 3 lost"],
+            [(f"{name}, {mode}", [loss], ours(test, f"{series}, {mode}", x))
+             for name, loss, test, series, x in (("file I/O", "8.4%", "cold", "read", 16),
+                                                 ("raw disk reads", "9%", "raw", "read", 16),
+                                                 ("applications", "6%", "programs", "cp", None))
+             for mode in ("PIO", "DMA")]),
     Exhibit("lab4", BALDWIN, "His figures come from 100 runs of 10,000 forks and waits. The shortfall is the "
             "share of the elapsed time that is in neither user nor system time.", ["FreeBSD"],
             [("time, converting at exit", ["the baseline"], ours("fork-wait", "2 convert at exit")),
