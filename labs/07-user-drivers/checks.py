@@ -21,7 +21,7 @@ PORTS, LINES = 2 * (8 + 1) + 16, 1 << 14 | 1 << 15
 BUS_MASTER = 0xC000  # where Bochs's BIOS puts it
 RESTART_MS = 150  # to die, be noticed, probe and serve a request
 NOTICE_MS = 200
-MOST_FAILURES = 5
+STRIKES = 5
 KILLS = 100
 
 
@@ -277,18 +277,18 @@ def patience(trial: Trial) -> None:
 def give_up(trial: Trial) -> None:
     script = Script(trial)
     for _ in range(2):
-        fault(script, Fault.CRASH, count=MOST_FAILURES - 1)
+        fault(script, Fault.CRASH, count=STRIKES - 1)
         with script.counting(abandoned=0):
             script.write()
-    fault(script, Fault.CRASH_MIDWAY, count=MOST_FAILURES)
+    fault(script, Fault.CRASH_MIDWAY, count=STRIKES)
     with script.counting(abandoned=1, disk__errors=1, unsafe_pages=0):
         script.read(error=errno.EIO)
         script.read()
-    fault(script, Fault.FORGET, count=MOST_FAILURES + 1)
+    fault(script, Fault.FORGET, count=STRIKES + 1)
     script.situation += ", and as many kills from outside"
     with script.counting(abandoned=0):
         script.read(prefix="& ")
-        for _ in range(MOST_FAILURES + 1):
+        for _ in range(STRIKES + 1):
             script.add("sleep 80")
             kill(script)
         script.add("wait")
@@ -301,7 +301,7 @@ def bad_start(trial: Trial) -> None:
     with script.counting(starts=(2, 12)):
         kill(script)
         script.add("sleep 500")
-    with script.counting(abandoned=1), script.taking(0, MOST_FAILURES * (NOTICE_MS + RESTART_MS)):
+    with script.counting(abandoned=1), script.taking(0, STRIKES * (NOTICE_MS + RESTART_MS)):
         script.read(error=errno.EIO)
     script.add("set driver.fault_count 0")
     script.situation = "once the driver can start again"
