@@ -8,6 +8,7 @@ bits 32
 USER_END equ 0xc0000000
 EFAULT equ 14
 ENAMETOOLONG equ 36
+PAGE_SIZE equ 4096
 
 global copy_from_user, copy_to_user, zero_user, copy_string_from_user, user_copy_failed
 
@@ -80,24 +81,51 @@ zero_user:
 
 ; int copy_string_from_user(char *to, const char *user, size_t size)
 ; The last page below the kernel is never mapped, so a string that starts below it faults before it gets there.
+;
+; It goes a word at a time while it can. Taking 1 from each byte of a word that holds a NUL sets a top bit; so do
+; bytes beyond ASCII, which merely go the slow way. A word may reach past the NUL, so none is read beyond the
+; string's first page: the next might not be mapped. Nothing is written past the NUL.
 copy_string_from_user:
 	enter_copy
 	cmp esi, USER_END
 	jae user_copy_failed
-	mov eax, -1
-.next:
+	push ecx
+	or edx, -PAGE_SIZE
+	neg edx				; the bytes left in this page
+	cmp ecx, edx
+	jbe .bounded
+	mov ecx, edx
+.bounded:
+	xor eax, eax			; the bytes copied
+	sub ecx, 4			; where the last word may start
+	jb .bytes
+.next_word:
+	mov edx, [esi + eax]
+	sub edx, 0x01010101
+	test edx, 0x80808080
+	jnz .bytes
+	add edx, 0x01010101
+	mov [edi + eax], edx
+	add eax, 4
+	cmp eax, ecx
+	jbe .next_word
+.bytes:
+	pop ecx
+	dec eax
+.next_byte:
 	inc eax
 	cmp eax, ecx
 	je .too_long
 	mov dl, [esi + eax]
 	mov [edi + eax], dl
 	test dl, dl
-	jnz .next
+	jnz .next_byte
 	leave_copy
 .too_long:
 	mov eax, -ENAMETOOLONG
 	leave_copy
 
 user_copy_failed:
+	lea esp, [ebp - 8]		; drops whatever was pushed after those registers
 	mov eax, -EFAULT
 	leave_copy

@@ -58,12 +58,21 @@ void namecache_init(void)
 	bucket_mask = bucket_count - 1;
 }
 
+/* Names are too short to repay a call of memcmp(), and those of a directory differ most often at the end. */
+static inline bool same_text(const char *text, struct name name)
+{
+	for (int i = name.length - 1; i >= 0; i--)
+		if (text[i] != name.text[i])
+			return false;
+	return true;
+}
+
 static inline struct entry **bucket_of(const struct vnode *dir, struct name name)
 {
 	uint32_t hash = dir->name_generation;
 
 	for (size_t i = 0; i < name.length; i++)
-		hash = hash * 33 + (uint8_t)name.text[i];
+		hash = hash * 33 + name.text[i];
 	return &buckets[hash & bucket_mask];
 }
 
@@ -71,7 +80,7 @@ static inline struct entry *find(const struct vnode *dir, struct name name)
 {
 	for (struct entry *entry = *bucket_of(dir, name); entry; entry = entry->hash_next)
 		if (entry->generation == dir->name_generation && entry->length == name.length &&
-		    memcmp(entry->text, name.text, name.length) == 0)
+		    same_text(entry->text, name))
 			return entry;
 	return NULL;
 }

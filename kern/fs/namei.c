@@ -36,7 +36,8 @@ int directory_find_locked(struct vnode *dir, struct name name, struct vnode **fo
 	return error ? error : vnode_get(dir->mount, number, found);
 }
 
-int directory_find(struct vnode *dir, struct name name, struct vnode **found)
+/* Inline, since calling it would add some twenty instructions to every step of a walk. */
+inline int directory_find(struct vnode *dir, struct name name, struct vnode **found)
 {
 #ifdef SOLVED_NAMECACHE
 	switch (namecache_lookup(dir, name, found)) {

@@ -221,6 +221,23 @@ CASE(edge_of_memory, "a path may end on the very last byte of memory")
 	expect_text(file_text(strcpy(grow_heap(PAGE) + PAGE - 2, "f")), "text");
 }
 
+CASE(path_places, "a path is read whole, and no further, wherever it lies in a page")
+{
+	static const char *const names[] = { "a", "abc", "abcd", "abcdefgh", "abcde\xe9\x80\x01ijklm" };
+	char *end = grow_heap(2 * PAGE) + 2 * PAGE;
+
+	for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+		size_t length = strlen(names[i]);
+
+		put_file(names[i], names[i]);
+		for (size_t back = 0; back <= length + 4; back++) {
+			expect_text(file_text(strcpy(end - PAGE - back, names[i])), names[i]);
+			expect_text(file_text(strcpy(end - length - 1 - back, names[i])), names[i]);
+		}
+		expect_error(open(memcpy(end - length, names[i], length), O_RDONLY), EFAULT);
+	}
+}
+
 CASE(paths, "every call that takes a path refuses a bad one in the same way")
 {
 	set_scene();

@@ -86,7 +86,7 @@ def test_samples_have_the_true_callers(sampled, exact):
     wrong = sum(child.total for node in found.walk() for child in node.children.values()
                 if child.address and (node.name.partition("@")[0], child.name.partition("@")[0]) not in below)
     assert found.total > 200 and wrong < found.total / 50
-    assert "memcmp" in found.children["directory_find"].children["namecache_lookup"].children
+    assert "vnode_find" in found.children["namecache_lookup"].children
 
 
 def test_sampling_says_how_much_masked_code_it_missed(sampled, exact):
@@ -131,7 +131,7 @@ def test_the_table_for_namei(metrix, exact):
     own, children, total = (float(row(table, part)[0]) for part in ("self", "children", "total"))
     assert 300 <= int(row(table, "namei:")[0]) <= 303
     assert 0 < own < children and own + children == pytest.approx(total, abs=0.002)
-    assert float(row(table, "directory_find")[-1]) == pytest.approx(2, abs=0.02)  # /etc/passwd has two parts
+    assert float(row(table, "namecache_lookup")[-1]) == pytest.approx(2, abs=0.02)  # /etc/passwd has 2 parts
 
 
 @pytest.mark.parametrize("mode", ["exact", "sampled"])
