@@ -82,7 +82,7 @@ static int get_file_page(struct page_source *source, uint32_t index, bool write,
 
 		if (!page) {
 			current->usage.major_faults++;
-			if ((error = cache_get(&vnode->object, index, &page)))
+			if ((error = cache_read(&vnode->object, index, 1, &page)))
 				break;
 		}
 		if (write && !page->sector)

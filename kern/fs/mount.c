@@ -274,8 +274,7 @@ void mount_describe(struct mount *mount, struct statfs *status)
 static void for_writable_volumes(int (*action)(struct mount *))
 {
 	/* All the data goes first, so that one flush of each drive serves every file. */
-	for (uint32_t left = cache_dirty; left > 0 && cache_write_oldest(); left--)
-		continue;
+	cache_write_down_to(0);
 	sleep_lock_acquire(&mounts_lock);
 	list_for_each (struct mount, mount, &mounts, link) {
 		if (mount->disk->mounted_writable)

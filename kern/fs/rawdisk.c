@@ -8,6 +8,7 @@
 #include "arch/x86/user.h"
 #include "kern/fs/file.h"
 #include "kern/io/disk.h"
+#include "kern/vm/runs.h"
 
 /* The sectors around some bytes of a disk, and the pages to hold them. */
 struct window {
@@ -31,14 +32,15 @@ static int window_open(struct window *window, const struct file *file, size_t co
 	struct disk_request *request = &window->request;
 	size_t skip = (uint64_t)file->offset % SECTOR_SIZE;
 	size_t wanted = ROUND_UP(skip + count, SECTOR_SIZE), covered = 0;
+	struct disk_piece piece = { 0 };
 
 	request->disk = file->device->disk;
 	request->sector = (uint64_t)file->offset / SECTOR_SIZE;
 	request->piece_count = 0;
 	while (covered < wanted && request->piece_count < DISK_MAX_PIECES) {
-		struct disk_piece piece = { .page = page_alloc(),
-			                    .length = MIN(wanted - covered, PAGE_SIZE) };
-
+		piece.page =
+		        piece.page ? run_next_page(piece.page) : run_first_page((wanted - 1) / PAGE_SIZE + 1);
+		piece.length = MIN(wanted - covered, PAGE_SIZE);
 		if (!piece.page)
 			break;
 		request->pieces[request->piece_count++] = piece;

@@ -45,8 +45,10 @@ void flusher_throttle(void)
 	if (cache_dirty <= permitted_pages() / 2)
 		return;
 	wake_flusher();
-	while (cache_dirty > permitted_pages() && cache_write_oldest())
-		throttled_writes++;
+
+	uint32_t written = cache_write_down_to(permitted_pages());
+
+	throttled_writes += written; /* apart, as others add to it while this task sleeps */
 }
 
 static void run_flusher(void)
@@ -63,9 +65,7 @@ static void run_flusher(void)
 			sync_everything();
 			last_sync = clock_now();
 		}
-		/* Counted, so that a busy writer cannot put off the next sync for ever. */
-		for (uint32_t left = cache_dirty; left > 0 && cache_dirty > permitted_pages() / 4; left--)
-			early_writes += cache_write_oldest();
+		early_writes += cache_write_down_to(permitted_pages() / 4);
 	}
 }
 

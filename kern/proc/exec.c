@@ -130,8 +130,11 @@ static int switch_to_interpreter(struct exec *exec, int depth, const char *path,
 static int load_program(struct exec *exec, const char *path)
 {
 	for (int depth = 0;; depth++) {
-		struct page *first;
-		int error = exec->program->size > 0 ? cache_get(&exec->program->object, 0, &first) : -ENOEXEC;
+		if (exec->program->size == 0)
+			return -ENOEXEC;
+
+		struct page *first = cache_find(&exec->program->object, 0);
+		int error = first ? 0 : cache_read(&exec->program->object, 0, PROGRAM_PAGES, &first);
 
 		if (error)
 			return error;

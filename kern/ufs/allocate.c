@@ -3,6 +3,10 @@
  * kept together: an inode in its directory's group, a file's first block in its inode's, and each later block
  * right after the one before. A full group passes the request on to the next.
  *
+ * If that next block is taken, the nearest free one is probably a small gap, or the block that some other
+ * growing file wants next. So the file moves on to a stretch of 64 KB that is wholly free. Files that grow at
+ * the same time then take turns by the stretch and not by the block, with nothing reserved for either.
+ *
  * The tail of a small file takes the shortest run of free fragments that will hold it, and a whole block is
  * broken only when there is none. The group's counts say beforehand which length to look for.
  *
@@ -13,7 +17,10 @@
 
 #define NOT_FOUND UINT32_MAX
 #define ALL_IN_USE 0xff /* a byte of the inode map */
+#define STRETCH_SIZE (64 * KB)
 
+KNOB(contiguous, "ufs.contiguous", 1, 0, 1, "continue an interrupted file in 64 KB of free space");
+COUNTER(stretches_begun, "ufs.stretches_begun", "times that a file moved on to such a stretch");
 COUNTER(blocks_allocated, "ufs.blocks_allocated", "whole blocks allocated");
 COUNTER(blocks_adjacent, "ufs.blocks_adjacent", "of those, the ones right after the file's previous block");
 COUNTER(tails_allocated, "ufs.tails_allocated", "runs of fragments allocated");
@@ -62,6 +69,42 @@ static uint32_t find_run(const struct ufs_superblock *super, struct ufs_group *g
 	return NOT_FOUND;
 }
 
+/* Returns the start of a free stretch, going round the group from fragment `from`. */
+static uint32_t find_stretch(const struct ufs_superblock *super, struct ufs_group *group, uint32_t from)
+{
+	uint32_t step = super->fragments_per_block, length = (STRETCH_SIZE >> super->block_shift) * step;
+	uint32_t end = ROUND_DOWN(group->fragments, length), start = ROUND_DOWN(from, length);
+
+	if (group->counts.free_blocks * step < length)
+		return NOT_FOUND;
+	for (uint32_t searched = 0; searched < end; searched += length) {
+		uint32_t free = 0;
+
+		start = start + length < end ? start + length : 0;
+		while (free < length && ufs_block_bits(super, group, start + free) == ufs_whole_block(super))
+			free += step;
+		if (free == length) {
+			stretches_begun++;
+			return start;
+		}
+	}
+	return NOT_FOUND;
+}
+
+/* Returns a whole free block for a wish that names fragment `place` of the group. */
+static uint32_t find_block_near(const struct ufs_superblock *super, struct ufs_group *group, uint32_t place,
+                                bool continues_file)
+{
+	uint32_t first = find_run(super, group, place, super->fragments_per_block);
+
+	if (first == place || !continues_file || !contiguous)
+		return first;
+
+	uint32_t stretch = find_stretch(super, group, place);
+
+	return stretch != NOT_FOUND ? stretch : first;
+}
+
 /* Returns the length of the free run to cut from, or 0 if the group has none that will do. */
 static uint32_t choose_length(const struct ufs_superblock *super, const struct ufs_group *group,
                               const struct wish *wish)
@@ -100,7 +143,8 @@ static int allocate_in_group(struct volume *volume, uint32_t number, const struc
 
 	uint32_t *rotor = length == super->fragments_per_block ? &group->block_rotor : &group->fragment_rotor;
 	bool has_place = wish->address != 0 && number == wish->group && length == super->fragments_per_block;
-	uint32_t first = find_run(super, group, has_place ? wish->address - base : *rotor, length);
+	uint32_t first = has_place ? find_block_near(super, group, wish->address - base, wish->continues_file)
+	                           : find_run(super, group, *rotor, length);
 
 	if (first == NOT_FOUND || !ufs_is_data(super, base + first, wish->fragments) ||
 	    !ufs_take_fragments(super, group, first, wish->fragments))

@@ -181,7 +181,9 @@ int ufs_add_block(struct inode *inode, uint32_t block, uint32_t fragments, uint3
 
 	/* Each turn fills the first zero on the way down, next to what came before it. */
 	while (!error && !(error = find_slot(inode, block, &slot))) {
-		struct wish wish = { .fragments = fragments, .address = *address ? *address + whole : 0 };
+		struct wish wish = { .fragments = fragments,
+			             .address = *address ? *address + whole : 0,
+			             .continues_file = *address != 0 };
 
 		if (*slot.address != 0)
 			error = ufs_damaged(volume, "inode", inode->vnode.number,

@@ -15,6 +15,12 @@
 
 COUNTER(reads_avoided, "ufs.reads_avoided", "uncached pages overwritten without reading them");
 
+/* Gets the first page of the `bytes` that a read still has to go through. */
+static RARELY_CALLED int read_page(struct vnode *file, uint32_t index, size_t bytes, struct page **page)
+{
+	return cache_read(&file->object, index, (bytes - 1) / PAGE_SIZE + 1, page);
+}
+
 int ufs_read(struct vnode *file, void *user, size_t count, off_t offset)
 {
 	uint32_t index = offset >> PAGE_SHIFT, within = offset & (PAGE_SIZE - 1);
@@ -28,15 +34,16 @@ int ufs_read(struct vnode *file, void *user, size_t count, off_t offset)
 
 	while (done < count) {
 		uint32_t length = MIN(count - done, PAGE_SIZE - within);
-		struct page *page;
+		struct page *page = cache_find(&file->object, index);
 
-		if ((error = cache_get(&file->object, index++, &page)))
+		if (!page && (error = read_page(file, index, within + count - done, &page)))
 			break;
 		error = copy_to_user((char *)user + done, (char *)page_data(page) + within, length);
 		page_release(page);
 		if (error)
 			break;
 		done += length;
+		index++;
 		within = 0;
 	}
 	vnode_mark_accessed(file);

@@ -324,8 +324,10 @@ void ufs_delete(struct vnode *vnode)
 {
 	struct volume *volume = volume_of(vnode);
 	const struct ufs_inode summary = { .mode = vnode->mode, .size = vnode->size };
+	bool could_use_reserve = current->may_use_reserve;
 	int error = ufs_may_change(volume);
 
+	current->may_use_reserve = true; /* nobody could be told of a failure, or would try again */
 	vnode->mode = 0;
 	if (!error)
 		error = ufs_has_addresses(&volume->super, &summary) ? ufs_shrink(inode_of(vnode), 0)
@@ -334,4 +336,5 @@ void ufs_delete(struct vnode *vnode)
 		volume->needs_check = true;
 	else
 		ufs_free_number(volume, vnode->number, S_ISDIR(summary.mode));
+	current->may_use_reserve = could_use_reserve;
 }

@@ -62,8 +62,9 @@ static void place_pages(const struct block_pages *held, uint32_t sector, uint32_
 	}
 }
 
-/* Gives the tail at *address `fragments` in place of `had`. Changes *address if it has to move. */
-static int lengthen_tail(struct inode *inode, uint32_t had, uint32_t fragments, uint32_t *address)
+/* Gives the tail, which is `block`, `fragments` in place of `had`. Changes *address if it has to move. */
+static int lengthen_tail(struct inode *inode, uint32_t block, uint32_t had, uint32_t fragments,
+                         uint32_t *address)
 {
 	struct volume *volume = volume_of(&inode->vnode);
 	int error = ufs_extend_space(volume, *address + had, fragments - had);
@@ -74,6 +75,10 @@ static int lengthen_tail(struct inode *inode, uint32_t had, uint32_t fragments, 
 	} else if (error == -ENOSPC) {
 		struct wish wish = { .fragments = fragments, .address = *address, .room_to_grow = true };
 
+		if (block > 0 && inode->addresses[block - 1] != 0) {
+			wish.address = inode->addresses[block - 1] + volume->super.fragments_per_block;
+			wish.continues_file = true;
+		}
 		error = ufs_allocate_for(inode, wish, address);
 		tails_moved += !error;
 	}
@@ -119,7 +124,7 @@ static int provide_block(struct inode *inode, uint32_t block, off_t size)
 	if (old.address == 0)
 		error = ufs_add_block(inode, block, fragments, &address);
 	else if (fragments > old.fragments)
-		error = lengthen_tail(inode, old.fragments, fragments, &address);
+		error = lengthen_tail(inode, block, old.fragments, fragments, &address);
 	if (!error) {
 		bool moved = old.address != 0 && address != old.address;
 

@@ -97,6 +97,7 @@ struct wish {
 	uint32_t group;
 	uint32_t address; /* if not 0, this overrides `group` */
 	bool room_to_grow;
+	bool continues_file; /* `address` is right after the file's previous block */
 };
 
 /* These fail with -ENOSPC, -EIO or -ENOMEM. Extending takes exactly the fragments at `address`. */

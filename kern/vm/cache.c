@@ -13,6 +13,7 @@
 #include "kern/core/kstat.h"
 #include "kern/core/wait.h"
 #include "kern/lib/string.h"
+#include "kern/vm/runs.h"
 
 #define PAGES_PER_BUCKET 2
 #define SEED_STEP 0x9e3779b1u /* odd, and scatters successive objects over the table */
@@ -30,7 +31,7 @@ KSTAT(cache_reclaimable, .kind = KSTAT_GAUGE, .name = "cache.reclaimable",
 GAUGE(cached, "cache.pages", "pages in the cache");
 COUNTER(hits, "cache.hits", "pages found in the cache");
 COUNTER(misses, "cache.misses", "pages added to the cache");
-COUNTER(reads, "cache.reads", "pages read from a disk");
+COUNTER(reads, "cache.reads", "pages read from a disk, one at a time");
 COUNTER(evictions, "cache.evictions", "pages given up for other uses");
 
 void cache_init(void)
@@ -68,7 +69,12 @@ static struct page *look_up(const struct object *object, uint32_t index)
 	return page;
 }
 
-static void insert(struct page *page, struct object *object, uint32_t index)
+struct page *cache_look_up(const struct object *object, uint32_t index)
+{
+	return look_up(object, index);
+}
+
+void cache_begin_read(struct page *page, struct object *object, uint32_t index)
 {
 	struct page **bucket = bucket_of(object, index);
 
@@ -81,6 +87,7 @@ static void insert(struct page *page, struct object *object, uint32_t index)
 	*bucket = page;
 	list_append(&object->pages, &page->object_link);
 	cached++;
+	misses++;
 }
 
 static void take_out(struct page *page)
@@ -126,8 +133,15 @@ struct page *cache_reclaim(void)
 
 void cache_end_transfer(struct page *page)
 {
-	page->transfer = PAGE_IDLE;
+	page->transfer &= ~(PAGE_READING | PAGE_WRITING);
 	wake_all(&transfer_ended);
+}
+
+void cache_end_read(struct page *page, int error)
+{
+	cache_end_transfer(page);
+	if (error)
+		take_out(page);
 }
 
 void cache_wait_for_transfer(void)
@@ -137,7 +151,7 @@ void cache_wait_for_transfer(void)
 
 void cache_wait_for_page(struct page *page)
 {
-	while (page->transfer != PAGE_IDLE)
+	while (page_is_busy(page))
 		cache_wait_for_transfer();
 }
 
@@ -145,7 +159,7 @@ struct page *cache_find(struct object *object, uint32_t index)
 {
 	struct page *page = look_up(object, index);
 
-	if (!page || page->transfer == PAGE_READING)
+	if (!page || page->transfer & PAGE_WITHHELD)
 		return NULL;
 	hold(page);
 	hits++;
@@ -173,27 +187,41 @@ static int fill(struct page *page, bool wanted)
 	return error;
 }
 
+/* A large file that is taken in order will go to the disk in order, so its pages come in runs. */
+static struct page *allocate_for(const struct object *object, uint32_t index)
+{
+	struct page *previous = index >= LONGEST_RUN ? look_up(object, index - 1) : NULL;
+
+	if (!previous)
+		return page_alloc();
+	return index % LONGEST_RUN == 0 ? run_first_page(LONGEST_RUN) : run_next_page(previous);
+}
+
 /* Each sleep may have let another task bring the page in, so the search starts again after one. */
 static int get_slowly(struct object *object, uint32_t index, bool contents_wanted, struct page **found)
 {
 	struct page *page = NULL;
 
 	while (!page) {
-		if ((*found = cache_find(object, index)))
-			return 0;
-		if (look_up(object, index))
+		struct page *present = look_up(object, index);
+
+		if (!present) {
+			if (!(page = allocate_for(object, index)) && !cache_wait_for_cleaning())
+				return -ENOMEM;
+		} else if (present->transfer & PAGE_READING) {
 			cache_wait_for_transfer();
-		else if (!(page = page_alloc()) && !cache_wait_for_cleaning())
-			return -ENOMEM;
+		} else {
+			present->transfer &= ~PAGE_WITHHELD;
+			*found = cache_find(object, index);
+			return 0;
+		}
 	}
-	misses++;
-	insert(page, object, index);
+	cache_begin_read(page, object, index);
 
 	int error = fill(page, contents_wanted);
 
-	cache_end_transfer(page);
+	cache_end_read(page, error);
 	if (error) {
-		take_out(page);
 		page_release(page);
 		return error;
 	}
@@ -205,6 +233,17 @@ int cache_get(struct object *object, uint32_t index, struct page **found)
 {
 	*found = cache_find(object, index);
 	return *found ? 0 : get_slowly(object, index, true, found);
+}
+
+int cache_read(struct object *object, uint32_t index, uint32_t count, struct page **found)
+{
+#ifdef SOLVED_CLUSTERING
+	/* If that fails or declines, the page is read alone, and any error is then its own. */
+	object->backing->read_ahead(object, index, count);
+#else
+	(void)count;
+#endif
+	return get_slowly(object, index, true, found);
 }
 
 int cache_get_for_overwrite(struct object *object, uint32_t index, struct page **found)
@@ -225,7 +264,7 @@ static struct page *look_up_idle(struct object *object, uint32_t index)
 {
 	struct page *page;
 
-	while ((page = look_up(object, index)) && page->transfer != PAGE_IDLE)
+	while ((page = look_up(object, index)) && page_is_busy(page))
 		cache_wait_for_transfer();
 	return page;
 }
@@ -246,7 +285,7 @@ static bool discard_idle_pages(struct object *object, uint32_t first)
 	list_for_each_safe (struct page, page, &object->pages, object_link) {
 		if (page->index < first)
 			continue;
-		if (page->transfer == PAGE_IDLE)
+		if (!page_is_busy(page))
 			discard(page);
 		else
 			all = false;
@@ -274,6 +313,6 @@ void cache_zero_tail(struct object *object, off_t size)
 	uint32_t kept = size & (PAGE_SIZE - 1);
 	const struct page *page = kept > 0 ? look_up(object, size >> PAGE_SHIFT) : NULL;
 
-	if (page && page->transfer != PAGE_READING)
+	if (page && !(page->transfer & PAGE_READING))
 		memset((char *)page_data(page) + kept, 0, PAGE_SIZE - kept);
 }

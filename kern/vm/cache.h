@@ -28,9 +28,31 @@ struct pager {
 struct backing {
 	/* Moves `count` sectors, from the page's `first` on. Sleeps, and returns 0 or -EIO. */
 	int (*transfer)(struct backing *backing, struct page *page, unsigned first, unsigned count);
+#ifdef SOLVED_CLUSTERING
+	/*
+	 * These may sleep, but do not wait for what they start. The first hears of each cache_read(), and may
+	 * start nothing. The second writes the page, if it is dirty, and returns how many pages that took
+	 * along.
+	 */
+	void (*read_ahead)(struct object *object, uint32_t index, uint32_t count);
+	uint32_t (*start_write)(struct page *page);
+#endif
 };
 
-enum page_transfer { PAGE_IDLE, PAGE_READING, PAGE_WRITING };
+/* The bits of a page's `transfer`. With any of PAGE_WITHHELD, cache_find() does not return it. */
+#define PAGE_READING 1
+#define PAGE_WRITING 2
+#ifdef SOLVED_CLUSTERING
+#define PAGE_MARKED 4 /* it was read ahead, and whoever comes to it should read further */
+#define PAGE_WITHHELD (PAGE_READING | PAGE_MARKED)
+#else
+#define PAGE_WITHHELD PAGE_READING
+#endif
+
+static inline bool page_is_busy(const struct page *page)
+{
+	return page->transfer & (PAGE_READING | PAGE_WRITING);
+}
 
 struct object {
 	const struct pager *pager;
@@ -38,6 +60,10 @@ struct object {
 	uint32_t hash_seed;
 	struct list pages;
 	uint32_t mappers; /* calls of mmap() that are still in effect */
+#ifdef SOLVED_CLUSTERING
+	uint32_t next_miss;  /* the page that a sequential reader would fail to find next */
+	uint32_t failed_end; /* the page after the last cluster that could not be read */
+#endif
 
 	/* For writeback.c. */
 	struct list dirty_pages; /* oldest first */
@@ -58,7 +84,16 @@ struct page *cache_find(struct object *object, uint32_t index);
 /* Finds or reads the page, and gives the caller a reference. May sleep. Fails with -EIO or -ENOMEM. */
 int cache_get(struct object *object, uint32_t index, struct page **found);
 
-/* The same, but an absent page is zeroed, not read. The caller must fill it before it next sleeps. */
+/*
+ * cache_get() for a reader of a file, after cache_find() has failed. It expects to want `count` pages from
+ * this one on, which may be more than the file has.
+ */
+int cache_read(struct object *object, uint32_t index, uint32_t count, struct page **found);
+
+#define PROGRAM_PAGES \
+	16 /* that count, for a program's file: it is used in no order, but most of it is used */
+
+/* cache_get(), but an absent page is zeroed, not read. The caller must fill it before it next sleeps. */
 int cache_get_for_overwrite(struct object *object, uint32_t index, struct page **found);
 
 /* Sleeps until the page, which the caller has a reference to, is not on its way to or from the disk. */
@@ -90,17 +125,51 @@ void cache_mark_dirty(struct page *page, uint32_t offset, uint32_t length);
 int cache_write_page(struct page *page);
 int cache_write_object(struct object *object);
 
-/* Writes the oldest dirty page that is not held back. Returns false if there is none. */
-bool cache_write_oldest(void);
+/*
+ * Writes the oldest dirty pages that are not held back, until only `level` are dirty or as many are written
+ * as were over it at first. Returns how many. Only a flush of their disk is sure to wait for the last.
+ */
+uint32_t cache_write_down_to(uint32_t level);
 
 /*
- * For a task that is out of memory: has dirty pages written and waits for that. Returns false at once if
- * there are none.
+ * For a task that is out of memory: has a dirty page written, or waits for a transfer to end. Returns false
+ * at once if there is neither.
  */
 bool cache_wait_for_cleaning(void);
 
-/* Between cache.c and writeback.c. */
+/* The rest is for those who move pages. Only cache_wait_for_transfer() sleeps; none is for an interrupt
+ * handler. */
+
 #define CACHE_SECTOR_SHIFT 9
+
+/* Pages in transfers that will end with no more help, and may then be reclaimed. */
+extern uint32_t cache_in_transit;
+
+/* Returns the page in whatever state it is, without a reference; or null. */
+struct page *cache_look_up(const struct object *object, uint32_t index);
+
+/*
+ * The first enters a new page, which the caller must then locate and fill. After an error, the second takes
+ * it out again. The caller keeps its reference.
+ */
+void cache_begin_read(struct page *page, struct object *object, uint32_t index);
+void cache_end_read(struct page *page, int error);
+
+/* The page must be dirty and not busy. It is clean, and referenced, from one to the other. */
+void cache_begin_write(struct page *page);
+void cache_end_write(struct page *page, unsigned sectors, int error);
+
+/* The first sector in a page's dirty bits, and the one after the last. */
+static inline unsigned dirty_start(unsigned sectors)
+{
+	return __builtin_ctz(sectors);
+}
+
+static inline unsigned dirty_end(unsigned sectors)
+{
+	return 32 - __builtin_clz(sectors);
+}
+
 void cache_end_transfer(struct page *page);
-void cache_wait_for_transfer(void);
+void cache_wait_for_transfer(void); /* of any page */
 void cache_forget_changes(struct page *page, uint32_t first_sector);

@@ -55,7 +55,7 @@ static int map_from_file(struct address_space *space, const struct region *regio
 	if (page) {
 		current->usage.minor_faults++;
 	} else {
-		error = cache_get(region->object, index, &page);
+		error = cache_read(region->object, index, PROGRAM_PAGES, &page);
 		if (error)
 			return error;
 		current->usage.major_faults++;

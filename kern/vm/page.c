@@ -13,7 +13,7 @@
 #define ROOT_RESERVE 64  /* more pages kept from other users, so that root can still run ps and kill */
 
 struct page *page_array;
-uint32_t pages_total, pages_free;
+uint32_t page_count, pages_total, pages_free;
 
 KSTAT(pages_total, .kind = KSTAT_GAUGE, .name = "memory.total",
       .description = "pages left after the kernel was loaded");
@@ -22,7 +22,6 @@ COUNTER(allocations, "memory.allocations", "pages allocated");
 COUNTER(failures, "memory.failures", "pages refused");
 
 static struct list free_pages = LIST_INIT(free_pages);
-static uint32_t page_count; /* in page_array, holes included */
 
 uint32_t pages_available(void)
 {
@@ -74,6 +73,15 @@ struct page *page_alloc_for_user(void)
 	return take_page(USER_RESERVE + kept_for_root());
 }
 
+struct page *page_claim(struct page *page)
+{
+	list_remove(&page->link);
+	pages_free--;
+	allocations++;
+	page->references = 1;
+	return page;
+}
+
 void page_unused(struct page *page)
 {
 	if (page->object) {
@@ -90,7 +98,7 @@ void *table_alloc(size_t size)
 	uint32_t wanted = ROUND_UP(size, PAGE_SIZE) / PAGE_SIZE, run = 0;
 
 	for (struct page *page = page_array + page_count - 1; page > page_array; page--) {
-		run = page->references == 0 && !page->object ? run + 1 : 0;
+		run = page_is_free(page) ? run + 1 : 0;
 		if (run < wanted)
 			continue;
 		for (uint32_t i = 0; i < wanted; i++) {

@@ -21,7 +21,7 @@ struct page {
 			uint32_t sector;  /* where it lies on the disk; 0 in a hole */
 			uint8_t dirty;    /* a bit for each sector */
 			uint8_t checked;  /* likewise: the filesystem has validated it since it was read */
-			uint8_t transfer; /* an enum page_transfer */
+			uint8_t transfer; /* PAGE_READING and the like */
 			uint8_t failures; /* writes that have failed in a row */
 		};
 		struct { /* in the heap */
@@ -33,6 +33,7 @@ struct page {
 };
 
 extern struct page *page_array; /* indexed by physical page number */
+extern uint32_t page_count;     /* in that, holes included */
 extern uint32_t pages_total, pages_free;
 
 static inline uint32_t page_physical(const struct page *page)
@@ -61,6 +62,14 @@ static inline struct page *page_containing(const void *address)
  */
 struct page *page_alloc(void);
 struct page *page_alloc_for_user(void);
+
+static inline bool page_is_free(const struct page *page)
+{
+	return page->references == 0 && !page->object;
+}
+
+/* Allocates this very page, which must be free, and returns it. It takes no notice of the reserves. */
+struct page *page_claim(struct page *page);
 
 /* Free pages, and those that the cache would give up. */
 uint32_t pages_available(void);

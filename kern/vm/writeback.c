@@ -16,9 +16,8 @@
 #define WRITE_ATTEMPTS 4 /* a page that can never be written must not fill memory for ever */
 
 static struct list dirty_objects = LIST_INIT(dirty_objects); /* oldest first; none that holds back */
-static uint32_t pages_writing;
 
-uint32_t cache_dirty, cache_held_back;
+uint32_t cache_dirty, cache_held_back, cache_in_transit;
 KSTAT(cache_dirty, .kind = KSTAT_GAUGE, .name = "cache.dirty", .description = "pages waiting to be written");
 KSTAT(cache_held_back, .kind = KSTAT_GAUGE, .name = "cache.held_back",
       .description = "dirty pages that must wait for other writes");
@@ -105,29 +104,38 @@ static void note_failure(struct page *page, unsigned sectors)
 	}
 }
 
-/* One request covers all the dirty sectors: clean ones in between are cheaper to rewrite than to skip. */
-static int write_idle_page(struct page *page)
+void cache_begin_write(struct page *page)
 {
-	struct object *object = page->object;
-	unsigned sectors = page->dirty;
-	unsigned first = __builtin_ctz(sectors), end = 32 - __builtin_clz(sectors);
-
 	leave_dirty_list(page);
 	page->transfer = PAGE_WRITING;
-	object->writing_count++;
-	pages_writing++;
+	page->object->writing_count++;
 	writes++;
+}
 
-	int error = object->backing->transfer(object->backing, page, first, end - first);
-
-	pages_writing--;
-	object->writing_count--;
+void cache_end_write(struct page *page, unsigned sectors, int error)
+{
+	page->object->writing_count--;
 	if (error)
 		note_failure(page, sectors);
 	else
 		page->failures = 0;
 	cache_end_transfer(page);
 	page_release(page);
+}
+
+/* One request covers all the dirty sectors: clean ones in between are cheaper to rewrite than to skip. */
+static int write_idle_page(struct page *page)
+{
+	struct backing *backing = page->object->backing;
+	unsigned sectors = page->dirty, first = dirty_start(sectors);
+
+	cache_begin_write(page);
+	cache_in_transit++;
+
+	int error = backing->transfer(backing, page, first, dirty_end(sectors) - first);
+
+	cache_in_transit--;
+	cache_end_write(page, sectors, error);
 	return error;
 }
 
@@ -142,35 +150,60 @@ int cache_write_page(struct page *page)
 	return error;
 }
 
+static struct page *oldest_of(const struct object *object)
+{
+	return list_first(&object->dirty_pages, struct page, link);
+}
+
+/* Returns how many pages it wrote. */
+static uint32_t write_oldest_of(const struct object *object)
+{
+#ifdef SOLVED_CLUSTERING
+	return object->backing->start_write(oldest_of(object));
+#else
+	cache_write_page(oldest_of(object));
+	return 1;
+#endif
+}
+
 int cache_write_object(struct object *object)
 {
 	uint32_t failed_before = object->failed_writes;
 
-	/* Counted, because pages that fail or are dirtied again rejoin the list. */
-	for (uint32_t left = object->dirty_count; left > 0 && object->dirty_count > 0; left--)
-		cache_write_page(list_first(&object->dirty_pages, struct page, link));
+	/* Counted, because pages that are dirtied again rejoin the list. So do those that fail. */
+	for (uint32_t left = object->dirty_count; left > 0 && object->dirty_count > 0; left--) {
+		if (object->failed_writes != failed_before && oldest_of(object)->failures > 0)
+			break;
+		write_oldest_of(object);
+	}
 	while (object->writing_count > 0)
 		cache_wait_for_transfer();
 	return object->failed_writes == failed_before ? 0 : -EIO;
 }
 
-bool cache_write_oldest(void)
+static uint32_t write_oldest(void)
 {
-	if (list_is_empty(&dirty_objects))
-		return false;
+	return write_oldest_of(list_first(&dirty_objects, struct object, dirty_link));
+}
 
-	struct object *object = list_first(&dirty_objects, struct object, dirty_link);
+uint32_t cache_write_down_to(uint32_t level)
+{
+	uint32_t written = 0;
 
-	cache_write_page(list_first(&object->dirty_pages, struct page, link));
-	return true;
+	/* Counted, so that a busy writer cannot keep the caller here for ever. */
+	for (uint32_t at_first = cache_dirty; cache_dirty > level && level + written < at_first;)
+		written += write_oldest();
+	return written;
 }
 
 bool cache_wait_for_cleaning(void)
 {
-	if (cache_dirty == 0 && pages_writing == 0)
+	if (cache_dirty == 0 && cache_in_transit == 0)
 		return false;
 	memory_waits++;
-	if (!cache_write_oldest())
+	if (cache_dirty > 0)
+		write_oldest();
+	else
 		cache_wait_for_transfer();
 	return true;
 }

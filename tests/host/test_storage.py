@@ -17,8 +17,9 @@ from ufs_editor import SUPERBLOCK, Volume, makefs
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs a host that runs i386 programs")
 
-SOURCES = ["kern/vm/cache.c", "kern/vm/writeback.c", "kern/io/backing.c", "kern/io/flusher.c",
-           "kern/fs/vnode.c", "kern/fs/mount.c", "kern/ufs/*.c", "tests/host/storage/*.c"]
+SOURCES = ["kern/vm/cache.c", "kern/vm/writeback.c", "kern/vm/runs.c", "kern/io/backing.c",
+           "kern/io/cluster.c", "kern/io/flusher.c", "kern/fs/vnode.c", "kern/fs/mount.c", "kern/ufs/*.c",
+           "tests/host/storage/*.c"]
 GEOMETRIES = {"4K/512": (4096, 512), "4K/4K": (4096, 4096), "8K/1K": (8192, 1024), "16K/8K": (16384, 8192),
               "32K/4K": (32768, 4096)}
 LARGE = 1 << 20  # beyond this a file is mostly holes, too many to read
@@ -35,7 +36,8 @@ def seeds(quick, thorough):
 def workload(tmp_path_factory):
     folder = tmp_path_factory.mktemp("storage")
     gcc = ["gcc", "-m32", "-g", "-no-pie", "-fsanitize=address,undefined", "-fno-sanitize-recover=all",
-           "-Wall", "-Wextra", "-DSOLVED_SYMLINKS", "-DSOLVED_NAMECACHE", "-DSOLVED_RUSAGE", "-I", TOP]
+           "-Wall", "-Wextra", "-DSOLVED_SYMLINKS", "-DSOLVED_NAMECACHE", "-DSOLVED_RUSAGE",
+           "-DSOLVED_CLUSTERING", "-I", TOP]
     sources = [path for pattern in SOURCES for path in TOP.glob(pattern)]
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(lambda half: subprocess.run([*gcc, "-c", *sources[half::2]], cwd=folder, check=True),
@@ -142,7 +144,9 @@ def test_random_operations_agree_with_the_host(trial, geometry, seeds):
     for seed in seeds:
         trial.format(geometry, megabytes=48)
         for asynchronous in (False, True):
-            figures = trial.run(seed=2 * seed + asynchronous, operations=2000, **{"async": asynchronous})
+            figures = trial.run(seed=2 * seed + asynchronous, operations=2000,
+                                pages=(128, 200)[seed % 2 == asynchronous], **{"async": asynchronous})
+            assert figures["read_clusters"] > 10 and figures["write_clusters"] > 100
             assert figures["worked"] > 1000 and figures["triple"] > 0 and "ufs:" not in trial.log
             trial.check()
         trial.compare()
@@ -186,23 +190,25 @@ def test_a_shortage_of_memory_loses_nothing(trial, seeds):
 @seeds(4, 40)
 @pytest.mark.parametrize("fault", ["read_faults", "write_faults"])
 def test_disk_errors_leave_a_volume_that_preen_repairs(trial, fault, seeds):
-    errors = 0
+    errors = failed_clusters = 0
     for seed in seeds:
         trial.format()
-        errors += trial.run(seed=seed, pages=64, **{fault: 100})["eio"]
+        figures = trial.run(seed=seed, pages=64, **{fault: 100})
+        errors, failed_clusters = errors + figures["eio"], failed_clusters + figures["failed_clusters"]
         if "needs fsck" in trial.log:
             trial.preen()
         trial.check()
         if "read-only" not in trial.log:
             trial.compare()
-    assert errors > 0
+    assert errors > 0 and failed_clusters > 0
 
 
 @seeds(25, 400)
 def test_a_power_cut_leaves_a_volume_that_preen_repairs(trial, seeds):
+    in_clusters = 0
     for seed in seeds:
         trial.format(("8K/1K", "4K/512")[seed % 2], megabytes=8)
-        trial.run(seed=seed, operations=100000, power_cuts=700)
+        in_clusters += trial.run(seed=seed, operations=100000, power_cuts=700)["in_cluster"]
         assert "power cut" in trial.log
         trial.preen()
         volume = Volume(trial.image)
@@ -210,6 +216,7 @@ def test_a_power_cut_leaves_a_volume_that_preen_repairs(trial, seeds):
             if kind == "r" and path.startswith("w"):
                 own = bytes([0, *range(int(path[1]) + 1, 256, 4)])
                 assert not ends_of(volume, number).translate(None, own), f"{path} shows another file's data"
+    assert in_clusters > len(seeds) // 10
 
 
 def test_a_dirty_volume_is_not_written(trial):

@@ -7,6 +7,7 @@
 #include <sanitizer/asan_interface.h>
 
 #include "arch/x86/user.h"
+#include "kern/core/interrupt.h"
 #include "kern/lib/string.h"
 #include "kern/vm/heap.h"
 #include "kern/vm/mapping.h"
@@ -22,6 +23,7 @@
 #define JUNK 0xa5
 
 struct faults faults;
+struct traffic traffic;
 static uint64_t random_state;
 
 uint32_t random_below(uint32_t limit)
@@ -68,10 +70,25 @@ uint64_t clock_now(void)
 	return now;
 }
 
+static struct soft_interrupt *raised;
+static void serve_some_request(void);
+
+void soft_interrupt_raise(struct soft_interrupt *soft)
+{
+	assert(!raised || raised == soft);
+	raised = soft;
+}
+
 static void switch_tasks(void)
 {
 	unsigned previous = running;
+	struct soft_interrupt *soft = raised;
 
+	if (soft && random_below(2)) {
+		raised = NULL;
+		soft->run(soft);
+	}
+	serve_some_request();
 	now += MICROSECONDS_PER_SWITCH;
 	running = random_below(task_count);
 	current = tasks[running];
@@ -125,7 +142,7 @@ void sleep_lock_wait(struct sleep_lock *lock)
 /* Memory */
 
 struct page *page_array;
-uint32_t pages_total, pages_free, heap_objects;
+uint32_t page_count, pages_total, pages_free, heap_objects;
 static struct list free_pages = LIST_INIT(free_pages);
 
 static bool memory_fails(void)
@@ -133,24 +150,29 @@ static bool memory_fails(void)
 	return !current->may_use_reserve && strikes(faults.memory_rate);
 }
 
-struct page *page_alloc(void)
+uint32_t pages_available(void)
 {
-	struct page *page;
+	return pages_free + cache_reclaimable;
+}
 
-	if (memory_fails())
-		return NULL;
-	if (pages_free > 0) {
-		page = list_first(&free_pages, struct page, link);
-		list_remove(&page->link);
-		pages_free--;
-	} else if (!(page = cache_reclaim())) {
-		return NULL;
-	}
-	assert(page->references == 0 && !page->object);
+struct page *page_claim(struct page *page)
+{
+	assert(page_is_free(page));
+	list_remove(&page->link);
+	pages_free--;
 	page->references = 1;
 	ASAN_UNPOISON_MEMORY_REGION(page_data(page), PAGE_SIZE);
 	memset(page_data(page), JUNK, PAGE_SIZE);
 	return page;
+}
+
+struct page *page_alloc(void)
+{
+	if (memory_fails() || pages_available() == 0)
+		return NULL;
+	if (pages_free == 0)
+		page_unused(cache_reclaim());
+	return page_claim(list_first(&free_pages, struct page, link));
 }
 
 void page_unused(struct page *page)
@@ -242,6 +264,7 @@ struct unflushed_sector {
 struct list devices = LIST_INIT(devices);
 struct disk test_disk = { .device = { .name = "hdb", .disk = &test_disk } };
 static char *medium;
+static struct list queue = LIST_INIT(queue);
 static struct list unflushed = LIST_INIT(unflushed); /* newest first */
 
 bool disks_overlap(const struct disk *a, const struct disk *b)
@@ -261,39 +284,94 @@ static void remember_sectors(char *place, uint32_t length)
 	}
 }
 
-static void cut_power(void)
+static void cut_power(bool in_cluster)
 {
 	list_for_each (struct unflushed_sector, sector, &unflushed, link) {
 		if (random_below(2))
 			memcpy(sector->place, sector->before, SECTOR_SIZE);
 	}
-	printf("power cut\n");
+	printf("power cut: in_cluster=%d\n", in_cluster);
 	exit(0);
+}
+
+/* An error may come at any piece, and leaves the earlier ones done. */
+static int serve(const struct disk_request *request)
+{
+	bool reading = request->operation == DISK_READ;
+	uint32_t sector = request->sector;
+
+	assert(request->piece_count > 0 && request->piece_count <= DISK_MAX_PIECES);
+	switches_without_progress = 0;
+	traffic.read_clusters += reading && request->piece_count > 1;
+	traffic.write_clusters += !reading && request->piece_count > 1;
+	for (unsigned i = 0; i < request->piece_count; i++) {
+		struct disk_piece piece = request->pieces[i];
+		uint32_t count = piece.length / SECTOR_SIZE, size = request->disk->sectors;
+
+		assert(count > 0 && piece.offset + piece.length <= PAGE_SIZE && piece.page->references > 0);
+		assert(sector > 0 && sector < size && count <= size - sector);
+
+		char *place = medium + sector * SECTOR_SIZE,
+		     *data = (char *)page_data(piece.page) + piece.offset;
+
+		if (strikes(reading ? faults.read_rate : faults.write_rate)) {
+			traffic.failed_clusters += request->piece_count > 1;
+			return -EIO;
+		}
+		if (reading) {
+			memcpy(data, place, piece.length);
+		} else {
+			if (faults.power_cut_rate > 0)
+				remember_sectors(place, piece.length);
+			memcpy(place, data, piece.length);
+			if (strikes(faults.power_cut_rate))
+				cut_power(request->piece_count > 1);
+		}
+		sector += count;
+	}
+	return 0;
+}
+
+static void complete(struct disk_request *request)
+{
+	request->error = serve(request);
+	request->done(request);
+}
+
+/* Requests that nobody is waiting in end late and in any order. Even a flush may overtake them. */
+static void serve_some_request(void)
+{
+	list_for_each (struct disk_request, request, &queue, link) {
+		if (random_below(4) == 0) {
+			list_remove(&request->link);
+			complete(request);
+			return;
+		}
+	}
+}
+
+void disk_submit(struct disk_request *request)
+{
+	assert(request->operation == DISK_READ || request->disk->mounted_writable);
+	if (random_below(8) == 0)
+		complete(request);
+	else
+		list_append(&queue, &request->link);
 }
 
 int disk_transfer(struct disk *disk, enum disk_operation operation, uint32_t sector, struct disk_piece piece)
 {
-	assert(piece.length > 0 && piece.offset + piece.length <= PAGE_SIZE && piece.page->references > 0);
+	struct disk_request request = {
+		.disk = disk, .operation = operation, .sector = sector, .piece_count = 1, .pieces = { piece }
+	};
+
 	assert(operation == DISK_READ || disk->mounted_writable);
-	assert(sector > 0 && sector < disk->sectors && piece.length / SECTOR_SIZE <= disk->sectors - sector);
-
-	char *place = medium + sector * SECTOR_SIZE, *data = (char *)page_data(piece.page) + piece.offset;
-
-	switches_without_progress = 0;
 	switch_tasks();
-	if (strikes(operation == DISK_READ ? faults.read_rate : faults.write_rate))
-		return -EIO;
-	if (operation == DISK_READ) {
-		memcpy(data, place, piece.length);
-	} else {
-		if (faults.power_cut_rate > 0)
-			remember_sectors(place, piece.length);
-		memcpy(place, data, piece.length);
-		if (strikes(faults.power_cut_rate))
-			cut_power();
-	}
+
+	int error = serve(&request);
+
 	switch_tasks();
-	return 0;
+	return error;
 }
 
 int disk_flush(struct disk *disk)
@@ -319,6 +397,7 @@ void machine_start(const char *image, uint32_t pages, uint32_t seed)
 	random_state = seed;
 	coroutines[0] = coroutine_create(NULL);
 	page_array = calloc(pages, sizeof(*page_array));
+	page_count = pages;
 	for (pages_total = 0; pages_total < pages; pages_total++)
 		page_unused(&page_array[pages_total]);
 }

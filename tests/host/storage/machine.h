@@ -14,7 +14,13 @@ struct faults {
 	uint32_t injected;
 };
 
+/* Requests of more than one page. */
+struct traffic {
+	uint32_t read_clusters, write_clusters, failed_clusters;
+};
+
 extern struct faults faults;
+extern struct traffic traffic;
 extern struct disk test_disk;
 extern uint32_t heap_objects;
 

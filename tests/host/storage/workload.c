@@ -326,6 +326,9 @@ static void read_file(struct vnode *file)
 	off_t offset = choose_offset(file) - count / 2;
 
 	offset = MAX(offset, 0);
+	/* Or nearly every read would find its pages in the cache. */
+	for (bool cold = random_below(2); cold && cache_reclaimable > 0;)
+		page_unused(cache_reclaim());
 
 	int result = file->ops->read(file, self()->buffer, count, offset);
 	int expected = pread64(self()->descriptor, self()->expected, count, offset);
@@ -351,7 +354,8 @@ static void touch_page(void)
 	if (!file)
 		return;
 	vnode_hold(file);
-	if (worked(cache_get(&file->object, choose_offset(file) >> PAGE_SHIFT, &page))) {
+	if (worked(cache_read(&file->object, choose_offset(file) >> PAGE_SHIFT,
+	                      1 + random_below(PROGRAM_PAGES), &page))) {
 		yield();
 		page_release(page);
 	}
@@ -437,6 +441,8 @@ static void run_workers(void)
 	printf("worked=%u enospc=%u eio=%u enomem=%u triple=%u free=%llu total=%llu\n", successes,
 	       refusals[ENOSPC], refusals[EIO], refusals[ENOMEM], triple_writes, status.f_bfree,
 	       status.f_blocks);
+	printf("read_clusters=%u write_clusters=%u failed_clusters=%u\n", traffic.read_clusters,
+	       traffic.write_clusters, traffic.failed_clusters);
 }
 
 int main(int count, char **arguments)
@@ -460,5 +466,6 @@ int main(int count, char **arguments)
 		assert(mount_remove(mount) == 0);
 	}
 	assert(pages_free == pages_total && heap_objects == 0 && cache_dirty == 0 && cache_held_back == 0);
+	assert(cache_in_transit == 0);
 	exit(0);
 }
