@@ -65,6 +65,16 @@ WRAPPER(int, space_fault, struct address_space *space, uintptr_t address, bool w
 	return error;
 }
 
+WRAPPER(void, disk_submit, struct disk_request *request)
+{
+	if (must_fail(&requests_left)) {
+		request->error = -EIO;
+		request->done(request);
+	} else {
+		REAL(disk_submit)(request);
+	}
+}
+
 WRAPPER(int, disk_perform, struct disk_request *request)
 {
 	return must_fail(&requests_left) ? request->error = -EIO : REAL(disk_perform)(request);

@@ -31,7 +31,6 @@ struct record {
 static struct page_records {
 	struct record page, object;
 } * records;
-static uint32_t page_count;
 
 static void *quarantine[QUARANTINE_SIZE];
 static unsigned oldest;
@@ -65,12 +64,6 @@ static void note_freeing(void *memory, struct record *record, uintptr_t caller)
 	poison(memory, record->size, FREED_POISON);
 }
 
-WRAPPER(void, pages_init, struct page *array, uint32_t physical_end)
-{
-	page_count = physical_end / PAGE_SIZE;
-	REAL(pages_init)(array, physical_end);
-}
-
 WRAPPER(void, heap_init, void)
 {
 	records = table_alloc(page_count * sizeof *records);
@@ -101,6 +94,11 @@ WRAPPER(struct page *, page_alloc, void)
 WRAPPER(struct page *, page_alloc_for_user, void)
 {
 	return allocation_must_fail() ? NULL : hand_out_page(REAL(page_alloc_for_user)(), CALLER);
+}
+
+WRAPPER(struct page *, page_claim, struct page *page)
+{
+	return hand_out_page(REAL(page_claim)(page), CALLER);
 }
 
 WRAPPER(void, page_unused, struct page *page)

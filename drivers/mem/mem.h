@@ -6,3 +6,6 @@ void mem_devices_init(void);
 
 /* /dev/kstat, procs, mounts, klog and hardware. */
 void report_devices_init(void);
+
+/* /dev/diskwatch. */
+void disk_watch_init(void);

@@ -24,6 +24,8 @@ COUNTER(seek_distance, "disk.seek_distance",
         "sectors between the end of one transfer and the start of the next");
 COUNTER(errors, "disk.errors", "requests that failed");
 
+const struct disk_watcher *disk_watcher;
+
 static uint32_t count_sectors(const struct disk_request *request)
 {
 	uint32_t bytes = 0;
@@ -67,9 +69,16 @@ static void count_request(const struct disk_request *request)
 	}
 }
 
-void disk_submit(struct disk_request *request)
+void disk_enqueue(struct disk_request *request)
 {
 	struct disk_drive *drive = container_of(request->disk->whole, struct disk_drive, whole);
+
+	elevator_insert(drive, request);
+	drive->start(drive);
+}
+
+void disk_submit(struct disk_request *request)
+{
 	bool is_flush = request->operation == DISK_FLUSH;
 	uint32_t saved;
 
@@ -79,8 +88,10 @@ void disk_submit(struct disk_request *request)
 	saved = interrupts_save();
 	if (is_flush || lies_within_disk(request)) {
 		count_request(request);
-		elevator_insert(drive, request);
-		drive->start(drive);
+		if (disk_watcher)
+			disk_watcher->submitted(request);
+		else
+			disk_enqueue(request);
 	} else {
 		disk_complete(request, -EIO);
 	}
@@ -109,6 +120,8 @@ void disk_complete(struct disk_request *request, int error)
 	if (error)
 		errors++;
 	request->error = error;
+	if (disk_watcher)
+		disk_watcher->completed(request);
 	request->done(request);
 }
 

@@ -81,6 +81,15 @@ void disk_attach(struct disk_drive *drive, const char *name, dev_t number, uint3
 struct disk_request *disk_next_request(struct disk_drive *drive);
 void disk_complete(struct disk_request *request, int error);
 
+/* Sees every request, with interrupts masked. It must pass each to disk_enqueue() or to disk_complete(). */
+struct disk_watcher {
+	void (*submitted)(struct disk_request *request);
+	void (*completed)(const struct disk_request *request);
+};
+
+extern const struct disk_watcher *disk_watcher; /* usually null */
+void disk_enqueue(struct disk_request *request);
+
 /* A position in a request's memory. */
 struct disk_cursor {
 	const struct disk_piece *piece;

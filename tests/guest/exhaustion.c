@@ -186,9 +186,9 @@ CASE(text_evicted, "under pressure a running program's text is dropped, and read
 	spawn(glutton)
 		eat_memory();
 	expect_starved(glutton);
-	gauge("disk.sectors_read"); /* brings back the code that reads counters */
+	gauge("disk.sectors_read"); /* brings back the code that reads counters, and what lies near it */
 	long long before = gauge("disk.sectors_read");
 	expect_equal(sum_of_table(), 3);
-	expect_between(gauge("disk.sectors_read") - before, TABLE_PAGES / 2 * (PAGE / 512),
+	expect_between(gauge("disk.sectors_read") - before, TABLE_PAGES / 4 * (PAGE / 512),
 	               4 * TABLE_PAGES * (PAGE / 512));
 }

@@ -45,6 +45,7 @@ CHARACTER_DEVICES = {
     "tty": (5, 0, 0o666), "console": (5, 1, 0o622), "ptmx": (5, 2, 0o666),
     "kstat": (10, 0, 0o644), "procs": (10, 1, 0o444), "mounts": (10, 2, 0o444), "klog": (10, 3, 0o444),
     "kprof": (10, 4, 0o600), "trace": (10, 5, 0o444), "hardware": (10, 6, 0o444), "net": (10, 16, 0o644),
+    "diskwatch": (10, 7, 0o400),
 }
 DISKS = {"hda": (3, 0), "hdb": (3, 64), "hdc": (22, 0), "hdd": (22, 64),
          "sda": (8, 0), "sdb": (8, 16), "sdc": (8, 32), "sdd": (8, 48)}
