@@ -11,63 +11,6 @@ static int transfer(int fd, void *buffer, size_t count, bool write)
 	return write ? sys_write(fd, buffer, count) : sys_read(fd, buffer, count);
 }
 
-static bool has_input(struct file *file)
-{
-	struct wait_queue *queue;
-	uint32_t saved = interrupts_save();
-	bool ready = !file->ops->poll || (file->ops->poll(file, &queue) & POLLIN);
-
-	interrupts_restore(saved);
-	return ready;
-}
-
-static int check_vector(const struct iovec *vector, int count)
-{
-	struct iovec part;
-
-	if (count < 0 || count > IOV_MAX)
-		return -EINVAL;
-	for (int i = 0; i < count; i++) {
-		if (copy_from_user(&part, &vector[i], sizeof part) < 0)
-			return -EFAULT;
-		if (part.iov_len > INT32_MAX)
-			return -EINVAL;
-	}
-	return 0;
-}
-
-/* Each part is a transfer of its own. Once a read has something, it does not wait for more. */
-static int transfer_vector(int fd, const struct iovec *vector, int count, bool write)
-{
-	struct file *file = descriptor_file(fd);
-	int done = 0, result = !file || !(write ? file->writable : file->readable)
-	                               ? -EBADF
-	                               : check_vector(vector, count);
-
-	for (int i = 0; result >= 0 && i < count && (write || done == 0 || has_input(file)); i++) {
-		struct iovec part;
-
-		result = copy_from_user(&part, &vector[i], sizeof part);
-		if (result < 0 || part.iov_len == 0)
-			continue;
-		result = transfer(fd, part.iov_base, MIN(part.iov_len, (size_t)(INT32_MAX - done)), write);
-		done += MAX(result, 0);
-		if ((size_t)result != part.iov_len)
-			break;
-	}
-	return done > 0 ? done : result;
-}
-
-int sys_readv(int fd, const struct iovec *vector, int count)
-{
-	return transfer_vector(fd, vector, count, false);
-}
-
-int sys_writev(int fd, const struct iovec *vector, int count)
-{
-	return transfer_vector(fd, vector, count, true);
-}
-
 static int transfer_at(int fd, void *buffer, size_t count, off_t offset, bool write)
 {
 	struct file *file = descriptor_file(fd);

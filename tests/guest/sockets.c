@@ -5,6 +5,7 @@
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 
+#include "abi/compat.h"
 #include "support/harness.h"
 
 #define ADDRESS(address) (struct sockaddr *)&(address), sizeof(struct sockaddr_in)
@@ -244,4 +245,18 @@ CASE(ten_thousand_in_a_row, "connections that have closed leave room for more", 
 		close(i % 2 ? pair.client : pair.server);
 		close(i % 2 ? pair.server : pair.client);
 	}
+}
+
+CASE(vectors, "the parts of a writev are one datagram, and a readv takes just one")
+{
+	int receiver = bound_socket(SOCK_DGRAM), sender = must(socket(AF_INET, SOCK_DGRAM, 0));
+	char first[2] = "", second[8] = "";
+	struct iovec out[] = { { "ab", 2 }, { "cd", 2 } }, in[] = { { first, 1 }, { second, 7 } };
+
+	must(connect(sender, ADDRESS(place)));
+	expect_equal(syscall(SYS_writev, sender, out, 2), 4);
+	put_text(sender, "next");
+	expect_equal(syscall(SYS_readv, receiver, in, 2), 4);
+	expect_text(first, "a");
+	expect_text(second, "bcd");
 }
