@@ -39,6 +39,7 @@ void context_start_program(struct context *context, uintptr_t entry, uintptr_t s
 		.esp = stack,
 		.ss = DATA_SELECTOR,
 	};
+	fs_load(0);
 	fpu_forget(&context->fpu);
 	context->signal_stack = context->signal_stack_size = 0;
 	if (context->thread_base)
@@ -75,6 +76,9 @@ void context_switch(struct context *from, struct context *to)
 		paging_load(to->page_directory);
 	if (to->thread_base | from->thread_base)
 		switch_extras(from, to);
+	from->fs = fs_read();
+	if (from->fs | to->fs)
+		fs_load(to->fs);
 	fpu_switch(&to->fpu);
 #ifdef PROFILE
 	struct probe_position kept = { 0 };

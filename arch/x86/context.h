@@ -19,6 +19,7 @@ struct context {
 
 	/* Only programs that were built for Linux set these; see kern/compat/. */
 	uintptr_t thread_base; /* where THREAD_SELECTOR's segment starts */
+	uint16_t fs;           /* while it is not running: the kernel never uses %fs, so no trap saves it */
 	uintptr_t signal_stack;
 	size_t signal_stack_size;
 

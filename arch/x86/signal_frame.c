@@ -51,7 +51,8 @@ static void save_state(struct saved_state *saved, const struct trap_frame *frame
 	registers->cs = USER_CODE_SELECTOR;
 	registers->ds = registers->es = registers->ss = DATA_SELECTOR;
 	registers->gs = (uint16_t)frame->gs;
-	registers->fs = registers->err = registers->cr2 = 0;
+	registers->fs = fs_read();
+	registers->err = registers->cr2 = 0;
 	registers->trapno = frame->vector;
 	registers->fpstate = fpu_image;
 	registers->oldmask = mask;
@@ -130,6 +131,15 @@ int signal_frame_push(struct context *context, int signal, const struct kernel_s
 	return 0;
 }
 
+/* Loading any other selector would fault, in the kernel. */
+static uint16_t selector_or_null(uint16_t selector)
+{
+	bool valid =
+	        selector == DATA_SELECTOR || selector == THREAD_SELECTOR || selector == USER_CODE_SELECTOR;
+
+	return valid ? selector : 0;
+}
+
 int signal_frame_pop(struct context *context, bool with_info, sigset_t *mask)
 {
 	struct trap_frame *frame = context_user_frame(context);
@@ -147,6 +157,8 @@ int signal_frame_pop(struct context *context, bool with_info, sigset_t *mask)
 		context->fpu.used = true;
 	}
 	COPY_REGISTERS(frame, &saved.registers);
+	frame->gs = selector_or_null(saved.registers.gs);
+	fs_load(selector_or_null(saved.registers.fs));
 	frame->eflags = (saved.registers.eflags & EFLAGS_USER) | EFLAGS_INTERRUPTS;
 	*mask = saved.mask;
 	return 0;

@@ -52,10 +52,23 @@ static inline uintptr_t page_fault_address(void)
 	return address;
 }
 
+static inline uint16_t fs_read(void)
+{
+	uint16_t selector;
+
+	__asm__ volatile("movw %%fs, %0" : "=r"(selector));
+	return selector;
+}
+
+static inline void fs_load(uint16_t selector)
+{
+	__asm__ volatile("movw %0, %%fs" : : "r"(selector) : "memory");
+}
+
 /* Loads the segment, task and interrupt tables. */
 void descriptors_init(void);
 
-/* Takes effect when %gs is next loaded, as it is on every way back to user mode. */
+/* Takes effect when %fs or %gs is next loaded, as %gs is on every way back to user mode. */
 void thread_segment_set(uintptr_t base);
 
 /* A bit for each port, clear if a program may use it. A map is a variable that is declared with PORT_MAPS. */

@@ -42,6 +42,7 @@ int sys_set_thread_area(struct user_desc *descriptor)
 	if (copy_to_user(&descriptor->entry_number, &entry, sizeof entry) < 0)
 		return -EFAULT;
 	thread_segment_set(current->context.thread_base = wanted.base_addr);
+	fs_load(fs_read());
 	return 0;
 }
 

@@ -25,6 +25,7 @@ static void inherit_registers(struct context *child, struct context *parent)
 		child->fpu = parent->fpu;
 	}
 	child->thread_base = parent->thread_base;
+	child->fs = fs_read();
 	child->signal_stack = parent->signal_stack;
 	child->signal_stack_size = parent->signal_stack_size;
 	context_prepare(child, NULL);

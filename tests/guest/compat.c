@@ -1,6 +1,7 @@
 /* The calls that are there for programs built for Linux, apart from those in mappings.c. */
 #include "abi/compat.h"
 
+#include "abi/mman.h"
 #include "support/harness.h"
 
 static int lock(int fd, int command, int type, int start, int length)
@@ -61,6 +62,84 @@ CASE(vectors, "readv and writev skip empty parts, and readv does not wait once i
 	expect_text(first, "abcd");
 	expect_error(syscall(SYS_writev, ends.writer, out, -1), EINVAL);
 	expect_error(syscall(SYS_writev, ends.reader, out, 1), EBADF);
+}
+
+#define RECORDS 20
+
+/* Each record is two parts, and its second must be faulted in from the disk, which lets the other writer run.
+ */
+static void write_records(int fd, char letter, int size)
+{
+	const char *path = numbered("source", letter);
+	int source = open_new(path);
+
+	put_text(source, repeated(letter, size));
+	must(fsync(source));
+	for (int i = 0; i < RECORDS; i++) {
+		char *cold =
+		        (char *)(long)must(syscall(SYS_mmap2, 0, size, PROT_READ, MAP_SHARED, source, 0));
+		struct iovec parts[] = { { &letter, 1 }, { cold, size - 1 } };
+
+		if (on_metrix)
+			set_knob("memory.drop_caches", 1);
+		expect_equal(syscall(SYS_writev, fd, parts, 2), size);
+		must(syscall(SYS_munmap, cold, size));
+	}
+}
+
+static void expect_whole_records(int writer, int reader)
+{
+	static char record[1000];
+
+	spawn(first)
+		write_records(writer, 'a', sizeof record);
+	spawn(second)
+		write_records(writer, 'b', sizeof record);
+	expect_exit(first, 0);
+	expect_exit(second, 0);
+	for (int i = 0; i < 2 * RECORDS; i++) {
+		expect_equal(read(reader, record, sizeof record), sizeof record);
+		expect_filled(record, sizeof record, record[0]);
+	}
+}
+
+CASE(whole_vectors, "no other writer comes between the parts, in a pipe or with O_APPEND", .needs = ROOT)
+{
+	struct pipe ends = make_pipe();
+	int reader = open_new("log");
+
+	expect_whole_records(ends.writer, ends.reader);
+	expect_whole_records(must(open("log", O_WRONLY | O_APPEND)), reader);
+}
+
+CASE(vector_room, "a small writev to a pipe goes in whole or not at all, and a large one arrives in order")
+{
+	static char bytes[100 * KB];
+	struct pipe ends = make_pipe(), large = make_pipe();
+	struct iovec small[] = { { bytes, 1 }, { bytes, PAGE - 1 } };
+	int total = 0;
+
+	must(fcntl(ends.writer, F_SETFL, O_NONBLOCK));
+	expect_equal(write(ends.writer, bytes, 10), 10);
+	while (syscall(SYS_writev, ends.writer, small, 2) == PAGE)
+		total += PAGE;
+	expect_error(syscall(SYS_writev, ends.writer, small, 2), EAGAIN);
+	expect_equal(read(ends.reader, bytes, sizeof bytes), 10 + total);
+	expect_error(syscall(SYS_writev, ends.writer, (struct iovec[]){ { bytes, 1 }, { NULL, 1 } }, 2),
+	             EFAULT);
+
+	spawn(writer) {
+		memset(bytes, 'x', sizeof bytes);
+		expect_equal(syscall(SYS_writev, large.writer,
+		                     (struct iovec[]){ { "<", 1 }, { bytes, sizeof bytes - 2 }, { ">", 1 } },
+		                     3),
+		             sizeof bytes);
+	}
+	for (total = 0; total < (int)sizeof bytes;)
+		total += must(read(large.reader, bytes + total, sizeof bytes - total));
+	expect(bytes[0] == '<' && bytes[sizeof bytes - 1] == '>');
+	expect_filled(bytes + 1, sizeof bytes - 2, 'x');
+	expect_exit(writer, 0);
 }
 
 CASE(files, "the other forms of the calls on files")
@@ -134,6 +213,54 @@ CASE(thread_area, "each process has its own base for %gs, which fork copies")
 		expect_equal(thread_word(), 22);
 	}
 	expect_equal(thread_word(), 11);
+}
+
+static int fs_selector(void)
+{
+	uint16_t selector;
+
+	__asm__ volatile("movw %%fs, %0" : "=r"(selector));
+	return selector;
+}
+
+static int fs_word(void)
+{
+	int word;
+
+	__asm__ volatile("movl %%fs:0, %0" : "=r"(word));
+	return word;
+}
+
+static void clear_fs(int number)
+{
+	(void)number;
+	__asm__ volatile("movw %w0, %%fs" : : "r"(0));
+}
+
+ROLE(fs_selector)
+{
+	return fs_selector();
+}
+
+CASE(fs, "each process has its own %fs, which fork copies and exec clears")
+{
+	static const int words[] = { 11, 22 };
+
+	set_thread_word(&words[0]);
+	__asm__ volatile("pushl %gs; popl %fs");
+	in_child() {
+		expect_equal(fs_word(), 11);
+		set_thread_word(&words[1]);
+		__asm__ volatile("pushl %gs; popl %fs");
+		expect_equal(fs_word(), 22);
+	}
+	expect_equal(fs_word(), 11);
+	in_child()
+		must(exec_role(this_program, "fs_selector"));
+	expect_equal(fs_word(), 11);
+	set_action(SIGUSR1, clear_fs, 0);
+	must(raise(SIGUSR1));
+	expect_equal(fs_word(), 11);
 }
 
 CASE(clone, "clone forks and tells the child its pid, and refuses what makes no sense")
