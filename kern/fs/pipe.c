@@ -27,6 +27,8 @@ struct pipe {
 	char *pages[PIPE_PAGES];
 };
 
+void (*pipe_on_broken)(void);
+
 COUNTER(reader_waits, "pipe.reader_waits", "times that a reader waited for data");
 COUNTER(writer_waits, "pipe.writer_waits", "times that a writer waited for room");
 
@@ -128,7 +130,7 @@ static int pipe_write(struct file *file, const void *user, size_t count)
 
 	while (result >= 0 && done < count) {
 		if (pipe->readers.files == 0) {
-			task_post_signal(current, SIGPIPE);
+			pipe_on_broken();
 			result = -EPIPE;
 		} else if (room_left(pipe) >= least_room) {
 			sleep_lock_acquire(&pipe->lock);

@@ -5,5 +5,8 @@
 
 extern const struct file_ops pipe_ops;
 
+/* Set by the layer above, which knows about signals. Called when a writer finds no reader. */
+extern void (*pipe_on_broken)(void);
+
 /* Gives the caller the reading end and the writing end, in that order. Fails with -ENOMEM. */
 int pipe_create(struct file *ends[2]);

@@ -7,6 +7,7 @@
 #include "kern/core/random.h"
 #include "kern/net/ip.h"
 #include "kern/net/tcp.h"
+#include "kern/proc/signal.h"
 #include "kern/vm/heap.h"
 #include "kern/vm/page.h"
 
@@ -158,7 +159,7 @@ int socket_send(struct file *file, const void *user, size_t size, int flags, con
 	    result < 0)
 		socket->error = -result; /* for the next call, since this one has a count to report */
 	if (done == 0 && result == -EPIPE && !(flags & MSG_NOSIGNAL))
-		task_post_signal(current, SIGPIPE);
+		signal_broken_pipe();
 	return done ? (int)done : result;
 }
 

@@ -51,11 +51,6 @@ void process_publish(struct process *process)
 	process->pid = id_choose();
 	id_add(&process->id_link, ID_PROCESS, process->pid);
 	list_append(&processes, &process->link);
-
-	/* Pipes and sockets post this signal with no cause, so a handler would be shown old heap memory. */
-	process->causes[SIGPIPE] = (struct signal_cause){ .code = SI_USER,
-		                                          .source = process->pid,
-		                                          .uid = process->task.cred.real_uid };
 }
 
 void process_free(struct process *process)

@@ -6,6 +6,7 @@
 
 #include "kern/core/kstat.h"
 #include "kern/core/scheduler.h"
+#include "kern/fs/pipe.h"
 #include "kern/proc/process.h"
 #include "kern/proc/wait.h"
 #include "kern/vm/heap.h"
@@ -110,6 +111,11 @@ int signal_kill(pid_t pid, int signal)
 	return process ? kill_one(process, signal) : -ESRCH;
 }
 
+void signal_broken_pipe(void)
+{
+	kill_one(current_process(), SIGPIPE);
+}
+
 bool signal_is_refused(int signal)
 {
 	return (current->blocked_signals & SIGNAL_BIT(signal)) ||
@@ -180,6 +186,7 @@ void signal_init_first(struct process *init)
 {
 	static struct signal_actions defaults = { .references = 1 }; /* never freed */
 
+	pipe_on_broken = signal_broken_pipe;
 	defaults.references++;
 	init->actions = &defaults;
 	init->task.ignored_signals = ignored_by_default(init);

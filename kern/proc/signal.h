@@ -33,6 +33,9 @@ void signal_force(struct process *process, int signal, const struct signal_cause
 /* The rest are about the current process. This is kill(2). */
 int signal_kill(pid_t pid, int signal);
 
+/* Raises SIGPIPE, as if it had sent that to itself. */
+void signal_broken_pipe(void);
+
 /* Whether it blocks the signal or has set it to SIG_IGN. */
 bool signal_is_refused(int signal);
 

@@ -205,6 +205,27 @@ CASE(siginfo_of_sigpipe, "the SIGPIPE for a write that nobody will read comes fr
 	expect_equal(latest_info.si_uid, getuid());
 }
 
+CASE(siginfo_is_fresh, "a SIGPIPE tells who the writer is now, not who sent the last one", .needs = ROOT)
+{
+	const struct sigaction action = { .sa_sigaction = keep_info, .sa_flags = SA_SIGINFO };
+	struct pipe ends = make_pipe();
+
+	must(sigaction(SIGPIPE, &action, NULL));
+	block_signal(SIGPIPE);
+	must(close(ends.reader));
+	in_child() {
+		in_child()
+			must(kill(getppid(), SIGPIPE));
+		await_signal(SIGPIPE);
+		expect(latest_info.si_signo == SIGPIPE && latest_info.si_pid != getpid());
+		become(ALICE, GUESTS);
+		expect_error(write(ends.writer, "x", 1), EPIPE);
+		await_signal(SIGPIPE);
+		expect_equal(latest_info.si_pid, getpid());
+		expect_equal(latest_info.si_uid, ALICE);
+	}
+}
+
 CASE(sigsuspend, "sigsuspend takes a signal that was already pending, and puts the old mask back")
 {
 	set_action(SIGUSR1, count_signal, SA_RESTART);

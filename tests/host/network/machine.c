@@ -5,6 +5,7 @@
 #include "kern/core/clock.h"
 #include "kern/core/random.h"
 #include "kern/lib/string.h"
+#include "kern/proc/signal.h"
 #include "kern/vm/heap.h"
 #include "kern/vm/page.h"
 
@@ -142,9 +143,9 @@ void sleep_lock_wait(struct sleep_lock *lock)
 	check(!lock->holder);
 }
 
-void task_post_signal(struct task *task, int signal)
+void signal_broken_pipe(void)
 {
-	task->pending_signals |= SIGNAL_BIT(signal);
+	current->pending_signals |= SIGNAL_BIT(SIGPIPE);
 }
 
 void soft_interrupt_raise(struct soft_interrupt *soft)
