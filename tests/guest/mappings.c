@@ -175,6 +175,48 @@ CASE(durable, "stores reach the disk: in holes, after an earlier msync, and afte
 	unmount_and_check();
 }
 
+static void fill_disk(void)
+{
+	static const char zeros[512];
+	int fd = open_new(MOUNT_POINT "/filler");
+
+	while (write(fd, zeros, sizeof zeros) > 0)
+		continue;
+	expect_equal(errno, ENOSPC);
+	must(close(fd));
+}
+
+CASE(full_disk, "on a full disk a store into a hole raises SIGBUS, and no other store is lost", .needs = DISK)
+{
+	const int size = 400 * KB, direct_hole = 32 * KB, indirect_hole = 200 * KB;
+
+	format_disk();
+	mount_disk();
+	int fd = new_file(MOUNT_POINT "/f", size), zeros = must(open("/dev/zero", O_RDONLY));
+	char *shared = map(size, READ_WRITE, MAP_SHARED, fd);
+
+	shared[0] = 'a';
+	fill_disk();
+	shared[1] = 'b';
+	expect_equal(shared[direct_hole], 0);
+	expect_fault(shared + direct_hole, true, SIGBUS);
+	expect_fault(shared + indirect_hole, true, SIGBUS);
+	expect_error(read(zeros, shared + direct_hole, 1), EFAULT);
+	must(syscall(SYS_msync, shared, size, MS_SYNC));
+	must(unlink(MOUNT_POINT "/filler"));
+	shared[indirect_hole] = 'c';
+	must(syscall(SYS_munmap, shared, size));
+	must(close(fd));
+	unmount_and_check();
+
+	mount_disk();
+	fd = must(open(MOUNT_POINT "/f", O_RDONLY));
+	expect(byte_at(fd, 0) == 'a' && byte_at(fd, 1) == 'b');
+	expect(byte_at(fd, direct_hole) == 0 && byte_at(fd, indirect_hole) == 'c');
+	must(close(fd));
+	unmount_and_check();
+}
+
 CASE(refusals, "a mapping needs a file that is open for that use, and a range that makes sense")
 {
 	int fd = new_file("f", PAGE), reader = must(open("f", O_RDONLY));
