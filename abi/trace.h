@@ -32,7 +32,7 @@ struct trace_plan {
 enum trace_event {
 	TRACE_RETURNED,
 	TRACE_EXITING, /* the call will not return */
-	TRACE_REFUSED, /* no call: the process has changed its identity, and is traced no further */
+	TRACE_REFUSED, /* no call: the program is set-id or unreadable, and is traced no further */
 };
 
 /* Each read gives whole records, and 0 once nothing is being traced. */

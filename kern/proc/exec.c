@@ -167,6 +167,7 @@ static struct cred choose_identity(const struct vnode *program)
 	return cred;
 }
 
+/* The name goes into logs and onto the console, where other bytes could forge a line or steer a terminal. */
 static void set_name(struct process *process, const char *path)
 {
 	const char *name = path;
@@ -175,6 +176,9 @@ static void set_name(struct process *process, const char *path)
 		if (*path == '/')
 			name = path + 1;
 	strlcpy(process->name, name, sizeof process->name);
+	for (char *next = process->name; *next; next++)
+		if (*next < ' ' || *next > '~')
+			*next = '?';
 }
 
 static int build_and_commit(struct exec *exec, const char *path)

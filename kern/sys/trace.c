@@ -8,6 +8,7 @@
 #include "abi/trace.h"
 #include "kern/core/clock.h"
 #include "kern/fs/file.h"
+#include "kern/fs/permission.h"
 #include "kern/io/device.h"
 #include "kern/lib/string.h"
 #include "kern/proc/process.h"
@@ -123,18 +124,32 @@ static void submit(const struct trace_record *record)
 	wake_all(&trace->changed);
 }
 
-/* An ordinary user must not see what a set-id program reads and writes, even after it gives up its rights. */
-static void check_identity(struct process *process)
+static bool is_traced(const struct process *process)
 {
-	const struct trace *trace = process->trace;
+	return process->trace && process->pid != process->trace->tracer;
+}
+
+static bool has_identity_of(const struct trace *trace)
+{
 	const struct cred *cred = &current->cred;
 
-	if (!trace || trace->uid == ROOT_UID)
+	return cred->uid == trace->uid && cred->real_uid == trace->uid && cred->saved_uid == trace->uid &&
+	       cred->gid == trace->gid && cred->real_gid == trace->gid && cred->saved_gid == trace->gid;
+}
+
+/*
+ * An ordinary user must not see into a set-id program, even after it gives up its rights, nor into one that
+ * they may run but not read. That holds if the tracer itself runs it too, or its children would be traced.
+ */
+static void check_rights(struct process *process, bool is_new_program)
+{
+	if (!process->trace || process->trace->uid == ROOT_UID)
 		return;
-	if (cred->uid == trace->uid && cred->real_uid == trace->uid && cred->saved_uid == trace->uid &&
-	    cred->gid == trace->gid && cred->real_gid == trace->gid && cred->saved_gid == trace->gid)
+	if (has_identity_of(process->trace) &&
+	    (!is_new_program || permission_check(process->program, MAY_READ) == 0))
 		return;
-	submit(&(struct trace_record){ .event = TRACE_REFUSED, .pid = process->pid });
+	if (is_traced(process))
+		submit(&(struct trace_record){ .event = TRACE_REFUSED, .pid = process->pid });
 	process->trace = NULL;
 }
 
@@ -165,20 +180,20 @@ static __attribute__((noinline)) int call_traced(struct process *process, const 
 	return record.result;
 }
 
-static bool is_traced(const struct process *process)
-{
-	return process->trace && process->pid != process->trace->tracer;
-}
-
 int syscall_slowly(const struct trap_frame *frame)
 {
 	struct process *process = current_process();
+	bool is_exec = frame->eax < SYSCALL_TABLE_SIZE && syscall_table[frame->eax] == sys_execve;
 
 	if (current->context.confinement)
 		return current->context.confinement->call(frame);
 	if (is_traced(process))
-		check_identity(process);
-	return is_traced(process) ? call_traced(process, frame) : call(frame);
+		check_rights(process, false);
+
+	int result = is_traced(process) ? call_traced(process, frame) : call(frame);
+	if (is_exec && result == 0)
+		check_rights(process, true);
+	return result;
 }
 
 /* A process can mark only itself, and its children inherit the mark. So nobody traces a stranger. */

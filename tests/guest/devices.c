@@ -3,6 +3,7 @@
 #include <sys/sysmacros.h>
 #include <sys/utsname.h>
 
+#include "abi/trace.h"
 #include "support/harness.h"
 
 static char buffer[5 * PAGE];
@@ -162,4 +163,47 @@ CASE(procs, "/dev/procs shows a process's relations and name", .needs = METRIX)
 
 	snprintf(start, sizeof start, "%d %d %d ", getpid(), getppid(), getpgid(0));
 	expect_text(strrchr(line_starting("/dev/procs", start), ' '), " devices\n");
+}
+
+ROLE(own_name)
+{
+	char start[64];
+
+	snprintf(start, sizeof start, "%d %d ", getpid(), getppid());
+	return strcmp(strrchr(line_starting("/dev/procs", start), ' '), " a?b?[2J??\n") != 0;
+}
+
+CASE(odd_name, "a process's name, which the kernel also logs, holds no control bytes", .needs = METRIX)
+{
+	const char *path = "./a\nb\033[2J\177\233";
+
+	copy_program(path, 0755);
+	in_child()
+		must(exec_role(path, "own_name"));
+}
+
+#define TRACE_FD 9
+
+ROLE(drop_rights)
+{
+	static struct trace_record record;
+
+	must(setuid(ALICE));
+	in_child()
+		getppid();
+	return read(TRACE_FD, &record, sizeof record) != 0;
+}
+
+CASE(trace_ends_at_set_id, "a tracer that becomes a set-id program does not trace that one's children",
+     .needs = METRIX | ROOT)
+{
+	static struct trace_plan plan;
+
+	copy_program("set_id", 04755);
+	in_child() {
+		become(ALICE, GUESTS);
+		must(dup2(must(open("/dev/trace", O_RDONLY)), TRACE_FD));
+		must(ioctl(TRACE_FD, TRACE_START, &plan));
+		must(exec_role("./set_id", "drop_rights"));
+	}
 }

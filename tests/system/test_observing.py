@@ -14,6 +14,7 @@ yes >/dev/null & trace -o alone sleep 0.05; kill $!; wait
 cp /bin/cat secret; chmod 4755 secret; echo password >hidden; chmod 600 hidden
 load student trace ./secret hidden 2>student >shown
 trace -o root load student ./secret hidden >/dev/null
+cp /bin/cat sealed; chmod 711 sealed; load student trace ./sealed /etc/passwd 2>unread >/dev/null
 trace -o /dev/null trace true 2>nested
 load getpid 20000 >cost
 trace -o /dev/null sh -c 'kill -9 $PPID; load getpid 100' >orphan 2>/dev/null; sleep 0.1
@@ -73,6 +74,10 @@ def test_trace_follows_children_and_nobody_else(saved):
 def test_only_root_sees_into_a_set_id_program(saved):
     assert saved("shown") == "password\n" and "password" in saved("root")
     assert "password" not in saved("student") and saved("student").endswith("only root may trace\n")
+
+
+def test_only_root_sees_into_a_program_that_cannot_be_read(saved):
+    assert "open(" not in saved("unread") and saved("unread").endswith("only root may trace\n")
 
 
 def test_a_killed_tracer_leaves_calls_as_fast_as_before(saved):

@@ -58,7 +58,8 @@ static void show(FILE *out, const struct trace_record *record, long long began)
 	if (record->lost)
 		fprintf(out, "trace: %u calls were lost\n", record->lost);
 	if (record->event == TRACE_REFUSED) {
-		fprintf(out, "%d runs a set-id program, which only root may trace\n", record->pid);
+		fprintf(out, "%d runs a set-id or unreadable program, which only root may trace\n",
+		        record->pid);
 	} else if (only_totals) {
 		add_to_totals(record);
 	} else {
