@@ -32,8 +32,10 @@ static int check_call(uint32_t a, uint32_t b, uint32_t c, uint32_t d, uint32_t e
 
 	check_no_locks("when the system call returns");
 	failures_end_run();
-	if (number == SYS_CLOSE)
+	if (number == SYS_CLOSE) {
+		quarantine_note_close();
 		ledger_report_if_due();
+	}
 	return result;
 }
 

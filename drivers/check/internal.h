@@ -39,6 +39,9 @@ void ledger_remove(enum holding kind, const void *address);
 void ledger_note_caches_dropped(void);
 void ledger_report_if_due(void);
 
+/* The current task has closed a descriptor. */
+void quarantine_note_close(void);
+
 /* Panics if the current task holds a lock; `occasion` says why it should not. */
 void check_no_locks(const char *occasion);
 

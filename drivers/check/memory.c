@@ -12,6 +12,7 @@
 
 __typeof__(heap_alloc) REAL(heap_alloc);
 __typeof__(heap_free) REAL(heap_free);
+__typeof__(heap_trim) REAL(heap_trim);
 
 #define QUARANTINE_SIZE 32
 #define FENCE 0xFC /* the byte after an object */
@@ -34,6 +35,7 @@ static struct page_records {
 
 static void *quarantine[QUARANTINE_SIZE];
 static unsigned oldest;
+static const struct task *trimmer;      /* has dropped the caches, and not yet closed /dev/kstat */
 static volatile uint32_t *heap_objects; /* the gauge, which must not count those in quarantine */
 
 static void poison(void *memory, size_t size, uint32_t pattern)
@@ -185,10 +187,25 @@ WRAPPER(void, heap_free, void *object)
 	rotate_quarantine(object);
 }
 
-WRAPPER(void, heap_trim, void)
+static void empty_quarantine(void)
 {
 	for (unsigned i = 0; i < QUARANTINE_SIZE; i++)
 		rotate_quarantine(NULL);
-	ledger_note_caches_dropped();
 	REAL(heap_trim)();
+}
+
+WRAPPER(void, heap_trim, void)
+{
+	empty_quarantine();
+	ledger_note_caches_dropped();
+	trimmer = current;
+}
+
+/* The open file that asked for the trim may be all that is left in its page, which would look like a leak. */
+void quarantine_note_close(void)
+{
+	if (current != trimmer)
+		return;
+	trimmer = NULL;
+	empty_quarantine();
 }

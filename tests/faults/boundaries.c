@@ -129,3 +129,9 @@ CASE(process_limit, "a user's fork is refused at once when no more are allowed",
 		idle();
 	expect_refused(fork(), EAGAIN);
 }
+
+CASE(quarantine, "objects that wait in quarantine do not look like a leak, however scattered the heap was")
+{
+	for (int i = 0; i < 300; i++)
+		must(open("/dev/null", O_RDONLY));
+}

@@ -20,8 +20,7 @@ def program(build):
 
 @pytest.mark.parametrize("case", ["allocation", "allocations", "request", "requests"])
 def test_each_failure_in_turn(run, program, scratch_disk, case):
-    # The first run after boot may end a page up or down, and later ones do not, so it is a rehearsal.
-    result = run(f"""export TEST_DISK=/dev/hdb; OPERATION=0 /inject {case} >/dev/null
+    result = run(f"""export TEST_DISK=/dev/hdb
                      for n in $(/inject --role numbers); do OPERATION=$n /inject {case}; done""",
                  put=program("inject"), disk=scratch_disk(2, formatted=False), check=True,
                  extra=["-icount", "shift=2"], timeout=900)  # skipping disk waits would use up a case's time
@@ -32,9 +31,9 @@ def test_each_failure_in_turn(run, program, scratch_disk, case):
 
 
 def test_boundaries(run, program):
-    result = run("/boundaries padding fresh_pages limits", put=program("boundaries"), check=True,
-                 extra=COUNTED)
-    assert result.stdout.count(" ok\n") == 3, result.stdout
+    result = run("/boundaries quarantine padding fresh_pages limits", put=program("boundaries"),
+                 check=True, extra=COUNTED)
+    assert result.stdout.count(" ok\n") == 4, result.stdout
 
 
 def test_the_limit_on_processes(run, program):
