@@ -47,6 +47,13 @@ test-full: ## run the tests, the slow ones too
 	@$(INSTALL) bochs qemu test
 	@$(METRIX) test --full
 
+# BEGIN INSTRUCTOR
+.PHONY: test-trust
+test-trust: ## run only the tests of real programs, power cuts, faults and bad input
+	@$(INSTALL) bochs qemu test
+	@$(METRIX) test --trust
+# END INSTRUCTOR
+
 lint: ## check warnings, layout, types and the layering of folders
 	@$(INSTALL) lint
 	@$(METRIX) lint

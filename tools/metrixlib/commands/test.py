@@ -11,17 +11,24 @@ from ..host import BUILD, TOP, MetrixError, environment_without_make, make
 # A file stays with one worker, so that what its tests share is built or booted once.
 PARALLEL = ["-n", "2", "--dist", "loadfile"]
 
+# What docs/checking.md lists. These are few and long, so they are dealt out singly, the longest files first.
+TRUST = [*(f"tests/system/test_trust_{name}.py" for name in ("faults", "power", "ports", "answers", "checking")),
+         "tests/host/test_storage.py::test_damage_is_reported_and_survived",
+         "tests/host/test_fsck.py::test_random_damage_is_repaired_in_one_run",
+         "tests/host/test_trust_mutations.py", "tests/host/test_calls_table.py"]
+TRUST_PARALLEL = ["-n", "2", "--dist", "load"]
+
 
 def has_module(python: str, module: str) -> bool:
     command = [python, "-c", f"import {module}"]
     return Path(python).exists() and subprocess.run(command, capture_output=True).returncode == 0
 
 
-def pytest_command() -> list[str]:
+def pytest_command(parallel: list[str]) -> list[str]:
     # The python3 on the PATH often cannot see the distribution's modules.
     for python in ("/usr/bin/python3", sys.executable):
         if has_module(python, "pytest"):
-            return [python, "-m", "pytest", *(PARALLEL if has_module(python, "xdist") else [])]
+            return [python, "-m", "pytest", *(parallel if has_module(python, "xdist") else [])]
     raise MetrixError("pytest is not installed; `make doctor` names its package")
 
 
@@ -34,6 +41,8 @@ def count(report: Path) -> tuple[int, int]:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--full", action="store_true", help="run the slow tests too")
+    parser.add_argument("--trust", action="store_true",
+                        help="run only the tests of real programs, power cuts, faults and bad input")
     parser.add_argument("pytest", nargs="*", metavar="ARGUMENT")
 
 
@@ -41,8 +50,9 @@ def main(arguments: argparse.Namespace) -> int:
     make("all", "guest-tests")
     report = BUILD / "tests.xml"
     report.unlink(missing_ok=True)
-    selection = [] if arguments.full else ["-m", "not full"]
-    command = [*pytest_command(), "-q", f"--junit-xml={report}", *selection, *arguments.pytest]
+    selection = TRUST if arguments.trust else [] if arguments.full else ["-m", "not full"]
+    pytest = pytest_command(TRUST_PARALLEL if arguments.trust else PARALLEL)
+    command = [*pytest, "-q", f"--junit-xml={report}", *selection, *arguments.pytest]
     status = subprocess.run(command, cwd=TOP, env=environment_without_make()).returncode
     if not report.exists():
         raise MetrixError("pytest ended without a report")
