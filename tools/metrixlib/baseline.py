@@ -3,6 +3,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -17,6 +18,7 @@ RENEW = "make baseline"
 MOST_GROWTH = 0.05
 MOST_GROWTH_BY_ANOTHER_COMPILER = 0.25
 TIMEOUT = 900
+BY_PIO = "ide.dma=0"  # Bochs idles for a millisecond in each DMA request, which would hide the work
 ROWS = """syscall csw signocsw pipeself4 pipeself512 pipeback4 forks0 forks100k vforks0 execs0null
     execs0null-1kenv vexecs0big setuid gettimeofday writenull getrusage lseek openclose create1kunlink read1k
     read64k write1k write64k raw64k namei1 namei6 namei-miss namei-symlink namei-bigdir mail""".split()
@@ -70,8 +72,8 @@ def compiler_of(program: bytes) -> str:
     return f"gcc {version[1].decode()}" if version else "an unknown compiler"
 
 
-def measure(system: System, rows: list[str] = ROWS, options: list[str] | None = None) -> Counts:
-    experiment = Experiment(" ".join(["bench -r -t 10", *rows]), options=options or [], timeout=TIMEOUT)
+def measure(system: System, rows: Sequence[str] = ROWS, options: Sequence[str] = ()) -> Counts:
+    experiment = Experiment(" ".join(["bench -r -t 10", *rows]), options=[BY_PIO, *options], timeout=TIMEOUT)
     results, = experiment.run({"bochs": system})
     counts = {r.series: int(r.value) for r in results if r.metric == "instructions" and r.value}
     if lacking := [row for row in rows if row not in counts]:
