@@ -11,6 +11,8 @@ PROCESS_SOURCES := $(wildcard $(PROCESS)/*.c) kern/lib/string.c kern/lib/format.
 built = $(if $(filter drivers/usermode/$1,$(KERNEL_SOURCES)),$2)
 DRIVER_PROGRAMS := $(call built,disk.c,ide)
 ide_SOURCES := $(wildcard drivers/ide/*.c)
+DRIVER_PROGRAMS += $(call built,net/ethernet.c,pro100)
+pro100_SOURCES := drivers/net/card.c $(wildcard drivers/net/pro100*.c)
 
 program_objects = $(patsubst %,$(PROCESS_OUT)/%.o,$($1_SOURCES) $(wildcard $(PROCESS)/$1/*.c) $(PROCESS_SOURCES))
 KERNEL_OBJECTS += $(DRIVER_PROGRAMS:%=$(PROCESS_OUT)/%.program.o)

@@ -6,20 +6,28 @@
 
 #define CHECK_MS 1000
 #define POLL_MS 10
+#define INTERRUPTS_TO_REGAIN_TRUST 256 /* in a row, with no frame found between them by polling */
 
 COUNTER(interrupts, "net.interrupts", "interrupts from network cards");
+COUNTER(polled_frames, "net.found_by_polling",
+        "times that frames were found which no interrupt had announced");
+
+static void set_timer(struct card *card)
+{
+	timer_start(&card->timer, card->doubts ? 0 /* the next tick */ : CHECK_MS);
+}
 
 static void on_timer(struct timer *timer)
 {
 	struct card *card = container_of(timer, struct card, timer);
 
-	card->waited_ms += card->has_interrupted ? CHECK_MS : POLL_MS;
+	card->waited_ms += card->doubts ? POLL_MS : CHECK_MS;
 	if (card->waited_ms >= CHECK_MS) {
 		card->waited_ms = 0;
 		card->check_is_due = true;
 	}
 	interface_schedule(&card->interface);
-	card_start_timer(card);
+	set_timer(card);
 }
 
 void card_register(struct card *card)
@@ -27,6 +35,7 @@ void card_register(struct card *card)
 	const struct interface *interface = &card->interface;
 	const uint8_t *mac = interface->mac;
 
+	card->doubts = 1;
 	timer_init(&card->timer, on_timer);
 	interface_register(&card->interface);
 	log_printf("%s: %s, port %#x, irq %u, %02x:%02x:%02x:%02x:%02x:%02x\n", interface->name,
@@ -51,13 +60,23 @@ void card_note_interrupt(struct card *card)
 {
 	interrupts++;
 	card->handler.misses = 0;
-	card->has_interrupted = true;
+	card->calls++;
+	if (card->doubts > 0)
+		card->doubts--;
 	interface_schedule(&card->interface);
+}
+
+void card_doubt_line(struct card *card)
+{
+	polled_frames++;
+	card->doubts = INTERRUPTS_TO_REGAIN_TRUST;
+	set_timer(card);
 }
 
 void card_start_timer(struct card *card)
 {
-	timer_start(&card->timer, card->has_interrupted ? CHECK_MS : 0 /* the next tick */);
+	card->calls++; /* a card starts out masked, so its first frames may well come unannounced */
+	set_timer(card);
 }
 
 void card_stop_timer(struct card *card)

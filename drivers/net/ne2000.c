@@ -284,7 +284,7 @@ static void watchdog(struct ne2000 *chip)
 	}
 }
 
-static bool service(struct interface *interface, unsigned budget)
+static bool serve(struct interface *interface, unsigned budget)
 {
 	struct ne2000 *chip = chip_of(interface);
 
@@ -309,6 +309,11 @@ static bool service(struct interface *interface, unsigned budget)
 	if (chip->card.irq && !chip->has_failed)
 		ne_write(chip, NE_MASK, NE_INTERRUPTS);
 	return true;
+}
+
+static bool service(struct interface *interface, unsigned budget)
+{
+	return card_service(interface, budget, serve);
 }
 
 const struct interface_ops ne2000_ops = { start, stop, transmit, service };

@@ -6,6 +6,7 @@
 
 #include "drivers/mem/snapshot.h"
 #include "drivers/net/card.h"
+#include "drivers/usermode/usermode.h"
 #include "kern/core/power.h"
 #include "kern/io/device.h"
 #include "kern/lib/string.h"
@@ -140,7 +141,8 @@ void network_init(void)
 	static struct power_hook hook = { .stop = interfaces_shut_down };
 
 	net_init();
-	pro100_init();
+	if (!user_pro100_init())
+		pro100_init();
 	ne2000_init();
 	device_register(&device);
 	power_hook_add(&hook);

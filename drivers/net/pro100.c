@@ -1,15 +1,12 @@
 /* Finding a Pro/100, starting it, and starting it again if it stops. */
 #include "drivers/net/pro100.h"
 
-#include "drivers/pci/pci.h"
 #include "kern/core/kstat.h"
 #include "kern/core/log.h"
 
 #define VENDOR_INTEL 0x8086
 #define USUAL_CARD 0x1229
 #define LAST_82557_REVISION 3
-#define PORTS_REGISTER 1 /* the same registers are also in memory space, where writes may be delayed */
-#define MOST_CARDS 2
 #define LOCK_UP_SECONDS 2
 
 /* Bytes of the configuration, and bits in them. */
@@ -109,7 +106,7 @@ static void watchdog(struct pro100 *chip)
 	}
 }
 
-static bool service(struct interface *interface, unsigned budget)
+static bool serve(struct interface *interface, unsigned budget)
 {
 	struct pro100 *chip = pro100_of(interface);
 
@@ -120,7 +117,12 @@ static bool service(struct interface *interface, unsigned budget)
 	return chip->has_failed || pro100_move_frames(chip, budget);
 }
 
-static bool is_pro100(const struct pci_device *device)
+static bool service(struct interface *interface, unsigned budget)
+{
+	return card_service(interface, budget, serve);
+}
+
+bool is_pro100(const struct pci_device *device)
 {
 	static const struct {
 		uint16_t first, last;
@@ -142,8 +144,8 @@ static bool probe(struct pro100 *chip, const struct pci_device *device)
 	uint16_t phy_word;
 
 	*chip = (struct pro100){
-		.card = { .interface = { .ops = &ops, .model = "Intel Pro/100" },
-		          .base = pci_port_base(device, PORTS_REGISTER),
+		.card = { .interface = { .ops = &ops, .model = PRO100_MODEL },
+		          .base = pci_port_base(device, PRO100_PORTS_REGISTER),
 		          .irq = device->irq },
 		.is_82557 = device->device == USUAL_CARD && device->revision <= LAST_82557_REVISION,
 	};
@@ -167,10 +169,10 @@ static bool probe(struct pro100 *chip, const struct pci_device *device)
 
 void pro100_init(void)
 {
-	static struct pro100 chips[MOST_CARDS];
+	static struct pro100 chips[PRO100_MOST_CARDS];
 	unsigned count = 0;
 
-	for (unsigned i = 0; i < pci_device_count && count < MOST_CARDS; i++)
+	for (unsigned i = 0; i < pci_device_count && count < PRO100_MOST_CARDS; i++)
 		if (is_pro100(&pci_devices[i]) && probe(&chips[count], &pci_devices[i]))
 			count++;
 }

@@ -10,6 +10,13 @@
 #pragma once
 
 #include "drivers/net/card.h"
+#include "drivers/pci/pci.h"
+
+#define PRO100_MOST_CARDS 2
+#define PRO100_MODEL "Intel Pro/100"
+#define PRO100_PORTS_REGISTER 1 /* the same registers are also in memory space, where writes may be delayed \
+	                         */
+#define PRO100_PORT_COUNT 32    /* the oldest chips have no more */
 
 /* Registers. The first four are single bytes, and must be written singly. */
 #define PRO100_STATE 0x00
@@ -107,6 +114,8 @@ static inline void pro100_write(const struct pro100 *chip, unsigned offset, uint
 {
 	hardware_write(chip->card.base + offset, value);
 }
+
+bool is_pro100(const struct pci_device *device);
 
 /* pro100_chip.c. Reset leaves both units idle, and interrupts masked. */
 void pro100_reset(struct pro100 *chip);

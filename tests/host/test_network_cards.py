@@ -18,7 +18,7 @@ RUBRIC = json.loads((LAB / "rubric.json").read_text())
 SCENARIOS = {
     "pro100": [scenario for test in RUBRIC["tests"] + RUBRIC["deductions"] if test["check"] == "fake"
                for scenario in test.get("with", {}).get("scenarios", [test["name"]])],
-    "ne2000": ["traffic", "dead-line", "errors", "overflow", "junk-headers", "watchdog"]}
+    "ne2000": ["traffic", "dead-line", "wrong-line", "errors", "overflow", "junk-headers", "watchdog"]}
 
 # The file, its text, what replaces that, the scenario, and part of the rule that must be named.
 FAULTS = [
@@ -33,6 +33,7 @@ FAULTS = [
     ("pro100.c", "0x32", "0x30", "send", "fixed bits"),
     ("pro100.c", "pro100_run(chip, chip->setup, BLOCK_SET_ADDRESS)", "true", "send", "and address come"),
     ("pro100.c", "(chip->may_lock_up)", "(0)", "lock-up", "multicast set-up"),
+    ("card.c", "card->doubts = INTERRUPTS_TO_REGAIN_TRUST;", "", "wrong-line", "delivered soon"),
     ("ne2000.h", "END_RING_PAGE 0x80", "END_RING_PAGE 0xc0", "traffic", "only 16 KB"),
     ("ne2000.h", "if (chip->is_isa)", "if (0)", "traffic", "1 us between"),
     ("ne2000.c", "hardware_delay(STOPPING_US)", "hardware_delay(1000)", "overflow", "1.6 ms"),
@@ -93,7 +94,7 @@ def test_fake_names_the_broken_rule(build, tmp_path, name, old, new, scenario, r
         text = file.read_text()
         assert file.name != name or old in text
         (folder / file.name).write_text(text.replace(old, new) if file.name == name else text)
-    said = run(build(name[:6], tmp_path), scenario, 1)
+    said = run(build("pro100" if name.startswith("pro100") else "ne2000", tmp_path), scenario, 1)
     assert said.startswith("expected: ") and rule in said.splitlines()[0], said
 
 

@@ -49,6 +49,8 @@ static void traffic(void)
 		machine.neighbour_interrupts = !card.is_isa;
 		exchange_a_few();
 	}
+	require(*kstat_named("net.found_by_polling") == 0, "a line that works is not doubted", "it was");
+
 	unsigned before = stack.schedules;
 	machine.neighbour_interrupts = true;
 	spend(MICROSECOND);
@@ -62,6 +64,37 @@ static void dead_line(void)
 	card.arrivals = 3;
 	send_frames(3);
 	finish(8 * PROMPTLY);
+}
+
+/* The card is wired to some other line. Now and then a device on ours interrupts as the card has a frame. */
+static void wrong_line(void)
+{
+	machine.line_is_cut = true;
+	start();
+	for (int round = 0; round < 20; round++) {
+		unsigned heard = *kstat_named("net.interrupts");
+
+		while (*kstat_named("net.interrupts") == heard) {
+			for (card.arrivals = 1; card.arrivals;)
+				run_for(10 * MICROSECOND);
+			machine.neighbour_interrupts = true;
+			finish(2 * PROMPTLY);
+		}
+		for (int frame = 0; frame < 2; frame++) {
+			run_for(3 * PROMPTLY);
+			card.arrivals = 1;
+			finish(round == 0 && frame == 0 ? SECOND + PROMPTLY : 2 * PROMPTLY);
+		}
+	}
+
+	machine.line_is_cut = false;
+	for (int round = 0; round < 300; round++)
+		exchange_a_few();
+	run_for(3 * PROMPTLY);
+	unsigned before = stack.services;
+	run_for(SECOND);
+	require(stack.services - before <= 2, "a line that has proved itself ends the polling", "%u polls",
+	        stack.services - before);
 }
 
 static void errors(void)
@@ -131,8 +164,9 @@ static void watchdog(void)
 int main(int argc, char **argv)
 {
 	static const struct scenario scenarios[] = {
-		{ "traffic", traffic },   { "dead-line", dead_line },       { "errors", errors },
-		{ "overflow", overflow }, { "junk-headers", junk_headers }, { "watchdog", watchdog },
+		{ "traffic", traffic },       { "dead-line", dead_line },       { "errors", errors },
+		{ "overflow", overflow },     { "junk-headers", junk_headers }, { "watchdog", watchdog },
+		{ "wrong-line", wrong_line },
 	};
 
 	card.is_isa = atoi(argv[argc - 1]) % 2;

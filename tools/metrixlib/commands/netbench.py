@@ -32,6 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--nic", choices=network.CARDS, default="pro100", help="the card (default: pro100)")
     parser.add_argument("--nic-model", metavar="MODEL", help="as for `run`")
     parser.add_argument("--size", type=megabytes, default=20, metavar="MB", help="each way (default: 20)")
+    parser.add_argument("--opt", action="append", default=[], metavar="NAME=VALUE", help="as for `run`")
 
 
 class Terminal:
@@ -148,7 +149,7 @@ def main(arguments: argparse.Namespace) -> int:
     computer = Computer("qemu", extra=("-icount", "shift=0"),
                         network=network.Network(arguments.nic, arguments.nic_model, forwards))
     with host.temporary_folder() as folder:
-        disk.write_disk(folder / "disk.img", system)
+        disk.write_disk(folder / "disk.img", system, arguments.opt)
         with Machine(computer, folder / "disk.img", COMMAND_TIMEOUT) as machine:
             measure(Guest(machine, ports), arguments.size * MEGABYTE, password)
     return 0
