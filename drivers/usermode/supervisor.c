@@ -1,6 +1,6 @@
 /*
- * Lab 7: the supervisor, a kernel task that restarts drivers. It hears at once of one that has died, and
- *looks ten times a second for one that has hung, which it kills. So there is only one way to recover:
+ * Lab 7: the supervisor, a kernel task that restarts drivers. It hears at once of one that has died. Ten
+ * times a second it looks for one that has hung, and kills it. So there is only one way to recover:
  *
  *	dead -> grants revoked, which stops DMA -> the channel is told -> started again
  *

@@ -23,6 +23,7 @@ RESTART_MS = 150  # to die, be noticed, probe and serve a request
 NOTICE_MS = 200
 STRIKES = 5
 KILLS = 100
+COPIES_KEPT = 4  # as in tests/disk.c
 
 
 def fault(script: Script, kind: Fault, argument: int = 0, count: int = 1) -> None:
@@ -334,7 +335,7 @@ def copy(trial: Trial) -> None:
     trial.halt()
     trial.fsck()
     found = {path.rpartition("/")[2]: node.data for path, node in trial.files().items()}
-    for number in range(copies):
+    for number in range(copies)[-COPIES_KEPT:]:
         if found.get(f"copy{number}") != source:
             raise Failure.of("the same bytes as the original", "others", at=f"copy{number}, on the host")
 

@@ -14,6 +14,7 @@
 #define MOST_CHILDREN 16
 #define TIMED_READS 20
 #define CALLS_IN_BASE 100
+#define COPIES_KEPT 4 /* checks.py has this too */
 
 static uint32_t data[MOST_SECTORS * SECTOR / sizeof(uint32_t)];
 static char text[32 * KB];
@@ -196,9 +197,18 @@ CASE(script, "does what the host says")
 	}
 }
 
-static _Noreturn void copy_slowly(const char *from, const char *to)
+/*
+ * Each copy is made from the one before, as the disk has it, so damage to any of them reaches the last. That
+ * lets old ones go, and the disk does not fill however fast the kernel is.
+ */
+static _Noreturn void copy_slowly(int number)
 {
-	int in = must(open(from, O_RDONLY)), out = open_new(to);
+	set_knob("memory.drop_caches", 1);
+	if (number >= COPIES_KEPT)
+		must(unlink(numbered("copy", number - COPIES_KEPT)));
+
+	int in = must(open(number == 0 ? argument(0) : numbered("copy", number - 1), O_RDONLY));
+	int out = open_new(numbered("copy", number));
 
 	for (int size; (size = must(read(in, data, random_between(1, 6 * PAGE)))) > 0;) {
 		expect_equal(write(out, data, size), size);
@@ -215,10 +225,9 @@ CASE(copy, "copies a file again and again, until the driver has been killed so m
 	settle();
 	while (kills < number_argument(1)) {
 		if (copier == 0) {
-			const char *name = numbered("copy", copies++);
-
 			if ((copier = fork_child()) == 0)
-				copy_slowly(argument(0), name);
+				copy_slowly(copies);
+			copies++;
 		}
 		sleep_for(random_between(2, 3) * 10 * MILLISECOND);
 		if ((victim = driver_pid()))
