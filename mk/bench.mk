@@ -10,6 +10,6 @@ bench: ## run the benchmarks under Bochs; with TESTS='...', only those; with PEE
 baseline: ## renew the instruction counts that make test holds the kernel to
 	@$(METRIX) baseline
 
-speed-page: ## measure again, and rewrite the tables of docs/speed.md
+speed-page: ## measure again, and rewrite the tables and the plot of docs/speed.md
 	@$(METRIX) speed-page
 # END INSTRUCTOR

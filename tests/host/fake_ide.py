@@ -252,7 +252,7 @@ class Channel:
 
 
 class IdePC(Board):
-    """With `controller`, a PCI programming interface, there is a bus master; the BIOS has set up `bios_dma`."""
+    """With `controller`, a PCI programming interface, there is a bus master; the BIOS set up `bios_dma`."""
 
     def __init__(self, library, folder, floating=0xFF, controller=None, bios_dma=(), **drives):
         self.controller = Function(0x70108086, 0x010100 | (controller or 0))
@@ -294,7 +294,7 @@ class IdePC(Board):
         if port >> 4 == 0xCF:
             return super().write_wide(port, size, value)
         device, offset = self.ports[port]
-        assert size == (4 if isinstance(device, BusMaster) and offset == 4 else 1), "a write of the wrong size"
+        assert size == (4 if isinstance(device, BusMaster) and offset == 4 else 1), "a write's size is wrong"
         device.write(offset, value)
 
     def read_words(self, port, memory, words):
@@ -350,5 +350,5 @@ class IdePC(Board):
             assert self.timer is not None and self.now < deadline, "the driver would wait for ever"
             self.next_event()
         assert self.timer is None, "the timer runs while the driver is idle"
-        return [(self.results[slot], b"".join(self.memory[address:address + size] for address, size in pieces))
+        return [(self.results[slot], b"".join(self.memory[start:start + size] for start, size in pieces))
                 for slot, pieces in self.lent.items()]

@@ -1,18 +1,23 @@
 # INSTRUCTOR ONLY
-"""Measure again what docs/speed.md shows, and rewrite its tables."""
+"""Measure again what docs/speed.md shows, and rewrite its tables and its plot."""
 
 import argparse
 import re
 from collections import Counter
+from collections.abc import Sequence
 
 from .. import disk, host
 from ..host import MetrixError
 from ..peer import comparison, kernels
 from ..profile import calltree
-from ..results import replacing
+from ..report import gnuplot
+from ..results import Result, replacing
 from .bench import TIMEOUT
 
 PAGE = host.TOP / "docs/speed.md"
+PLOT = host.TOP / "docs/pictures/speed.svg"
+PLOTTED = """syscall gettimeofday pipeself4 signocsw csw openclose namei6 create1kunlink read64k forks0
+    vforks0 execs0null""".split()
 PROFILED = """syscall signocsw csw pipeself4 forks0 vforks0 vexecs0null execs0null-1kenv gettimeofday
     getrusage openclose create1kunlink read64k write64k namei6 namei-symlink""".split()
 SHORT_MS, LONG_MS = 2, 22
@@ -60,6 +65,17 @@ def profile_table(system: disk.System) -> str:
                         for row, times in profile_rows(system, PROFILED).items())])
 
 
+def plot(ours: Sequence[Result], theirs: Sequence[Result]) -> str:
+    def curve(index: int, name: str, results: Sequence[Result]) -> gnuplot.Curve:
+        counts = [comparison.count(results, row) for row in PLOTTED]
+        return gnuplot.Curve(name, gnuplot.COLOURS[index], index, points=[
+            (place, float(count), None) for place, count in enumerate(counts) if count])
+
+    curves = [curve(0, "Metrix", ours), curve(1, theirs[0].run.machine.partition(",")[0], theirs)]
+    return gnuplot.draw(gnuplot.Plot("The same program on Metrix and on Linux", [comparison.MACHINE],
+                                     "instructions for one operation", curves, rows=PLOTTED))
+
+
 def with_table(page: str, name: str, table: str) -> str:
     place = re.search(f"<!-- {name}: .*? -->\n(.*?)<!-- end -->", page, re.DOTALL)
     if not place:
@@ -68,7 +84,7 @@ def with_table(page: str, name: str, table: str) -> str:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    host.install("build", "qemu", "peer")
+    host.install("build", "qemu", "peer", "report")
     ours, theirs = comparison.measure(disk.read_system(host.build_image()), [], [], TIMEOUT)
     if failure := next((result for result in [*ours, *theirs] if result.failed), None):
         raise MetrixError(f"{failure.series} {failure.remark}")
@@ -79,5 +95,7 @@ def main(arguments: argparse.Namespace) -> int:
     page = with_table(page, "profiles", profiles)
     with replacing(PAGE) as file:
         file.write(page)
+    with replacing(PLOT) as file:
+        file.write(plot(ours, theirs))
     host.say(f"rewrote {PAGE.relative_to(host.TOP)}; check that its text still agrees with its tables")
     return 0

@@ -11,8 +11,9 @@ from ..host import BUILD, TOP, MetrixError, environment_without_make, make
 # A file stays with one worker, so that what its tests share is built or booted once.
 PARALLEL = ["-n", "2", "--dist", "loadfile"]
 
-# What docs/checking.md lists. These are few and long, so they are dealt out singly, the longest files first.
-TRUST = [*(f"tests/system/test_trust_{name}.py" for name in ("faults", "power", "ports", "answers", "checking")),
+# What docs/checking.md lists. These are few and long, so they are dealt out singly, the longest first.
+TRUST = [*(f"tests/system/test_trust_{name}.py"
+           for name in ("faults", "power", "ports", "answers", "checking")),
          "tests/host/test_storage.py::test_damage_is_reported_and_survived",
          "tests/host/test_fsck.py::test_random_damage_is_repaired_in_one_run",
          "tests/host/test_trust_mutations.py", "tests/host/test_calls_table.py"]
