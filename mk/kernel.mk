@@ -57,10 +57,11 @@ $(KERNEL_OUT)/symbols.asm: $(KERNEL_OUT)/nameless.elf mk/symbols.awk
 $(KERNEL_OUT)/symbols.o: $(KERNEL_OUT)/symbols.asm
 	$(Q)$(NASM) -f elf32 $< -o $@
 
-$(KERNEL): $(KERNEL_OUT)/symbols.o mk/multiboot.awk
+$(KERNEL): $(KERNEL_OUT)/symbols.o mk/multiboot.awk mk/segments.awk
 	$(Q)$(KERNEL_LINK) $(KERNEL_OBJECTS) $< -o $@
 	$(Q)$(NM) -n $@ | awk -f mk/symbols.awk | cmp -s - $(KERNEL_OUT)/symbols.asm || \
 		{ echo "$@: adding the symbol table moved a function; see boot/kernel.ld" >&2; exit 1; }
 	$(Q)od -A n -v -t u4 -N 8192 $@ | awk -v binary=$@ -f mk/multiboot.awk
+	$(Q)$(OBJDUMP) -p -t $@ | awk -v binary=$@ -f mk/segments.awk
 
 -include $(KERNEL_OBJECTS:.o=.d)

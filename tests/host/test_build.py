@@ -10,10 +10,9 @@ import pytest
 from metrixlib.host import TOP, environment_without_make
 
 SMALL_TREE = {
-    "boot/entry.asm": "section .multiboot\n%include 'boot/header.inc'\nsection .text\nstart: ret\n",
+    "boot/entry.asm": "section .multiboot\n%include 'boot/header.inc'\nglobal start\nstart: ret\n",
     "boot/header.inc": "dd 0x1BADB002, 0, -0x1BADB002\n",
-    "boot/kernel.ld": """SECTIONS { . = 1M; .multiboot : { *(.multiboot) } .text : { *(.text*) }
-                         .symbols : { symbols_start = .; *(.symbols) symbols_end = .; } }""",
+    "boot/kernel.ld": (TOP / "boot/kernel.ld").read_text(),
     "kern/core/name.h": "#define NAME first\n",
     "kern/core/labs.c": '#include "kern/core/name.h"\nvoid NAME(void) {}\n' + "".join(
         f"#ifdef SOLVED_{lab.upper()}\nvoid lab_{lab}(void) {{}}\n#endif\n"
@@ -89,9 +88,15 @@ def test_a_broken_multiboot_header_stops_the_build(project):
     assert not (project.top / "build/metrix.elf").exists()
 
 
+def test_a_section_beyond_the_kernels_end_stops_the_build(project):
+    """The page allocator would hand it out."""
+    project.write("kern/core/new.asm", "section .bss\nresb 4\nsection .novel nobits alloc write\nresb 8192\n")
+    assert "is misplaced; name its sections" in project.make("kernel", fails=True).stderr
+
+
 def test_the_kernel_carries_the_names_of_its_functions(project):
     project.make("kernel")
-    subprocess.check_call("objcopy -O binary -j .symbols build/metrix.elf table".split(), cwd=project.top)
+    subprocess.check_call("objcopy -O binary -j .rodata build/metrix.elf table".split(), cwd=project.top)
     expected = b"".join(struct.pack("<I", address) + name.encode() + b"\0"
                         for name, address in project.functions().items())
     assert (project.top / "table").read_bytes() == expected
