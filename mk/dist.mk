@@ -1,5 +1,5 @@
 # INSTRUCTOR ONLY
-# A release; see docs/release.md.
+# A release; see docs/instructor.md.
 
 .PHONY: dist
 dist: ## pack the source, the students' tree and the images, in build/dist/

@@ -2,7 +2,9 @@
 
 import functools
 import os
+import platform
 import re
+import signal
 import subprocess
 
 import pytest
@@ -12,17 +14,29 @@ import guest_cases
 FAIR_REASONS = "needs Metrix" if os.geteuid() == 0 else "needs Metrix|needs root"
 
 
+def obstacle(program):
+    """Why this host cannot judge an i386 program, if it cannot."""
+    # Where an emulator would step in, its answers would be taken for Linux's.
+    if not re.fullmatch(r"x86_64|i\d86", platform.machine()):
+        return f"its processor is {platform.machine()}"
+    try:
+        status = subprocess.run([program, "--list"], capture_output=True).returncode
+    except OSError as error:
+        return error.strerror
+    return "their system calls are forbidden" if status == -signal.SIGSYS else None
+
+
 @pytest.fixture(scope="module")
 def run_program(build, tmp_path_factory):
+    if reason := obstacle(build("guest-tests") / "tests/guest/harness"):
+        pytest.skip(f"this host cannot run i386 programs: {reason}")
+
     @functools.cache
     def run_program(program, *arguments):
         scratch = tmp_path_factory.mktemp(program)
-        try:
-            result = subprocess.run([build("guest-tests") / "tests/guest" / program, *arguments],
-                                    env={"TMPDIR": scratch}, stdin=subprocess.DEVNULL, capture_output=True,
-                                    text=True, errors="replace", timeout=600)
-        except OSError as error:
-            pytest.skip(f"this host cannot run i386 programs: {error}")
+        result = subprocess.run([build("guest-tests") / "tests/guest" / program, *arguments],
+                                env={"TMPDIR": scratch}, stdin=subprocess.DEVNULL, capture_output=True,
+                                text=True, errors="replace", timeout=600)
         assert not list(scratch.iterdir()), "a scratch directory was left behind"
         return result
     return run_program

@@ -16,6 +16,7 @@ BUILD = TOP / "build"
 STAGES = range(5)
 MEGABYTE = 1 << 20
 LOCK_HELD = "METRIX_LOCK_HELD"
+PREFIXES = [Path("/usr"), Path("/usr/local")]
 
 # The date of every shipped file, and of the clock in a run that must repeat: 9 September 2001.
 EPOCH = 1_000_000_000
@@ -55,8 +56,8 @@ def find_program(*names: str) -> str:
 def find_file(*patterns: str) -> Path:
     """Returns the first match of any pattern under /usr or /usr/local."""
     for pattern in patterns:
-        for prefix in ("/usr", "/usr/local"):
-            for path in sorted(Path(prefix).glob(pattern)):
+        for prefix in PREFIXES:
+            for path in sorted(prefix.glob(pattern)):
                 return path
     raise MetrixError(f"/usr/{patterns[0]} is not installed; `make doctor` names its package")
 

@@ -27,6 +27,8 @@ def try_compiler() -> str:
 
 def try_bochs() -> str:
     found = version("bochs", "--help", (2, 7))
+    if not emulators.bochs_has_debugger():
+        raise MetrixError(f"{found} was built without its debugger, which grading needs; see docs/setup.md")
     rom = emulators.bochs_rom()
     if not emulators.rom_works(rom):
         raise MetrixError(f"{found} does not get through its BIOS; `make run` shows why")

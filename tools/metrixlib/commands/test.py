@@ -53,7 +53,8 @@ def main(arguments: argparse.Namespace) -> int:
     report.unlink(missing_ok=True)
     selection = TRUST if arguments.trust else [] if arguments.full else ["-m", "not full"]
     pytest = pytest_command(TRUST_PARALLEL if arguments.trust else PARALLEL)
-    command = [*pytest, "-q", f"--junit-xml={report}", *selection, *arguments.pytest]
+    # -rsfE lists the reasons for skips, and then the failures.
+    command = [*pytest, "-q", "-rsfE", f"--junit-xml={report}", *selection, *arguments.pytest]
     status = subprocess.run(command, cwd=TOP, env=environment_without_make()).returncode
     if not report.exists():
         raise MetrixError("pytest ended without a report")

@@ -33,14 +33,17 @@ def version() -> str:
 def pack(folder: str, files: Mapping[str, bytes]) -> bytes:
     """A .tar.gz that unpacks into `folder`."""
     packed = io.BytesIO()
-    with (gzip.GzipFile(fileobj=packed, mode="wb", mtime=0) as stream,
-          tarfile.open(fileobj=stream, mode="w", format=tarfile.GNU_FORMAT, encoding="utf-8") as archive):
+    with tarfile.open(fileobj=packed, mode="w", format=tarfile.GNU_FORMAT, encoding="utf-8") as archive:
         for name, data in sorted(files.items()):
             entry = tarfile.TarInfo(f"{folder}/{name}")
             entry.size, entry.mtime = len(data), EPOCH
             entry.mode = 0o755 if data.startswith(b"#!") else 0o644
             archive.addfile(entry, io.BytesIO(data))
-    return packed.getvalue()
+    # Before Python 3.13, gzip.compress() writes a header that depends on the host.
+    compressed = io.BytesIO()
+    with gzip.GzipFile(fileobj=compressed, mode="wb", mtime=0) as stream:
+        stream.write(packed.getvalue())
+    return compressed.getvalue()
 
 
 def released_names() -> list[str]:
