@@ -67,6 +67,7 @@ needs() {
 		test syslinux-common file lib/syslinux/*/bios/mboot.c32 lib/syslinux/bios/mboot.c32 share/syslinux/mboot.c32
 		test dosfstools program fsck.fat
 		test fdisk program sfdisk
+		test e2fsprogs program mke2fs
 		test dash program dash
 		test libc6-dev file include/stdio.h
 		test sleuthkit program fls
