@@ -74,6 +74,10 @@ static int replace_page(struct inode *inode, uint32_t index, const void *user, s
 		page_release(page);
 	}
 	page_release(spare);
+#ifdef SOLVED_CLUSTERING
+	if (!error)
+		cache_write_behind(&inode->vnode.object, index);
+#endif
 	return error;
 }
 
@@ -134,6 +138,10 @@ static int append(struct inode *inode, const char *user, size_t count, off_t off
 	if (error)
 		ufs_shrink(inode, written > 0 ? MAX(old_size, offset + written) : old_size);
 	*done += written;
+#ifdef SOLVED_CLUSTERING
+	if (!error)
+		cache_write_behind(&inode->vnode.object, (offset + count - 1) >> PAGE_SHIFT);
+#endif
 	flusher_throttle();
 	return error;
 }

@@ -125,6 +125,14 @@ void cache_mark_dirty(struct page *page, uint32_t offset, uint32_t length);
 int cache_write_page(struct page *page);
 int cache_write_object(struct object *object);
 
+#ifdef SOLVED_CLUSTERING
+/*
+ * For a writer that has just filled page `index`, which was not in the cache. A long run of such pages seldom
+ * changes again, so an idle disk starts on it while the program is still making the rest. May sleep.
+ */
+void cache_write_behind(struct object *object, uint32_t index);
+#endif
+
 /*
  * Writes the oldest dirty pages that are not held back, until only `level` are dirty or as many are written
  * as were over it at first. Returns how many. Only a flush of their disk is sure to wait for the last.

@@ -166,6 +166,22 @@ static uint32_t write_oldest_of(const struct object *object)
 #endif
 }
 
+#ifdef SOLVED_CLUSTERING
+#define DISK_IS_FED 32 /* pages in transit: one cluster that is moving, and one to follow it */
+
+KNOB(write_behind, "cluster.write_behind", 64, 0, 65536,
+     "dirty pages that a sequential writer may leave behind it while the disk is idle; 0 any number");
+
+void cache_write_behind(struct object *object, uint32_t index)
+{
+	if (write_behind == 0 || object->dirty_count < write_behind || cache_in_transit >= DISK_IS_FED)
+		return;
+	/* Otherwise they were dirtied in no order, and the gaps between them may yet fill. */
+	if (oldest_of(object)->index + object->dirty_count == index + 1)
+		write_oldest_of(object);
+}
+#endif
+
 int cache_write_object(struct object *object)
 {
 	uint32_t failed_before = object->failed_writes;

@@ -1,6 +1,7 @@
 """The real cache, vnode and UFS code on the host, under sanitizers: see storage/workload.c."""
 
 import contextlib
+import functools
 import os
 import platform
 import random
@@ -26,18 +27,25 @@ LARGE = 1 << 20  # beyond this a file is mostly holes, too many to read
 
 
 def seeds(quick, thorough):
-    """One test for `make test`, and a longer one."""
-    return pytest.mark.parametrize("seeds", [
-        pytest.param(range(quick), id="quick"),
-        pytest.param(range(quick, thorough), id="thorough", marks=pytest.mark.full)])
+    """One test for `make test`, a longer one, and the first again on lab 5's starter."""
+    return pytest.mark.parametrize("seeds, clustering", [
+        pytest.param(range(quick), True, id="quick"),
+        pytest.param(range(quick, thorough), True, id="thorough", marks=pytest.mark.full),
+        pytest.param(range(quick), False, id="unsolved", marks=pytest.mark.full)])
 
 
-@pytest.fixture(scope="module")
-def workload(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("storage")
+@pytest.fixture
+def clustering():
+    return True
+
+
+@functools.cache
+def compile_workload(base, clustering):
+    folder = base / f"storage-{clustering}"
+    folder.mkdir(exist_ok=True)
     gcc = ["gcc", "-m32", "-g", "-no-pie", "-fsanitize=address,undefined", "-fno-sanitize-recover=all",
            "-Wall", "-Wextra", "-DSOLVED_SYMLINKS", "-DSOLVED_NAMECACHE", "-DSOLVED_RUSAGE",
-           "-DSOLVED_CLUSTERING", "-I", TOP]
+           *["-DSOLVED_CLUSTERING"] * clustering, "-I", TOP]
     sources = [path for pattern in SOURCES for path in TOP.glob(pattern)]
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(lambda half: subprocess.run([*gcc, "-c", *sources[half::2]], cwd=folder, check=True),
@@ -134,19 +142,20 @@ def compare_sparse(volume, number, path):
 
 
 @pytest.fixture
-def trial(workload, build, tmp_path):
+def trial(clustering, build, tmp_path, tmp_path_factory):
+    workload = compile_workload(tmp_path_factory.getbasetemp(), clustering)
     return Trial(workload, build("user") / "user/bin/fsck", tmp_path)
 
 
 @seeds(1, 4)
 @pytest.mark.parametrize("geometry", GEOMETRIES)
-def test_random_operations_agree_with_the_host(trial, geometry, seeds):
+def test_random_operations_agree_with_the_host(trial, geometry, seeds, clustering):
     for seed in seeds:
         trial.format(geometry, megabytes=48)
         for asynchronous in (False, True):
             figures = trial.run(seed=2 * seed + asynchronous, operations=2000,
                                 pages=(128, 200)[seed % 2 == asynchronous], **{"async": asynchronous})
-            assert figures["read_clusters"] > 10 and figures["write_clusters"] > 100
+            assert (figures["read_clusters"] > 10 and figures["write_clusters"] > 100) == clustering
             assert figures["worked"] > 1000 and figures["triple"] > 0 and "ufs:" not in trial.log
             trial.check()
         trial.compare()
@@ -189,7 +198,7 @@ def test_a_shortage_of_memory_loses_nothing(trial, seeds):
 
 @seeds(4, 40)
 @pytest.mark.parametrize("fault", ["read_faults", "write_faults"])
-def test_disk_errors_leave_a_volume_that_preen_repairs(trial, fault, seeds):
+def test_disk_errors_leave_a_volume_that_preen_repairs(trial, fault, seeds, clustering):
     errors = failed_clusters = 0
     for seed in seeds:
         trial.format()
@@ -200,11 +209,11 @@ def test_disk_errors_leave_a_volume_that_preen_repairs(trial, fault, seeds):
         trial.check()
         if "read-only" not in trial.log:
             trial.compare()
-    assert errors > 0 and failed_clusters > 0
+    assert errors > 0 and (failed_clusters > 0) == clustering
 
 
 @seeds(25, 400)
-def test_a_power_cut_leaves_a_volume_that_preen_repairs(trial, seeds):
+def test_a_power_cut_leaves_a_volume_that_preen_repairs(trial, seeds, clustering):
     in_clusters = 0
     for seed in seeds:
         trial.format(("8K/1K", "4K/512")[seed % 2], megabytes=8)
@@ -216,7 +225,7 @@ def test_a_power_cut_leaves_a_volume_that_preen_repairs(trial, seeds):
             if kind == "r" and path.startswith("w"):
                 own = bytes([0, *range(int(path[1]) + 1, 256, 4)])
                 assert not ends_of(volume, number).translate(None, own), f"{path} shows another file's data"
-    assert in_clusters > len(seeds) // 10
+    assert (in_clusters > len(seeds) // 10) == clustering
 
 
 def test_a_dirty_volume_is_not_written(trial):
