@@ -9,6 +9,7 @@ from .figures import Key
 PAPER = "“Measuring and Improving the Performance of Berkeley UNIX”, the 4.3BSD paper"
 BSDS = ("4.1BSD", "4.2BSD", "4.3BSD")
 MINIX = "The MINIX 3 authors' measurements of drivers in user mode, against the same drivers in the kernel"
+DEMETRIOU = "Chris Demetriou, NetBSD problem report 1718, 1995"
 BALDWIN = "John Baldwin, freebsd-arch mailing list, 1 October 2004"
 
 # Elapsed seconds under each of BSDS, by the number of operations timed.
@@ -79,7 +80,7 @@ EXHIBITS = [
     price_of_user_mode(("minix", "lseek", "11%"), ("minix", "openclose", "9%"),
                        note="These two losses came from other changes, such as checks on messages. File I/O "
                        "lost 3% to 18%, and 8.4% on average; raw disk reads 9%; applications 6%."),
-    Exhibit("bench", "Chris Demetriou, NetBSD problem report 1718, 1995",
+    Exhibit("bench", DEMETRIOU,
             "A dd of 86 MB, before and after the largest transfer was raised.", ["16 KB", "64 KB"],
             [("ddwrite", ["105 s", "52 s"], ours("programs", "ddwrite"))]),
     Exhibit("bench", PAPER,
@@ -106,6 +107,15 @@ EXHIBITS = [
              ("hits, when run again", ["70% to 80%"], ours("loads", "mixed", None, "later hits", "%"))]),
     forks("exit", "forks{}", "vforks{}"),
     forks("exec", "execs{}null", "vexecs{}null"),
+    Exhibit("lab5", DEMETRIOU, "His is a dd of 86 MB to a real disk, and ours is for one megabyte by DMA. "
+            "Compare the ratios down each column.", ["NetBSD"],
+            [(f"elapsed, with a limit of {limit} KB", [his], ours("write", "DMA", limit, "elapsed", "ms"))
+             for limit, his in ((16, "105 s"), (64, "52 s"))]),
+    Exhibit("lab5", DEMETRIOU, "His reads took no less time, but less of the processor. Ours are for one "
+            "megabyte by DMA.", ["NetBSD"],
+            [(f"{metric}, with a limit of {limit} KB", [his], ours("read", "DMA", limit, metric, "ms"))
+             for metric, limit, his in (("CPU", 16, "the baseline"), ("CPU", 64, "20% to 40% less"),
+                                        ("elapsed", 16, "the baseline"), ("elapsed", 64, "the same"))]),
     Exhibit("lab7", MINIX, "Theirs are means over many sizes, on a real disk. Ours are the times of one row: "
             "compare those before and after the lab.", ["MINIX 3 lost"],
             [(f"{name}, {mode}", [loss], ours(test, f"{series}, {mode}", x))

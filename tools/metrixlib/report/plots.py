@@ -18,6 +18,9 @@ PLOTTED = {
     ("lab4", "dodger"): ["charged"],
     ("lab4", "fork-wait"): ["time", "shortfall"],
     ("lab4", "split"): ["true user", "reported user"],
+    **{("lab5", test): ["requests", "CPU", "elapsed"] for test in ("read", "write", "guessing", "placement")},
+    ("lab5", "two-files"): ["requests", "seek distance"],
+    ("lab5", "device"): ["CPU", "elapsed"],
     ("bench", "programs"): ["rate"],
 }
 
