@@ -1,9 +1,13 @@
-# The benchmarks of docs/bench.md and docs/speed.md.
+# The benchmarks of docs/bench.md, docs/speed.md and docs/book/.
 
 .PHONY: bench
 bench: ## run the benchmarks under Bochs; with TESTS='...', only those; with PEER=linux, beside Linux
 	@set -f; $(METRIX) bench $(if $(EMU),--emu $(EMU)) $(if $(STAGE),--stage $(STAGE)) \
 		$(if $(PEER),--peer="$$PEER") -- $$TESTS
+
+.PHONY: book
+book: ## measure again, and rewrite the tables of docs/book/
+	@$(METRIX) book
 
 # BEGIN INSTRUCTOR
 .PHONY: baseline speed-page
