@@ -15,7 +15,8 @@ SOURCES = (".c", ".h", ".asm", ".S", ".def", ".py")
 COMMENT = re.compile(r"/\*.*?\*/", re.DOTALL)
 PATH = re.compile(r"(?<![\w/.])(?:abi|arch|boot|docs|drivers|kern|labs|mk|tests|tools|user)/[\w./-]*[\w/]")
 FUNCTION = re.compile(r"`(\w+)\(\)`")
-EXAMPLE = re.compile(r"getcpu|nvram|INDEX_PORT|DATA_PORT|FIRST_BYTE|only_one", re.IGNORECASE)  # what a recipe has the reader make
+# What a recipe has the reader make.
+EXAMPLE = re.compile(r"getcpu|nvram|INDEX_PORT|DATA_PORT|FIRST_BYTE|only_one", re.IGNORECASE)
 
 
 def is_page(name):
@@ -24,7 +25,8 @@ def is_page(name):
 
 def definitions(source):
     """A C function or macro, a label of NASM's, or a function of syscalls.S."""
-    patterns = [r"^(?:\w[^\n(;=]*[ *])?(\w+)\([^;{]*\)\n\{", r"^#define (\w+)\(", r"^(\w+):", r"^function (\w+)"]
+    patterns = [r"^(?:\w[^\n(;=]*[ *])?(\w+)\([^;{]*\)\n\{", r"^#define (\w+)\(",
+                r"^(\w+):", r"^function (\w+)"]
     return {name for pattern in patterns for name in re.findall(pattern, source, re.MULTILINE)}
 
 
@@ -74,8 +76,8 @@ class Tree:
     def complaints(self):
         pages = {name: text for name, text in self.texts.items() if is_page(name)}
         assert len(pages) > 9
-        return [f"{name}: {word}" for name, text in pages.items() for word in self.untrue(name, text)
-                if name != "CONTRIBUTING.md" or not EXAMPLE.search(word)]
+        return "\n".join(f"{name}: {word}" for name, text in pages.items() for word in self.untrue(name, text)
+                         if name != "CONTRIBUTING.md" or not EXAMPLE.search(word))
 
 
 @pytest.fixture(scope="module")
@@ -84,13 +86,13 @@ def ours():
 
 
 def test_every_name_is_in_this_tree(ours):
-    assert ours.complaints() == []
+    assert not (missing := ours.complaints()), missing
 
 
 @pytest.mark.parametrize("stage, assigned", [
     (0, tuple(labs.ELECTIVES)), *(pytest.param(stage, (), marks=pytest.mark.full) for stage in range(5))])
 def test_every_name_is_in_the_students_tree(stage, assigned):
-    assert Tree(tree(stage, assigned)).complaints() == []
+    assert not (missing := Tree(tree(stage, assigned)).complaints()), missing
 
 
 @pytest.mark.parametrize("text, complaint", [
