@@ -5,9 +5,10 @@ import itertools
 import math
 from collections.abc import Iterator
 
-from metrixlib.disk import SECTOR_SIZE
+from metrixlib.disk import ROOT_OFFSET, SECTOR_SIZE
 from metrixlib.grading.results import Failure
 from metrixlib.grading.trial import Trial
+from metrixlib.ufs import SUPERBLOCK_OFFSET
 
 from .layout import BLOCK, KB, PAGE, Layout, Request
 from .script import LARGEST_KB, Scene, Script
@@ -144,19 +145,26 @@ def scattered(trial: Trial) -> None:
 
 
 def create_small_files(script: Script) -> list[str]:
-    """Their tails share blocks, and none ends at the end of a sector."""
+    """Their tails share blocks. Each ends inside a sector, the rest of which is junk on the disk."""
     chance, names = script.trial.random, [f"small{number}" for number in range(8)]
     for name in names:
-        tail = chance.choice([0, 1, 2, 4, 5]) * KB + chance.randrange(4, 500, 4)
-        script.write(name, 0, chance.randint(0, 5) * BLOCK + tail)
+        size = chance.randint(0, 5) * BLOCK + chance.choice([0, 1, 2, 4, 5]) * KB + SECTOR_SIZE
+        script.write(name, 0, size)
+        script.fsync(name)
+        script.truncate(name, size - chance.randrange(4, SECTOR_SIZE, 4))
     return names
 
 
 def holes_and_tails(trial: Trial) -> None:
     script = Script(trial)
+    # A hole's address is 0, and the unused sectors there would pass for a hole.
+    with open(trial.bench.folder / "hda.img", "r+b") as image:
+        image.seek(ROOT_OFFSET)
+        image.write(trial.random.randbytes(SUPERBLOCK_OFFSET))
     names = create_small_files(script)
     read_all_ways(script, script.create_scattered("sparse", 512, holes=True))
     script.situation = ""
+    script.add("set memory.runs 0")  # for pages that have just been used
     script.drop()
     for name in names:
         script.read(name, unit=LARGEST_KB * KB)
@@ -289,7 +297,7 @@ def limit(trial: Trial) -> None:
 
 def write_layout(trial: Trial) -> None:
     script = Script(trial)
-    names = [script.create_scattered("scattered", 384), *create_small_files(script)]
+    names = [*create_small_files(script), script.create_scattered("scattered", 384)]
     script.drop()
     script.situation = "when it is new"
     script.fsync(script.create_scattered("sparse", 384, holes=True))
@@ -345,8 +353,8 @@ def dirtied_again(trial: Trial) -> None:
 
 
 def synced_scenes(script: Script, new: bool) -> Iterator[tuple[Layout, Scene]]:
-    """Each is the writing of 256 KB to a slow disk, up to the return of an fsync or a sync."""
-    size, name = 256 * KB, "plain"
+    """Each is the writing of 512 KB to a slow disk, up to the return of an fsync or a sync."""
+    size, name = 512 * KB, "plain"
     for call, helped in itertools.product(("fsync", "sync"), (False, True)):
         script.situation = f"at the return of {call}" + ", when the flusher had begun the work" * helped
         script.create(name, size // KB)
