@@ -72,7 +72,7 @@ attend:
 	call trap_attend
 	jmp return_to_user
 
-; The number is beyond the table, or calls are being traced: see kern/sys/trace.c.
+; The number is beyond the table, or every call is being diverted: see kern/sys/table.c.
 slow_syscall:
 	mov eax, esp
 	call syscall_slowly

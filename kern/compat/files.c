@@ -24,12 +24,11 @@ static int transfer_at(int fd, void *buffer, size_t count, off_t offset, bool wr
 	if (!(write ? file->writable : file->readable))
 		return -EBADF;
 
-	/* Others may use the offset while we wait for the disk, so such a transfer gets a copy of the file.
-	 */
+	/* Others may use the offset while we wait for the disk, so the transfer gets a copy of the file. */
 	struct file copy = *file;
 	if (file->ops == &regular_file_ops || file->ops == &raw_disk_ops) {
 		copy.offset = offset;
-		count = MIN(count, ROUND_DOWN(INT32_MAX, PAGE_SIZE));
+		count = MIN(count, LARGEST_TRANSFER);
 		return write ? file->ops->write(&copy, buffer, count) : file->ops->read(&copy, buffer, count);
 	}
 	file->offset = offset;
@@ -40,12 +39,12 @@ static int transfer_at(int fd, void *buffer, size_t count, off_t offset, bool wr
 
 int sys_pread64(int fd, void *buffer, size_t count, uint32_t offset_low, uint32_t offset_high)
 {
-	return transfer_at(fd, buffer, count, (uint64_t)offset_high << 32 | offset_low, false);
+	return transfer_at(fd, buffer, count, join_halves(offset_high, offset_low), false);
 }
 
 int sys_pwrite64(int fd, const void *buffer, size_t count, uint32_t offset_low, uint32_t offset_high)
 {
-	return transfer_at(fd, (void *)buffer, count, (uint64_t)offset_high << 32 | offset_low, true);
+	return transfer_at(fd, (void *)buffer, count, join_halves(offset_high, offset_low), true);
 }
 
 int sys_fdatasync(int fd)
@@ -55,7 +54,7 @@ int sys_fdatasync(int fd)
 
 int sys_truncate64(const char *path, uint32_t size_low, uint32_t size_high)
 {
-	off_t size = (uint64_t)size_high << 32 | size_low;
+	off_t size = join_halves(size_high, size_low);
 	struct vnode *vnode;
 	int error = size < 0 ? -EINVAL : namei(path, TO_FILE, &vnode);
 
@@ -84,15 +83,6 @@ int sys_fchown32(int fd, uid_t uid, gid_t gid)
 	const struct file *file = descriptor_file(fd);
 
 	return !file ? -EBADF : file->vnode ? attributes_set_owners(file->vnode, uid, gid) : -EINVAL;
-}
-
-/* Takes over the caller's reference. */
-static void set_directory(struct vnode *directory)
-{
-	struct vnode *old = current->files->directory;
-
-	current->files->directory = directory;
-	vnode_release(old);
 }
 
 int sys_fchdir(int fd)
@@ -139,19 +129,7 @@ int sys_mknodat(int dirfd, const char *path, mode_t mode, dev_t device)
 
 int sys_pipe2(int *fds, int flags)
 {
-	if (flags & ~(O_CLOEXEC | O_NONBLOCK))
-		return -EINVAL;
-
-	/* These are the two that pipe will choose. */
-	int reader = descriptor_find_free(0), writer = reader < 0 ? reader : descriptor_find_free(reader + 1);
-	int error = writer < 0 ? writer : sys_pipe(fds);
-	if (error)
-		return error;
-	descriptor_file(reader)->flags |= flags & O_NONBLOCK;
-	descriptor_file(writer)->flags |= flags & O_NONBLOCK;
-	descriptor_set_close_on_exec(reader, flags & O_CLOEXEC);
-	descriptor_set_close_on_exec(writer, flags & O_CLOEXEC);
-	return 0;
+	return flags & ~(O_CLOEXEC | O_NONBLOCK) ? -EINVAL : open_pipe(fds, flags);
 }
 
 int sys_utimensat(int dirfd, const char *path, const struct timespec32 *times, int flags)

@@ -10,8 +10,7 @@
 #include "kern/fs/regular.h"
 #include "kern/sys/syscalls.h"
 
-#define LARGEST_TOTAL ROUND_DOWN(INT32_MAX, PAGE_SIZE) /* so that the count fits the result */
-#define LARGEST_JOINED (64 * KB)                       /* more than any datagram */
+#define LARGEST_JOINED (64 * KB) /* more than any datagram */
 
 struct cursor {
 	const struct iovec *next, *end; /* in user memory */
@@ -31,7 +30,7 @@ static int cursor_start(struct cursor *cursor, const struct iovec *vector, int c
 			return -EFAULT;
 		if (part.iov_len > INT32_MAX)
 			return -EINVAL;
-		cursor->left = MIN(cursor->left + part.iov_len, LARGEST_TOTAL);
+		cursor->left = MIN(cursor->left + part.iov_len, LARGEST_TRANSFER);
 	}
 	return 0;
 }

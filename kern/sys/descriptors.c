@@ -7,7 +7,6 @@
 #include "kern/fs/regular.h"
 #include "kern/sys/syscalls.h"
 
-#define LARGEST_TRANSFER ROUND_DOWN(INT32_MAX, PAGE_SIZE) /* so that the count fits the result */
 #define CHANGEABLE_FLAGS (O_APPEND | O_NONBLOCK)
 
 int sys_read(int fd, void *buffer, size_t count)
@@ -56,7 +55,7 @@ int sys__llseek(int fd, uint32_t offset_high, uint32_t offset_low, off_t *result
 {
 	struct file *file = descriptor_file(fd);
 	off_t offset =
-	        file ? file_seek(file, (uint64_t)offset_high << 32 | offset_low, whence, INT64_MAX) : -EBADF;
+	        file ? file_seek(file, join_halves(offset_high, offset_low), whence, INT64_MAX) : -EBADF;
 
 	return offset < 0 ? offset : copy_to_user(result, &offset, sizeof offset);
 }
@@ -71,7 +70,7 @@ int sys_getdents64(int fd, void *buffer, size_t size)
 int sys_ftruncate64(int fd, uint32_t size_low, uint32_t size_high)
 {
 	struct file *file = descriptor_file(fd);
-	off_t size = (uint64_t)size_high << 32 | size_low;
+	off_t size = join_halves(size_high, size_low);
 
 	if (size < 0)
 		return -EINVAL;
@@ -150,19 +149,26 @@ int sys_fcntl64(int fd, int command, uintptr_t argument)
 	}
 }
 
-int sys_pipe(int *fds)
+int open_pipe(int *user_fds, int flags)
 {
 	struct file *ends[2];
 	int chosen[2];
 
 	chosen[0] = descriptor_find_free(0);
 	chosen[1] = chosen[0] < 0 ? chosen[0] : descriptor_find_free(chosen[0] + 1);
-	int error = chosen[1] < 0 ? chosen[1] : copy_to_user(fds, chosen, sizeof chosen);
+	int error = chosen[1] < 0 ? chosen[1] : copy_to_user(user_fds, chosen, sizeof chosen);
 	if (!error)
 		error = pipe_create(ends);
 	if (error)
 		return error;
-	descriptor_install(chosen[0], ends[0], false);
-	descriptor_install(chosen[1], ends[1], false);
+	for (int i = 0; i < 2; i++) {
+		ends[i]->flags |= flags & O_NONBLOCK;
+		descriptor_install(chosen[i], ends[i], flags & O_CLOEXEC);
+	}
 	return 0;
+}
+
+int sys_pipe(int *fds)
+{
+	return open_pipe(fds, 0);
 }

@@ -81,17 +81,26 @@ int sys_umask(mode_t mask)
 	return old;
 }
 
+void set_directory(struct vnode *directory)
+{
+	struct vnode *old = current->files->directory;
+
+	current->files->directory = directory;
+	vnode_release(old);
+}
+
 int sys_chdir(const char *path)
 {
-	struct vnode *dir, *old = current->files->directory;
+	struct vnode *dir;
 	int error = namei(path, TO_FILE, &dir);
 
 	if (error)
 		return error;
 	error = permission_to_search(dir);
-	if (!error)
-		current->files->directory = dir;
-	vnode_release(error ? dir : old);
+	if (error)
+		vnode_release(dir);
+	else
+		set_directory(dir);
 	return error;
 }
 

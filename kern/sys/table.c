@@ -1,6 +1,14 @@
-/* The table that syscall_entry, in arch/x86/entry.asm, calls through. */
+/*
+ * The table that syscall_entry, in arch/x86/entry.asm, calls through; and the slow way in.
+ *
+ * The entry must check each call's number against syscall_limit anyway. So whoever wants to see every call
+ * sets that limit to 0, and at other times costs a call nothing. Tracing does, and so does the switch to a
+ * driver's process, whose calls are not these.
+ */
 #include "kern/core/kstat.h"
+#include "kern/core/task.h"
 #include "kern/sys/syscalls.h"
+#include "kern/sys/trace.h"
 
 static int sys_unknown(void)
 {
@@ -19,3 +27,20 @@ uint32_t syscall_limit = SYSCALL_TABLE_SIZE;
 
 uint32_t syscall_count;
 KSTAT(syscall_count, .kind = KSTAT_COUNTER, .name = "syscall.count", .description = "system calls");
+
+int syscall_perform(const struct trap_frame *frame)
+{
+	if (frame->eax >= SYSCALL_TABLE_SIZE)
+		return -ENOSYS;
+
+	int (*function)(uint32_t, uint32_t, uint32_t, uint32_t, uint32_t, uint32_t) =
+	        syscall_table[frame->eax];
+	return function(frame->ebx, frame->ecx, frame->edx, frame->esi, frame->edi, frame->ebp);
+}
+
+int syscall_slowly(const struct trap_frame *frame)
+{
+	const struct confinement *confinement = current->context.confinement;
+
+	return confinement ? confinement->call(frame) : trace_perform(frame);
+}

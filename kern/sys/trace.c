@@ -1,7 +1,6 @@
 /*
- * syscall_entry must check each call's number against syscall_limit anyway. While anyone is tracing, the
- * limit is 0, so every call fails that check and comes here; at other times tracing costs a system call
- * nothing.
+ * Tracing system calls. While anyone is tracing, syscall_limit is 0, so every call takes the slow way in
+ * (table.c) and comes here. A traced process queues a record of each call, which its tracer reads.
  */
 #include "kern/sys/trace.h"
 
@@ -37,16 +36,6 @@ struct queued_record {
 _Static_assert(TRACE_CALLS >= SYSCALL_TABLE_SIZE, "the plan must cover every call");
 
 static unsigned traces;
-
-static int call(const struct trap_frame *frame)
-{
-	if (frame->eax >= SYSCALL_TABLE_SIZE)
-		return -ENOSYS;
-
-	int (*function)(uint32_t, uint32_t, uint32_t, uint32_t, uint32_t, uint32_t) =
-	        syscall_table[frame->eax];
-	return function(frame->ebx, frame->ecx, frame->edx, frame->esi, frame->edi, frame->ebp);
-}
 
 /* Appends a string and its NUL. Returns false unless there may be room for another. */
 static bool copy_string(struct trace_data *data, const char *user)
@@ -170,7 +159,7 @@ static __attribute__((noinline)) int call_traced(struct process *process, const 
 		record.event = TRACE_EXITING;
 		submit(&record);
 	}
-	record.result = call(frame);
+	record.result = syscall_perform(frame);
 	record.duration = clock_now() - record.started;
 
 	/* After an exec, the arguments point into a program that may be none of the tracer's business. */
@@ -180,17 +169,15 @@ static __attribute__((noinline)) int call_traced(struct process *process, const 
 	return record.result;
 }
 
-int syscall_slowly(const struct trap_frame *frame)
+int trace_perform(const struct trap_frame *frame)
 {
 	struct process *process = current_process();
 	bool is_exec = frame->eax < SYSCALL_TABLE_SIZE && syscall_table[frame->eax] == sys_execve;
 
-	if (current->context.confinement)
-		return current->context.confinement->call(frame);
 	if (is_traced(process))
 		check_rights(process, false);
 
-	int result = is_traced(process) ? call_traced(process, frame) : call(frame);
+	int result = is_traced(process) ? call_traced(process, frame) : syscall_perform(frame);
 	if (is_exec && result == 0)
 		check_rights(process, true);
 	return result;

@@ -6,5 +6,5 @@
 /* Registers /dev/trace. */
 void trace_device_init(void);
 
-/* For syscall_entry, when a call's number is not below syscall_limit. Returns the call's result. */
-int syscall_slowly(const struct trap_frame *frame);
+/* syscall_perform(), which also reports the call if this process is being traced. */
+int trace_perform(const struct trap_frame *frame);
