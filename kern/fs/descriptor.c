@@ -1,6 +1,6 @@
 /*
  * The table starts small and grows, and only its used part is ever visited, so fork and exit pay for what is
- * open.
+ * open. Two levels of bits lead to the lowest free descriptor, however many are taken.
  */
 #include "kern/fs/descriptor.h"
 
@@ -21,7 +21,7 @@ struct files *files_create(struct vnode *directory)
 		files->umask = DEFAULT_UMASK;
 		files->table = files->small_table;
 		files->capacity = ARRAY_SIZE(files->small_table);
-		files->count = files->first_free = 0;
+		files->count = files->in_use[0] = files->full_words = 0;
 	}
 	return files;
 }
@@ -40,6 +40,8 @@ static RARELY_CALLED int grow(struct files *files, unsigned needed)
 	if (!table)
 		return -ENOMEM;
 	memcpy(table, files->table, files->count * sizeof *table);
+	if (files->table == files->small_table)
+		memset(&files->in_use[1], 0, sizeof files->in_use - sizeof *files->in_use);
 	free_table(files);
 	files->table = table;
 	files->capacity = capacity;
@@ -63,9 +65,11 @@ struct files *files_copy(const struct files *files)
 	}
 	copy->umask = files->umask;
 	copy->count = files->count;
-	copy->first_free = files->first_free;
-	for (unsigned word = 0; word * BITS_PER_WORD < files->count; word++)
+	copy->full_words = files->full_words;
+	for (unsigned word = 0; word * BITS_PER_WORD < files->count; word++) {
+		copy->in_use[word] = files->in_use[word];
 		copy->close_on_exec[word] = files->close_on_exec[word];
+	}
 	for (unsigned fd = 0; fd < files->count; fd++) {
 		struct file *file = copy->table[fd] = files->table[fd];
 
@@ -75,7 +79,7 @@ struct files *files_copy(const struct files *files)
 	return copy;
 }
 
-static void close_file(const struct files *files, struct file *file)
+static inline void close_file(const struct files *files, struct file *file)
 {
 	if (descriptor_closing && files == current->files)
 		descriptor_closing(file);
@@ -99,16 +103,30 @@ void files_close_on_exec(struct files *files)
 			descriptor_close(fd);
 }
 
+_Static_assert(OPEN_MAX == BITS_PER_WORD * BITS_PER_WORD, "full_words has a bit for each word");
+
+/* Returns OPEN_MAX if all are taken from `least` on. That must be below files->count. */
+static unsigned lowest_free(const struct files *files, unsigned least)
+{
+	unsigned word = least / BITS_PER_WORD;
+	uint32_t free = ~files->in_use[word] >> least % BITS_PER_WORD;
+
+	if (free)
+		return least + __builtin_ctz(free);
+
+	uint32_t later_words = ~files->full_words & ~1u << word;
+
+	if (!later_words)
+		return OPEN_MAX;
+	word = __builtin_ctz(later_words);
+	return word * BITS_PER_WORD + __builtin_ctz(~files->in_use[word]);
+}
+
 int descriptor_find_free(int least)
 {
 	struct files *files = current->files;
+	unsigned fd = (unsigned)least < files->count ? lowest_free(files, least) : (unsigned)least;
 
-	while (files->first_free < files->count && files->table[files->first_free])
-		files->first_free++;
-
-	unsigned fd = MAX((unsigned)least, files->first_free);
-	while (fd < files->count && files->table[fd])
-		fd++;
 	if (fd >= OPEN_MAX)
 		return -EMFILE;
 	return make_room(files, fd + 1) < 0 ? -ENOMEM : (int)fd;
@@ -117,10 +135,14 @@ int descriptor_find_free(int least)
 void descriptor_install(int fd, struct file *file, bool close_on_exec)
 {
 	struct files *files = current->files;
+	unsigned word = (unsigned)fd / BITS_PER_WORD;
 
 	while (files->count <= (unsigned)fd)
 		files->table[files->count++] = NULL;
 	files->table[fd] = file;
+	files->in_use[word] |= 1u << (unsigned)fd % BITS_PER_WORD;
+	if (files->in_use[word] == UINT32_MAX)
+		files->full_words |= 1u << word;
 	descriptor_set_close_on_exec(fd, close_on_exec);
 }
 
@@ -132,7 +154,8 @@ int descriptor_close(int fd)
 	if (!file)
 		return -EBADF;
 	files->table[fd] = NULL;
-	files->first_free = MIN(files->first_free, (unsigned)fd);
+	files->in_use[(unsigned)fd / BITS_PER_WORD] &= ~(1u << (unsigned)fd % BITS_PER_WORD);
+	files->full_words &= ~(1u << (unsigned)fd / BITS_PER_WORD);
 	while (files->count > 0 && !files->table[files->count - 1])
 		files->count--;
 	close_file(files, file);

@@ -14,8 +14,11 @@ struct files {
 
 	struct file **table;
 	unsigned capacity;
-	unsigned count;      /* of entries that have been set; the last is not null */
-	unsigned first_free; /* none below this is free */
+	unsigned count; /* of entries that have been set; the last is not null */
+
+	/* A bit for each descriptor. Only the first word of in_use is valid until the table has grown. */
+	uint32_t in_use[OPEN_MAX / BITS_PER_WORD];
+	uint32_t full_words; /* a bit for each word of in_use that is all ones */
 	uint32_t close_on_exec[OPEN_MAX / BITS_PER_WORD];
 	struct file *small_table[16]; /* until it is outgrown */
 };

@@ -25,10 +25,8 @@ struct file *file_create(const struct file_ops *ops, int flags)
 	return file;
 }
 
-void file_release(struct file *file)
+void file_destroy(struct file *file)
 {
-	if (--file->references > 0)
-		return;
 	if (file->ops && file->ops->close)
 		file->ops->close(file);
 	if (file->vnode)

@@ -42,8 +42,15 @@ extern const struct file_ops raw_disk_ops;
 /* Returns a file with one reference and no vnode, or null. */
 struct file *file_create(const struct file_ops *ops, int flags);
 
+/* Closes and frees a file that has no references left. May sleep. */
+void file_destroy(struct file *file);
+
 /* Drops a reference. May sleep. */
-void file_release(struct file *file);
+static inline void file_release(struct file *file)
+{
+	if (--file->references == 0)
+		file_destroy(file);
+}
 
 /* Returns the new offset, or a negative errno if that is invalid or above `limit`. */
 off_t file_seek(struct file *file, off_t offset, int whence, off_t limit);

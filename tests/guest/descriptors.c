@@ -105,6 +105,27 @@ CASE(across_fork, "a child shares its parent's open files, but has its own table
 	expect_error(close(10), EBADF);
 }
 
+CASE(lowest_among_many, "the lowest free descriptor is found among hundreds, also after fork")
+{
+	static const int holes[] = { 20, 31, 32, 63, 64, 200, 299 };
+	int fd = open_new("f");
+
+	while (must(dup(fd)) < 300)
+		continue;
+	for (size_t i = 0; i < sizeof holes / sizeof *holes; i++)
+		must(close(holes[i]));
+	in_child() {
+		expect_equal(fcntl(fd, F_DUPFD, 65), 200);
+		expect_equal(fcntl(fd, F_DUPFD, 33), 63);
+		expect_equal(fcntl(fd, F_DUPFD, 300), 301);
+		expect_equal(fcntl(fd, F_DUPFD, 500), 500);
+		expect_equal(fcntl(fd, F_DUPFD, 300), 302);
+	}
+	for (size_t i = 0; i < sizeof holes / sizeof *holes; i++)
+		expect_equal(dup(fd), holes[i]);
+	expect_equal(dup(fd), 301);
+}
+
 CASE(table_full, "a full table is EMFILE, and a call that fails keeps nothing", .needs = METRIX)
 {
 	int fd = open_new("f"), last = fd, ends[2];
