@@ -16,6 +16,7 @@
 #include "kern/vm/runs.h"
 
 #define PAGES_PER_BUCKET 2
+#define SHORT_TAIL 16         /* pages */
 #define SEED_STEP 0x9e3779b1u /* odd, and scatters successive objects over the table */
 
 static struct page **buckets;
@@ -86,6 +87,7 @@ void cache_begin_read(struct page *page, struct object *object, uint32_t index)
 	page->hash_next = *bucket;
 	*bucket = page;
 	list_append(&object->pages, &page->object_link);
+	object->end = MAX(object->end, index + 1);
 	cached++;
 	misses++;
 }
@@ -282,6 +284,19 @@ static bool discard_idle_pages(struct object *object, uint32_t first)
 {
 	bool all = true;
 
+	/* Cutting the tail off a large file should not take a look at every page that stays. */
+	if (first > 0 && object->end <= first + SHORT_TAIL) {
+		for (; object->end > first; object->end--) {
+			struct page *page = look_up(object, object->end - 1);
+
+			if (page && page_is_busy(page))
+				return false;
+			if (page)
+				discard(page);
+		}
+		return true;
+	}
+
 	list_for_each_safe (struct page, page, &object->pages, object_link) {
 		if (page->index < first)
 			continue;
@@ -290,6 +305,8 @@ static bool discard_idle_pages(struct object *object, uint32_t first)
 		else
 			all = false;
 	}
+	if (all)
+		object->end = MIN(object->end, first);
 	return all;
 }
 

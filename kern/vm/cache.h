@@ -59,6 +59,7 @@ struct object {
 	struct backing *backing;
 	uint32_t hash_seed;
 	struct list pages;
+	uint32_t end;     /* no page has this index, or a higher one */
 	uint32_t mappers; /* calls of mmap() that are still in effect */
 #ifdef SOLVED_CLUSTERING
 	uint32_t next_miss;  /* the page that a sequential reader would fail to find next */
