@@ -32,6 +32,7 @@
 #include "kern/vm/memory.h"
 #ifdef SOLVED_NAMECACHE
 #include "kern/fs/namecache.h"
+#include "kern/ufs/index.h"
 #endif
 
 static const char *root_identifier = "", *root_drive = "", *ramdisk_identifier = "";
@@ -59,6 +60,7 @@ static void drop_caches(void)
 	mounts_sync();
 #ifdef SOLVED_NAMECACHE
 	namecache_forget_all();
+	indexes_trim();
 #endif
 	vnodes_trim();
 #ifndef WITHOUT_NET

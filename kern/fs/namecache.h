@@ -7,6 +7,7 @@
 enum name_knowledge { NAME_UNKNOWN, NAME_PRESENT, NAME_ABSENT };
 
 void namecache_init(void);
+bool namecache_is_enabled(void);
 
 /*
  * Answers if it can without the directory's lock, and without sleeping. A present name comes with a

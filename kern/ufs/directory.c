@@ -12,6 +12,10 @@
 
 #include "kern/core/kstat.h"
 #include "kern/lib/string.h"
+#ifdef SOLVED_NAMECACHE
+#include "kern/fs/namecache.h"
+#include "kern/ufs/index.h"
+#endif
 
 COUNTER(scans, "dir.scans", "searches of a directory for a name");
 COUNTER(entries_scanned, "dir.entries_scanned", "entries that those searches looked at");
@@ -126,7 +130,8 @@ COUNTER(offset_hits, "dir.offset_hits", "names found at or after the remembered 
  * Programs like ls ask for names in the order of the directory, which is quadratic if every search starts at
  * the beginning. The offset is only a hint: if the name is not after it, the search wraps round.
  */
-static int search(struct inode *dir, struct name name, struct chunk *chunk, struct ufs_entry **found)
+static int search_from_offset(struct inode *dir, struct name name, struct chunk *chunk,
+                              struct ufs_entry **found)
 {
 	uint32_t size = dir->vnode.size, start = remember_offset ? MIN(dir->last_found, size) : 0;
 	int error = scan(dir, name, start, size, chunk, found);
@@ -138,6 +143,53 @@ static int search(struct inode *dir, struct name name, struct chunk *chunk, stru
 		offset_hits++;
 	if (!error)
 		dir->last_found = offset_of(chunk, *found);
+	return error;
+}
+
+/* A directory that cannot be read, or for whose index there is no memory, does without. */
+static void build_index(struct inode *dir)
+{
+	index_create(dir);
+	for (uint32_t offset = 0; dir->index && offset < dir->vnode.size; offset += UFS_CHUNK) {
+		struct chunk chunk;
+
+		if (get_chunk(dir, offset, &chunk) != 0) {
+			index_drop(dir);
+			return;
+		}
+		for (const struct ufs_entry *entry = first_entry(&chunk); entry; entry = next_entry(entry))
+			if (entry->inode != 0)
+				index_add(dir, (struct name){ entry->name, entry->name_length }, offset);
+		ufs_release_chunk(&chunk);
+	}
+}
+
+static int search_by_index(struct inode *dir, struct name name, struct chunk *chunk, struct ufs_entry **found)
+{
+	struct probe probe = index_probe(dir, name);
+	int error = -ENOENT;
+
+	scans++;
+	for (uint32_t offset; error == -ENOENT && index_next(&probe, &offset);)
+		error = scan(dir, name, offset, MIN(offset + UFS_CHUNK, dir->vnode.size), chunk, found);
+	return error;
+}
+
+/*
+ * An index costs a pass over the directory, so it is built only after a search that made one in vain. It is
+ * not used while the offset or the name cache is switched off, so that each can be measured alone.
+ */
+static int search(struct inode *dir, struct name name, struct chunk *chunk, struct ufs_entry **found)
+{
+	if (dir->vnode.size <= INDEX_THRESHOLD || !remember_offset || !namecache_is_enabled())
+		return search_from_offset(dir, name, chunk, found);
+	if (dir->index)
+		return search_by_index(dir, name, chunk, found);
+
+	int error = search_from_offset(dir, name, chunk, found);
+
+	if (error == -ENOENT)
+		build_index(dir);
 	return error;
 }
 #else
@@ -302,6 +354,9 @@ void ufs_add_entry(const struct chunk *chunk, struct name name, const struct vno
 	donor->length = used;
 	entry->length = slack;
 	ufs_fill_entry(entry, file->number, file->mode >> UFS_TYPE_SHIFT, name.text, name.length);
+#ifdef SOLVED_NAMECACHE
+	index_add(chunk->dir, name, chunk->offset);
+#endif
 	vnode_mark_modified(&chunk->dir->vnode);
 }
 

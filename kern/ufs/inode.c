@@ -17,6 +17,9 @@
 #include "kern/lib/string.h"
 #include "kern/ufs/directory.h"
 #include "kern/ufs/symlink.h"
+#ifdef SOLVED_NAMECACHE
+#include "kern/ufs/index.h"
+#endif
 
 #define INODES_PER_PAGE (PAGE_SIZE / sizeof(struct ufs_inode))
 #define NANOSECONDS_PER_SECOND 1000000000
@@ -51,6 +54,9 @@ void ufs_prepare(struct vnode *vnode)
 
 void ufs_forget(struct vnode *vnode)
 {
+#ifdef SOLVED_NAMECACHE
+	index_drop(inode_of(vnode));
+#endif
 	cache_truncate(&vnode->object, 0);
 	cache_truncate(&inode_of(vnode)->map, 0);
 }

@@ -280,3 +280,34 @@ CASE(eviction, "a flood of names neither eats memory nor keeps new names out", .
 	expect(before - gauge("memory.free") < ALLOWED_PAGES);
 	expect_no_searching();
 }
+/* BEGIN SOLUTION 2 */
+
+static void expect_every_third_absent(int count)
+{
+	for (int i = 1; i < count; i++) {
+		note("name%d", i);
+		expect_equal(exists(numbered("name", i)), i % 3 != 0);
+	}
+}
+
+CASE(filling_is_not_quadratic, "a new name costs no pass over a large directory, and none is lost",
+     .needs = METRIX, .lab = 2)
+{
+	enum { NAMES = 1600 }; /* enough for the index to fill up and be made again */
+	long long before = gauge("dir.entries_scanned");
+
+	put_file("name0", "");
+	for (int i = 1; i < NAMES; i++)
+		must(link("name0", numbered("name", i)));
+	expect_between((gauge("dir.entries_scanned") - before) / NAMES, 0, 50);
+
+	for (int i = 3; i < NAMES; i += 3)
+		must(unlink(numbered("name", i)));
+	expect_every_third_absent(NAMES);
+	must(rename("name1", "a name that is too long for any of the gaps"));
+	must(rename("a name that is too long for any of the gaps", "name1"));
+	expect_error(link("name0", "name1"), EEXIST);
+	set_knob("memory.drop_caches", 1);
+	expect_every_third_absent(NAMES);
+}
+/* END SOLUTION */

@@ -8,6 +8,7 @@
 
 #include "arch/x86/user.h"
 #include "kern/core/interrupt.h"
+#include "kern/fs/namecache.h"
 #include "kern/lib/string.h"
 #include "kern/vm/heap.h"
 #include "kern/vm/mapping.h"
@@ -222,6 +223,12 @@ void heap_free(void *memory)
 {
 	heap_objects -= memory != NULL;
 	free(memory);
+}
+
+/* There is no name cache here, but large directories are indexed as if there were. */
+bool namecache_is_enabled(void)
+{
+	return true;
 }
 
 char *user_buffer_create(void)
