@@ -43,6 +43,14 @@ def test_a_486_with_4_megabytes(run):
     assert 2 * PAGES_PER_MEGABYTE < gauge(run, "memory.total", pc="486", mem=4) <= 4 * PAGES_PER_MEGABYTE
 
 
+@pytest.mark.parametrize("machine", ["--emu=bochs", "--pc=486"])
+def test_a_shell_in_2_megabytes(metrix, machine):
+    command = "seq 3000 | sort -r >/tmp/f; head -n 1 /tmp/f; kstat sched.turn_ticks; cat /dev/kstat"
+    output = metrix("run", machine, "--mem=2", "--opt=sched.turn_ticks=7", "--", command).stdout.decode()
+    assert re.match(r"999\nsched.turn_ticks +7 ", output)
+    assert int(re.search(r"^gauge memory.total (\d+)", output, re.MULTILINE)[1]) < 2 * PAGES_PER_MEGABYTE
+
+
 def test_over_4_gigabytes(run):
     assert 700 * PAGES_PER_MEGABYTE < gauge(run, "memory.total", mem=5000) <= 768 * PAGES_PER_MEGABYTE
 

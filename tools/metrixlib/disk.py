@@ -20,6 +20,7 @@ from typing import IO
 
 from .host import MEGABYTE, TOP, MetrixError, find_file, find_program, run_program
 from .makefs import megabytes_used, write_volume
+from .small_loader import make_small_loader
 from .tree import Node, Tree, add, directory, put, regular
 from .ufs import Volume
 
@@ -37,6 +38,7 @@ FREE_MEGABYTES = 32  # the least room that a root of the default size is left wi
 BOOT_MEGABYTES = 2
 KERNEL_PATH = "/metrix.elf"
 GRUB_MODULES = ("biosdisk", "part_msdos", "ufs1", "multiboot", "normal")
+LEAST_MEGABYTES_FOR_GRUB = 3
 
 DIRECTORIES = {"/tmp": 0o1777, "/mnt": 0o755, "/root": 0o700, "/lost+found": 0o700}
 # name: major, minor, permissions
@@ -59,6 +61,7 @@ class System:
     loader: bytes
     kernel: bytes
     root: Tree
+    by_grub: bool = True  # or else small_loader.py takes the place of `loader`
 
 
 def grub_folder() -> Path:
@@ -144,7 +147,7 @@ def make_bootable(image: IO[bytes], system: System, options: Sequence[str]) -> N
     image.truncate(boot_offset)
     image.truncate(whole_cylinders(boot_offset + boot_size))
     write_volume(image, boot_offset, boot, boot_megabytes)
-    write_start(image, system.loader,
+    write_start(image, system.loader if system.by_grub else make_small_loader(system.kernel, boot_line),
                 [partition_entry(ACTIVE, ROOT_OFFSET, root.size), partition_entry(0, boot_offset, boot_size)])
 
 

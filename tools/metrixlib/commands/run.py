@@ -178,7 +178,7 @@ def main(arguments: argparse.Namespace) -> int:
     host.install("build", emulator)
     built = host.build_image(arguments.stage, arguments.unsolved, profile=arguments.profile,
                              check=arguments.check)
-    system = disk.read_system(built)
+    system = replace(disk.read_system(built), by_grub=arguments.mem >= disk.LEAST_MEGABYTES_FOR_GRUB)
     with contextlib.ExitStack() as resources:
         image = choose_image(resources, keep=not arguments.command and arguments.boot == "disk")
         status = (run_command if arguments.command else run_shell)(arguments, computer, system, image)
