@@ -115,7 +115,10 @@ def grub_licence() -> Files:
 
 def built_files(sources: Files) -> Files:
     """Builds the source archive's files, and nothing that happens to lie beside them in this tree."""
-    with temporary_folder() as top:
+    # NASM writes its folder into the debugging information, and cannot be told another. So the build is in
+    # one whose name is always equally long, and a spelling of "." takes that name's place.
+    with temporary_folder("/tmp") as top:
+        folder = bytes(top.resolve())
         write_files(top, sources)
         environment = environment_without_make() | {"WITHOUT": "", "ENTRY": ""}
         if subprocess.run(["make", "-s", "all"], cwd=top, env=environment, stdin=subprocess.DEVNULL,
@@ -125,7 +128,8 @@ def built_files(sources: Files) -> Files:
         paths = {name: build / name for name in IMAGES} | {"symbols/metrix.elf": build / "metrix.elf"}
         paths |= {f"symbols/{path.parent.name}.elf": path for path in build.glob("stage-*/metrix.elf")}
         paths |= {f"symbols/bin/{path.name}": path for path in build.glob("user/bin/*")}
-        return {name: path.read_bytes() for name, path in paths.items()}
+        return {name: path.read_bytes().replace(folder, b".".ljust(len(folder), b"/"))
+                for name, path in paths.items()}
 
 
 def binary_files(sources: Files, commit: str) -> Files:
