@@ -11,7 +11,7 @@ import pytest
 
 import lab_kernels
 from metrixlib import host, results
-from metrixlib.grading import grader, rubric
+from metrixlib.grading import debugger, grader, rubric
 
 SABOTAGE = r'''
 #include "kern/core/kstat.h"
@@ -45,6 +45,16 @@ static void act(void)
 '''
 
 CHECKS = '''
+import signal
+import threading
+
+def stalled(trial, host_seconds):
+    bochs = trial.guest.bochs.process
+    bochs.send_signal(signal.SIGSTOP)
+    if host_seconds:
+        threading.Timer(host_seconds, bochs.send_signal, [signal.SIGCONT]).start()
+    trial.expect("true", trial.shell("true").status, 0)
+
 def knob(trial, name, value):
     trial.shell(f"kstat {name}={value}")
 
@@ -122,6 +132,16 @@ def test_a_failure_is_named_and_costs_no_other_test(kernel, tmp_path, test, verd
     assert re.search(words, graded.text()) and graded.text().endswith("Score: 90/100\n")
     assert "rule:     the rule of it" in graded.text()
     assert "repeat:   make grade LAB=1 SEED=1 TEST=it" in graded.text()
+
+
+@pytest.mark.full
+def test_a_slow_host_costs_no_points_and_a_stuck_one_is_named(kernel, tmp_path, monkeypatch):
+    monkeypatch.setattr(debugger, "BACKSTOP_SECONDS", 30)
+    graded = grade(write_lab(tmp_path, [
+        {"name": name, "check": "stalled", "with": {"host_seconds": pause}, "seconds": 0.3}
+        for name, pause in (("dead", None), ("slow", 5))]), kernel)
+    assert [outcome.verdict for outcome in graded.outcomes] == ["backstop", "ok"], graded.text()
+    assert "says nothing about the kernel" in graded.text()
 
 
 @pytest.mark.full

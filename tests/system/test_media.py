@@ -6,6 +6,7 @@ Every machine here has a second disk that is somebody else's, which must come th
 import contextlib
 import csv
 import filecmp
+import random
 import re
 import subprocess
 import time
@@ -115,6 +116,15 @@ def test_it_boots_with_no_key_pressed(start, shipped, boot, hardware):
         assert "/copy" in disk.read_files(image)
     else:
         assert filecmp.cmp(image, host.BUILD / IMAGES[boot], shallow=False)
+
+
+@full
+def test_the_ram_disk_survives_in_memory_that_began_as_junk(start, shipped, tmp_path):
+    (tmp_path / "ram").write_bytes(random.Random(1).randbytes(4 * host.MEGABYTE))
+    junk = ["-object", f"memory-backend-file,id=junk,size=4M,mem-path={tmp_path / 'ram'}",
+            "-machine", "memory-backend=junk"]
+    with start(shipped("floppy"), "floppy", mem=4, extra=junk) as console:
+        check_system(console, "ram0")
 
 
 @full
