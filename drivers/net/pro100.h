@@ -14,8 +14,7 @@
 
 #define PRO100_MOST_CARDS 2
 #define PRO100_MODEL "Intel Pro/100"
-#define PRO100_PORTS_REGISTER 1 /* the same registers are also in memory space, where writes may be delayed \
-	                         */
+#define PRO100_PORTS_REGISTER 1 /* not the copy in memory space, where writes may be delayed */
 #define PRO100_PORT_COUNT 32    /* the oldest chips have no more */
 
 /* Registers. The first four are single bytes, and must be written singly. */

@@ -65,7 +65,7 @@ def transfers(trial: Trial) -> None:
 
 def errors(trial: Trial) -> None:
     script = Script(trial)
-    for transfer in script.read, script.write:
+    for transfer in script.transfers:
         fault(script, Fault.FAIL)
         with script.counting(starts=0, disk__errors=1):
             transfer(error=errno.EIO)
@@ -115,7 +115,7 @@ def reissue(trial: Trial) -> None:
     for mode in PIO, DMA:
         script.add("set ide.dma", mode)
         for kind in Fault.CRASH, Fault.SCRIBBLE, Fault.CRASH_MIDWAY, Fault.CRASH_AT_END:
-            for transfer in script.read, script.write:
+            for transfer in script.transfers:
                 fault(script, kind)
                 with script.counting(reissued=1):
                     transfer()
@@ -146,7 +146,7 @@ def replies(trial: Trial) -> None:
                            (Fault.CALL, CALL_DISK_REPLY + trial.random.randint(1, 99))]:
         fault(script, kind, argument)
         with script.counting(bad_replies=1, restarts=1, reissued=1):
-            trial.random.choice([script.read, script.write])()
+            trial.random.choice(script.transfers)()
     for unit in 4, WORD - 1, 1 << 20:
         fault(script, Fault.WRONG_UNIT, unit)
         with script.counting(bad_replies=1, restarts=2):
@@ -203,7 +203,7 @@ def pages(trial: Trial) -> None:
     fault(script, Fault.SPOIL)
     with script.counting(crashes=1):
         script.write()
-    for transfer in script.read, script.write:
+    for transfer in script.transfers:
         fault(script, Fault.PEEK)
         with script.counting(crashes=1):
             transfer()

@@ -155,7 +155,7 @@ static void run_command(void)
 	pid_t child = must(fork(), "fork");
 
 	if (child == 0) {
-		execl("/bin/sh", "sh", "-c", command, NULL);
+		execl("/bin/sh", "sh", "-c", command, (char *)NULL);
 		_exit(EXIT_FAILURE);
 	}
 	reap(child, 0);

@@ -88,6 +88,10 @@ class Script:
             self.expected[disk][first * SECTOR_SIZE:(first + count) * SECTOR_SIZE] = data
             self.last_writes |= {(disk, sector): self.where(what) for sector in range(first, first + count)}
 
+    @property
+    def transfers(self) -> list[Callable[..., None]]:
+        return [self.read, self.write]
+
     def level(self, gauge: str, expected: int) -> None:
         self.require(gauge, self.statistic(gauge), expected)
 

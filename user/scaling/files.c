@@ -197,6 +197,7 @@ static void with_file_size(uint32_t kilobytes)
 	time_row("lseek", seek);
 	time_row("read 1 KB", read_piece);
 	time_row("overwrite 1 KB", overwrite_piece);
+	check(measure_counted("flusher.early_writes") == 0, "the dirty pages did not all fit in the cache");
 	time_row("open, fstat, close", open_stat_close);
 	time_row("append 1 KB, truncate it away", append_and_cut);
 	report_row("append 1 KB", measure_once(append_pieces, APPENDS));
@@ -207,7 +208,7 @@ void scale_file_size(void)
 	file = must(open("file", O_RDWR | O_CREAT, 0644), "open");
 	/* Writing back depends on how much is dirty, and make bench measures that. */
 	check(knob_try("flusher.dirty_limit", 4096), "there is no flusher.dirty_limit");
-	at_both_loads("KB", 640, with_file_size);
+	at_both_loads("KB", 400, with_file_size);
 }
 
 /* A directory */

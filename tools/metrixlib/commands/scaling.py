@@ -91,7 +91,8 @@ def boot(system: System) -> str:
     entries = [f'{kernel:#x} if "eax == {MULTIBOOT_MAGIC:#x}"', f"{init:#x}"]
     with host.temporary_folder() as folder:
         write_job_disk(folder / "disk.img", system, "true")
-        with TimedBoot(folder / "disk.img", entries) as machine:
+        machine = TimedBoot(folder / "disk.img", entries)
+        with machine:
             start, end = machine.times()
     return (f"From the kernel's entry to init's, in {Computer.megabytes} MB: {end - start:,} instructions, "
             "waits for hardware included")
