@@ -90,7 +90,7 @@ def test_bad_arguments_are_named(run, metrix):
     result = run("measure 9; measure -l 0 1; measure")
     assert (result.status, result.stdout) == (2, "")
     assert all(words in result.stderr for words in ("lab '9'", "-l: '0'", "usage: measure"))
-    assert b"choose from 1, 2, 3, 4" in metrix("measure", 5).stderr
+    assert b"choose from 1, 2, 3, 4, 5, 6, 7" in metrix("measure", 9).stderr
 
 
 @pytest.mark.full

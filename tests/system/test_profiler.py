@@ -13,6 +13,7 @@ from metrixlib.profile import calltree
 
 DISK_LOAD = "dd if=/dev/hda of=/dev/null bs=64k count=%d 2>/dev/null"
 NO_TSC = ["cpu.hide_cpuid=1"]
+BY_PIO = "ide.dma=0"  # so that the disk's interrupt handler has work to do
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +28,7 @@ def profile_each(metrix, load, tmp_path_factory):
         folder = tmp_path_factory.mktemp("profiles")
         script = "".join(f" && kprof -o {name} -n 999 {words} >{name}.out 2>{name}.txt"
                          for name, words in runs.items())
-        done = metrix("run", *options, "--timeout", 120, "--put", f"{load}:/bin/load",
+        done = metrix("run", *options, "--opt", BY_PIO, "--timeout", 120, "--put", f"{load}:/bin/load",
                       "--get", f"/p:{folder}", "--", "mkdir /p && cd /p && load stat 1" + script)
         assert done.returncode == 0, done.stderr
         return folder

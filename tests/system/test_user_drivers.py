@@ -11,6 +11,7 @@ from metrixlib import disk, host
 
 USER_IDE = "driver.user_ide=1"
 KILLS = 100
+KEPT_COPIES = 24  # the faster the host, the more rounds it takes, and they must not fill the disk
 full = pytest.mark.full
 
 
@@ -37,11 +38,12 @@ def killer(guest_program):
     pytest.param("qemu", 2, {"stage": 0}, marks=full)])
 def test_a_hundred_kills_during_a_copy_lose_nothing(run, build, killer, tmp_path, emu, dma, more):
     source = random.Random(7).randbytes(3 * host.MEGABYTE + 777)
-    result = run(f"/killer ide {KILLS} 'cp /source /copy$ROUND; sync; kstat memory.drop_caches=1' && "
-                 "cat /dev/kstat", emu=emu, opt=[USER_IDE, f"ide.dma={dma}"], root_size=120, timeout=600,
-                 put={"/source": source, "/killer": killer}, **more)
+    copy = f"/copy$((ROUND % {KEPT_COPIES}))"
+    each_round = f"cp /source {copy} && sync && kstat memory.drop_caches=1 && cmp /source {copy}"
+    result = run(f"/killer ide {KILLS} '{each_round}' && cat /dev/kstat", emu=emu, timeout=600, root_size=120,
+                 opt=[USER_IDE, f"ide.dma={dma}"], put={"/source": source, "/killer": killer}, **more)
     assert result.status == 0, result.stderr
-    copies = int(re.search(r"^(\d+) rounds", result.stdout, re.M)[1])
+    copies = min(int(re.search(r"^(\d+) rounds", result.stdout, re.M)[1]), KEPT_COPIES)
     assert [result.file(f"/copy{number}") == source for number in range(copies)] == [True] * copies
     check_root(build, result.image, tmp_path)
 

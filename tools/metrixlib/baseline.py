@@ -78,4 +78,5 @@ def measure(system: System, rows: Sequence[str] = ROWS, options: Sequence[str] =
     counts = {r.series: int(r.value) for r in results if r.metric == "instructions" and r.value}
     if lacking := [row for row in rows if row not in counts]:
         raise MetrixError("; ".join(f"{r.series} {r.remark}" for r in results if r.series in lacking))
-    return Counts(compiler_of(system.root["/bin/bench"].data), counts)
+    unstripped = host.BUILD / "user/bin/bench"
+    return Counts(compiler_of(unstripped.read_bytes()), counts)
