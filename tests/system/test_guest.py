@@ -33,7 +33,9 @@ def at_stage(stage, programs, full):
 
 SETTINGS = {
     "bochs": Setting(dict(emu="bochs"), guest_cases.PROGRAMS, SOLVED),
-    "qemu486": Setting(dict(QEMU_486, opt=["cpu.hide_cpuid=1"]), guest_cases.PROGRAMS, SOLVED),
+    # Each case reads its program afresh, and QEMU's PIO is slow, so this one reads no more than it needs.
+    "qemu486": Setting(dict(QEMU_486, opt=["cpu.hide_cpuid=1", "cluster.limit=4"]), guest_cases.PROGRAMS,
+                       SOLVED),
     "4mb": Setting(dict(QEMU_486, mem=4, opt=["cpu.hide_cpuid=1", "cpu.hide_fpu=1"]),
                    ["files", "pipes", "fork", "exec", "signals", "memory", "fpu", "vfork", "exhaustion"],
                    f"{SOLVED}|needs an FPU|needs 32 MB"),
@@ -55,7 +57,7 @@ def output_on(run, programs, scratch_disk):
         setting = SETTINGS[machine]
         command = f"for name in {' '.join(setting.programs)}; do TEST_DISK=/dev/hdb /tests/$name; done 2>&1"
         try:
-            return run(command, put=programs(setting.programs), timeout=400,
+            return run(command, put=programs(setting.programs), timeout=600,
                        disk=scratch_disk(TEST_DISK_MEGABYTES, formatted=False), **setting.options).stdout
         except MetrixError as error:
             return f"{error.output}\nThe machine stopped: {error}"
