@@ -46,9 +46,9 @@ def copy_tree(top, variables=None):
     return top
 
 
-def apply(top, patch):
+def apply(top, patch, *options):
     """Outside a repository, `git apply` is a strict patch(1). One line of context must match."""
-    done = subprocess.run(["git", "apply", "-C1", "--recount", patch], cwd=top, capture_output=True,
+    done = subprocess.run(["git", "apply", "-C1", "--recount", *options, patch], cwd=top, capture_output=True,
                           text=True, env=os.environ | {"GIT_CEILING_DIRECTORIES": str(top.parent)})
     assert done.returncode == 0, f"{patch} no longer applies:\n{done.stderr}"
 

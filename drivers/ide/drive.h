@@ -76,8 +76,7 @@ enum outcome command_advance(struct command *command);
 /* Whether the drive has something to report. It is not disturbed by the question. */
 bool command_needs_attention(const struct command *command);
 
-/* Pulses the reset line, and leaves the control register at `control`. The drives then are busy for a while.
- */
+/* Pulses the reset line, and leaves the control register at `control`. The drives are then busy a while. */
 void channel_reset(struct channel *channel, uint8_t control);
 
 /* Sets the device register. `bits` go with the choice of master or slave. */

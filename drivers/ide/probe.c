@@ -189,8 +189,10 @@ void channel_probe(struct channel *channel, struct drive drives[2])
 		struct drive *drive = &drives[i];
 		const char *problem = interrogate(drive, words[i], &polls_left);
 
-		/* Some CompactFlash cards answer to both names. Two real drives differ in their serial
-		 * numbers. */
+		/*
+		 * Some CompactFlash cards answer to both names. Two real drives differ in their serial
+		 * numbers.
+		 */
 		if (!problem && i == 1 && drives[0].sectors &&
 		    memcmp(words[0], words[1], sizeof(words[0])) == 0)
 			problem = "an echo of the master, ignored";

@@ -20,10 +20,11 @@ struct disk_message {
 };
 
 enum disk_call {
-	/* (unit, sectors, model) Before it is ready, in each of its lives, the driver names the drives it
-	   found. */
-	CALL_DISK_FOUND = FIRST_CHANNEL_CALL,
-	/* (tag, error, sectors) The error is 0 or -EIO. With 0, `sectors` were moved, which is all of them.
+	/*
+	 * (unit, sectors, model) Before it is ready, in each of its lives, the driver names the drives it
+	 * found.
 	 */
+	CALL_DISK_FOUND = FIRST_CHANNEL_CALL,
+	/* (tag, error, sectors) The error is 0 or -EIO. With 0, all the `sectors` were moved. */
 	CALL_DISK_REPLY,
 };

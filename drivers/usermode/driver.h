@@ -26,8 +26,10 @@ struct driver_ops {
 	void (*grant)(struct driver *driver);
 	/* It has set up its hardware, and waits for work. */
 	void (*ready)(struct driver *driver);
-	/* It made a call that calls.c does not know. Returns the result; if it is a bad one, kills the
-	 * driver. */
+	/*
+	 * It made a call that calls.c does not know. Returns the result; if it is a bad one, kills the
+	 * driver.
+	 */
 	int (*call)(struct driver *driver, uint32_t number, const uint32_t arguments[3]);
 	/* For how many milliseconds it has owed an answer; 0 if it owes none. */
 	uint32_t (*owed_ms)(const struct driver *driver);
@@ -88,8 +90,7 @@ void driver_create(struct driver *driver);
 /* For boot: starts a driver that has been created, and returns once it is ready, or has died. */
 void supervise(struct driver *driver);
 
-/* Gives a dead driver a new life: a new pid, a fresh copy of its program, an empty mailbox, and ops->grant.
- */
+/* Gives a dead driver a new pid, a fresh copy of its program, an empty mailbox, and ops->grant. */
 void driver_start(struct driver *driver);
 
 /* Has it die before it next runs in user mode; the log gives the reason. Safe in an interrupt. */

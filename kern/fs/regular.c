@@ -1,4 +1,4 @@
-/* Each read or write holds the vnode's lock throughout, so it is atomic, and so is the move of the offset. */
+/* Open regular files. A read or write holds the vnode's lock, so it and its move of the offset are atomic. */
 #include "kern/fs/regular.h"
 
 #include "kern/fs/attributes.h"

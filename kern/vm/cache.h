@@ -91,8 +91,8 @@ int cache_get(struct object *object, uint32_t index, struct page **found);
  */
 int cache_read(struct object *object, uint32_t index, uint32_t count, struct page **found);
 
-#define PROGRAM_PAGES \
-	16 /* that count, for a program's file: it is used in no order, but most of it is used */
+/* That count for a program's file, which is used in no order, but mostly all of it. */
+#define PROGRAM_PAGES 16
 
 /* cache_get(), but an absent page is zeroed, not read. The caller must fill it before it next sleeps. */
 int cache_get_for_overwrite(struct object *object, uint32_t index, struct page **found);
@@ -146,8 +146,10 @@ uint32_t cache_write_down_to(uint32_t level);
  */
 bool cache_wait_for_cleaning(void);
 
-/* The rest is for those who move pages. Only cache_wait_for_transfer() sleeps; none is for an interrupt
- * handler. */
+/*
+ * The rest is for those who move pages. Only cache_wait_for_transfer() sleeps; none is for an interrupt
+ * handler.
+ */
 
 #define CACHE_SECTOR_SHIFT 9
 

@@ -46,8 +46,7 @@ static struct page *search(uint32_t size)
 	return NULL;
 }
 
-/* The cache has filled memory. Pages that came in together grow stale together, so they leave a run behind.
- */
+/* The cache has filled memory. Pages that came in together grow stale together, and leave a run. */
 static struct page *evict(uint32_t size)
 {
 	struct page *page;

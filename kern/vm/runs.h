@@ -1,5 +1,4 @@
-/* Pages that follow each other in physical memory. Like page_alloc(), these never sleep, and may return null.
- */
+/* Pages that are adjacent in physical memory. Like page_alloc(), these never sleep, and may return null. */
 #pragma once
 
 #include "kern/vm/page.h"

@@ -24,6 +24,7 @@ enum message {
 /* The bytes must be in memory that has just been written. Returns -1 if no grader is listening. */
 int tell_host(enum message kind, const void *bytes, size_t size);
 
-/* Returns the answer, which has a NUL after it and lasts until the next question, or null if nobody listens.
+/*
+ * Returns the answer, which has a NUL after it and lasts until the next question, or null if nobody listens.
  */
 char *ask_host(enum message kind, int *size);

@@ -20,7 +20,8 @@ int random_between(int low, int high); /* both included */
 const char *random_name(int length);   /* lower-case letters; lasts until the program ends */
 void shuffle(int *numbers, int count);
 
-/* Tells the host what happened, for it to judge. Any process of the case may call it, as often as it likes.
+/*
+ * Tells the host what happened, for it to judge. Any process of the case may call it, as often as it likes.
  */
 void observe(const char *name, const char *format, ...) __attribute__((format(printf, 2, 3)));
 

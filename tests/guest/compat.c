@@ -66,7 +66,8 @@ CASE(vectors, "readv and writev skip empty parts, and readv does not wait once i
 
 #define RECORDS 20
 
-/* Each record is two parts, and its second must be faulted in from the disk, which lets the other writer run.
+/*
+ * Each record is two parts, and its second must be faulted in from the disk, which lets the other writer run.
  */
 static void write_records(int fd, char letter, int size)
 {

@@ -92,8 +92,7 @@ CASE(grandchildren, "a child's usage includes that of the children whom it waite
 	spawn(child) {
 		in_child() {
 			if (on_metrix)
-				spin_for(WORK + TICK); /* never asks for its usage, so the kernel has only raw
-				                          values */
+				spin_for(WORK + TICK); /* never asks, so its usage stays raw */
 			else
 				use_time(WORK);
 		}

@@ -1,4 +1,5 @@
-/* Sockets, over the loopback interface. Every port is one that the kernel has just given to the case itself.
+/*
+ * Sockets, over the loopback interface. Every port is one that the kernel has just given to the case itself.
  */
 #include <netinet/in.h>
 #include <netinet/tcp.h>

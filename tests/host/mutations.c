@@ -87,7 +87,8 @@ static void try_program(const uint8_t *sound)
 	}
 }
 
-/* partitions_read() wants a page from the allocator; this one is placed so that page_data() finds `sector`.
+/*
+ * partitions_read() wants a page from the allocator; this one is placed so that page_data() finds `sector`.
  */
 static uint8_t sector[PAGE_SIZE] __attribute__((aligned(PAGE_SIZE)));
 static struct page only_page;

@@ -64,7 +64,7 @@ def test_starter_scores_0_and_loses_nothing(lab, tmp_path):
     assert [outcome.test.name for outcome in results.outcomes if outcome.score] == [], results.text()
 
 
-@each(lab for lab in LABS if (LABS[lab] / "instructor/second.patch").exists())
+@each(KERNEL_LABS)
 def test_second_solution_scores_100(lab, tmp_path):
     loaded = prepared(lab)
     lab_kernels.copy_tree(tmp_path)
@@ -88,3 +88,14 @@ def test_mistake_loses_points(mistake, tmp_path):
             for outcome in results.outcomes if outcome.share < 1 and outcome.verdict != "not run"}
     assert lost and "backstop" not in lost and "before any test" not in results.text()
     assert mistake.header("Verdict") in ("", *lost)
+
+
+@each(KERNEL_LABS, quick=KERNEL_LABS)
+def test_every_patch_still_applies(lab, tmp_path):
+    """Most are graded only by `make test-full`, but any edit of the kernel can strand one."""
+    lab_kernels.copy_tree(tmp_path)
+    for mistake in MISTAKES:
+        if mistake.lab == lab:
+            lab_kernels.apply(tmp_path, mistake.patch, "--check")
+    lab_kernels.strip_solutions(tmp_path, lab)
+    lab_kernels.apply(tmp_path, LABS[lab] / "instructor/second.patch", "--check")

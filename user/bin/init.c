@@ -100,7 +100,8 @@ static void end_all_processes(int signal)
 /* Returns only if the kernel refuses. */
 static void shut_down(pid_t shell)
 {
-	/* An interactive shell ignores SIGTERM, and would answer SIGHUP by cutting short its jobs' clean-up.
+	/*
+	 * An interactive shell ignores SIGTERM, and would answer SIGHUP by cutting short its jobs' clean-up.
 	 */
 	if (shell > 0)
 		kill(shell, SIGKILL);

@@ -1,4 +1,5 @@
-/* readlink: print what a symbolic link holds, or with -f the name that is left when all links are followed.
+/*
+ * readlink: print what a symbolic link holds, or with -f the name that is left when all links are followed.
  */
 #include <errno.h>
 #include <stdlib.h>

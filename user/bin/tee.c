@@ -1,4 +1,5 @@
-/* tee: copy standard input to standard output and to files. One that fails is dropped, and the others go on.
+/*
+ * tee: copy standard input to standard output and to files. One that fails is dropped, and the others go on.
  */
 #include <fcntl.h>
 #include <signal.h>

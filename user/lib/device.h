@@ -1,4 +1,5 @@
-/* Whole-volume access for newfs and fsck, to a block device or an image file. Any failure ends the program.
+/*
+ * Whole-volume access for newfs and fsck, to a block device or an image file. Any failure ends the program.
  */
 #pragma once
 

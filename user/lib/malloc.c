@@ -179,7 +179,8 @@ static struct chunk *chunk_of(void *memory)
 	return chunk;
 }
 
-/* What malloc does, under a name that the compiler will not fold with calloc's memset into a call of calloc.
+/*
+ * What malloc does, under a name that the compiler will not fold with calloc's memset into a call of calloc.
  */
 static void *allocate(size_t bytes)
 {

@@ -102,7 +102,8 @@ int fflush(FILE *stream)
 		return result;
 	}
 	if (stream->read_next != stream->read_end) {
-		/* Hand unread input back, for whoever shares the descriptor. A pipe cannot take it: keep it.
+		/*
+		 * Hand unread input back, for whoever shares the descriptor. A pipe cannot take it: keep it.
 		 */
 		int saved = errno;
 

@@ -84,8 +84,7 @@ static void note_status(const struct stat *status)
 	if (!S_ISDIR(status->st_mode))
 		note(status->st_size, "  size");
 	note_time(&status->st_mtim, "modified");
-	if (!S_ISLNK(status->st_mode)) /* Linux counts following a link as reading it; POSIX does not ask that
-	                                */
+	if (!S_ISLNK(status->st_mode)) /* only Linux counts following a link as reading it */
 		note_time(&status->st_atim, "accessed");
 }
 

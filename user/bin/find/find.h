@@ -1,4 +1,5 @@
-/* find's expression is a tree: main.c parses its operators and walks the files, primaries.c has its leaves.
+/*
+ * find's expression is a tree: main.c parses its operators and walks the files, primaries.c has its leaves.
  */
 #pragma once
 

@@ -1,4 +1,5 @@
-/* find's tests and actions. Each is a row of a table: how to read its operand, and how to apply it to a file.
+/*
+ * find's tests and actions. Each is a row of a table: how to read its operand, and how to apply it to a file.
  */
 #include "find.h"
 #include <err.h>

@@ -155,7 +155,8 @@ static bool attach_indirectly(struct ufs_inode *inode, uint32_t index, uint32_t 
 	return true;
 }
 
-/* Moves the last block (`had` fragments at `old`, or none) to a new run of `needs`, and notes it in *inode.
+/*
+ * Moves the last block (`had` fragments at `old`, or none) to a new run of `needs`, and notes it in *inode.
  */
 static bool move_tail(struct ufs_inode *inode, uint32_t index, uint32_t old, uint32_t had, uint32_t needs)
 {

@@ -106,7 +106,8 @@ const char *superblock_load(void)
 	const char *fault = load(UFS_SUPERBLOCK_OFFSET, &superblock);
 
 	if (!fault) {
-		/* Plausible but wrong geometry would have us "repair" a sound volume. Two spares outvote it.
+		/*
+		 * Plausible but wrong geometry would have us "repair" a sound volume. Two spares outvote it.
 		 */
 		uint64_t first = spare_position(super, 0);
 

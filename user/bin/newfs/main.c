@@ -247,8 +247,10 @@ int main(int argc, char **argv)
 	if (device_mount_state(device.path) != NOT_MOUNTED)
 		errx(1, "%s: is mounted", device.path);
 	if (request.size) {
-		/* With a size, an image file is created or lengthened, but only once the plan is known to
-		 * work. */
+		/*
+		 * With a size, an image file is created or lengthened, but only once the plan is known to
+		 * work.
+		 */
 		plan_volume(super, &request);
 		device_open(&device, O_RDWR | O_CREAT);
 		if (request.size > device.size && ftruncate(device.fd, request.size) < 0)

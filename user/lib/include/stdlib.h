@@ -19,7 +19,8 @@ long strtol(const char *text, char **end, int base);
 long long strtoll(const char *text, char **end, int base);
 unsigned long strtoul(const char *text, char **end, int base);
 unsigned long long strtoull(const char *text, char **end, int base);
-/* As in BSD: all of `text` must be a decimal number in range. `problem` becomes NULL, or says what is wrong.
+/*
+ * As in BSD: all of `text` must be a decimal number in range. `problem` becomes NULL, or says what is wrong.
  */
 long long strtonum(const char *text, long long smallest, long long largest, const char **problem);
 int atoi(const char *text);

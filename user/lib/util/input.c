@@ -32,7 +32,8 @@ bool input_open(struct input *input, const char *name)
 
 void input_close(struct input *input)
 {
-	/* The next command to read a shared file should start where this one stopped, not where it read to.
+	/*
+	 * The next command to read a shared file should start where this one stopped, not where it read to.
 	 */
 	if (!input->is_standard)
 		close(input->fd);

@@ -80,7 +80,8 @@ static void replace(char **string, char *replacement)
 	*string = replacement;
 }
 
-/* Follows `path` from the directory *resolved, leaving the outcome there. A link's text is followed likewise.
+/*
+ * Follows `path` from the directory *resolved, leaving the outcome there. A link's text is followed likewise.
  */
 static bool resolve_from(char **resolved, const char *path, bool may_be_missing, int *links)
 {

@@ -273,8 +273,10 @@ static void parse_branch(struct parser *parser)
 	}
 	while (!at_branch_end(parser)) {
 		int start = parser->regex->length, least, most;
-		/* With nothing to repeat, * is an ordinary character in a basic expression, and idle
-		 * otherwise. */
+		/*
+		 * With nothing to repeat, * is an ordinary character in a basic expression, and idle
+		 * otherwise.
+		 */
 		if (parser->extended && take_repeat(parser, &least, &most))
 			continue;
 		parse_atom(parser);

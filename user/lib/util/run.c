@@ -8,9 +8,8 @@
 #include <util/command.h>
 #include <util/run.h>
 
-#define BATCH_BYTES                                                                             \
-	32768 /* a quarter of what exec takes: the environment needs room, and memory is scarce \
-	       */
+/* A quarter of what exec takes: the environment needs room, and memory is scarce. */
+#define BATCH_BYTES 32768
 
 int run_command(struct names *words, int input)
 {

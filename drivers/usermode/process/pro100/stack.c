@@ -1,5 +1,4 @@
-/* The Pro/100 driver's process. To drivers/net/, this file is the network stack; its other end is the rings.
- */
+/* The Pro/100 driver's process. To drivers/net/ this is the network stack; its other end is the rings. */
 #include "drivers/usermode/net/protocol.h"
 
 static struct unit {

@@ -1,5 +1,7 @@
-/* Waiting for children. A status is code << 8 after exit, the signal after a kill, signal << 8 | 0x7f after a
- * stop. */
+/*
+ * Waiting for children. A status is code << 8 after exit, the signal after a kill, signal << 8 | 0x7f after a
+ * stop.
+ */
 #pragma once
 
 #include "abi/resource.h"

@@ -1,5 +1,7 @@
-/* Copying and removing trees, for cp, mv and rm. Errors are reported; each function returns whether all went
- * well. */
+/*
+ * Copying and removing trees, for cp, mv and rm. Errors are reported; each function returns whether all went
+ * well.
+ */
 #pragma once
 
 #include <stdbool.h>

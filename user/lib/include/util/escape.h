@@ -16,6 +16,7 @@ bool print_escaped(const char *text);
 
 typedef int character_class(int byte);
 
-/* If *text starts with "[:alpha:]" or the like, consumes it and returns its test. An unknown name is fatal.
+/*
+ * If *text starts with "[:alpha:]" or the like, consumes it and returns its test. An unknown name is fatal.
  */
 character_class *take_class(const char **text);

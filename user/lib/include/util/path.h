@@ -14,7 +14,8 @@ char *path_beside(const char *path);
 /* What a symbolic link holds; NULL and errno on failure. */
 char *path_read_link(const char *path);
 
-/* The absolute name without links, "." or "..". Only the last part may be missing. NULL and errno on failure.
+/*
+ * The absolute name without links, "." or "..". Only the last part may be missing. NULL and errno on failure.
  */
 char *path_resolve(const char *path);
 

@@ -11,7 +11,8 @@
 /* "drwxr-xr-x" */
 const char *mode_text(mode_t mode);
 
-/* Applies chmod's "644" or "u+x,go=r" to `mode`; `mask` limits clauses that name nobody. Bad text is fatal.
+/*
+ * Applies chmod's "644" or "u+x,go=r" to `mode`; `mask` limits clauses that name nobody. Bad text is fatal.
  */
 mode_t mode_apply(const char *change, mode_t mode, mode_t mask);
 
