@@ -166,7 +166,8 @@ LIMITS = Limits(cpu_seconds=1, memory=256, file=1, folder=2, host_seconds=60)
 
 @pytest.mark.parametrize("script, complaint", [
     (f"cat '{TOP}/kern/fs/symlink.c'", "No such file"), ("touch /file", "Read-only"),
-    ("head -c 2M /dev/zero >big", "File size limit"), ("tail /dev/zero", "memory exhausted"),
+    ("head -c 2M /dev/zero >big", "File size limit"),
+    ("dd if=/dev/zero of=/dev/null bs=300M count=1", "memory exhausted"),  # at once, or time runs out first
     ("sh -c 'while :; do :; done'; exit", "Killed")])
 def test_the_sandbox_confines_and_limits(tmp_path, script, complaint):
     status, log = Sandbox().run(["sh", "-c", script], tmp_path, LIMITS)
