@@ -20,7 +20,8 @@ def program(build):
 
 @pytest.mark.parametrize("case", ["allocation", "allocations", "request", "requests"])
 def test_each_failure_in_turn(run, program, scratch_disk, case):
-    result = run(f"""export TEST_DISK=/dev/hdb
+    # The first output gives its pipe a page, which would look like a leak in the case that printed it.
+    result = run(f"""export TEST_DISK=/dev/hdb; echo
                      for n in $(/inject --role numbers); do OPERATION=$n /inject {case}; done""",
                  put=program("inject"), disk=scratch_disk(2, formatted=False), check=True,
                  extra=["-icount", "shift=2"], timeout=900)  # skipping disk waits would use up a case's time
