@@ -98,10 +98,12 @@ static void grow_and_exec(int pages, int signals)
 	for (int i = 0; i < signals; i++)
 		must(raise(SIGUSR1));
 	expect_equal(since(before, ru_nsignals), signals);
+	/* This takes our own text too. Exec alone need cause no major fault, as it may read ahead. */
+	set_knob("memory.drop_caches", 1);
 	must(execl("/bin/sh", "sh", "-c", ":", (char *)NULL));
 }
 
-CASE(events, "two children grow, catch signals, and exec a smaller program that is not in the cache")
+CASE(events, "two children grow, catch signals, empty the cache, and exec a smaller program")
 {
 	const int pages[] = { random_between(300, 400), random_between(150, 200) };
 	const int signals = random_between(3, 9);
@@ -109,7 +111,6 @@ CASE(events, "two children grow, catch signals, and exec a smaller program that 
 
 	set_action(SIGUSR1, count_signal, 0);
 	for (int i = 0; i < 2; i++) {
-		set_knob("memory.drop_caches", 1);
 		note("a child touches %d pages and catches %d signals", pages[i], signals);
 		spawn(child)
 			grow_and_exec(pages[i], signals);
