@@ -23,6 +23,7 @@
 
 #define INODES_PER_PAGE (PAGE_SIZE / sizeof(struct ufs_inode))
 #define NANOSECONDS_PER_SECOND 1000000000
+#define DELETION_READS 4
 
 COUNTER(inodes_stored, "ufs.inodes_stored", "inodes copied back to their disk blocks");
 
@@ -325,6 +326,21 @@ int ufs_new_inode(struct vnode *dir, const struct new_file *file, struct inode *
 	return 0;
 }
 
+/* A failed read is tried again, because fsck would give an inode that stays a name in lost+found. */
+static int erase(struct vnode *vnode, bool has_addresses)
+{
+	struct page *page;
+	int error = -EIO;
+
+	for (int reads = 0; error == -EIO && reads < DELETION_READS; reads++)
+		error = ufs_get_inode_page(volume_of(vnode), vnode->number, &page);
+	if (error)
+		return error;
+	error = has_addresses ? ufs_shrink(inode_of(vnode), 0) : ufs_commit(inode_of(vnode));
+	page_release(page);
+	return error;
+}
+
 /* The inode is zeroed on the disk before its space or its number can go to another file. */
 void ufs_delete(struct vnode *vnode)
 {
@@ -336,8 +352,7 @@ void ufs_delete(struct vnode *vnode)
 	current->may_use_reserve = true; /* nobody could be told of a failure, or would try again */
 	vnode->mode = 0;
 	if (!error)
-		error = ufs_has_addresses(&volume->super, &summary) ? ufs_shrink(inode_of(vnode), 0)
-		                                                    : ufs_commit(inode_of(vnode));
+		error = erase(vnode, ufs_has_addresses(&volume->super, &summary));
 	if (error)
 		volume->needs_check = true;
 	else
