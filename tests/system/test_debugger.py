@@ -80,8 +80,10 @@ def test_the_manuals_walk(number, stage):
 @pytest.mark.parametrize("emu", EMULATORS)
 def test_a_session_at_the_shell(emu):
     line = line_of("kern/sys/descriptors.c", "descriptor_install(fd, file, flags & O_CLOEXEC)")
+    in_cat = f'tbreak descriptors.c:{line} if $running("cat")'
     script = {
-        "line": f'tbreak descriptors.c:{line} if $running("cat")', "typing": "type cat /etc/passwd",
+        "profile's cat": in_cat, "greeting": "continue",
+        "line": in_cat, "typing": "type (sleep 1; exec cat /etc/passwd)",  # by then the shell is waiting
         "open": "continue", "ps": "ps", "shell": "stack current->process->parent->pid",
         "vnodes": "cache vnodes 1000", "pages": "cache pages 1000", "names": "cache names 1000",
         "counters": "counters vnode.cached", "cached": "counters cache.pages",
@@ -118,14 +120,15 @@ def test_running_out_of_breakpoints_is_explained_and_harmless():
 
 @pytest.mark.full
 def test_interrupts_do_not_divert_steps():
-    """The shell spins in user mode, over a clock tick."""
+    """The shell is made to jump on the spot: a system call could delay the tick that we count from."""
     # Bochs runs to just before the next tick, of which there are 100 in 50 million instructions.
-    script = ["delete", "tbreak interrupt_dispatch if from_user && irq == 0", "continue", "bochs s 499940",
+    script = ["delete", "set *(short *) $pc = 0xfeeb",
+              "tbreak interrupt_dispatch if from_user && irq == 0", "continue", "bochs s 499940",
               "ptime", "set $entered = 0", "set $steps = 0", "while $steps++ < 120", "stepi",
               "set $entered += (unsigned) $pc >= 0xc0000000", "end", "print $entered", "ptime"]
-    out = make_debug(script, "AT=main", "PROGRAM=sh", "CMD=while :; do :; done")
+    out = make_debug(script, "AT=main", "PROGRAM=sh", "CMD=:")
     assert out[-2].endswith(" = 0\n")
-    before, after = (int(re.search(r"\d+", text)[0]) for text in (out[5], out[-1]))
+    before, after = (int(re.search(r"\d+", text)[0]) for text in (out[6], out[-1]))
     assert after - before > 120 + 20, "no interrupt came"
 
 

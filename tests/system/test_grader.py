@@ -212,7 +212,7 @@ def test_a_saved_measurement_is_repeated(run, tmp_path):
 def test_a_build_error_scores_0(tmp_path):
     lab_kernels.copy_tree(tmp_path, ["STAGE=1"])
     for name in ("tools", "labs"):
-        shutil.copytree(host.TOP / name, tmp_path / name)
+        shutil.copytree(host.TOP / name, tmp_path / name, dirs_exist_ok=True)
     (tmp_path / "kern/fs/typo.c").write_text("int typo = missing_name;\n")
     done = subprocess.run(["make", "grade", "LAB=1", "STAGE=1"], cwd=tmp_path, capture_output=True, text=True,
                           env=host.environment_without_make())

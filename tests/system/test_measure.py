@@ -159,6 +159,7 @@ def test_lab_4_targets(measured):
 
 @pytest.mark.full
 def test_lab_2_scales_to_a_small_disk_and_says_so(run):
-    result = run("measure -t -l 1 2", root_size=2, mem=4)
+    use_inodes = "touch " + " ".join(f"/{number}" for number in range(300))
+    result = run(f"{use_inodes} && measure -t -l 1 2", root_size=3, mem=4)
     assert result.status == 0, result.stdout + result.stderr
     assert "The disk has room for only" in result.stdout
