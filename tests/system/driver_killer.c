@@ -1,6 +1,7 @@
 /*
  * killer NAME KILLS COMMAND: runs the command, with $ROUND counting from 0, until the driver of that name has
- * been killed so many times. Each kill comes after the driver has had a few interrupts, so at work.
+ * been killed so many times. Each kill comes after the driver has had a few interrupts. Whether it then
+ * holds a request depends on the host's speed, so the kills go on until half that many have hit one.
  *
  * killer port: reads one of the IDE driver's ports.
  */
@@ -53,6 +54,11 @@ static pid_t start_round(const char *command, int round)
 	return child;
 }
 
+static int enough(int kills, int wanted)
+{
+	return kills >= 10 * wanted || (kills >= wanted && statistic(" driver.reissued ") >= wanted / 2);
+}
+
 int main(int argc, char **argv)
 {
 	int rounds = 0, status = 0, next = 0;
@@ -62,11 +68,11 @@ int main(int argc, char **argv)
 		__asm__ volatile("inb %%dx, %%al" : : "d"(0x1f7) : "eax");
 		return EXIT_SUCCESS;
 	}
-	for (int kills = atoi(argv[2]); kills > 0 && status == 0; usleep(1)) {
+	for (int kills = 0; !enough(kills, atoi(argv[2])) && status == 0; usleep(1)) {
 		if (child == 0 || waitpid(child, &status, WNOHANG) == child)
 			child = start_round(argv[3], rounds++);
 		if (statistic(" driver.interrupts ") >= next && (driver = find_process(argv[1]))) {
-			kills -= kill(driver, SIGKILL) == 0;
+			kills += kill(driver, SIGKILL) == 0;
 			next = statistic(" driver.interrupts ") + 2 + rand() % 6;
 		}
 	}
