@@ -92,7 +92,7 @@ def test_a_quick_share(rig):
     (3, 4096, 1024, ["flusher.interval=1", "flusher.dirty_limit=16"])])
 def test_a_cut_at_every_write(rig, tmp_path_factory, seed, block, fragment, knobs):
     rig.format(block, fragment)
-    rig.record(seed, steps=900, opt=knobs)
+    rig.record(seed, steps=1100, opt=knobs)
     counts = rig.cut_everywhere(sanitized_fsck(tmp_path_factory.getbasetemp() / "logging-fsck"), "61")
     assert counts["cuts"] > 3400 and counts["fsck_cuts"] > 300 and counts["renames"] > 100
     assert counts["directory_renames"] > 50
