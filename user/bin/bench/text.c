@@ -10,7 +10,8 @@
 #define NEEDLE_COLUMN 40
 
 /* There is no 'n', so that no needle arises by chance. */
-static const char letters[16] = "abcdefghijklmop ";
+static const char letters[] = "abcdefghijklmop ";
+enum { LETTERS = sizeof letters - 1 };
 
 /* Words, so that a line can be summed quickly. */
 union line {
@@ -40,8 +41,8 @@ static uint32_t line_sum(const union line *line)
 static void make_line(union line *line, struct text_summary *summary)
 {
 	for (char *next = line->bytes; next < line->bytes + LINE_BYTES;)
-		for (uint32_t bits = next_random(), left = 8; left > 0; left--, bits /= sizeof letters)
-			*next++ = letters[bits % sizeof letters];
+		for (uint32_t bits = next_random(), left = 8; left > 0; left--, bits /= LETTERS)
+			*next++ = letters[bits % LETTERS];
 	line->bytes[LINE_BYTES - 1] = '\n';
 	if (summary->lines++ % LINES_PER_NEEDLE == 0) {
 		memcpy(line->bytes + NEEDLE_COLUMN, TEXT_NEEDLE, strlen(TEXT_NEEDLE));
