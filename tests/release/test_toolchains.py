@@ -111,7 +111,7 @@ sys.path.insert(0, "tools")
 import metrixlib
 from metrixlib.grading import rubric
 for found in pkgutil.walk_packages(metrixlib.__path__, "metrixlib."):
-    if ".inside." not in found.name:  # those run in gdb's Python
+    if "inside" not in found.name.split("."):  # those run in gdb's Python
         importlib.import_module(found.name)
 print(*(rubric.load(lab).lab for lab in rubric.labs()))
 print(sys.version_info.minor)
