@@ -2,12 +2,14 @@
 #include "kern/fs/open.h"
 
 #include "kern/fs/attributes.h"
+#include "kern/fs/descriptor.h"
 #include "kern/fs/listing.h"
 #include "kern/fs/names.h"
 #include "kern/fs/permission.h"
 #include "kern/fs/pipe.h"
 #include "kern/fs/regular.h"
 
+#define DESCRIPTOR_MAJOR 241
 #define LASTING_FLAGS (O_ACCMODE | O_APPEND | O_NONBLOCK | O_LARGEFILE | O_DIRECTORY | O_NOFOLLOW)
 
 /* Whoever means to make a file in a place like /tmp must not get a stranger's link or device instead. */
@@ -106,6 +108,31 @@ static int attach(struct file *file, bool is_new)
 	return error;
 }
 
+static bool names_a_descriptor(const struct vnode *vnode)
+{
+	return S_ISCHR(vnode->mode) && major(vnode->device) == DESCRIPTOR_MAJOR;
+}
+
+/*
+ * /dev/stdout, /dev/fd/1 and the like have no driver. As in BSD, opening one is dup() of the descriptor that
+ * its minor number gives. So the offset is shared, and O_TRUNC does not erase what was written earlier.
+ * `request` is released, whatever happens.
+ */
+static int duplicate(struct file *request, struct file **opened)
+{
+	struct file *file = descriptor_file(minor(request->vnode->device));
+	int error = file ? check_request(request->vnode, request->flags) : -EBADF;
+
+	if (!error && ((request->readable && !file->readable) || (request->writable && !file->writable)))
+		error = -EACCES;
+	if (!error) {
+		file->references++;
+		*opened = file;
+	}
+	file_release(request);
+	return error;
+}
+
 int file_open(const char *user_path, int flags, mode_t mode, struct file **opened)
 {
 	struct vnode *vnode;
@@ -129,6 +156,8 @@ int file_open(const char *user_path, int flags, mode_t mode, struct file **opene
 
 	if (result >= 0) {
 		file->vnode = vnode;
+		if (names_a_descriptor(vnode))
+			return duplicate(file, opened);
 		result = attach(file, result == 1);
 	}
 	if (result < 0) {

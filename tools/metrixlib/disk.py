@@ -48,6 +48,7 @@ GRUB_MODULES = ("biosdisk", "part_msdos", "ufs1", "multiboot", "normal")
 LEAST_MEGABYTES_FOR_GRUB = 3
 
 DIRECTORIES = {"/tmp": 0o1777, "/mnt": 0o755, "/root": 0o700, "/lost+found": 0o700}
+STUDENT_HOME, STUDENT_ID = "/home/student", 1000  # as in user/etc/passwd
 # name: major, minor, permissions
 CHARACTER_DEVICES = {
     "null": (1, 3, 0o666), "zero": (1, 5, 0o666), "random": (1, 8, 0o666), "urandom": (1, 9, 0o666),
@@ -55,6 +56,8 @@ CHARACTER_DEVICES = {
     "kstat": (10, 0, 0o644), "procs": (10, 1, 0o444), "mounts": (10, 2, 0o444), "klog": (10, 3, 0o444),
     "kprof": (10, 4, 0o600), "trace": (10, 5, 0o444), "hardware": (10, 6, 0o444), "net": (10, 16, 0o644),
     "diskwatch": (10, 7, 0o400),
+    "stdin": (241, 0, 0o666), "stdout": (241, 1, 0o666), "stderr": (241, 2, 0o666),
+    **{f"fd/{number}": (241, number, 0o666) for number in range(10)},
 }
 DISKS = {"hda": (3, 0), "hdb": (3, 64), "hdc": (22, 0), "hdd": (22, 64),
          "sda": (8, 0), "sdb": (8, 16), "sdc": (8, 32), "sdd": (8, 48)}
@@ -100,6 +103,7 @@ def make_root(files: Path) -> Tree:
     put(root, files, "/.")
     for path, permissions in DIRECTORIES.items():
         add(root, path, directory(permissions))
+    add(root, STUDENT_HOME, Node(stat.S_IFDIR | 0o700, uid=STUDENT_ID, gid=STUDENT_ID))
     for name, (major, minor, permissions) in CHARACTER_DEVICES.items():
         add(root, f"/dev/{name}", Node(stat.S_IFCHR | permissions, device=major << 8 | minor))
     for name, (major, minor) in DISKS.items():
