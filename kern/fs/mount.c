@@ -316,6 +316,19 @@ void mount_describe(struct mount *mount, struct statfs *status)
 	mount->filesystem->describe(mount, status);
 }
 
+int mount_sync(struct mount *mount)
+{
+	cache_write_down_to(0);
+	sleep_lock_acquire(&mounts_lock);
+
+	int error = mount->disk->mounted_writable ? sync_volume(mount) : 0;
+
+	if (mount->disk->mounted_writable && (mount->flags & MS_RDONLY))
+		error = -EIO;
+	sleep_lock_release(&mounts_lock);
+	return error;
+}
+
 static void for_writable_volumes(int (*action)(struct mount *))
 {
 	/* All the data goes first, so that one flush of each drive serves every file. */

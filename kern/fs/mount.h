@@ -80,6 +80,12 @@ int mount_remove(struct mount *mount);
 
 void mount_describe(struct mount *mount, struct statfs *status);
 
+/*
+ * Puts all that is dirty in one volume on the medium. Fails with -EIO if something cannot be written now, or
+ * could not be earlier and was given up. The caller holds a reference into the volume.
+ */
+int mount_sync(struct mount *mount);
+
 /* Puts everything that is dirty on the medium. */
 void mounts_sync(void);
 

@@ -2,6 +2,7 @@
 #include "kern/core/log.h"
 #include "kern/core/power.h"
 #include "kern/core/version.h"
+#include "kern/fs/descriptor.h"
 #include "kern/fs/namei.h"
 #include "kern/fs/permission.h"
 #include "kern/lib/format.h"
@@ -104,6 +105,15 @@ int sys_sync(void)
 {
 	mounts_sync();
 	return 0;
+}
+
+int sys_syncfs(int fd)
+{
+	const struct file *file = descriptor_file(fd);
+
+	if (!file)
+		return -EBADF;
+	return file->vnode ? mount_sync(file->vnode->mount) : 0;
 }
 
 int sys_reboot(uint32_t magic1, uint32_t magic2, uint32_t command, const char *last_line)

@@ -31,6 +31,7 @@ int truncate(const char *path, off_t size);
 int fsync(int fd);
 int fdatasync(int fd);
 void sync(void);
+int syncfs(int fd);
 
 int access(const char *path, int mode);
 int link(const char *old_path, const char *new_path);
