@@ -80,11 +80,8 @@ static int get_file_page(struct page_source *source, uint32_t index, bool write,
 	while (!error && offset < vnode->size && !(write && is_read_only(vnode))) {
 		struct page *page = cache_find(&vnode->object, index);
 
-		if (!page) {
-			current->usage.major_faults++;
-			if ((error = cache_read(&vnode->object, index, 1, &page)))
-				break;
-		}
+		if (!page && (error = cache_read(&vnode->object, index, 1, &page)))
+			break;
 		if (write && !page->sector)
 			error = fill_hole(vnode, page, offset);
 		if (!error && page->object && offset < vnode->size) {

@@ -48,6 +48,7 @@ struct task {
 	sigset_t blocked_signals;
 	sigset_t ignored_signals; /* those that would have no effect, and so are not worth waking for */
 	bool may_use_reserve;     /* it frees memory, so it may take the last free pages */
+	bool needed_disk;         /* set when the cache reads a page for it; see space_fault() */
 	struct cred cred;
 	struct usage usage;
 

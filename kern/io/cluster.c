@@ -22,6 +22,7 @@
 #ifdef SOLVED_CLUSTERING
 #include "kern/core/interrupt.h"
 #include "kern/core/kstat.h"
+#include "kern/core/task.h"
 #include "kern/lib/string.h"
 #include "kern/vm/runs.h"
 
@@ -197,6 +198,7 @@ static uint32_t read_in_window(struct object *object, uint32_t index, uint32_t e
 				cache_wait_for_transfer();
 			begin(cluster, object, DISK_READ, extent.sector);
 			reads++;
+			current->needed_disk = true;
 		}
 		add(cluster, (struct disk_piece){ page, 0, ROUND_UP(extent.bytes, SECTOR_SIZE) });
 		cluster->last_bytes = extent.bytes;

@@ -11,6 +11,7 @@
 #include "kern/vm/cache.h"
 
 #include "kern/core/kstat.h"
+#include "kern/core/task.h"
 #include "kern/core/wait.h"
 #include "kern/lib/string.h"
 #include "kern/vm/runs.h"
@@ -182,6 +183,7 @@ static int fill(struct page *page, bool wanted)
 
 	if (bytes > 0) {
 		reads++;
+		current->needed_disk = true;
 		error = object->backing->transfer(object->backing, page, 0,
 		                                  ((bytes - 1) >> CACHE_SECTOR_SHIFT) + 1);
 	}
@@ -211,6 +213,7 @@ static int get_slowly(struct object *object, uint32_t index, bool contents_wante
 			if (!(page = allocate_for(object, index)) && !cache_wait_for_cleaning())
 				return -ENOMEM;
 		} else if (present->transfer & PAGE_READING) {
+			current->needed_disk = true;
 			cache_wait_for_transfer();
 		} else {
 			present->transfer &= ~PAGE_WITHHELD;

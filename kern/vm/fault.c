@@ -2,6 +2,8 @@
  * Page faults. Nothing is mapped until it is touched. Then a page of a program file is mapped straight from
  * the cache, read-only, and so is shared by all who run it; any other page starts as zeros. A write to a page
  * that is shared, with the cache or with a relative, gets a private copy.
+ *
+ * A fault is major if it started a read from the disk or waited for one, and minor otherwise.
  */
 #include "kern/core/kstat.h"
 #include "kern/core/task.h"
@@ -52,14 +54,8 @@ static int map_from_file(struct address_space *space, const struct region *regio
 	int error;
 
 	file_faults++;
-	if (page) {
-		current->usage.minor_faults++;
-	} else {
-		error = cache_read(region->object, index, PROGRAM_PAGES, &page);
-		if (error)
-			return error;
-		current->usage.major_faults++;
-	}
+	if (!page && (error = cache_read(region->object, index, PROGRAM_PAGES, &page)))
+		return error;
 	if (!write && size == PAGE_SIZE)
 		return mapping_set(space, address, page, false);
 
@@ -101,6 +97,21 @@ static int make_writable(struct address_space *space, const struct region *regio
 	return error;
 }
 
+static int map_page(struct address_space *space, const struct region *region, uintptr_t address, bool write)
+{
+	pte_t *pte = paging_find(space->directory, address);
+	bool mapped = pte && *pte;
+
+	if (!mapped && address < region->file_end)
+		return map_from_file(space, region, address, write);
+	if (region->source && (!mapped || region->shared))
+		return map_from_source(space, region, address, write);
+	if (mapped)
+		return write ? make_writable(space, region, address, pte) : 0;
+	zero_faults++;
+	return map_private(space, region, address, NULL, 0);
+}
+
 int space_fault(struct address_space *space, uintptr_t address, bool write)
 {
 	address = ROUND_DOWN(address, PAGE_SIZE);
@@ -112,18 +123,14 @@ int space_fault(struct address_space *space, uintptr_t address, bool write)
 	if (write ? !region->writable : region->inaccessible)
 		return -EACCES;
 
-	pte_t *pte = paging_find(space->directory, address);
-	bool mapped = pte && *pte;
-	if (!mapped && address < region->file_end)
-		return map_from_file(space, region, address, write);
+	current->needed_disk = false;
+	int error = map_page(space, region, address, write);
 
-	current->usage.minor_faults++;
-	if (region->source && (!mapped || region->shared))
-		return map_from_source(space, region, address, write);
-	if (mapped)
-		return write ? make_writable(space, region, address, pte) : 0;
-	zero_faults++;
-	return map_private(space, region, address, NULL, 0);
+	if (current->needed_disk)
+		current->usage.major_faults++;
+	else if (!error)
+		current->usage.minor_faults++;
+	return error;
 }
 
 int space_reach(struct address_space *space, uintptr_t address, void **pointer)
