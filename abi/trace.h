@@ -33,6 +33,7 @@ enum trace_event {
 	TRACE_RETURNED,
 	TRACE_EXITING, /* the call will not return */
 	TRACE_REFUSED, /* no call: the program is set-id or unreadable, and is traced no further */
+	TRACE_ENDED,   /* no call: only `lost` is set */
 };
 
 /* Each read gives whole records, and 0 once nothing is being traced. */

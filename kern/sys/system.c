@@ -8,6 +8,7 @@
 #include "kern/lib/format.h"
 #include "kern/lib/string.h"
 #include "kern/sys/syscalls.h"
+#include "kern/sys/trace.h"
 
 #define LASTING_MOUNT_FLAGS (MS_RDONLY | MS_NOSUID | MS_NODEV | MS_NOEXEC | MS_NOATIME)
 #define WORD_SIZE 32
@@ -129,6 +130,8 @@ int sys_reboot(uint32_t magic1, uint32_t magic2, uint32_t command, const char *l
 	if (length < 0)
 		return length;
 
+	trace_last_call();
+	trace_await_printing();
 	mounts_shut_down();
 	if (command == RB_AUTOBOOT)
 		power_restart(line);

@@ -15,8 +15,9 @@
 #include "kern/vm/heap.h"
 
 #define TRACE_DEVICE makedev(10, 5)
-#define BACKLOG 16    /* records; beyond that a traced process waits for its tracer */
-#define POLL_US 50000 /* how soon the tracer notices that the last process was killed */
+#define BACKLOG 16          /* records; beyond that a traced process waits for its tracer */
+#define POLL_US 50000       /* how soon the tracer notices that the last process was killed */
+#define PRINTING_US 2000000 /* how long a halt waits for the tracer */
 
 struct trace {
 	struct trace_plan plan;
@@ -25,6 +26,7 @@ struct trace {
 	gid_t gid;
 	struct list records;
 	unsigned count, lost;
+	bool caught_up; /* the tracer has printed every record, and has come back for more */
 	struct wait_queue changed;
 };
 
@@ -110,6 +112,7 @@ static void submit(const struct trace_record *record)
 	trace->lost = 0;
 	list_append(&trace->records, &queued->link);
 	trace->count++;
+	trace->caught_up = false;
 	wake_all(&trace->changed);
 }
 
@@ -142,23 +145,30 @@ static void check_rights(struct process *process, bool is_new_program)
 	process->trace = NULL;
 }
 
-static __attribute__((noinline)) int call_traced(struct process *process, const struct trap_frame *frame)
+/* Records what is known as the call begins, and notes in `wishes` what to copy when it ends. */
+static void begin_record(struct trace_record *record, struct trace_wish *wishes,
+                         const struct trap_frame *frame)
 {
-	struct trace_wish wishes[TRACE_ARGUMENTS] = { 0 };
-	struct trace_record record = {
-		.pid = process->pid,
-		.number = frame->eax,
-		.arguments = { frame->ebx, frame->ecx, frame->edx, frame->esi, frame->edi, frame->ebp },
+	const struct process *process = current_process();
+	const uint32_t arguments[] = {
+		frame->ebx, frame->ecx, frame->edx, frame->esi, frame->edi, frame->ebp
 	};
 
-	if (record.number < SYSCALL_TABLE_SIZE)
-		memcpy(wishes, process->trace->plan.of[record.number], sizeof wishes);
-	copy_arguments(&record, wishes, false);
-	record.started = clock_now();
-	if (record.number < SYSCALL_TABLE_SIZE && syscall_table[record.number] == sys_exit) {
-		record.event = TRACE_EXITING;
-		submit(&record);
-	}
+	record->pid = process->pid;
+	record->number = frame->eax;
+	memcpy(record->arguments, arguments, sizeof arguments);
+	if (record->number < SYSCALL_TABLE_SIZE)
+		memcpy(wishes, process->trace->plan.of[record->number], TRACE_ARGUMENTS * sizeof *wishes);
+	copy_arguments(record, wishes, false);
+	record->started = clock_now();
+}
+
+static __attribute__((noinline)) int call_traced(const struct trap_frame *frame)
+{
+	struct trace_wish wishes[TRACE_ARGUMENTS] = { 0 };
+	struct trace_record record = { .event = TRACE_RETURNED };
+
+	begin_record(&record, wishes, frame);
 	record.result = syscall_perform(frame);
 	record.duration = clock_now() - record.started;
 
@@ -169,6 +179,28 @@ static __attribute__((noinline)) int call_traced(struct process *process, const 
 	return record.result;
 }
 
+void trace_last_call(void)
+{
+	if (!is_traced(current_process()))
+		return;
+
+	struct trace_wish wishes[TRACE_ARGUMENTS] = { 0 };
+	struct trace_record record = { .event = TRACE_EXITING };
+
+	begin_record(&record, wishes, context_user_frame(&current->context));
+	submit(&record);
+}
+
+void trace_await_printing(void)
+{
+	const struct process *process = current_process();
+	uint64_t deadline = clock_now() + PRINTING_US;
+
+	while (is_traced(process) && !process->trace->caught_up)
+		if (wait_until(&process->trace->changed, deadline) < 0)
+			break;
+}
+
 int trace_perform(const struct trap_frame *frame)
 {
 	struct process *process = current_process();
@@ -177,7 +209,7 @@ int trace_perform(const struct trap_frame *frame)
 	if (is_traced(process))
 		check_rights(process, false);
 
-	int result = is_traced(process) ? call_traced(process, frame) : syscall_perform(frame);
+	int result = is_traced(process) ? call_traced(frame) : syscall_perform(frame);
 	if (is_exec && result == 0)
 		check_rights(process, true);
 	return result;
@@ -224,10 +256,21 @@ static int trace_read(struct file *file, void *user, size_t count)
 
 	if (!trace || count < sizeof(struct trace_record))
 		return -EINVAL;
+	if (trace->count == 0) {
+		trace->caught_up = true;
+		wake_all(&trace->changed);
+	}
 	while (trace->count == 0 && anyone_is_left(trace))
 		if (wait_until(&trace->changed, clock_now() + POLL_US) == -ERESTART)
 			return -ERESTART;
 
+	/* Each record tells of the losses before it, but the last losses have no record after them. */
+	if (trace->count == 0 && trace->lost > 0) {
+		struct trace_record last = { .event = TRACE_ENDED, .lost = trace->lost };
+
+		trace->lost = 0;
+		return copy_to_user(user, &last, sizeof last) < 0 ? -EFAULT : (int)sizeof last;
+	}
 	for (; trace->count > 0 && count - done >= sizeof(struct trace_record);
 	     done += sizeof(struct trace_record)) {
 		struct queued_record *queued = list_first(&trace->records, struct queued_record, link);

@@ -1,10 +1,14 @@
 /* Loads for test_profiler.py and test_observing.py, whose true cost is known. */
 #include <fcntl.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/reboot.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 #include <util/watch.h>
@@ -66,6 +70,29 @@ static void make_odd_calls(void)
 	exit(-result);
 }
 
+static void call_as_on_linux(void)
+{
+	syscall(SYS_openat, AT_FDCWD, "/etc/passwd", O_RDONLY | O_CLOEXEC, 0);
+	listen(STDIN_FILENO, 1);
+	reboot(0x1234);
+	syscall(SYS_exit_group, 7);
+}
+
+/* The tracer is stopped, so its queue overflows with the last calls of all these processes. */
+static void flood(int children)
+{
+	pid_t tracer = getppid();
+
+	setpgid(0, 0);
+	while (children--)
+		if (fork() == 0)
+			for (;;)
+				sleep(100);
+	sleep(1);
+	kill(tracer, SIGSTOP);
+	kill(0, SIGKILL);
+}
+
 int main(int argc, char **argv)
 {
 	int count = argc > 2 ? atoi(argv[2]) : 0;
@@ -79,6 +106,12 @@ int main(int argc, char **argv)
 		ask_pid(count);
 	if (strcmp(argv[1], "odd") == 0)
 		make_odd_calls();
+	if (strcmp(argv[1], "linux") == 0)
+		call_as_on_linux();
+	if (strcmp(argv[1], "flood") == 0)
+		flood(count);
+	if (strcmp(argv[1], "halt") == 0)
+		reboot(RB_HALT_SYSTEM);
 	while (strcmp(argv[1], "stat") == 0 && count--)
 		stat("/etc/passwd", &status);
 	if (strcmp(argv[1], "student") == 0 && setgid(STUDENT) == 0 && setuid(STUDENT) == 0)

@@ -8,6 +8,9 @@ import pytest
 SCRIPT = r"""
 cd /tmp
 trace -o odd load odd; echo $? >status
+trace -o as-linux load linux; trace -c -o linux-totals load linux
+echo precious >input; ln input alias
+trace -o alias cat input 2>replacing; kprof -o input cat input 2>>replacing
 trace -t -o family sh -c 'echo hi | cat >/dev/null; sleep 0.05; kill -9 $$' 2>/dev/null; echo $? >>status
 trace -c -o totals load getpid 500 >/dev/null
 yes >/dev/null & trace -o alone sleep 0.05; kill $!; wait
@@ -57,6 +60,28 @@ def test_trace_decodes_arguments_and_survives_bad_ones(saved):
         "syscall_9999() = -1 ENOSYS (Function not implemented)",
         "exit(38) = ?"]
     assert saved("status").split() == ["38", "137", "3"]
+
+
+def test_trace_shows_the_calls_of_programs_for_linux(saved):
+    opened, listened, refused, last = saved("as-linux").splitlines()[-4:]
+    assert "O_RDONLY|O_CLOEXEC" in opened and re.search(r"SYS_LISTEN, .* = -1 ENOTSOCK", listened)
+    assert re.search(r"reboot\(.* = -1 EINVAL", refused) and saved("as-linux").count("reboot") == 1
+    assert last.endswith(" exit_group(7) = ?")
+    assert re.search(r"^ +1 +0 .* exit_group$", saved("linux-totals"), re.M)
+
+
+def test_a_report_does_not_replace_the_commands_input(saved):
+    assert saved("input") == "precious\n" and saved("replacing").count("will not replace it") == 2
+
+
+def test_trace_owns_up_to_its_last_losses_and_shows_a_halt(boot, guest_program):
+    console = boot(put={"/bin/load": guest_program(Path(__file__).with_name("profile_load.c"))})
+    console.command("trace -o /tmp/flood load flood 100 &")
+    console.command("until ps | grep -q ' T .*trace'; do sleep 0.1; done; "
+                    "while ps | grep -q ' [RS] .*load'; do sleep 0.1; done; kill -CONT $!; wait")
+    assert re.search(r"trace: \d+ calls were lost", console.command("tail -n 1 /tmp/flood"))
+    console.send("trace load halt\r")
+    assert re.search(r"reboot\(.*\) = \?\n", console.expect("System halted"))
 
 
 def test_trace_follows_children_and_nobody_else(saved):

@@ -207,6 +207,7 @@ int main(int argc, char **argv)
 	}
 	if (optind == argc)
 		usage_error();
+	watch_check_output(path, argv + optind);
 
 	int device = open(_PATH_KPROF, O_RDWR | O_CLOEXEC);
 	if (device < 0)

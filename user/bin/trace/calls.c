@@ -26,7 +26,9 @@ static const struct rule {
 	struct trace_wish wish;
 } rules[] = {
 	{ "getdents64: void ?buffer", print_address, { 0 } },
-	{ "open: int flags", print_open_flags, { 0 } },
+	{ "open*: int flags", print_open_flags, { 0 } },
+	{ "socketcall: int operation", print_socket_operation, { 0 } },
+	{ "utimensat*: * ?times", print_address, { 0 } }, /* there are two of them */
 	{ "*: char ?const ?argv", print_strings, { COPY_STRINGS, 0 } },
 	{ "*: const char [*][a-z]*", print_string, { COPY_STRING, 0 } },
 	{ "*: const void ?buffer", print_buffer, { COPY_INPUT, 0 } },
@@ -109,7 +111,7 @@ void call_print(FILE *out, const struct trace_record *record)
 		fputs("?", out);
 	else if (call_failed(record))
 		print_error(out, -record->result);
-	else if (record->number == SYS_brk)
+	else if (record->number == SYS_brk || record->number == SYS_mmap2)
 		print_hex(out, record->result, NULL);
 	else if (record->number == SYS_umask)
 		print_mode(out, record->result, NULL);

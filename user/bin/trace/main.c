@@ -57,6 +57,8 @@ static void show(FILE *out, const struct trace_record *record, long long began)
 {
 	if (record->lost)
 		fprintf(out, "trace: %u calls were lost\n", record->lost);
+	if (record->event == TRACE_ENDED)
+		return;
 	if (record->event == TRACE_REFUSED) {
 		fprintf(out, "%d runs a set-id or unreadable program, which only root may trace\n",
 		        record->pid);
@@ -110,6 +112,9 @@ int main(int argc, char **argv)
 	}
 	if (optind == argc)
 		usage_error();
+	if (only_totals && show_start)
+		errx(2, "-c prints no single calls, so -t does not go with it");
+	watch_check_output(path, argv + optind);
 
 	int device = start_tracing();
 	FILE *out = path ? fopen(path, "we") : stderr;

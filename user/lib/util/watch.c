@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -22,6 +23,20 @@ long long watch_clock(void)
 
 	clock_gettime(CLOCK_MONOTONIC, &time);
 	return time.tv_sec * SECOND + time.tv_nsec / 1000;
+}
+
+void watch_check_output(const char *path, char **command)
+{
+	struct stat output, named;
+
+	if (!path || stat(path, &output) < 0 || !S_ISREG(output.st_mode))
+		return;
+	/* A first word without a slash is looked for on the PATH, and not here. */
+	for (command += !strchr(*command, '/'); *command; command++)
+		if (stat(*command, &named) == 0 && named.st_dev == output.st_dev &&
+		    named.st_ino == output.st_ino)
+			errx(1, "%s: the command names this file too, so the report will not replace it",
+			     path);
 }
 
 pid_t watch_start(char **command)

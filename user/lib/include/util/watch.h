@@ -9,6 +9,9 @@
 /* Microseconds since boot. */
 long long watch_clock(void);
 
+/* Exits if the report's file, which may be null, is one that the command names, and would be erased. */
+void watch_check_output(const char *path, char **command);
+
 /*
  * Starts the command; an empty one just exits. While it runs, ^C ends only it, so that we can still report.
  */
