@@ -104,7 +104,10 @@ static void conclude(struct comparison comparison)
 	figure("margin", "us", comparison.margin, TENTHS_PER_MICROSECOND, DECIMALS);
 	figure_percent("relative difference", difference, base, 2);
 	figure_percent("relative margin", comparison.margin, base, 2);
-	row_remark("%s at 95%% confidence (Student's t)", verdict);
+	if (comparison.margin > 0)
+		row_remark("%s at 95%% confidence (Student's t)", verdict);
+	else
+		row_remark("%s in these runs; they have no spread, so Student's t cannot test that", verdict);
 	if (output_format == TABLE) {
 		const struct result *figures = results.list;
 

@@ -8,6 +8,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 #include <unistd.h>
 #include <util/results.h>
 
@@ -175,12 +176,17 @@ static PRINTF_LIKE void print_line(const char *format, ...)
 
 void print_begin_line(const char *suite, const struct machine *machine, bool shown)
 {
+	struct timespec now = { 0 };
+
+	/* The starting time tells this run from another that happens to give the same figures. */
+	clock_gettime(CLOCK_REALTIME, &now);
 	lines_shown = shown;
 	/* Linux has no stage, and its disks are not ours. */
 	if (*machine->stage)
 		spool_begin();
-	print_line("begin|suite=%s|stage=%s|machine=%s|memory_kb=%s%s%s", suite, machine->stage,
-	           machine->name, machine->kilobytes, *machine->commit ? "|commit=" : "", machine->commit);
+	print_line("begin|suite=%s|stage=%s|machine=%s|memory_kb=%s%s%s|began=%lld.%06ld", suite,
+	           machine->stage, machine->name, machine->kilobytes, *machine->commit ? "|commit=" : "",
+	           machine->commit, (long long)now.tv_sec, (long)now.tv_nsec / 1000);
 }
 
 void print_end_line(void)
