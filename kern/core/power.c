@@ -31,14 +31,14 @@ void power_off(const char *last_words)
 	machine_stop();
 }
 
-void power_restart(const char *last_words)
+void power_restart(const char *last_words, bool pause)
 {
 	interrupts_disable();
 	for (const struct power_hook *hook = hooks; hook; hook = hook->next)
 		hook->stop();
 	log_printf("Restarting.\n%s%s", last_words, *last_words ? "\n" : "");
 	log_drain();
-	if (*last_words)
+	if (pause)
 		delay_us(READING_SECONDS * 1000000);
 	machine_reset();
 }

@@ -62,6 +62,7 @@ static int end_writing(struct mount *mount)
 		error = later_error;
 	later_error = mount->filesystem->end_writing(mount, !error && !vnodes_include_removed(mount));
 	mount->disk->mounted_writable = false;
+	mount->stopped |= error != 0; /* there will be no other chance to write it */
 	current->may_use_reserve = could_use_reserve;
 	return error ? error : later_error;
 }
@@ -249,12 +250,9 @@ static int change_access(struct mount *mount, bool read_only)
 			error = vnodes_reload(mount);
 		return error || read_only ? error : begin_writing(mount);
 	}
-
-	bool stopped = mount->flags & MS_RDONLY; /* by the filesystem, after an error */
-
 	if (!read_only)
-		return stopped ? -EUCLEAN : 0;
-	if (stopped) {
+		return mount->stopped ? -EUCLEAN : 0;
+	if (mount->stopped) {
 		end_writing(mount);
 		return 0;
 	}
@@ -323,10 +321,8 @@ int mount_sync(struct mount *mount)
 
 	int error = mount->disk->mounted_writable ? sync_volume(mount) : 0;
 
-	if (mount->disk->mounted_writable && (mount->flags & MS_RDONLY))
-		error = -EIO;
 	sleep_lock_release(&mounts_lock);
-	return error;
+	return mount->stopped ? -EIO : error;
 }
 
 static void for_writable_volumes(int (*action)(struct mount *))
@@ -346,7 +342,17 @@ void mounts_sync(void)
 	for_writable_volumes(sync_volume);
 }
 
-void mounts_shut_down(void)
+int mounts_shut_down(void)
 {
+	int error = 0;
+
 	for_writable_volumes(end_writing);
+	list_for_each (struct mount, mount, &mounts, link) {
+		if (mount->stopped) {
+			log_printf("%s: a write FAILED, so recent changes there may be lost\n",
+			           mount->disk->name);
+			error = -EIO;
+		}
+	}
+	return error;
 }

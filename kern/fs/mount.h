@@ -14,8 +14,13 @@ struct mount {
 	struct vnode *covered; /* referenced; its mounted_here points back. Null for the root volume */
 	uint32_t flags;        /* MS_RDONLY, MS_NOSUID, MS_NODEV, MS_NOEXEC, MS_NOATIME */
 	bool async;
+	bool stopped; /* a write failed for good, so the volume is read-only until it has been reloaded */
 	uint32_t block_size;
-	uint32_t writers; /* files open for writing: kept by regular.c; stops a remount to read-only */
+	/*
+	 * While there are any, it cannot be remounted read-only: files that are open or mapped for writing,
+	 * and calls under way that may end by opening or deleting a file.
+	 */
+	uint32_t writers;
 	struct sleep_lock rename_lock;
 	struct list link;
 	struct list vnodes, dirty_vnodes; /* kept by vnode.c */
@@ -89,5 +94,8 @@ int mount_sync(struct mount *mount);
 /* Puts everything that is dirty on the medium. */
 void mounts_sync(void);
 
-/* Syncs, and leaves every volume read-only and marked clean if it is, even with files still open. */
-void mounts_shut_down(void);
+/*
+ * Syncs, and leaves every volume read-only and marked clean if it is, even with files still open. If any has
+ * lost a write, the log names it and this fails with -EIO.
+ */
+int mounts_shut_down(void);

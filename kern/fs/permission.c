@@ -24,6 +24,20 @@ int permission_check(const struct vnode *vnode, int wanted)
 	return wanted & ~granted(vnode, &current->cred) ? -EACCES : 0;
 }
 
+/*
+ * A link keeps a file alive, and puts it where a server or a script of root's may come upon it. So, as on
+ * Linux with fs.protected_hardlinks, a stranger may link only a plain file that they could open to read and
+ * write.
+ */
+bool may_link(const struct vnode *file)
+{
+	const int wanted = MAY_READ | MAY_WRITE;
+	bool is_set_id = (file->mode & S_ISUID) || ((file->mode & S_ISGID) && (file->mode & S_IXGRP));
+
+	return is_owner_or_root(file) ||
+	       (S_ISREG(file->mode) && !is_set_id && (granted(file, &current->cred) & wanted) == wanted);
+}
+
 int permission_to_remove(const struct vnode *dir, const struct vnode *victim)
 {
 	int error = permission_check(dir, MAY_WRITE | MAY_SEARCH);

@@ -24,6 +24,9 @@ static inline int permission_to_search(const struct vnode *dir)
 /* Whether the name that `victim` has in `dir` may be taken away. Also fails with -EPERM. */
 int permission_to_remove(const struct vnode *dir, const struct vnode *victim);
 
+/* Whether the file may be given a further name. */
+bool may_link(const struct vnode *file);
+
 static inline bool is_owner_or_root(const struct vnode *vnode)
 {
 	return current->cred.uid == vnode->uid || cred_is_root(&current->cred);

@@ -132,9 +132,9 @@ int sys_reboot(uint32_t magic1, uint32_t magic2, uint32_t command, const char *l
 
 	trace_last_call();
 	trace_await_printing();
-	mounts_shut_down();
+	bool lost_writes = mounts_shut_down() != 0;
 	if (command == RB_AUTOBOOT)
-		power_restart(line);
+		power_restart(line, lost_writes || *line);
 	snprintf(farewell, sizeof farewell, "System halted.%s%s", *line ? "\n" : "", line);
 	power_off(farewell);
 }

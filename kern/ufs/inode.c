@@ -58,7 +58,7 @@ void ufs_forget(struct vnode *vnode)
 #ifdef SOLVED_NAMECACHE
 	index_drop(inode_of(vnode));
 #endif
-	cache_truncate(&vnode->object, 0);
+	cache_invalidate(&vnode->object);
 	cache_truncate(&inode_of(vnode)->map, 0);
 }
 
@@ -193,7 +193,7 @@ static int write_contents(struct inode *inode)
 		return error;
 	if (!error)
 		error = ufs_barrier(volume);
-	if (error || volume->stopped)
+	if (error || volume->mount.stopped)
 		return -EIO;
 	error = cache_write_object(&inode->map);
 	return error ? error : ufs_barrier(volume);
@@ -206,12 +206,15 @@ static int store_in(struct inode *inode, struct page *page, bool commit)
 	int error = write_contents(inode);
 
 	cache_wait_for_page(page); /* or the disk could be given half an inode */
-	if (error || volume->stopped)
+	if (error || volume->mount.stopped)
 		return -EIO;
 	encode(inode, slot_in(page, vnode->number));
 	cache_mark_dirty(page, vnode->number % INODES_PER_PAGE * sizeof(struct ufs_inode),
 	                 sizeof(struct ufs_inode));
-	vnode_mark_clean(vnode);
+	/* A mapping takes no lock, and may have dirtied a page meanwhile. A clean vnode's pages get dropped.
+	 */
+	if (vnode->object.dirty_count == 0 && vnode->object.writing_count == 0)
+		vnode_mark_clean(vnode);
 	inodes_stored++;
 
 	struct run old_tail = inode->old_tail;
@@ -236,11 +239,14 @@ static int store(struct inode *inode, bool commit)
 	return error;
 }
 
+static bool is_written_to(const struct volume *volume)
+{
+	return volume->mount.disk->mounted_writable && !volume->mount.stopped;
+}
+
 int ufs_store(struct vnode *vnode)
 {
-	const struct volume *volume = volume_of(vnode);
-
-	if (!volume->stopped && volume->mount.disk->mounted_writable)
+	if (is_written_to(volume_of(vnode)))
 		return store(inode_of(vnode), false);
 	/*
 	 * The inode never can be stored, and must not stay in memory for that. Overwritten data may be saved.
@@ -263,7 +269,7 @@ int ufs_fsync(struct vnode *vnode)
 	struct inode *inode = inode_of(vnode);
 	struct page *page;
 
-	if (volume->stopped)
+	if (volume->mount.stopped)
 		return -EIO;
 	if (!volume->mount.disk->mounted_writable)
 		return 0;
@@ -282,7 +288,7 @@ int ufs_fsync(struct vnode *vnode)
 	bool failed_earlier = inode->failures_reported != vnode->object.failed_writes;
 
 	inode->failures_reported = vnode->object.failed_writes;
-	return failed_earlier || volume->stopped ? -EIO : error;
+	return failed_earlier || volume->mount.stopped ? -EIO : error;
 }
 
 /* A wrong map must not cost a file its inode. Returns -EEXIST if that is in use. */
@@ -347,7 +353,8 @@ void ufs_delete(struct vnode *vnode)
 	struct volume *volume = volume_of(vnode);
 	const struct ufs_inode summary = { .mode = vnode->mode, .size = vnode->size };
 	bool could_use_reserve = current->may_use_reserve;
-	int error = ufs_may_change(volume);
+	/* MS_RDONLY is not asked: a volume that is being shut down first lets a removal finish. */
+	int error = is_written_to(volume) ? 0 : -EROFS;
 
 	current->may_use_reserve = true; /* nobody could be told of a failure, or would try again */
 	vnode->mode = 0;

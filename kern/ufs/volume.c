@@ -48,10 +48,10 @@ int ufs_damaged(struct volume *volume, const char *kind, uint32_t number, const 
 
 int ufs_stop(struct volume *volume, const char *reason)
 {
-	if (!volume->stopped)
+	if (!volume->mount.stopped)
 		log_printf("ufs: %s: %s; the volume is now read-only and needs fsck\n",
 		           volume->mount.disk->device.name, reason);
-	volume->stopped = true;
+	volume->mount.stopped = true;
 	volume->mount.flags |= MS_RDONLY;
 	return -EIO;
 }
@@ -73,7 +73,7 @@ int ufs_commit_page(struct volume *volume, struct page *page)
 	ordered_writes++;
 	if (cache_write_page(page) != 0)
 		return ufs_stop(volume, "cannot write metadata");
-	return volume->stopped ? -EIO : ufs_flush(volume);
+	return volume->mount.stopped ? -EIO : ufs_flush(volume);
 }
 
 int ufs_locate_on_disk(struct object *object, uint32_t index, struct extent *extent)
@@ -185,7 +185,7 @@ static void adopt_superblock(struct volume *volume, const struct ufs_superblock 
 	volume->mount.block_size = super->block_size;
 	volume->largest_file = MIN((off_t)(blocks << super->block_shift) - 1, LARGEST_FILE);
 	volume->reserved_fragments = super->data_fragments / 100 * super->reserved_percent;
-	volume->needs_check = volume->stopped = false;
+	volume->needs_check = volume->mount.stopped = false;
 	volume->complaints = 0;
 }
 
@@ -279,7 +279,7 @@ static int end_writing(struct mount *mount, bool complete)
 {
 	struct volume *volume = volume_at(mount);
 
-	if (!complete || volume->needs_check || volume->stopped)
+	if (!complete || volume->needs_check || mount->stopped)
 		return refuse(volume, "not marked clean: it needs fsck", 0);
 
 	/* The wide totals are not in the flag's sector, and a power cut may keep one without the other. */

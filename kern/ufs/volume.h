@@ -20,7 +20,6 @@ struct volume {
 	struct sleep_lock allocation_lock;
 
 	bool needs_check; /* space has leaked or damage was seen, so it will not be marked clean */
-	bool stopped;     /* an ordered write failed, so no more metadata may follow it */
 	unsigned complaints;
 };
 

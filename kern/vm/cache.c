@@ -14,6 +14,7 @@
 #include "kern/core/task.h"
 #include "kern/core/wait.h"
 #include "kern/lib/string.h"
+#include "kern/vm/mapping.h"
 #include "kern/vm/runs.h"
 
 #define PAGES_PER_BUCKET 2
@@ -325,6 +326,17 @@ void cache_truncate(struct object *object, off_t size)
 	if (page) {
 		memset((char *)page_data(page) + kept, 0, PAGE_SIZE - kept);
 		cache_forget_changes(page, ((kept - 1) >> CACHE_SECTOR_SHIFT) + 1);
+	}
+}
+
+void cache_invalidate(struct object *object)
+{
+	for (;;) {
+		if (object->mappers) /* or they would go on showing the old pages */
+			mappings_release_cached(true);
+		if (discard_idle_pages(object, 0))
+			return;
+		cache_wait_for_transfer();
 	}
 }
 

@@ -106,6 +106,7 @@ void cache_wait_for_page(struct page *page);
  */
 void cache_discard(struct object *object, uint32_t index);
 void cache_truncate(struct object *object, off_t size);
+void cache_invalidate(struct object *object); /* all of them; a mapping will read its own again */
 
 /* A mapping can store beyond a file's end, in its last page. This makes those bytes zero again. */
 void cache_zero_tail(struct object *object, off_t size);

@@ -67,6 +67,39 @@ CASE(urandom, "/dev/urandom gives every byte value about equally often, and does
 	expect(memcmp(buffer, buffer + 16, 16) != 0);
 }
 
+CASE(standard_names, "/dev/stdin, /dev/stdout, /dev/stderr and /dev/fd/N lead to what those descriptors do")
+{
+	static const char *const names[] = { "/dev/stdin", "/dev/stdout", "/dev/stderr", "/dev/fd/3",
+		                             "/dev/fd/9" };
+	static const int numbers[] = { 0, 1, 2, 3, 9 };
+
+	for (int i = 0; i < COUNT(names); i++) {
+		struct pipe ends = make_pipe();
+
+		in_child() {
+			must(dup2(ends.writer, numbers[i]));
+			put_text(must(open(names[i], O_WRONLY | O_CREAT | O_TRUNC, 0644)), names[i]);
+		}
+		expect_text(read_text(ends.reader), names[i]);
+	}
+	close(9);
+	expect(open("/dev/fd/9", O_RDONLY) < 0);
+}
+
+CASE(standard_names_share, "such a name shares the descriptor's offset, and gives no more access than it has",
+     .needs = METRIX)
+{
+	int fd = open_new("f");
+
+	put_text(fd, "first ");
+	must(dup2(fd, 8));
+	put_text(must(open("/dev/fd/8", O_WRONLY | O_TRUNC)), "second ");
+	put_text(fd, "third");
+	expect_text(file_text("f"), "first second third");
+	must(dup2(must(open("f", O_RDONLY)), 8));
+	expect_error(open("/dev/fd/8", O_WRONLY), EACCES);
+}
+
 CASE(not_a_terminal, "terminal requests on a file, a pipe or /dev/null are ENOTTY")
 {
 	const int fds[] = { open_new("f"), make_pipe().reader, open_device("/dev/null", O_RDONLY, 3) };

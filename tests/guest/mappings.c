@@ -1,4 +1,6 @@
 /* mmap and its relatives. Our libc has no use for them, so they are called by number. */
+#include <sys/mount.h>
+
 #include "abi/mman.h"
 #include "support/harness.h"
 
@@ -215,6 +217,31 @@ CASE(full_disk, "on a full disk a store into a hole raises SIGBUS, and no other 
 	expect(byte_at(fd, direct_hole) == 0 && byte_at(fd, indirect_hole) == 'c');
 	must(close(fd));
 	unmount_and_check();
+}
+
+CASE(remount,
+     "a volume with a writable mapping stays writable, and a mapping follows its file through remounts",
+     .needs = DISK | ROOT)
+{
+	format_disk();
+	mount_disk();
+	int fd = new_file(MOUNT_POINT "/f", 2 * PAGE);
+	char *shared = map(PAGE, READ_WRITE, MAP_SHARED, fd);
+	must(close(fd));
+	shared[0] = 'a';
+	expect_error(remount_disk(MS_RDONLY), EBUSY);
+	must(syscall(SYS_munmap, shared, PAGE));
+	must(remount_disk(MS_RDONLY));
+
+	fd = must(open(MOUNT_POINT "/f", O_RDONLY));
+	shared = map(PAGE, PROT_READ, MAP_SHARED, fd);
+	char *own = map(PAGE, READ_WRITE, MAP_PRIVATE, fd);
+	expect_equal(shared[0], 'a');
+	own[0] = 'p';
+	must(remount_disk(0));
+	put_text(must(open(MOUNT_POINT "/f", O_WRONLY)), "b");
+	expect_equal(shared[0], 'b');
+	expect_equal(own[0], 'p');
 }
 
 CASE(refusals, "a mapping needs a file that is open for that use, and a range that makes sense")

@@ -22,11 +22,6 @@ static void mount_fresh_disk(const char *options)
 	must(mount(test_disk(), MOUNT_POINT, "ufs", 0, options));
 }
 
-static int remount(unsigned long flags)
-{
-	return mount(test_disk(), MOUNT_POINT, "ufs", MS_REMOUNT | flags, NULL);
-}
-
 /* Writes until there is no more room. Returns the number of bytes that were accepted. */
 static int fill(int fd, int piece)
 {
@@ -73,7 +68,7 @@ CASE(mount_errors, "mount says what is wrong with its device, directory or type"
 	expect_error(mount(test_disk(), "f", "ufs", 0, NULL), ENOTDIR);
 	expect_error(mount(test_disk(), MOUNT_POINT, "unknown", 0, NULL), ENODEV);
 	expect_error(mount(test_disk(), MOUNT_POINT, "ufs", 0, "unknown"), EINVAL);
-	expect_error(remount(0), EINVAL);
+	expect_error(remount_disk(0), EINVAL);
 	expect_error(umount(MOUNT_POINT), EINVAL);
 	mount_disk();
 	expect_error(mount(test_disk(), "second", "ufs", 0, NULL), EBUSY);
@@ -127,9 +122,9 @@ CASE(read_only, "a read-only volume refuses every change, and is not written to"
 	make_directory(ON_DISK("d"));
 	int fd = open_new(ON_DISK("f"));
 	put_text(fd, "text");
-	expect_error(remount(MS_RDONLY), EBUSY);
+	expect_error(remount_disk(MS_RDONLY), EBUSY);
 	close(fd);
-	must(remount(MS_RDONLY));
+	must(remount_disk(MS_RDONLY));
 	sync();
 	long long writes = gauge("disk.writes");
 	expect_error(open(ON_DISK("f"), O_WRONLY), EROFS);
@@ -147,7 +142,7 @@ CASE(read_only, "a read-only volume refuses every change, and is not written to"
 	expect_error(utimensat(AT_FDCWD, ON_DISK("f"), NULL, 0), EROFS);
 	expect_text(file_text(ON_DISK("f")), "text");
 	expect_equal(gauge("disk.writes"), writes);
-	must(remount(0));
+	must(remount_disk(0));
 	must(unlink(ON_DISK("f")));
 	unmount_and_check();
 }

@@ -197,6 +197,30 @@ CASE(sticky, "in a sticky directory, only a file's owner or the directory's may 
 	must(unlink("d/roots"));
 }
 
+CASE(hard_links, "a stranger may link only a plain file that they could open to read and write",
+     .needs = ROOT)
+{
+	const mode_t refused[] = { 0600, 0604, 0602, 04666, 02676 };
+
+	if (!on_metrix && strcmp(file_text("/proc/sys/fs/protected_hardlinks"), "1\n") != 0)
+		return;
+	must(chmod(".", 0777));
+	for (int i = 0; i < COUNT(refused); i++)
+		make_owned(numbered("refused", i), BOB, GUESTS, refused[i]);
+	make_owned("shared", BOB, STAFF, 0660);
+	make_owned("own", ALICE, GUESTS, 0);
+	must(mknod("fifo", S_IFIFO, 0));
+	must(chmod("fifo", 0666));
+	must(link("refused0", "by_root"));
+	become(ALICE, STAFF);
+	for (int i = 0; i < COUNT(refused); i++)
+		expect_error(link(numbered("refused", i), "new"), EPERM);
+	expect_error(link("fifo", "new"), EPERM);
+	expect_error(link("refused0", "own"), EEXIST);
+	must(link("shared", "new"));
+	must(link("own", "newer"));
+}
+
 CASE(ownership, "only root gives a file away; its owner may set the mode, and a group of her own",
      .needs = ROOT)
 {

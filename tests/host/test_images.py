@@ -156,4 +156,5 @@ def test_the_shipped_root(image):
     assert root["/bin/["] is root["/bin/test"]
     assert root["/tmp"].mode == stat.S_IFDIR | 0o1777
     assert (root["/dev/hdd4"].kind, root["/dev/hdd4"].device) == (stat.S_IFBLK, 22 << 8 | 68)
-    assert not [path for path, node in root.items() if node.kind == stat.S_IFLNK or node.uid or node.gid]
+    assert [path for path, node in root.items()
+            if node.kind == stat.S_IFLNK or node.uid or node.gid] == ["/home/student"]

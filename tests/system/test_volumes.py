@@ -12,6 +12,7 @@ import pytest
 
 import sleuthkit
 from fsck_support import expect
+from media_support import slow
 from metrixlib.disk import PARTITION_TABLE_OFFSET, ROOT_OFFSET, write_disk
 from ufs_editor import CLEAN, GEOMETRY, SUPERBLOCK, Volume, makefs
 
@@ -182,9 +183,56 @@ def test_an_unwritable_directory_stops_the_volume(run, scratch_disk, build):
     volume = Volume(disk)
     result = run("mount /dev/hdc /mnt; touch /mnt/dir/new; touch /mnt/other; cat /mnt/dir/old; umount /mnt",
                  extra=with_bad_sector(disk, "write", volume.field("dir", "db0") * volume.fsize))
-    assert succeeds(result) == "old\n" and re.search("Input/output error\n.*Read-only", result.stderr)
+    assert result.stdout == "old\n" and re.search("Input/output error\n.*Read-only", result.stderr)
     assert "now read-only and needs fsck" in result.console and volume.get("B", CLEAN) == 0
     expect(0, build("user") / "user/bin/fsck", "-p", disk)
+
+
+def with_unwritable_file(scratch_disk):
+    disk = scratch_disk(files={"/bad": bytes(1000)})
+    volume = Volume(disk)
+    return with_bad_sector(disk, "write", volume.field("bad", "db0") * volume.fsize)
+
+
+OVERWRITE = "mount /dev/hdc /mnt; echo new 1<>/mnt/bad"
+GIVEN_UP = "kstat flusher.interval=1 >/dev/null; until mount | grep -q 'hdc.*(ro'; do sleep 0.2; done"
+
+
+@pytest.mark.parametrize("command", ["sync", "umount /mnt", "mount -o remount,ro /mnt"])
+@pytest.mark.parametrize("meanwhile", [":", GIVEN_UP], ids=["now", "earlier"])
+def test_a_delayed_write_that_fails_reaches_the_user(run, scratch_disk, command, meanwhile):
+    result = run(f"{OVERWRITE}; {meanwhile}; {command}; echo $?; mount | grep -c hdc",
+                 extra=[*with_unwritable_file(scratch_disk), "-icount", "shift=4,sleep=off"])
+    assert result.stdout.split() == ["1", "0" if "umount" in command else "1"]
+    assert "/mnt: a write failed, so recent changes there may be lost: Input/output error" in result.stderr
+
+
+@pytest.mark.parametrize("command, last", [("halt", "System halted"), slow("halt -f", "System halted"),
+                                           slow("reboot", "Restarting")])
+def test_so_it_does_at_the_end(boot, scratch_disk, command, last):
+    console = boot(extra=with_unwritable_file(scratch_disk))
+    console.send(f"{OVERWRITE}; {command}\r")
+    ending = console.expect(last)
+    assert re.findall(r"(\w+): a write FAILED", ending) == ["hdc"]
+
+
+def test_a_remount_keeps_the_options_that_it_does_not_name(run, scratch_disk):
+    result = run("mount -o async,nosuid,nodev,noexec,noatime /dev/hdb /mnt; mount -o remount,ro,dev /mnt\n"
+                 "mount | grep hdb; /mnt/program", disk=scratch_disk(files={"/program": "#!/bin/sh\n"}))
+    assert result.stdout.endswith("(ro,async,nosuid,noexec,noatime)\n") and result.status == 126
+
+
+def test_remounting_read_only_during_a_removal_leaves_the_volume_clean(run, scratch_disk, check):
+    disk = scratch_disk(files={f"/{folder}/{name}": "x" for folder in range(4) for name in range(20)})
+    succeeds(run("""set -e; mount /dev/hdb /mnt; kstat watch.drive=2 watch.delay_ms=10
+                    for n in 0 1 2 3; do
+                        rm -r /mnt/$n 2>/dev/null & sleep 0.1$n
+                        until mount -o remount,ro /mnt 2>/dev/null; do :; done
+                        wait; mount -o remount,rw /mnt
+                    done
+                    touch /mnt/0 /mnt/1 /mnt/2; rm -r /mnt/* & sleep 0.05; halt -f""", disk=disk,
+                 extra=["-icount", "shift=6,sleep=off"]))
+    check(disk)
 
 
 def test_a_damaged_directory_is_named_in_the_log(run, scratch_disk):

@@ -99,6 +99,8 @@ static void remount(const char *path, struct change change)
 	if (!entry)
 		errx(1, "%s is not mounted", path);
 	parse_options(entry->mnt_opts, &present);
+	if (change.set & MS_RDONLY)
+		sync_volume(entry->mnt_dir);
 	attach(entry->mnt_fsname, entry->mnt_dir, entry->mnt_type,
 	       (present.set & ~change.cleared) | change.set);
 }

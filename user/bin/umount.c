@@ -12,6 +12,9 @@ static void detach(const char *path)
 {
 	const struct mntent *entry = find_mount(path);
 
+	/* umount() reports no failed write. The volume is detached all the same, so that fsck can have it. */
+	if (entry)
+		sync_volume(entry->mnt_dir);
 	if (umount(entry ? entry->mnt_dir : path) == 0)
 		return;
 	if (errno == EPERM)

@@ -111,4 +111,5 @@ long long free_pages(void); /* after dropping every cache */
 const char *test_disk(void);
 void format_disk(void);
 void mount_disk(void);
+int remount_disk(unsigned long flags);
 void unmount_and_check(void); /* fsck must find nothing wrong */

@@ -193,6 +193,11 @@ void mappings_write_protect(const struct page *page)
 	(void)page;
 }
 
+void mappings_release_cached(bool all)
+{
+	(void)all;
+}
+
 void mappings_truncate(const struct object *object, off_t size)
 {
 	(void)object;

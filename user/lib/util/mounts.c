@@ -1,7 +1,10 @@
 /* Volumes are recognised by device and inode numbers, since a path can be spelled in many ways. */
 #include <err.h>
-#include <stdbool.h>
+#include <errno.h>
+#include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
+#include <util/command.h>
 #include <util/mounts.h>
 
 FILE *open_mounts(void)
@@ -47,4 +50,19 @@ struct mntent *find_mount(const char *path)
 struct mntent *find_mount_holding(const char *path)
 {
 	return search(path, true);
+}
+
+bool sync_volume(const char *directory)
+{
+	int fd = open(directory, O_RDONLY | O_DIRECTORY);
+
+	/* A volume that the caller cannot open is not one whose files are theirs. */
+	if (fd < 0)
+		return errno == EACCES || errno == ENOENT || report("%s", directory);
+
+	bool written = syncfs(fd) == 0 ||
+	               report("%s: a write failed, so recent changes there may be lost", directory);
+
+	close(fd);
+	return written;
 }
