@@ -2,11 +2,12 @@
 
 shipped(boot)            a copy of the image that `make` builds for "disk", "usb", "cd" or "floppy"
 start(image, boot, ...)  boots it, as a context manager that gives a machines.Console. The machine has a
-                         second disk that is somebody else's, which must come through unchanged
+                         second disk that is somebody else's, which must not be written to. A machine
+                         that is left at its prompt is halted first, as a write may still be in its cache
 """
 
 import contextlib
-import filecmp
+import os
 
 import pytest
 
@@ -36,10 +37,13 @@ def start(strangers_disk, new_image):
     def start(image, boot, emu="qemu", pc="pentium", mem=8, usb="uhci", extra=(), keys="", other=None):
         other = other or strangers_disk
         second = copy_of(other, new_image())
+        os.utime(second, (0, 0))  # so that even a write of the same bytes shows
         computer = Computer(emu, pc, mem, second, extra=tuple(extra), boot=boot, usb=usb)
         with Machine(computer, image) as machine:
             console = Console(machine)
             console.choose(keys)
             yield console
-        assert filecmp.cmp(other, second, shallow=False), "the second disk was written to"
+            if machine.process.poll() is None and console.transcript.endswith("# "):
+                console.halt()
+        assert second.stat().st_mtime == 0, "the second disk was written to"
     return start

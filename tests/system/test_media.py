@@ -4,6 +4,7 @@ Every machine here has a second disk that is somebody else's, which must come th
 """
 
 import filecmp
+import os
 import random
 import re
 import subprocess
@@ -95,6 +96,30 @@ def test_a_root_on_a_disk_gives_the_ram_disks_memory_back(start, shipped, run):
     with start(shipped("disk"), "disk") as console:
         console.prompt()
         assert console.command("kstat -n memory.total") == run("kstat -n memory.total", mem=8).stdout
+
+
+WRITES = {
+    "at once": "echo x >/dev/hdb",
+    "of the same bytes": "dd if=/dev/hdb of=/dev/hdb count=1",
+    "from the cache": "echo THE 1<>/mnt/thesis",
+    "at the halt": """sh -c 'trap "echo x >/dev/hdb; exit" TERM; >/up; while :; do sleep 1; done' & """
+                   "until [ -e /up ]; do :; done",
+}
+
+
+@pytest.mark.parametrize("fault, delayed", [("from the cache", True), slow("at the halt", True),
+                                            slow("at once", False), slow("of the same bytes", False)])
+def test_a_write_to_the_second_disk_would_be_noticed(start, shipped, fault, delayed):
+    with pytest.raises(AssertionError, match="the second disk was written to"):
+        with start(shipped("disk"), "disk") as console:
+            second = console.machine.computer.second_disk
+            console.prompt()
+            if fault == "from the cache":
+                console.command("kstat flusher.interval=3600; mount /dev/hdb1 /mnt")
+                os.utime(second, (0, 0))  # the mount's own write is let off
+            console.command(WRITES[fault])
+            assert (second.stat().st_mtime == 0) == delayed
+    assert (b"THE\nonly copy" in second.read_bytes()) == (fault == "from the cache")
 
 
 @pytest.mark.parametrize("keys, root", [slow("", "ram0"), slow("u", "sda1")])
