@@ -32,8 +32,8 @@ def sanitized_fsck(folder):
     for header in ("abi/types.h", "abi/errno.h", "kern/lib/string.h"):
         (folder / header).parent.mkdir(parents=True, exist_ok=True)
         (folder / header).write_text("#include <string.h>\n")
-    sources = [*TOP.glob("user/bin/fsck/*.c"), TOP / "user/lib/device.c", TOP / "kern/ufs/format.c",
-               TOP / "tests/host/write_log.c"]
+    sources = [*TOP.glob("user/bin/fsck/*.c"), TOP / "user/lib/device.c", TOP / "user/lib/survey.c",
+               TOP / "kern/ufs/format.c", TOP / "tests/host/write_log.c"]
     subprocess.run(["gcc", "-g", "-fsanitize=address,undefined", "-fno-sanitize-recover=all",
                     "-I", folder, "-I", TOP, "-Wl,--wrap=write,--wrap=fsync", *sources,
                     "-o", folder / "fsck"], check=True)

@@ -1,45 +1,20 @@
 /*
- * The master boot record: a drive's first sector, which ends with a table of four partitions.
+ * A drive's partitions, from the table in its master boot record.
  *
  * The table is believed only as far as it makes sense. A partition that leaves the drive, or overlaps an
  * earlier one, does not become a device: writing to it could destroy something else.
  */
 #include "kern/io/partition.h"
 
+#include "abi/mbr.h"
 #include "kern/core/log.h"
 #include "kern/lib/format.h"
-
-#define MBR_SIGNATURE 0xAA55
-#define FLAG_BOOTABLE 0x80
 
 #define TYPE_UNUSED 0x00
 #define TYPE_EXTENDED 0x05
 #define TYPE_EXTENDED_LBA 0x0F
 #define TYPE_EXTENDED_LINUX 0x85
 #define TYPE_GPT 0xEE
-
-struct mbr_entry {
-	uint8_t flags;
-	uint8_t first_chs[3]; /* unused, as it depends on the geometry that some BIOS once chose */
-	uint8_t type;
-	uint8_t last_chs[3];
-	uint32_t start, sectors;
-} __attribute__((packed));
-
-struct mbr {
-	uint8_t boot_code[446];
-	struct mbr_entry entries[DISK_PARTITIONS];
-	uint16_t signature;
-} __attribute__((packed));
-
-/* A volume's own boot sector has the signature too, but code where the table would be. */
-static bool holds_table(const struct mbr *mbr)
-{
-	for (int i = 0; i < DISK_PARTITIONS; i++)
-		if (mbr->entries[i].flags & ~FLAG_BOOTABLE)
-			return false;
-	return mbr->signature == MBR_SIGNATURE;
-}
 
 /* Returns what is wrong with a partition, or null. `accepted` are the drive's others so far. */
 static const char *find_fault(const struct disk *partition, uint8_t type, const struct disk *accepted)
@@ -86,7 +61,7 @@ void partitions_read(struct disk *whole, struct disk partitions[DISK_PARTITIONS]
 	if (!page ||
 	    disk_transfer(whole, DISK_READ, 0, (struct disk_piece){ .page = page, .length = SECTOR_SIZE }))
 		log_printf("%s: cannot read the partition table\n", whole->name);
-	else if (holds_table(page_data(page)))
+	else if (mbr_holds_table(page_data(page)))
 		read_table(whole, page_data(page), partitions);
 	if (page)
 		page_release(page);

@@ -288,22 +288,56 @@ def test_lost_found_grows_past_its_direct_blocks(checked_fsck, tmp_path):
     assert set(v.files().values()) == {None, *(f"target{number}".encode() for number in range(3500))}
 
 
-def test_nothing_is_deleted_for_room_without_consent(fsck, tmp_path):
-    (tmp_path / "tree/folder").mkdir(parents=True)
-    for name in ("filler", "folder/file"):
-        (tmp_path / "tree" / name).write_bytes(b"x" * 4096)
-    makefs(tmp_path / "image", tmp_path / "tree", "1m", "bsize=4096,fsize=4096,density=8192")
-    v = Volume(tmp_path / "image")
-    # The filler takes every free block.
+def full_volume(folder, names):
+    """It has no free block, and no lost+found. Its files hold their own names."""
+    (folder / "tree").mkdir()
+    for name in ("filler", *names):
+        (folder / "tree" / name).parent.mkdir(exist_ok=True)
+        (folder / "tree" / name).write_bytes(name.encode().ljust(4096 if name == "filler" else 0))
+    makefs(folder / "image", folder / "tree", "2m", "bsize=4096,fsize=4096,density=4096")
+    v = Volume(folder / "image")
     listing = tool("blkls", "-l", "-A", v.path).split()
     indirect, *free = (int(line[:-2]) for line in listing if line.endswith(b"|f"))
     v.data[indirect * 4096:(indirect + 1) * 4096] = struct.pack(f"<{len(free)}I", *free).ljust(4096, b"\0")
     v.set("filler", ib0=indirect, size=(12 + len(free)) * 4096)
-    v.unlink("folder")
+    return v
+
+
+def test_without_room_in_lost_found_another_directory_takes_the_name(fsck, checked_fsck, tmp_path):
+    v = full_volume(tmp_path, ["folder/inner", "single"])
+    folder, single = v.unlink("folder"), v.unlink("single")
     assert "no room in lost+found" in expect(4, fsck, "-pf", v.path)
-    expect(1, fsck, "-y", v.path)
+    assert f"is now #{single} in directory 2" in expect(1, checked_fsck, "-y", v.path)
     expect(0, fsck, "-n", v.path)
-    assert b"x" * 4096 in v.files().values()
+    assert (v.files()[f"#{folder}/inner"], v.files()[f"#{single}"]) == (b"folder/inner", b"single")
+    assert (v.field(folder, "mode"), v.field(single, "mode")) == (0o40700, 0o100600)
+
+
+def test_without_room_in_any_directory_a_file_is_kept_until_there_is(fsck, checked_fsck, tmp_path):
+    v = full_volume(tmp_path, ["folder/inner", "single"])
+    folder, single, filler = v.number("folder"), v.number("single"), v.number("filler")
+    # Names for the filler take up every byte of the root's one block.
+    entries = [struct.pack("<IHBB", filler, size, 8, size - 9) + b"%0*d\0" % (size - 9, number)
+               for number, size in enumerate([244, 244, *[256] * 14])]
+    v.put("H", v.entry("..") + 4, 12)
+    v.data[v.block("", 0) + 24:v.block("", 0) + 4096] = b"".join(entries)
+    v.set("", size=4096)
+    v.set(filler, links=len(entries))
+    for _ in range(2):
+        assert "2 of its files have no name yet" in expect(4, checked_fsck, "-y", v.path)
+        assert v.get("B", CLEAN) == 1
+    v.unlink(list(dict(v.entries("")))[4])
+    expect(1, checked_fsck, "-y", v.path)
+    expect(0, fsck, "-n", v.path)
+    assert (v.files()[f"#{folder}/inner"], v.files()[f"#{single}"]) == (b"folder/inner", b"single")
+
+
+def test_the_spares_of_an_earlier_volume_are_not_restored_over_a_newer_one(fsck, volume):
+    tool("mformat", "-i", volume.path, "-T", 8192, "-h", 2, "-s", 32, "::")
+    volume.fill(SUPERBLOCK, 2048)
+    before = volume.data[:]
+    assert "it holds a FAT filesystem" in expect(8, fsck, "-y", volume.path)
+    assert volume.data[:] == before
 
 
 def test_preen_skips_a_clean_volume_in_silence(fsck, volume):

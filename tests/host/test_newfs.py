@@ -1,6 +1,8 @@
 """newfs, judged by Sleuth Kit, GRUB, blkid and makefs."""
 
+import random
 import re
+import struct
 
 import pytest
 
@@ -68,7 +70,7 @@ def test_odd_sizes(newfs, fsck, tmp_path, options):
 
 
 def test_each_volume_has_its_own_identifier(newfs, tmp_path):
-    assert len({expect(0, newfs, "-s", "1M", tmp_path / "image").split()[-1] for _ in range(3)}) == 3
+    assert len({expect(0, newfs, "-ys", "1M", tmp_path / "image").split()[-1] for _ in range(3)}) == 3
 
 
 @pytest.mark.parametrize("options, status, cause", [
@@ -83,6 +85,53 @@ def test_a_bad_request_changes_nothing(newfs, tmp_path, options, status, cause):
     image.write_bytes(b"precious" * 2**17)
     assert cause in expect(status, newfs, *options.split(), image)
     assert image.read_bytes() == b"precious" * 2**17
+
+
+def with_partition(image, kind, filesystem=None):
+    with open(image, "r+b") as file:
+        file.seek(446)
+        file.write(struct.pack("<B3xB3xII48xH", 0x80, kind, 2048, 4096, 0xAA55))
+    if filesystem:
+        tool(filesystem, "-q", "-E", f"offset={2048 * 512}", image, "2M")
+
+
+def with_bytes(image, offset, data):
+    with open(image, "r+b") as file:
+        file.seek(offset)
+        file.write(data)
+
+
+CONTENTS = {
+    "partition 1, type 83, 2 MB: an ext filesystem": lambda image: with_partition(image, 0x83, "mkfs.ext2"),
+    "partition 1, type 07, 2 MB: data of a kind": lambda image: with_partition(image, 0x07),
+    "a GUID partition table": lambda image: with_partition(image, 0xEE),
+    "a FAT filesystem": lambda image: tool("mformat", "-i", image, "-T", 8192, "-h", 2, "-s", 32, "::"),
+    "an ext filesystem": lambda image: tool("mkfs.ext4", "-q", image),
+    "a swap area": lambda image: tool("mkswap", image),
+    "a UFS filesystem": lambda image: makefs(image, image.parent / "tree"),
+    "a UFS2 filesystem": lambda image: tool("makefs", "-t", "ffs", "-s", "4m", "-o", "version=2", image,
+                                            image.parent / "tree"),
+    "it holds data of a kind": lambda image: tool("mkfs.minix", image),
+    "no partitions; it holds data": lambda image: with_bytes(image, 0, random.Random(1).randbytes(2**16)),
+}
+
+
+@pytest.mark.parametrize("shown", CONTENTS)
+def test_what_is_there_is_shown_and_only_yes_erases_it(newfs, fsck, tmp_path, shown):
+    image = tmp_path / "image"
+    (tmp_path / "tree").mkdir()
+    image.write_bytes(bytes(4 * 2**20))
+    CONTENTS[shown](image)
+    before = image.read_bytes()
+    for answer, options in [("", []), ("no\n", []), ("\nyes\n", ["-s", "8M"])]:
+        output = expect(1, newfs, *options, image, answers=answer)
+        assert shown in output and "-y erases without asking" in output
+        assert image.read_bytes() == before
+    expect(0, newfs, image, answers="yes\n")
+    expect(0, fsck, "-n", image)
+    image.write_bytes(before)
+    assert shown not in expect(0, newfs, "-y", image)
+    expect(0, fsck, "-n", image)
 
 
 def test_the_device_must_exist(newfs, tmp_path):

@@ -19,6 +19,14 @@ def test_a_mounted_volume_is_not_written(run, scratch_disk):
     assert tool("grub-fstest", disk, "cat", "(loop0)/file") == b"kept\n"
 
 
+def test_newfs_makes_only_what_fsck_can_check_in_this_memory(run, scratch_disk):
+    """With the usual sizes, the map of fragments alone would take 3 MB."""
+    result = run("newfs -f 1K /dev/hdb; echo $?; newfs -i 4K /dev/hdb; echo $?\n"
+                 "newfs /dev/hdb >/dev/null && fsck -n /dev/hdb >/dev/null; echo $?",
+                 disk=scratch_disk(24 * 1024, formatted=False), mem=4)
+    assert result.stdout.split() == ["1", "1", "0"] and result.stderr.count("fsck would need") == 2
+
+
 def test_a_repaired_volume_can_be_mounted(run, tmp_path):
     makefs(tmp_path / "disk", write_sample_tree(tmp_path / "tree"))
     volume = Volume(tmp_path / "disk")

@@ -11,7 +11,7 @@ const char *test_disk(void)
 
 void format_disk(void)
 {
-	expect_equal(run_program((const char *[]){ "/bin/newfs", test_disk(), NULL }), 0);
+	expect_equal(run_program((const char *[]){ "/bin/newfs", "-y", test_disk(), NULL }), 0);
 	if (!exists(MOUNT_POINT))
 		make_directory(MOUNT_POINT);
 }
@@ -19,6 +19,11 @@ void format_disk(void)
 void mount_disk(void)
 {
 	must(mount(test_disk(), MOUNT_POINT, "ufs", 0, NULL));
+}
+
+int remount_disk(unsigned long flags)
+{
+	return mount(test_disk(), MOUNT_POINT, "ufs", MS_REMOUNT | flags, NULL);
 }
 
 void unmount_and_check(void)

@@ -6,6 +6,7 @@
  *   names.c       pass 2: the entries of every directory
  *   rename.c      and then the directory, if any, that was being renamed
  *   tree.c        pass 3: everything must be reachable from the root, with the right link count
+ *   orphans.c     and a name for what has none
  *   groups.c      pass 4: the maps and counts
  *
  * Every write reaches the medium before the next begins, and they follow the kernel's own ordering rules.
@@ -96,6 +97,7 @@ uint32_t next_inode(uint32_t number);
 /* These two return NULL, or a pointer that lasts until the next directory_remember(). */
 struct directory *directory_remember(uint32_t number);
 struct directory *directory_find(uint32_t number);
+void directory_forget(uint32_t number);
 
 struct ufs_inode inode_read(uint32_t number);
 void inode_write(uint32_t number, const struct ufs_inode *inode);
@@ -154,6 +156,10 @@ void check_names(void);
 bool rename_claims(uint32_t parent, const struct ufs_entry *entry);
 void rename_settle(void);
 
-/* Returns false if it had to delete a directory, so that the check must start again. */
-bool check_tree(void);
+/* Names an orphan. Returns the directory that has the name; or 0, if the answer was no or there is no room.
+ */
+uint32_t reconnect(uint32_t number);
+extern uint32_t orphans_left; /* for lack of room */
+
+void check_tree(void);
 void check_groups(void);

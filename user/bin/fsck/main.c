@@ -51,12 +51,11 @@ static void prepare_to_write(void)
 /* Returns false if the check could not be finished. */
 static bool run_passes(void)
 {
-	do {
-		check_inodes();
-		if (!check_root())
-			return false;
-		check_names();
-	} while (!check_tree());
+	check_inodes();
+	if (!check_root())
+		return false;
+	check_names();
+	check_tree();
 	check_groups();
 	return true;
 }
@@ -104,7 +103,14 @@ int main(int argc, char **argv)
 		       problems == 1 ? "" : "s");
 		return STATUS_ERRORS_LEFT;
 	}
+	/* An orphan endangers nothing, and making room for its name takes a volume that can be written. */
 	superblock_store(true);
+	if (orphans_left > 0)
+		give_up(STATUS_ERRORS_LEFT,
+		        "marked clean, but %u of its files have no name yet; mount it, remove some file, "
+		        "unmount "
+		        "it, and run fsck again",
+		        orphans_left);
 	printf("%s: repaired and marked clean\n", device.path);
 	return mode == MODE_PREEN ? STATUS_CLEAN : STATUS_REPAIRED;
 }

@@ -9,6 +9,7 @@
 #include <time.h>
 
 #include "user/bin/fsck/fsck.h"
+#include "user/lib/survey.h"
 
 #define SEARCH_LIMIT (1025 * MB) /* reaches the second group of any usual volume */
 
@@ -124,6 +125,11 @@ const char *superblock_load(void)
 		if (ufs_is_version2(super) || super->magic == __builtin_bswap32(UFS_MAGIC))
 			give_up(STATUS_CANNOT_CHECK, "%s", fault);
 	}
+	/* Spares outlive a reformatting by another system, and to restore one would wreck what that made. */
+	const char *newer = find_foreign_contents(&device);
+
+	if (newer)
+		give_up(STATUS_CANNOT_CHECK, "%s: it holds %s", fault, newer);
 	if (mode == MODE_PREEN)
 		give_up(STATUS_CANNOT_CHECK, "%s; without -p, fsck looks for a spare superblock", fault);
 	if (!search_for_spare())

@@ -163,6 +163,14 @@ struct directory *directory_remember(uint32_t number)
 	return &directories[place];
 }
 
+void directory_forget(uint32_t number)
+{
+	uint32_t place = directory_place(number);
+
+	memmove(&directories[place], &directories[place + 1],
+	        (--directory_count - place) * sizeof(*directories));
+}
+
 /* The passes go through the inodes in order, so it pays to keep the last block of them. */
 static struct ufs_inode *inode_block(uint32_t number)
 {

@@ -1,6 +1,7 @@
 /* The parts of install-metrix. Each ends the program if it fails. */
 #pragma once
 
+#include "abi/mbr.h"
 #include "user/lib/device.h"
 
 #define SECTOR 512
@@ -9,31 +10,14 @@
 #define TRACK_SECTORS 63
 #define CYLINDER_SECTORS (HEADS * TRACK_SECTORS)
 
-#define BOOT_SIGNATURE 0xaa55
-#define ACTIVE 0x80
 #define TYPE_FAT16 0x06
 #define TYPE_BSD 0xa5
 
-struct partition {
-	uint8_t flags, first_chs[3], type, last_chs[3];
-	uint32_t start, sectors;
-} __attribute__((packed));
-
-enum { ROOT_SLOT, BOOT_SLOT, RESULTS_SLOT, SLOTS = 4 };
-
-/* The master boot record, a drive's first sector. */
-struct mbr {
-	uint8_t code[446];
-	struct partition table[SLOTS];
-	uint16_t signature;
-} __attribute__((packed));
-
-/* Prints what the drive is, and what is on it. */
-void show_drive(const struct device *drive);
+enum { ROOT_SLOT, BOOT_SLOT, RESULTS_SLOT };
 
 /* Makes the partition a FAT16 volume with a blank RESULTS.TXT. It needs RESULTS_SECTORS. */
 #define RESULTS_SECTORS 4200
-void format_results(const struct device *drive, const struct partition *partition, uint32_t serial);
+void format_results(const struct device *drive, const struct mbr_entry *partition, uint32_t serial);
 
 /* A UFS volume's identifier, which the boot menu has as two halves of eight hexadecimal digits. */
 struct identifier {

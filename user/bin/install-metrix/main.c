@@ -23,6 +23,7 @@
 
 #include "kern/ufs/format.h"
 #include "user/bin/install-metrix/install.h"
+#include "user/lib/survey.h"
 
 #define BOOT_SECTORS (4 * MEGABYTE_SECTORS)
 #define SPARE_ROOT_SECTORS (4 * MEGABYTE_SECTORS)
@@ -37,7 +38,7 @@ const char usage_text[] = "install-metrix [-y] DEVICE\n"
                           "  -y      do not ask";
 
 static struct device drive = { .failure_status = 1 };
-static struct mbr mbr = { .signature = BOOT_SIGNATURE };
+static struct mbr mbr = { .signature = MBR_SIGNATURE };
 
 static void set_chs(uint8_t chs[3], uint32_t sector)
 {
@@ -52,9 +53,9 @@ static void set_chs(uint8_t chs[3], uint32_t sector)
 static uint32_t add_partition(int slot, uint8_t type, uint32_t start, uint32_t least_sectors)
 {
 	uint32_t end = (start + least_sectors + CYLINDER_SECTORS - 1) / CYLINDER_SECTORS * CYLINDER_SECTORS;
-	struct partition *partition = &mbr.table[slot];
+	struct mbr_entry *partition = &mbr.entries[slot];
 
-	*partition = (struct partition){ .type = type, .start = start, .sectors = end - start };
+	*partition = (struct mbr_entry){ .type = type, .start = start, .sectors = end - start };
 	set_chs(partition->first_chs, start);
 	set_chs(partition->last_chs, end - 1);
 	return end;
@@ -77,7 +78,7 @@ static void plan_partitions(void)
 		errx(1, "%s: this system needs %u MB, and only %u can be used", drive.path,
 		     (unsigned)(needed / MEGABYTE_SECTORS + 1), end / MEGABYTE_SECTORS);
 	add_partition(ROOT_SLOT, TYPE_BSD, start, end - start);
-	mbr.table[ROOT_SLOT].flags = ACTIVE;
+	mbr.entries[ROOT_SLOT].flags = MBR_BOOTABLE;
 }
 
 static void check_drive(void)
@@ -128,16 +129,6 @@ static void find_boot_files(void)
 		err(1, LOADER);
 }
 
-static void ask(void)
-{
-	char answer[sizeof "yes\n"];
-
-	print("Everything on %s will be lost. Type yes to go on: ", drive.path);
-	print_flush();
-	if (!fgets(answer, sizeof answer, stdin) || strcmp(answer, "yes\n") != 0)
-		errx(1, "nothing was written");
-}
-
 static void write_table(void)
 {
 	/* Asking first finds a partition that somebody has open, while nothing is lost yet. */
@@ -156,6 +147,7 @@ static void begin_volume(int slot)
 
 	snprintf(partition, sizeof partition, "%s%d", drive.path, slot + 1);
 	add_name(&words, "/bin/newfs", strlen("/bin/newfs"));
+	add_name(&words, "-y", strlen("-y"));
 	add_name(&words, partition, strlen(partition));
 	if (run_command(&words, -1) != 0)
 		errx(1, "cannot make a filesystem on %s", partition);
@@ -166,6 +158,8 @@ static void begin_volume(int slot)
 
 static void end_volume(void)
 {
+	if (!sync_volume(NEW_VOLUME))
+		errx(1, "%s will not boot", drive.path);
 	if (umount(NEW_VOLUME) < 0)
 		err(1, "cannot finish writing %s", drive.path);
 }
@@ -194,7 +188,7 @@ static void copy_root(void)
 
 static struct identifier read_root_identifier(void)
 {
-	uint64_t superblock = (uint64_t)mbr.table[ROOT_SLOT].start * SECTOR + UFS_SUPERBLOCK_OFFSET;
+	uint64_t superblock = (uint64_t)mbr.entries[ROOT_SLOT].start * SECTOR + UFS_SUPERBLOCK_OFFSET;
 	struct identifier root;
 
 	device_read(&drive, superblock + offsetof(struct ufs_superblock, id), &root, sizeof root);
@@ -215,7 +209,7 @@ static void write_loader(void)
 		device_write(&drive, at, piece, sizeof piece);
 	}
 	device_flush(&drive);
-	device_read(&loader, 0, mbr.code, sizeof mbr.code);
+	device_read(&loader, 0, mbr.boot_code, sizeof mbr.boot_code);
 	close(loader.fd);
 	device_write(&drive, 0, &mbr, sizeof mbr);
 	device_flush(&drive);
@@ -233,10 +227,9 @@ int main(int argc, char **argv)
 	check_drive();
 	plan_partitions();
 	find_boot_files();
-	show_drive(&drive);
-	if (asks)
-		ask();
-	print_flush();
+	show_contents(&drive, stdout);
+	if (asks && !may_erase(&drive))
+		errx(1, "nothing was written");
 
 	write_table();
 	begin_volume(ROOT_SLOT);
@@ -246,7 +239,7 @@ int main(int argc, char **argv)
 	begin_volume(BOOT_SLOT);
 	write_boot_files(NEW_VOLUME, root);
 	end_volume();
-	format_results(&drive, &mbr.table[RESULTS_SLOT], root.halves[0]);
+	format_results(&drive, &mbr.entries[RESULTS_SLOT], root.halves[0]);
 	write_loader();
 	print("Metrix is installed on %s. Run halt, and then take out the floppy, CD or stick.\n",
 	      drive.path);

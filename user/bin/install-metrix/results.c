@@ -43,7 +43,7 @@ static void append_boot_sector(uint32_t start, uint32_t serial)
 		.extension = HAS_SERIAL_AND_LABEL,
 		.serial = serial,
 		.code = { 0xcd, 0x18 }, /* int 18h: there is nothing to boot here */
-		.signature = BOOT_SIGNATURE,
+		.signature = MBR_SIGNATURE,
 	};
 
 	memcpy(boot.maker, LABEL, sizeof boot.maker);
@@ -88,7 +88,7 @@ static void append_blank_lines(void)
 		append(lines, sizeof lines);
 }
 
-void format_results(const struct device *drive, const struct partition *partition, uint32_t serial)
+void format_results(const struct device *drive, const struct mbr_entry *partition, uint32_t serial)
 {
 	target = drive;
 	position = (uint64_t)partition->start * SECTOR;

@@ -1,9 +1,13 @@
 /* Chooses where everything goes on a new volume. */
 #include <err.h>
+#include <kstat.h>
 
 #include "kern/lib/base.h"
 #include "user/bin/newfs/newfs.h"
 
+#define DEFAULT_BLOCK 8192u
+#define DEFAULT_FRAGMENTS_PER_INODE 4
+#define MOST_DEFAULT_BYTES_PER_INODE MB
 #define MAX_GROUP_FRAGMENTS 16384
 #define MAX_GROUP_INODES 32767 /* BSD reads the number as a signed short */
 #define MAX_HEADER_SIZE 4096   /* one page of the kernel's cache, and the smallest block */
@@ -15,6 +19,11 @@
 #define AVERAGE_FILE_SIZE 16384
 #define AVERAGE_FILES 64
 #define REVOLUTIONS 60
+
+/* What fsck keeps in memory, besides a bit for each fragment; see user/bin/fsck/tables.c. */
+#define FSCK_BYTES_PER_INODE 3
+#define FSCK_OVERHEAD MB /* its buffers and its text, and the processes that run it */
+#define PAGE_BYTES 4096
 
 static void set_sizes(struct ufs_superblock *super, uint32_t block, uint32_t fragment)
 {
@@ -91,8 +100,61 @@ static void size_groups(struct ufs_superblock *super, uint32_t bytes_per_inode)
 	super->sectors_per_track = super->physical_sectors = super->sectors_per_cylinder;
 }
 
-void plan_volume(struct ufs_superblock *super, const struct request *request)
+/* The bytes that fsck's tables may take on this machine, with a third left for its list of directories. */
+static uint64_t memory_for_tables(void)
 {
+	uint32_t pages;
+
+	if (kstat_get("memory.total", &pages) < 0)
+		return UINT64_MAX; /* this is Linux, which has swap */
+	return (MAX((uint64_t)pages * PAGE_BYTES, FSCK_OVERHEAD) - FSCK_OVERHEAD) / 3 * 2;
+}
+
+/*
+ * Makes the choices that the user has left open. After a power cut a volume cannot be written until fsck has
+ * passed it, so on a large disk they go up from the defaults until fsck's tables fit in memory.
+ */
+static struct request complete(const struct request *asked)
+{
+	struct request request = *asked;
+	uint32_t largest = asked->fragment_size ? asked->fragment_size
+	                   : asked->block_size  ? asked->block_size
+	                                        : UFS_MAX_BLOCK;
+	uint64_t memory = memory_for_tables();
+
+	if (!request.fragment_size)
+		request.fragment_size =
+		        (asked->block_size ? asked->block_size : DEFAULT_BLOCK) / UFS_MAX_FRAGMENTS;
+	if (!request.bytes_per_inode)
+		request.bytes_per_inode = DEFAULT_FRAGMENTS_PER_INODE * request.fragment_size;
+	for (;;) {
+		uint64_t map = request.size / request.fragment_size / 8;
+		uint64_t inodes = request.size / request.bytes_per_inode * FSCK_BYTES_PER_INODE;
+		bool fewer_inodes =
+		        !asked->bytes_per_inode && request.bytes_per_inode < MOST_DEFAULT_BYTES_PER_INODE;
+
+		if (map + inodes <= memory)
+			break;
+		if (request.fragment_size < largest && (map >= inodes || (!fewer_inodes && inodes < memory)))
+			request.fragment_size *= 2;
+		else if (fewer_inodes)
+			request.bytes_per_inode *= 2;
+		else
+			errx(1,
+			     "fsck would need %llu KB to check such a volume, and this machine can spare "
+			     "%llu; "
+			     "use a larger -f or -i, or a smaller -s",
+			     (unsigned long long)(map + inodes) / KB, (unsigned long long)memory / KB);
+	}
+	if (!request.block_size)
+		request.block_size = MIN(request.fragment_size * UFS_MAX_FRAGMENTS, UFS_MAX_BLOCK);
+	return request;
+}
+
+void plan_volume(struct ufs_superblock *super, const struct request *asked)
+{
+	const struct request completed = complete(asked), *request = &completed;
+
 	set_constants(super);
 	set_sizes(super, request->block_size, request->fragment_size);
 	if (request->size >> super->fragment_shift > INT32_MAX)

@@ -14,14 +14,13 @@
 
 #include "kern/lib/base.h"
 #include "user/bin/newfs/newfs.h"
-#include "user/lib/device.h"
+#include "user/lib/survey.h"
 
-#define DEFAULT_BLOCK 8192u
-#define DEFAULT_FRAGMENTS_PER_INODE 4
 #define LOST_FOUND_INODE (UFS_ROOT_INODE + 1)
 #define SIGNATURE_AREA (288 * KB) /* where other file systems, UFS2 among them, are recognised */
 
 static struct device device = { .failure_status = 1 };
+static bool asks = true;
 static union {
 	struct ufs_superblock super;
 	uint8_t bytes[UFS_SUPERBLOCK_MAX];
@@ -31,7 +30,8 @@ static uint64_t buffer[DEVICE_PIECE / sizeof(uint64_t)];
 
 static NORETURN void usage(void)
 {
-	fputs("usage: newfs [-b block] [-f fragment] [-i bytes-per-inode] [-s size] [-L label] DEVICE\n",
+	fputs("usage: newfs [-y] [-b block] [-f fragment] [-i bytes-per-inode] [-s size] [-L label] DEVICE\n"
+	      "  -y  erase whatever is there, without asking\n",
 	      stderr);
 	exit(2);
 }
@@ -55,27 +55,17 @@ static uint64_t parse_size(const char *what, const char *text, uint64_t least, u
 	return value << shift;
 }
 
-static void complete_request(struct request *request)
+static void check_sizes(uint32_t block, uint32_t fragment)
 {
-	uint32_t block = request->block_size, fragment = request->fragment_size;
-
-	if (!block)
-		block = fragment ? MIN(fragment * UFS_MAX_FRAGMENTS, UFS_MAX_BLOCK) : DEFAULT_BLOCK;
-	if (!fragment)
-		fragment = block / UFS_MAX_FRAGMENTS;
 	if (block & (block - 1) || fragment & (fragment - 1))
 		errx(2, "block and fragment sizes must be powers of two");
-	if (fragment > block || block / fragment > UFS_MAX_FRAGMENTS)
+	if (block && fragment && (fragment > block || block / fragment > UFS_MAX_FRAGMENTS))
 		errx(2, "a block must be 1, 2, 4 or 8 fragments");
-	request->block_size = block;
-	request->fragment_size = fragment;
-	if (!request->bytes_per_inode)
-		request->bytes_per_inode = DEFAULT_FRAGMENTS_PER_INODE * fragment;
 }
 
 static void parse_options(int argc, char **argv, struct request *request)
 {
-	for (int option; (option = getopt(argc, argv, "b:f:i:s:L:")) != -1;) {
+	for (int option; (option = getopt(argc, argv, "b:f:i:s:L:y")) != -1;) {
 		switch (option) {
 		case 'b':
 			request->block_size =
@@ -98,6 +88,9 @@ static void parse_options(int argc, char **argv, struct request *request)
 				errx(2, "a label has at most %u bytes", (unsigned)sizeof(super->label) - 1);
 			strncpy(super->label, optarg, sizeof(super->label) - 1);
 			break;
+		case 'y':
+			asks = false;
+			break;
 		default:
 			usage();
 		}
@@ -105,7 +98,7 @@ static void parse_options(int argc, char **argv, struct request *request)
 	if (optind != argc - 1)
 		usage();
 	device.path = argv[optind];
-	complete_request(request);
+	check_sizes(request->block_size, request->fragment_size);
 }
 
 /* The kernel finds its root by this identifier, so no two volumes should share one. */
@@ -246,21 +239,23 @@ int main(int argc, char **argv)
 	parse_options(argc, argv, &request);
 	if (device_mount_state(device.path) != NOT_MOUNTED)
 		errx(1, "%s: is mounted", device.path);
+	/* With a size, an image file is created or lengthened, but only once the plan is known to work. */
 	if (request.size) {
-		/*
-		 * With a size, an image file is created or lengthened, but only once the plan is known to
-		 * work.
-		 */
 		plan_volume(super, &request);
 		device_open(&device, O_RDWR | O_CREAT);
-		if (request.size > device.size && ftruncate(device.fd, request.size) < 0)
-			err(1, "%s: has %llu bytes, and cannot be lengthened", device.path,
-			    (unsigned long long)device.size);
 	} else {
 		device_open(&device, O_RDWR);
 		request.size = device.size;
 		plan_volume(super, &request);
 	}
+	if (asks && !device_is_blank(&device)) {
+		show_contents(&device, stderr);
+		if (!may_erase(&device))
+			errx(1, "nothing was written; -y erases without asking");
+	}
+	if (request.size > device.size && ftruncate(device.fd, request.size) < 0)
+		err(1, "%s: has %llu bytes, and cannot be lengthened", device.path,
+		    (unsigned long long)device.size);
 	super->time = time(NULL);
 	choose_identifier();
 	write_volume();

@@ -4,7 +4,7 @@
 #include "kern/ufs/format.h"
 
 struct request {
-	uint64_t size; /* all in bytes */
+	uint64_t size; /* all in bytes; the others may be 0, which leaves the choice to plan_volume() */
 	uint32_t block_size;
 	uint32_t fragment_size;
 	uint32_t bytes_per_inode;
