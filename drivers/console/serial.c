@@ -169,7 +169,7 @@ static void receive(void)
 			hardware_read(DATA);
 		else if (input_paused)
 			break;
-		else if (tty_input_room(terminal) > 0)
+		else if (tty_wants_input(terminal))
 			take_byte();
 		else
 			pause_input(true);

@@ -101,7 +101,7 @@ static int poll_master(struct file *file, struct wait_queue **queue)
 
 	*queue = &tty->changed;
 	return (room(tty) < SHOWN_SIZE ? POLLIN | POLLRDNORM : 0) |
-	       (tty_input_room(tty) > 0 ? POLLOUT | POLLWRNORM : 0) |
+	       (tty_wants_input(tty) ? POLLOUT | POLLWRNORM : 0) |
 	       (pty_of(tty)->was_opened && pty_of(tty)->terminal_files == 0 ? POLLHUP : 0);
 }
 

@@ -4,8 +4,7 @@
  * In canonical mode bytes gather in a line, which can be edited and becomes readable only when it is ended.
  * In raw mode every byte is readable at once. In both, a few bytes send signals or pause the output.
  *
- * When `typed` is full, bytes wait in `arrived`, and when that is full the driver holds the sender back. Only
- * a single line that is longer than `typed` loses its excess, since no reader could ever make room for it.
+ * When `typed` is full, bytes wait their turn in the backlog (backlog.c). Those few never wait.
  */
 #include "kern/core/log.h"
 #include "kern/tty/internal.h"
@@ -130,15 +129,22 @@ static void deliver(struct tty *tty, uint16_t entry)
 	wake_all(&tty->changed);
 }
 
+/* A line that fills `typed` leaves no room for its own end. So its first half is made readable as it is. */
+static void split_long_line(struct tty *tty)
+{
+	if (tty->line_end - tty->line_start == tty->typed_size) {
+		tty->line_start += tty->typed_size / 2;
+		wake_all(&tty->changed);
+	}
+}
+
 static void add_to_line(struct tty *tty, uint8_t byte)
 {
-	/* The last place is kept for the newline. */
-	if (tty->line_end - tty->line_start >= tty->typed_size - 1)
-		return;
 	if (line_is_empty(tty))
 		tty->line_column = tty->column;
 	*tty_typed(tty, tty->line_end++) = byte;
 	echo(tty, byte);
+	split_long_line(tty);
 }
 
 /* Returns the marks that `byte` gets if it ends a line, or else 0. */
@@ -180,6 +186,7 @@ static void discard_typed(struct tty *tty)
 {
 	tty->read_at = tty->line_start = tty->line_end;
 	tty->next_is_literal = false;
+	backlog_clear(&tty->backlog);
 }
 
 /* Returns true if `byte` was one of the keys that send a signal. */
@@ -198,7 +205,7 @@ static bool handle_signal_key(struct tty *tty, uint8_t byte)
 	}
 	tty_set_stopped(tty, false);
 	echo(tty, byte);
-	tty_signal_foreground(tty, signal);
+	tty_signal_from_key(tty, signal);
 	return true;
 }
 
@@ -212,19 +219,23 @@ static bool handle_flow_key(struct tty *tty, uint8_t byte)
 	return stop || start;
 }
 
+/* Returns true if `byte` was one of the keys that act at once, however much input is before them. */
+static bool handle_urgent_key(struct tty *tty, uint8_t byte)
+{
+	return (tty->settings.c_iflag & IXON && handle_flow_key(tty, byte)) ||
+	       (tty_has(tty, ISIG) && handle_signal_key(tty, byte));
+}
+
 static void process(struct tty *tty, uint8_t byte)
 {
 	tcflag_t flags = tty->settings.c_iflag;
 
-	if (flags & ISTRIP)
-		byte &= SEVEN_BITS;
 	if (tty->next_is_literal) {
 		tty->next_is_literal = false;
 		add_to_line(tty, byte);
 		return;
 	}
-	if ((flags & IXON && handle_flow_key(tty, byte)) ||
-	    (tty_has(tty, ISIG) && handle_signal_key(tty, byte)))
+	if (handle_urgent_key(tty, byte))
 		return;
 	if (byte == '\r' && flags & IGNCR)
 		return;
@@ -244,19 +255,42 @@ static void process(struct tty *tty, uint8_t byte)
 	deliver(tty, byte);
 }
 
+static bool typed_has_room(const struct tty *tty)
+{
+	return tty->line_end - tty->read_at < tty->typed_size;
+}
+
+/* Returns false if the byte must stay in `arrived`, for want of memory. */
+static bool receive(struct tty *tty, uint8_t byte)
+{
+	if (tty->settings.c_iflag & ISTRIP)
+		byte &= SEVEN_BITS;
+	if (typed_has_room(tty)) {
+		tty->backlog.overflowed = false;
+		process(tty, byte);
+		return true;
+	}
+
+	bool literal = tty_has(tty, ICANON) && is_extended_key(tty, tty->backlog.newest, VLNEXT);
+	return (!literal && handle_urgent_key(tty, byte)) || backlog_add(&tty->backlog, byte);
+}
+
 void tty_process_input(struct soft_interrupt *soft)
 {
 	struct tty *tty = container_of(soft, struct tty, soft);
+	bool received = true;
 
 	if (tty->resized) {
 		tty->resized = false;
 		tty_signal_foreground(tty, SIGWINCH);
 	}
-	while (tty->arrived_out != tty->arrived_in && tty->line_end - tty->read_at < tty->typed_size) {
-		process(tty, tty->arrived[tty->arrived_out % TTY_ARRIVED_SIZE]);
+	while (!backlog_is_empty(&tty->backlog) && typed_has_room(tty))
+		process(tty, backlog_take(&tty->backlog));
+	while (tty->arrived_out != tty->arrived_in &&
+	       (received = receive(tty, tty->arrived[tty->arrived_out % TTY_ARRIVED_SIZE])))
 		tty->arrived_out++;
-	}
-	if (tty_input_room(tty) >= TTY_ARRIVED_SIZE / 2)
+	backlog_control_flow(tty, !received);
+	if (tty_wants_input(tty))
 		tty->driver->resume_input(tty);
 }
 
@@ -294,7 +328,5 @@ void tty_reinterpret_input(struct tty *tty)
 		if (*tty_typed(tty, i) & TYPED_ENDS_LINE)
 			tty->line_start = i + 1;
 	}
-	/* One endless line: leave it the place for its newline. */
-	if (tty->line_end - tty->line_start == tty->typed_size)
-		tty->line_end--;
+	split_long_line(tty);
 }

@@ -35,6 +35,18 @@ void tty_process_input(struct soft_interrupt *soft);
 void tty_discard_input(struct tty *tty);
 void tty_reinterpret_input(struct tty *tty); /* after ICANON has changed */
 
+/* backlog.c */
+void backlog_init(struct backlog *backlog);
+bool backlog_add(struct backlog *backlog, uint8_t byte); /* false if there is no memory */
+uint8_t backlog_take(struct backlog *backlog);           /* it must have one */
+void backlog_clear(struct backlog *backlog);
+void backlog_control_flow(struct tty *tty, bool out_of_memory); /* after bytes were added or taken */
+
+static inline bool backlog_is_empty(const struct backlog *backlog)
+{
+	return backlog->in == backlog->out;
+}
+
 /* output.c */
 void tty_emit(struct tty *tty, const char *text, size_t length); /* at most half of TTY_WRITE_ROOM */
 void tty_set_stopped(struct tty *tty, bool stopped);
@@ -44,5 +56,6 @@ int tty_drain(struct tty *tty);
 
 /* jobs.c */
 void tty_signal_foreground(struct tty *tty, int signal);
+void tty_signal_from_key(struct tty *tty, int signal);
 int tty_check_foreground(struct tty *tty, int signal);
 int tty_job_ioctl(struct tty *tty, uint32_t request, void *user);

@@ -17,13 +17,38 @@ static bool controls_caller(const struct tty *tty)
 	return current_process()->group->session == tty->session;
 }
 
-void tty_signal_foreground(struct tty *tty, int signal)
+/* Returns null if there is none. */
+static struct process_group *foreground_group(const struct tty *tty)
 {
 	struct process_group *group = tty->session ? group_find(tty->foreground) : NULL;
 
 	/* The group may have ended, and its number have gone to a stranger. */
-	if (group && group->session == tty->session)
+	return group && group->session == tty->session ? group : NULL;
+}
+
+void tty_signal_foreground(struct tty *tty, int signal)
+{
+	struct process_group *group = foreground_group(tty);
+
+	if (group)
 		group_signal(group, signal);
+}
+
+/*
+ * A job stays in the foreground from when it exits until the shell notices. In a loop of short commands that
+ * is much of the time, and a ^C would often reach nobody. Such a signal is kept for the next foreground
+ * group.
+ */
+void tty_signal_from_key(struct tty *tty, int signal)
+{
+	const struct process_group *group = foreground_group(tty);
+
+	tty->missed_signal = signal;
+	if (group)
+		list_for_each (struct process, member, &group->members, group_link)
+			if (member->task.space) /* which is the first thing that exit gives up */
+				tty->missed_signal = 0;
+	tty_signal_foreground(tty, signal);
 }
 
 static void signal_init(struct soft_interrupt *unused)
@@ -79,6 +104,7 @@ static void hang_up(struct session *session)
 void tty_disconnect(struct tty *tty)
 {
 	tty->is_gone = true;
+	tty_discard_input(tty);
 	wake_all(&tty->changed);
 	if (!tty->session)
 		return;
@@ -110,6 +136,7 @@ static int claim(struct tty *tty, uintptr_t argument)
 	session->hang_up = hang_up;
 	tty->session = session;
 	tty->foreground = process->group->id;
+	tty->missed_signal = 0;
 	return 0;
 }
 
@@ -142,6 +169,8 @@ static int set_foreground(struct tty *tty, const void *user)
 	if (group->session != tty->session)
 		return -EPERM;
 	tty->foreground = id;
+	if (tty->missed_signal)
+		tty_signal_from_key(tty, tty->missed_signal);
 	return 0;
 }
 

@@ -54,7 +54,7 @@ static int take(struct tty *tty, void *user, size_t limit, bool *line_ended)
 		tty->read_at++;
 		*line_ended = entry & TYPED_ENDS_LINE;
 	}
-	if (tty->arrived_out != tty->arrived_in)
+	if (tty->arrived_out != tty->arrived_in || !backlog_is_empty(&tty->backlog))
 		soft_interrupt_raise(&tty->soft);
 	return copy_to_user(user, chunk, count) ? -EFAULT : (int)count;
 }
@@ -157,6 +157,7 @@ void tty_create(struct tty *tty, const struct tty_driver *driver, uint16_t *type
 	tty->settings = usual_settings;
 	tty->size = (struct winsize){ .ws_row = rows, .ws_col = columns };
 	tty->soft.run = tty_process_input;
+	backlog_init(&tty->backlog);
 	wait_queue_init(&tty->changed);
 }
 

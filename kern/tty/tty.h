@@ -4,13 +4,15 @@
  *   interrupt -> `arrived` -> soft interrupt: editing, echo, signals (input.c) -> `typed` -> read (tty.c)
  *   write -> newline translation (output.c) -> driver
  *
- * control.c has the ioctls, and jobs.c decides which processes may use the terminal. Only `arrived`, the
- * size and the driver's room are shared with interrupt handlers. The rest needs no lock, since neither a
- * system call nor a soft interrupt can cut into the other.
+ * backlog.c keeps the input that does not fit in `typed`, control.c has the ioctls, and jobs.c decides which
+ * processes may use the terminal. Only `arrived`, `holds_sender`, the size and the driver's room are shared
+ * with interrupt handlers. The rest needs no lock, since neither a system call nor a soft interrupt can cut
+ * into the other.
  */
 #pragma once
 
 #include "abi/termios.h"
+#include "kern/core/timer.h"
 #include "kern/fs/file.h"
 
 #define TTY_ARRIVED_SIZE 1024
@@ -31,6 +33,17 @@ struct tty_driver {
 	void (*count_files)(struct tty *tty, int change);
 };
 
+/* A queue of bytes, in pages. */
+struct backlog {
+	struct list pages;
+	unsigned page_count;
+	unsigned in, out; /* both grow until the queue is empty */
+	uint8_t newest;
+	volatile bool holds_sender; /* it is full */
+	struct timer timeout;       /* for a program to read, once it is full */
+	bool overflowed;            /* none did, so input is dropped until the queue is empty */
+};
+
 struct tty {
 	const struct tty_driver *driver;
 	struct termios settings;
@@ -42,10 +55,11 @@ struct tty {
 	uint8_t arrived[TTY_ARRIVED_SIZE];
 	volatile unsigned arrived_in, arrived_out;
 	struct soft_interrupt soft;
+	struct backlog backlog; /* has bytes only while `typed` is full */
 
 	/* What may be read lies from `read_at` to `line_start`; then comes the line being edited. */
 	uint16_t *typed;     /* a byte each, with the TYPED_ marks of internal.h */
-	unsigned typed_size; /* a power of two; also the longest line, with its newline */
+	unsigned typed_size; /* a power of two; also the longest line that can be edited */
 	unsigned read_at, line_start, line_end;
 	bool next_is_literal;
 
@@ -56,6 +70,7 @@ struct tty {
 
 	struct session *session; /* that it controls, or null */
 	pid_t foreground;        /* the group that may read, and gets the keyboard's signals */
+	int missed_signal;       /* a key's, that came when the foreground job had ended; or 0 */
 };
 
 /* Registers /dev/tty. */
@@ -79,6 +94,12 @@ void tty_disconnect(struct tty *tty);
 static inline size_t tty_input_room(const struct tty *tty)
 {
 	return TTY_ARRIVED_SIZE - (tty->arrived_in - tty->arrived_out);
+}
+
+/* For a sender that can be made to wait until resume_input(). A keyboard cannot, and needs only room. */
+static inline bool tty_wants_input(const struct tty *tty)
+{
+	return tty_input_room(tty) > 0 && !tty->backlog.holds_sender;
 }
 
 /* There must be room. */

@@ -192,6 +192,19 @@ static void try_hang_up(void)
 	note("hang-up", number);
 }
 
+/* Like a shell that is slow to take the terminal back from a job that has ended. A line is typed meanwhile.
+ */
+static void reclaim_late(void)
+{
+	signal(SIGTTOU, SIG_IGN);
+	if (fork() == 0)
+		_exit(setpgid(0, 0) || try_foreground());
+	wait(NULL);
+	write(1, "<go>", 4);
+	poll(&(struct pollfd){ .fd = 0, .events = POLLIN }, 1, -1);
+	tcsetpgrp(0, getpgrp());
+}
+
 static void perform(const char *step, int number)
 {
 	struct pollfd input = { .fd = 0, .events = POLLIN };
@@ -233,6 +246,9 @@ static void perform(const char *step, int number)
 		break;
 	case 'H':
 		try_hang_up();
+		break;
+	case 'L':
+		reclaim_late();
 		break;
 	default:
 		change_setting(step);

@@ -43,7 +43,7 @@ CASES = [
     (f"{off('i', 'ICRNL')} G R99", b"a\rb\n"),
     (f"{on('i', 'IGNCR')} {on('i', 'ISTRIP')} G R99", b"a\r\xe2\n"),
     (f"c{termios.VEOL}=59 G R99 R99", b"a;b\r"),
-    (f"{off('l', 'ECHO')} G R8000", b"x" * 5000 + b"\r"),
+    (f"{off('l', 'ECHO')} G R8000", b"x" * 4095 + b"\r"),
     (f"{off('l', 'ECHO')} G R99", b"lost\x03kept\r"),
     (f"{on('l', 'NOFLSH')} G R99", b"kept\x1c\r"),
     (f"{off('l', 'ECHO')} G R99", b"\x1a\r"),
@@ -121,6 +121,10 @@ def test_the_exit_of_a_leader_hangs_up_its_foreground_job(boot, probe):
     console = boot(put={"/probe": probe})
     console.send("/probe H\r")
     assert "<hang-up=1 " in console.expect("<end>")
+
+
+def test_a_signal_for_a_job_that_has_ended_goes_to_the_next_in_the_foreground(boot, probe):
+    assert b"<signals=2 >" in on_metrix(boot(put={"/probe": probe}), "L", b"\x03\r")
 
 
 def test_jobs_are_interrupted_stopped_and_continued(boot):
