@@ -117,6 +117,36 @@ def test_long_loop_does_not_grow(sh, execute):
     assert (result.stdout, result.stderr) == ("30000\n", "")
 
 
+def test_wait_gives_the_status_of_a_job_that_ended_long_ago(sh, execute):
+    script = """
+        i=0
+        while case $i in 600) false; esac; do
+            (exit $((i % 100))) &
+            pids="$pids $!" i=$((i + 1))
+        done
+        for pid in $pids; do wait $pid; statuses="$statuses $?"; done
+        echo $statuses"""
+    assert execute(sh, "-c", script).stdout.split() == [str(i % 100) for i in range(600)]
+
+
+@pytest.mark.parametrize("script", ["$SH -c 'kill -9 $$' | cat", "x=$($SH -c 'kill -9 $$')"])
+def test_a_killed_process_is_reported_wherever_it_stood(sh, execute, script):
+    assert execute(sh, "-c", script).stderr == "Killed\n"
+
+
+def test_a_directory_that_cannot_be_listed_is_not_taken_for_an_empty_one(sh, execute):
+    result = execute("/bin/dash", "-c", "touch a; ulimit -n 4; exec $0 -c 'exec 3<a; set -- *; pwd'", sh)
+    assert (result.returncode, result.stdout) == (2, "")
+    assert "cannot expand a pattern: .: Too many open files" in result.stderr
+
+
+def test_the_writers_of_long_here_documents_do_not_pile_up(sh, execute):
+    script = (f"for i in $(seq 200); do read x <<E\n{'a' * 5000}\nE\ndone; "
+              "read children </proc/$$/task/$$/children; echo $children")
+    result = execute(sh, "-c", script)
+    assert result.stderr == "" and len(result.stdout.split()) < 100
+
+
 def test_login_shell_reads_the_profile_and_survives_its_errors(sh, tmp_path):
     (tmp_path / ".profile").write_text("greeting=hello\nfi\n")
     for name, expected in ("-sh", "hello"), ("sh", ""):

@@ -47,6 +47,11 @@ class Terminal:
         self.send(keys + "\r")
         return self.expect(PROMPT).partition("\n")[2]
 
+    def complete(self, keys, addition):
+        """Types `keys` and a Tab, and waits for the result as a person does."""
+        self.send(keys + "\t")
+        self.expect(keys + addition)
+
     def wait_for_program(self, name):
         """Waits until that program has the terminal, and is not stopped."""
         deadline = time.monotonic() + PATIENCE
@@ -160,9 +165,14 @@ def test_completion(terminal, tmp_path):
     (tmp_path / "bin/zzprogram").symlink_to("/bin/echo")
     for name in "some file", "pair1", "pair2":
         (tmp_path / name).touch()
-    assert terminal.enter("true; zzp\tso\tb\tz\t") == "some file bin/zzprogram\n"
-    assert terminal.enter("echo 'so\t~/so\t") == f"some file {tmp_path}/some file\n"
-    assert terminal.enter("umas\t-S").startswith("u=")
+    for keys, addition in ("true; zzp", "rogram "), ("so", "me\\ file "), ("b", "in/"), ("z", "zprogram "):
+        terminal.complete(keys, addition)
+    assert terminal.enter("") == "some file bin/zzprogram\n"
+    terminal.complete("echo 'so", "me file' ")
+    terminal.complete("~/so", "me\\ file ")
+    assert terminal.enter("") == f"some file {tmp_path}/some file\n"
+    terminal.complete("umas", "k ")
+    assert terminal.enter("-S").startswith("u=")
     terminal.send("echo p\t\t")
     terminal.expect(f"\npair1  pair2\n{PROMPT}echo pair")
     assert terminal.enter("2") == "pair2\n"
@@ -176,7 +186,22 @@ def test_completion_of_accented_names(terminal, tmp_path):
     (tmp_path / "thx").unlink()
     terminal.send("\t")
     terminal.expect(f"\nthème  thé    thü\n{PROMPT}echo th")  # all three letters have the same first byte
-    assert terminal.enter("è\t") == "thème\n"
+    terminal.complete("è", "me ")
+    assert terminal.enter("") == "thème\n"
+
+
+def test_pasted_tabs_complete_nothing(terminal, tmp_path):
+    (tmp_path / "some file").touch()
+    assert terminal.enter("\techo\tso\t'so\t\tso\t' so\t") == "so so\t\tso\t so\n"
+
+
+def test_a_tab_in_a_here_document_is_a_tab_however_long_the_pause(terminal, tmp_path):
+    (tmp_path / "some file").touch()
+    terminal.send("cat <<E >out\r")
+    terminal.expect("\n> ")
+    terminal.complete("a so", " ")
+    terminal.enter("\rE")
+    assert (tmp_path / "out").read_text() == "a so\t\n"
 
 
 def test_pasted_lines_reach_the_shell_and_its_commands(terminal, tmp_path):
@@ -207,8 +232,15 @@ def test_interrupt(terminal, command, program):
     assert terminal.enter("echo $?; jobs; kill %1") == "130\n[1] + Running      sleep 30\n"
 
 
-def test_interrupt_ends_a_loop_of_builtins(terminal):
-    terminal.send("pwd; while :; do :; done\r")
+def test_interrupt_ends_a_loop_although_the_last_of_a_pipeline_succeeded(terminal):
+    terminal.start("while :; do sleep 30 | true; done", "sleep")
+    terminal.press("\003")
+    assert terminal.enter("echo $?") == "130\n"
+
+
+@pytest.mark.parametrize("loop", ["while :; do :; done", "while case a in esac; do case a in esac; done"])
+def test_interrupt_ends_a_loop_of_builtins(terminal, loop):
+    terminal.send(f"pwd; {loop}\r")
     terminal.expect("\n/")
     terminal.press("\003")
     assert terminal.enter("echo $?") == "130\n"
@@ -223,6 +255,11 @@ def test_stop_background_foreground(terminal):
     assert "stopped jobs" in terminal.enter("exit")
     assert terminal.enter("kill %1; wait %1; echo $?") == "143\n[1] + Terminated   sleep 30 | cat\n"
     assert terminal.enter("jobs; fg") == "sh: fg: no current job\n"
+
+
+def test_wait_knows_a_job_that_has_been_reported(terminal):
+    assert "Done(3)" in terminal.enter("(exit 3) & wait")
+    assert terminal.enter("wait $!; echo $?") == "3\n"
 
 
 def test_background_reader_stops_until_foreground(terminal):

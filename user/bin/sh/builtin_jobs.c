@@ -78,7 +78,7 @@ static void show_job(struct job *job, int option)
 	if (option == 'p')
 		print("%d\n", job->processes[0].pid);
 	else
-		job_report(job, option == 'l' ? JOB_FORMAT_LONG : JOB_FORMAT_NORMAL, STDOUT_FILENO);
+		job_report(job, option == 'l' ? JOB_FORMAT_LONG : JOB_FORMAT_NORMAL, print_text);
 }
 
 int builtin_jobs(char **arguments)
@@ -124,30 +124,19 @@ int builtin_bg(char **arguments)
 	return 0;
 }
 
-static struct job *job_with_process(int pid)
-{
-	for (struct job *job = jobs; job; job = job->next) {
-		for (int i = 0; i < job->count; i++) {
-			if (job->processes[i].pid == pid)
-				return job;
-		}
-	}
-	return NULL;
-}
-
-static bool has_settled(void *job)
-{
-	jobs_poll();
-	return job_state(job) != JOB_RUNNING;
-}
-
 /* Returns the job's status, or -1 if a signal came first. */
 static int wait_for(struct job *job)
 {
-	if (!job || job->inherited)
+	if (job->inherited)
 		return STATUS_NOT_FOUND;
-	signals_sleep_unless(has_settled, job);
+	signals_sleep_unless(job_has_settled, job);
 	return job_state(job) == JOB_RUNNING ? -1 : job_status(job);
+}
+
+static int wait_for_process(int pid)
+{
+	struct job *job = job_with_process(pid);
+	return job ? wait_for(job) : statuses_find(pid);
 }
 
 int builtin_wait(char **arguments)
@@ -163,8 +152,8 @@ int builtin_wait(char **arguments)
 	}
 	for (; *arguments && status >= 0; arguments++) {
 		const char *word = *arguments;
-		status = wait_for(*word == '%' ? find_job("wait", word)
-		                               : job_with_process(parse_count("wait", word)));
+		status = *word == '%' ? wait_for(find_job("wait", word))
+		                      : wait_for_process(parse_count("wait", word));
 	}
 	return status < 0 ? STATUS_SIGNAL + signals_pending() : status;
 }

@@ -112,6 +112,7 @@ static bool read_one_line(struct read_line *line, bool raw)
 {
 	for (bool escaped = false;;) {
 		char c;
+		signals_check_interrupt();
 		ssize_t count = read(STDIN_FILENO, &c, 1);
 		if (count < 0 && errno != EINTR)
 			fail("read: %s", strerror(errno));

@@ -8,6 +8,7 @@
 #include "builtins.h"
 #include "execute.h"
 #include "expand.h"
+#include "signals.h"
 #include "variables.h"
 
 #include <string.h>
@@ -88,6 +89,7 @@ void run_simple(const struct node *node, bool last)
 {
 	shell.substitution_status = 0;
 	const struct list written = expand_arguments(node->words);
+	signals_check_interrupt(); /* expansion can be slow: ^C during `rm *` must not let rm start */
 	struct list arguments = written;
 	bool default_path = false, plain = skip_command_prefix(&arguments, &default_path);
 

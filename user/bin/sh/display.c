@@ -46,12 +46,15 @@ bool continues_character(char byte)
 	return (byte & UTF8_TAG_MASK) == UTF8_CONTINUATION;
 }
 
-static size_t cell_of(const struct line *line, size_t offset)
+/* Goes on from the last count if it can, or pasting a long line would take time in the square of its length.
+ */
+static size_t cell_of(struct line *line, size_t offset)
 {
-	size_t cell = line->prompt_width;
-	for (size_t i = 0; i < offset; i++)
-		cell += !continues_character(line->text[i]);
-	return cell;
+	if (offset < line->counted)
+		line->counted = line->counted_cells = 0;
+	for (; line->counted < offset; line->counted++)
+		line->counted_cells += !continues_character(line->text[line->counted]);
+	return line->prompt_width + line->counted_cells;
 }
 
 static void step(size_t count, char direction)

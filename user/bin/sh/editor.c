@@ -25,18 +25,33 @@
 
 enum { KEY_END_OF_FILE = -1, KEY_NONE = 0, KEY_ESCAPE = 27, KEY_RUBOUT = 127, KEY_DELETE = 256 };
 enum { LINE_GROWTH = 128 };
+enum { KEY_GAP_MS = 60, PASTE_GAP_MS = 200 }; /* the least between a person's keys; the most within a paste */
 
 static struct line line;
 static size_t history_age; /* of the line on show; 0 for the new one */
 static char *draft;        /* the new one, while an older one is on show */
 static bool overflowed;    /* there was no memory for part of the line */
+static bool editing_text;  /* a line of a here-document, where there is nothing to complete */
+static bool came_quickly;  /* the latest byte followed the one before within KEY_GAP_MS */
 static int unread = KEY_NONE;
+
+static bool input_comes_within(int milliseconds)
+{
+	struct pollfd input = { .fd = STDIN_FILENO, .events = POLLIN };
+	return poll(&input, 1, milliseconds) > 0;
+}
+
+static void unread_byte(int c)
+{
+	unread = c == KEY_END_OF_FILE ? KEY_NONE : c;
+}
 
 static int read_byte(void)
 {
 	unsigned char byte = unread;
 	unread = KEY_NONE;
 	display_flush();
+	came_quickly = byte != KEY_NONE || input_comes_within(KEY_GAP_MS);
 	for (bool have = byte != KEY_NONE;;) {
 		if (signals_take_interrupt()) {
 			unread = have ? byte : KEY_NONE; /* typed after the ^C, so part of the next line */
@@ -157,7 +172,7 @@ static void insert_character(int first)
 	while ((first & TOP_BIT) && length < LONGEST && (first << length & TOP_BIT)) {
 		int c = read_byte();
 		if (!continues_character(c)) {
-			unread = c == KEY_END_OF_FILE ? KEY_NONE : c;
+			unread_byte(c);
 			break;
 		}
 		bytes[length++] = c;
@@ -178,26 +193,49 @@ static void recall(size_t age)
 	replace(0, line.length, text, strlen(text));
 }
 
-static bool more_input_waits(void)
+static void insert_text(const char *text)
 {
-	struct pollfd input = { .fd = STDIN_FILENO, .events = POLLIN };
-	return poll(&input, 1, 0) > 0;
+	replace(line.cursor, line.cursor, text, strlen(text));
 }
 
-/* A tab that indents, or one in pasted text that completes nothing, is just a tab. */
-static void press_tab(void)
+/* A tab that indents is just a tab, and so is one at the end of a paste that completes nothing. */
+static void complete_word(void)
 {
 	struct scope scope = scope_begin();
 	struct list choices = { 0 };
 	bool indents = strspn(line.text, " \t") >= line.cursor;
 	const char *addition = indents ? "\t" : complete(line.text, line.cursor, &choices);
-	if (!*addition && more_input_waits())
-		addition = "\t";
 	if (*addition)
-		replace(line.cursor, line.cursor, addition, strlen(addition));
+		insert_text(addition);
 	else if (choices.count > 1)
 		display_list(&line, &choices);
+	else if (came_quickly)
+		insert_text("\t");
 	scope_end(scope);
+}
+
+/*
+ * A person who presses Tab, once or twice, stops to see what it does. Pasted text just goes on, and its tabs
+ * must stay tabs. Text that has been coming quickly gets longer to go on, as a network may hold up a part.
+ */
+static void press_tab(void)
+{
+	int tabs = 1;
+	bool literal = editing_text;
+	while (!literal && input_comes_within(came_quickly ? PASTE_GAP_MS : KEY_GAP_MS)) {
+		int c = read_byte();
+		literal = c != '\t';
+		if (literal)
+			unread_byte(c);
+		else
+			tabs++;
+	}
+	while (tabs-- > 0) {
+		if (literal)
+			insert_text("\t");
+		else
+			complete_word();
+	}
 }
 
 static void press(int key)
@@ -279,11 +317,12 @@ static bool enter_editing_modes(struct termios *normal)
 }
 
 /* Returns a line with its newline, good until the next call, or NULL at the end of the input. */
-const char *editor_read_line(const char *prompt)
+const char *editor_read_line(const char *prompt, bool is_text)
 {
 	line = (struct line){ .text = line.text, .capacity = line.capacity, .prompt = prompt, .columns = 1 };
 	history_age = 0;
 	overflowed = false;
+	editing_text = is_text;
 	change_text(0, 0, "", 0);
 	if (overflowed)
 		fail("out of memory");

@@ -14,10 +14,11 @@ struct line {
 	size_t prompt_width;              /* of its last row */
 	size_t columns;                   /* of the terminal */
 	size_t screen_cursor, screen_end; /* in cells from the start of the prompt's row */
+	size_t counted, counted_cells;    /* the first `counted` bytes of the text take this many cells */
 };
 
 /* editor.c */
-const char *editor_read_line(const char *prompt);
+const char *editor_read_line(const char *prompt, bool is_text);
 
 /* display.c */
 bool continues_character(char byte);

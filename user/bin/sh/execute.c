@@ -170,6 +170,7 @@ static void run_by_kind(const struct node *node, bool last)
 		break;
 	default:
 		run_compound(node, last);
+		signals_run_traps(); /* an empty `case` has no command inside it to do this */
 		return;
 	}
 	signals_run_traps();

@@ -56,7 +56,8 @@ void input_open(struct input *input, const char *path, int failure_status)
 
 static bool fetch_typed_line(struct input *input)
 {
-	const char *line = editor_read_line(expand_prompt(input->continuing ? "PS2" : "PS1"));
+	const char *line =
+	        editor_read_line(expand_prompt(input->continuing ? "PS2" : "PS1"), input->in_here_document);
 	if (!line)
 		return false;
 	input->continuing = true;
@@ -107,5 +108,5 @@ int input_read(struct input *input)
 void input_discard_line(struct input *input)
 {
 	input->next = input->end;
-	input->ended = false;
+	input->ended = input->in_here_document = false;
 }

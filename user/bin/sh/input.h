@@ -18,6 +18,7 @@ struct input {
 
 	bool prompts;    /* a person is typing */
 	bool continuing; /* in the middle of a command: prompt with PS2 */
+	bool in_here_document;
 };
 
 struct input input_from_string(const char *text, int line);

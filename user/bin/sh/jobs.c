@@ -2,7 +2,8 @@
  * The table of jobs: waiting for them, and telling the user what became of them.
  *
  * Every wait is for any child, and records the news in whichever job it concerns. A finished
- * background job stays in the table until `wait` or a report has passed its status on.
+ * background job stays in the table until `wait` or a report has passed its status on, or until many
+ * more have finished. From then on only that status is kept (statuses.c).
  */
 #include "jobs.h"
 #include "memory.h"
@@ -17,7 +18,7 @@
 #include <unistd.h>
 
 /* A script may start jobs for ever and never wait, so only this many finished ones are kept. */
-enum { FINISHED_JOBS_KEPT = 256, REPORT_SIZE = 320 };
+enum { FINISHED_JOBS_KEPT = 256, REPORT_SIZE = 80 };
 
 struct job *jobs;
 static int exit_warning_age; /* in prompts, or 0 if no warning is recent */
@@ -54,6 +55,10 @@ static void unlink_job(const struct job *job)
 
 void job_free(struct job *job)
 {
+	for (int i = 0; i < job->count && !job->inherited; i++) {
+		if (job->processes[i].awaitable)
+			statuses_save(job->processes[i].pid, job_status(job));
+	}
 	unlink_job(job);
 	free(job);
 }
@@ -73,6 +78,39 @@ enum job_state job_state(const struct job *job)
 			state = job->processes[i].state;
 	}
 	return state;
+}
+
+static struct process *awaitable_process(struct job *job, int pid)
+{
+	for (int i = 0; i < job->count; i++) {
+		if (job->processes[i].pid == pid && job->processes[i].awaitable)
+			return &job->processes[i];
+	}
+	return NULL;
+}
+
+/* Returns the job that `wait PID` means, or NULL if that is not in the table. */
+struct job *job_with_process(int pid)
+{
+	struct job *job = jobs;
+	while (job && !awaitable_process(job, pid))
+		job = job->next;
+	return job;
+}
+
+/* Pids are used again, so each of this job's takes over from any finished process that had the same. */
+static void make_awaitable(struct job *job)
+{
+	for (int i = 0; i < job->count; i++) {
+		struct process *process = &job->processes[i];
+		if (process->state == JOB_DONE)
+			continue;
+		struct job *older = job_with_process(process->pid);
+		if (older)
+			awaitable_process(older, process->pid)->awaitable = false;
+		statuses_reserve(process->pid);
+		process->awaitable = true;
+	}
 }
 
 /* Returns the job that `fg` means by default, other than `except`. Stopped jobs come first. */
@@ -145,7 +183,7 @@ void jobs_poll(void)
 		continue;
 }
 
-void job_report(struct job *job, enum job_format format, int fd)
+void job_report(struct job *job, enum job_format format, void (*put)(const char *text))
 {
 	char line[REPORT_SIZE], exited[sizeof("Done(255)")], pid[sizeof("-2147483648 ")] = "";
 	int wait_status = job_wait_status(job);
@@ -162,26 +200,58 @@ void job_report(struct job *job, enum job_format format, int fd)
 	char mark = job == current ? '+' : job == job_current(current) ? '-' : ' ';
 	if (format == JOB_FORMAT_LONG)
 		snprintf(pid, sizeof(pid), "%d ", job->processes[0].pid);
-	snprintf(line, sizeof(line), "[%d] %c %s%-12s %s\n", job->number, mark, pid, state, job->text);
-	write_all(fd, line, strlen(line));
+	snprintf(line, sizeof(line), "[%d] %c %s%-12s ", job->number, mark, pid, state);
+	put(line);
+	put(job->text);
+	put("\n");
 	job->changed = false;
 	if (job_state(job) == JOB_DONE)
 		job_free(job);
 }
 
-static void report_death(int number)
+/* Names the signal that ended a process, unless it is one of the two that are meant to. */
+void report_death(int wait_status)
 {
-	if (number == SIGINT && options.monitor) {
-		signals_post_interrupt(); /* so that ^C ends a whole loop, not just one command in it */
-	} else if (number != SIGINT && number != SIGPIPE) {
-		print_to_stderr(strsignal(number));
+	if (WIFSIGNALED(wait_status) && WTERMSIG(wait_status) != SIGINT && WTERMSIG(wait_status) != SIGPIPE) {
+		print_to_stderr(strsignal(WTERMSIG(wait_status)));
 		print_to_stderr("\n");
 	}
+}
+
+/* Every process counts: the last of a pipeline may succeed although one before it was killed. */
+static void finish_in_foreground(struct job *job)
+{
+	for (int i = 0; i < job->count; i++) {
+		int wait_status = job->processes[i].wait_status;
+		report_death(wait_status);
+		/* The job had the terminal. Take its ^C as ours, so that it ends a whole loop or list. */
+		if (options.monitor && WIFSIGNALED(wait_status) && WTERMSIG(wait_status) == SIGINT)
+			raise(SIGINT);
+	}
+	job_free(job);
+}
+
+/* For signals_sleep_unless(). */
+bool job_has_settled(void *job)
+{
+	jobs_poll();
+	return job_state(job) != JOB_RUNNING;
+}
+
+/* A ^C that comes while a job is starting goes to the shell, which still has the terminal. */
+static void pass_on_interrupt(struct job *job)
+{
+	signals_sleep_unless(job_has_settled, job);
+	if (job_state(job) == JOB_RUNNING && signals_interrupt_is_pending())
+		job_signal(job, SIGINT);
 }
 
 /* Waits until the job ends or stops, and sets shell.status. */
 void job_wait_in_foreground(struct job *job)
 {
+	process_open_gate();
+	if (options.monitor)
+		pass_on_interrupt(job);
 	while (job_state(job) == JOB_RUNNING && reap(0))
 		continue;
 	int wait_status = job_wait_status(job);
@@ -190,16 +260,15 @@ void job_wait_in_foreground(struct job *job)
 	terminal_reclaim(job, WIFEXITED(wait_status));
 	if (job_state(job) == JOB_STOPPED) {
 		make_most_recent(job);
+		make_awaitable(job);
 		print_to_stderr("\n");
-		job_report(job, JOB_FORMAT_NORMAL, STDERR_FILENO);
+		job_report(job, JOB_FORMAT_NORMAL, print_to_stderr);
 		/* A loop would go on to its next command, and ^Z would never bring the prompt. */
 		if (shell.interactive && shell.loop_depth > 0)
 			abandon(shell.status);
 		return;
 	}
-	job_free(job);
-	if (WIFSIGNALED(wait_status))
-		report_death(WTERMSIG(wait_status));
+	finish_in_foreground(job);
 }
 
 static void forget_old_jobs(void)
@@ -226,6 +295,7 @@ void job_leave_in_background(struct job *job)
 		print_to_stderr(line);
 	}
 	forget_old_jobs();
+	make_awaitable(job);
 }
 
 /* Returns as kill does. */
@@ -251,7 +321,7 @@ void jobs_report_changes(void)
 	for (struct job *job = jobs, *next; job; job = next) {
 		next = job->next;
 		if (job->changed)
-			job_report(job, JOB_FORMAT_NORMAL, STDERR_FILENO);
+			job_report(job, JOB_FORMAT_NORMAL, print_to_stderr);
 	}
 	if (exit_warning_age > 0)
 		exit_warning_age = exit_warning_age == 1 ? 2 : 0;

@@ -11,6 +11,7 @@ struct process {
 	int pid;
 	enum job_state state;
 	int wait_status;
+	bool awaitable; /* `wait PID` means this one: it was in the background, and the latest with its pid */
 };
 
 /* The processes of one pipeline. */
@@ -37,14 +38,23 @@ void job_free(struct job *job);
 enum job_state job_state(const struct job *job);
 int job_status(const struct job *job);
 int exit_status_of(int wait_status);
+void report_death(int wait_status);
 void job_wait_in_foreground(struct job *job);
 void job_leave_in_background(struct job *job);
 int job_signal(struct job *job, int number);
+struct job *job_with_process(int pid);
 struct job *job_current(const struct job *except);
-void job_report(struct job *job, enum job_format format, int fd);
+void job_report(struct job *job, enum job_format format, void (*put)(const char *text));
+bool job_has_settled(void *job);
 void jobs_poll(void);
 void jobs_report_changes(void);
 bool jobs_allow_exit(void);
+
+/* statuses.c */
+void statuses_reserve(int pid);
+void statuses_save(int pid, int status);
+int statuses_find(int pid);
+void statuses_forget(void);
 
 /* process.c */
 void job_control_start(void);
@@ -52,5 +62,6 @@ void job_control_stop(void);
 void terminal_lend(const struct job *job);
 void terminal_reclaim(struct job *job, bool keep_modes);
 int process_fork(struct job *job);
+void process_open_gate(void);
 void process_join_job(const struct job *job);
 void process_started(struct job *job, int pid);

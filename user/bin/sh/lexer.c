@@ -107,6 +107,9 @@ static bool read_here_line(struct parser *parser, const struct here_document *do
 		buffer_add(text, c);
 		if (c == '\\' && !document->quoted && input_peek(parser->input) != END_OF_INPUT)
 			buffer_add(text, read_raw_char(parser));
+		/* A line continuation with nothing before it: the delimiter may still follow. */
+		if (text->length == start + 2 && strcmp(buffer_text(text) + start, "\\\n") == 0)
+			text->length = start;
 	}
 	if (strcmp(buffer_text(text) + start, document->delimiter) == 0) {
 		text->length = start;
@@ -123,8 +126,10 @@ static void read_here_documents(struct parser *parser)
 		const struct here_document *document = parser->waiting;
 		struct buffer text = { 0 };
 		int line = parser->input->line;
+		parser->input->in_here_document = true;
 		while (read_here_line(parser, document, &text))
 			continue;
+		parser->input->in_here_document = false;
 		if (document->quoted) {
 			struct part *part = arena_allocate(&parser->tree->arena, sizeof(*part));
 			part->text = arena_copy(&parser->tree->arena, buffer_text(&text), text.length);

@@ -25,7 +25,15 @@ bool write_all(int fd, const char *bytes, size_t length)
 	return true;
 }
 
-/* Writes to standard output. */
+/* These two write to standard output. A failure is reported once, and becomes the built-in's status. */
+void print_text(const char *text)
+{
+	if (!write_all(STDOUT_FILENO, text, strlen(text)) && !shell.output_failed) {
+		complain("write error: %s", strerror(errno));
+		shell.output_failed = true;
+	}
+}
+
 void print(const char *format, ...)
 {
 	va_list arguments;
@@ -39,10 +47,7 @@ void print(const char *format, ...)
 	va_start(arguments, format);
 	vsnprintf(text, length + 1, format, arguments);
 	va_end(arguments);
-	if (!write_all(STDOUT_FILENO, text, length) && !shell.output_failed) {
-		complain("write error: %s", strerror(errno));
-		shell.output_failed = true;
-	}
+	print_text(text);
 	scope_end(scope);
 }
 

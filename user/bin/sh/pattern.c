@@ -3,6 +3,7 @@
 
 #include <ctype.h>
 #include <dirent.h>
+#include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -117,14 +118,36 @@ static void close_directory(void *argument)
 	*directory = NULL;
 }
 
+/*
+ * After a call on `path` has failed. A path that leads nowhere, or that we may not look at, simply does not
+ * match. Any other failure would leave out files that do, and the command must not run with part of its list.
+ */
+static void check_no_match(const char *path)
+{
+	if (errno != ENOENT && errno != ENOTDIR && errno != EACCES && errno != ELOOP && errno != ENAMETOOLONG)
+		fail("cannot expand a pattern: %s: %s", path, strerror(errno));
+}
+
+/* Returns NULL at the end. */
+static const char *next_name(DIR *directory, const char *path)
+{
+	errno = 0;
+	const struct dirent *entry = readdir(directory);
+	if (!entry && errno)
+		check_no_match(path);
+	return entry ? entry->d_name : NULL;
+}
+
 /* Adds prefix + name + suffix for each name in the directory `prefix` that matches. */
 static void match_directory(const char *prefix, const char *pattern, const char *suffix, struct list *paths)
 {
 	DIR **directory = scratch_allocate(sizeof(*directory));
 	scope_defer(close_directory, directory); /* in case memory runs out */
-	*directory = opendir(*prefix ? prefix : ".");
-	for (const struct dirent *entry; *directory && (entry = readdir(*directory));) {
-		const char *name = entry->d_name;
+	const char *path = *prefix ? prefix : ".";
+	*directory = opendir(path);
+	if (!*directory)
+		check_no_match(path);
+	for (const char *name; *directory && (name = next_name(*directory, path));) {
 		bool hidden = name[0] == '.' && (pattern[0] != '.' || !name[1] || strcmp(name, "..") == 0);
 		if (!hidden && pattern_matches(pattern, name, strlen(name)))
 			list_add(paths, scratch_join(prefix, name, suffix));
@@ -137,6 +160,8 @@ bool pattern_find_files(const char *pattern, struct list *paths)
 {
 	struct list found = { 0 };
 	bool known_to_exist = false;
+	if (literal_name(pattern)) /* every wildcard is escaped, so the word stays as it is */
+		return false;
 	list_add(&found, "");
 	/* Each round extends every path found so far by one component. */
 	while (*pattern && found.count) {
@@ -159,6 +184,8 @@ bool pattern_find_files(const char *pattern, struct list *paths)
 		struct stat status;
 		if (known_to_exist || lstat(found.items[i], &status) == 0)
 			list_add(paths, found.items[i]);
+		else
+			check_no_match(found.items[i]);
 	}
 	list_sort(paths, first);
 	return paths->count > first;

@@ -20,6 +20,12 @@ static int terminal = -1; /* open while there is job control */
 static int original_group;
 static struct termios shell_modes;
 
+/*
+ * The processes of a pipeline wait at this gate, a pipe, until the last has been forked. If the first took
+ * the terminal any sooner, a ^C could end it and miss those that did not exist yet.
+ */
+static int gate[2] = { -1, -1 };
+
 /* Started in the background of another shell, we stop until brought to the foreground. */
 static bool wait_for_foreground(int fd)
 {
@@ -120,12 +126,34 @@ void process_started(struct job *job, int pid)
 	signals_release();
 }
 
+/* Closing the pipe is what lets the waiting processes through. */
+void process_open_gate(void)
+{
+	if (gate[0] < 0)
+		return;
+	close(gate[0]);
+	close(gate[1]);
+	gate[0] = gate[1] = -1;
+}
+
+static void wait_at_gate(void)
+{
+	char nothing;
+	if (gate[0] < 0)
+		return;
+	close(gate[1]);
+	read(gate[0], &nothing, 1);
+	close(gate[0]);
+	gate[0] = gate[1] = -1;
+}
+
 static void become_subshell(const struct job *job)
 {
 	bool controlled = terminal >= 0;
 	/* Without job control, nothing else keeps a background job from the keyboard and its ^C. */
 	bool detached = job && !job->foreground && !controlled;
 	attempts_forget();
+	wait_at_gate();
 	if (job)
 		process_join_job(job);
 	close_terminal();
@@ -134,6 +162,7 @@ static void become_subshell(const struct job *job)
 	shell.loop_depth = 0;
 	for (struct job *other = jobs; other; other = other->next)
 		other->inherited = true;
+	statuses_forget();
 	/* $(...) stays in the shell's group, and nobody could continue it after a ^Z. */
 	signals_enter_subshell(controlled && !job, detached);
 	if (detached && job->count == 0) {
@@ -145,6 +174,8 @@ static void become_subshell(const struct job *job)
 /* Forks a subshell as the next process of `job`, which is NULL for $(...). Returns as fork does. */
 int process_fork(struct job *job)
 {
+	if (terminal >= 0 && job && job->foreground && job->planned > 1 && job->count == 0)
+		pipe(gate);
 	signals_hold();
 	int pid = fork();
 	if (pid == 0)

@@ -4,6 +4,7 @@
  */
 #include "execute.h"
 #include "expand.h"
+#include "jobs.h"
 #include "signals.h"
 
 #include <ctype.h>
@@ -78,6 +79,22 @@ int redirect_original_stderr(const struct redirect *redirects)
 	return STDERR_FILENO;
 }
 
+/* Starts a child that writes `text` to the pipe and exits. Returns false if there can be none. */
+static bool write_from_child(const int ends[2], const char *text, size_t length)
+{
+	jobs_poll(); /* nothing else waits for the earlier ones, in a loop of built-ins */
+	int pid = fork();
+	if (pid != 0)
+		return pid > 0;
+	redirects_forget();
+	for (int fd = 0; fd < FIRST_PRIVATE_FD; fd++) {
+		if (fd != ends[1])
+			close(fd);
+	}
+	close(ends[0]);
+	_exit(!write_all(ends[1], text, length));
+}
+
 /* The text goes through a pipe, so no disk need be writable. If it may not fit, a child writes it. */
 static int open_here_document(const char *text)
 {
@@ -85,22 +102,12 @@ static int open_here_document(const char *text)
 	size_t length = strlen(text);
 	if (pipe(ends) < 0)
 		return -1;
-	int pid = length > LEAST_PIPE_CAPACITY ? fork() : 1;
-	if (pid == 0) {
-		redirects_forget();
-		for (int fd = 0; fd < FIRST_PRIVATE_FD; fd++) {
-			if (fd != ends[1])
-				close(fd);
-		}
-		close(ends[0]);
-		_exit(!write_all(ends[1], text, length));
-	}
-	if (length <= LEAST_PIPE_CAPACITY)
-		write_all(ends[1], text, length);
+	bool written = length > LEAST_PIPE_CAPACITY ? write_from_child(ends, text, length)
+	                                            : write_all(ends[1], text, length);
 	close(ends[1]);
-	if (pid < 0)
+	if (!written)
 		close(ends[0]);
-	return pid < 0 ? -1 : ends[0];
+	return written ? ends[0] : -1;
 }
 
 static int open_target(enum redirect_kind kind, const char *target)

@@ -78,6 +78,7 @@ void check_nesting(void);
 
 /* output.c */
 bool write_all(int fd, const char *bytes, size_t length);
+void print_text(const char *text);
 PRINTF_LIKE void print(const char *format, ...);
 void print_to_stderr(const char *text);
 const char *quote(const char *text);

@@ -130,17 +130,16 @@ int signals_pending(void)
 	return 0;
 }
 
-/* Acts as if we had got the ^C that ended a job in another process group. */
-void signals_post_interrupt(void)
+/* Has there been a ^C that no trap will answer? */
+bool signals_interrupt_is_pending(void)
 {
-	if (handlings[SIGINT] == HANDLING_CAUGHT)
-		note_signal(SIGINT);
+	return pending[SIGINT] && !traps[SIGINT];
 }
 
-/* Has there been a ^C that no trap will answer? */
+/* The same question, from a caller who will act on the answer. */
 bool signals_take_interrupt(void)
 {
-	if (!pending[SIGINT] || traps[SIGINT])
+	if (!signals_interrupt_is_pending())
 		return false;
 	pending[SIGINT] = false;
 	return true;

@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -134,11 +135,15 @@ const char *run_for_output(const struct node *node)
 	capture->fd = ends[READ_END];
 	if (pid < 0)
 		abandon(STATUS_ERROR);
+	/* A ^C from just before the fork has not reached the child, which is in our own group. */
+	if (options.monitor && signals_interrupt_is_pending())
+		kill(0, SIGINT);
 	read_output(capture);
 	close_capture(capture);
 	while (waitpid(pid, &status, 0) < 0 && errno == EINTR)
 		continue;
 	shell.substitution_status = exit_status_of(status);
+	report_death(status);
 	signals_check_interrupt(); /* `rm $(slow)` must not go on with half a list */
 
 	struct buffer *output = &capture->output;
