@@ -85,16 +85,6 @@ int sys_fchown32(int fd, uid_t uid, gid_t gid)
 	return !file ? -EBADF : file->vnode ? attributes_set_owners(file->vnode, uid, gid) : -EINVAL;
 }
 
-int sys_fchdir(int fd)
-{
-	const struct file *file = descriptor_file(fd);
-	int error = !file ? -EBADF : file->vnode ? permission_to_search(file->vnode) : -ENOTDIR;
-
-	if (!error)
-		set_directory(vnode_hold(file->vnode));
-	return error;
-}
-
 /* No other process sees our working directory, so a call that starts elsewhere just goes there and back. */
 static int visit(int dirfd, const char *path)
 {

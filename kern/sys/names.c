@@ -104,6 +104,16 @@ int sys_chdir(const char *path)
 	return error;
 }
 
+int sys_fchdir(int fd)
+{
+	const struct file *file = descriptor_file(fd);
+	int error = !file ? -EBADF : file->vnode ? permission_to_search(file->vnode) : -ENOTDIR;
+
+	if (!error)
+		set_directory(vnode_hold(file->vnode));
+	return error;
+}
+
 int sys_getcwd(char *buffer, size_t size)
 {
 	char *path = heap_alloc(PATH_MAX);

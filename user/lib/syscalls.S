@@ -33,7 +33,7 @@
 	.irp name, setsid, getrusage, gettimeofday, symlink, readlink, setitimer, wait4, fsync, uname, getpgid
 	public \name, \name
 	.endr
-	.irp name, sched_yield, poll, statx, getdents64, syncfs
+	.irp name, sched_yield, poll, statx, getdents64, syncfs, fchdir
 	public \name, \name
 	.endr
 	.irp name, chown, lchown, getuid, getgid, geteuid, getegid, getgroups, setgroups, setuid, setgid

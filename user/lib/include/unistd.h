@@ -40,6 +40,7 @@ ssize_t readlink(const char *path, char *buffer, size_t size);
 int unlink(const char *path);
 int rmdir(const char *path);
 int chdir(const char *path);
+int fchdir(int fd);
 char *getcwd(char *buffer, size_t size);
 int chown(const char *path, uid_t uid, gid_t gid);
 int lchown(const char *path, uid_t uid, gid_t gid);
