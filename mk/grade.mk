@@ -8,7 +8,7 @@ PROCTOR := $(BUILD)/labs/support/proctor
 
 HOST_CC := gcc
 HOST_FSCK := $(BUILD)/host/fsck
-HOST_FSCK_SOURCES := $(wildcard user/bin/fsck/*.c) user/lib/device.c kern/ufs/format.c
+HOST_FSCK_SOURCES := $(wildcard user/bin/fsck/*.c) user/lib/device.c user/lib/survey.c kern/ufs/format.c
 
 .PHONY: grade grading-tools lab-tests
 
