@@ -32,8 +32,9 @@ class Row:
     cells: dict[str, str]  # by heading
 
 
-def decode(path: Path) -> str:
-    data = path.read_bytes()
+def decode(path: Path, data: bytes | None = None) -> str:
+    """`data` is the file's contents, if they have been read already."""
+    data = path.read_bytes() if data is None else data
     if data.startswith(WORKBOOKS):
         raise MetrixError(f"{path} is a workbook; save it as CSV")
     # The noise that starts a serial log can look like the start of UTF-16, but the rest has few zeros.
