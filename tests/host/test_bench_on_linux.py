@@ -113,7 +113,7 @@ def test_csv_has_the_hosts_columns_and_keeps_text_whole(bench):
     (bench.bin / "grep").unlink()
     reader = csv.DictReader(io.StringIO(bench("-c", "-n2", "sort", "grep", "read1k").stdout))
     rows = [row for row in reader if row["series"]]
-    assert tuple(reader.fieldnames) == results.COLUMNS
+    assert tuple(reader.fieldnames) == results.COLUMNS[:-1]  # the host names the samples
     assert {row["format"] for row in rows} == {str(results.VERSION)}
     assert rows[0]["remark"] == f'failed: {bench.bin}/sort exited with 2: =1+2,"x"'
     assert rows[1]["remark"] == f"skipped: needs {bench.bin}/grep"

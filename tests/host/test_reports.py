@@ -19,7 +19,7 @@ from metrixlib.measuring import MACHINE
 from metrixlib.report import gnuplot, history
 from metrixlib.report.figures import Figure, change, gather
 from metrixlib.report.page import write_page
-from metrixlib.report.reading import read_results
+from metrixlib.report.reading import count_once, read_sources
 from metrixlib.results import COLUMNS, Result, Run, write_csv
 
 BOCHS = Run("bench", "4", MACHINE, "31704", "0123456789ab")
@@ -34,7 +34,7 @@ SAMPLE = [Result(PC, "evans", remark="Four calls, timed"), *times(PC, "getpid", 
           *times(PC, "setuid", "1194.75", "-0.5")]
 
 
-def sheet(values=("1.100", "1194.75", "-0.5"), separator=",", newline="\r\n", order=COLUMNS):
+def sheet(values=("1.100", "1194.75", "-0.5"), separator=",", newline="\r\n", order=COLUMNS[:-1]):
     text = io.StringIO()
     writer = csv.DictWriter(text, order, delimiter=separator, lineterminator=newline, extrasaction="ignore")
     writer.writeheader()
@@ -49,6 +49,12 @@ def log(results):
                 for r in results), "end"]
     lines = [f"@metrix1|{serial}|{body}" for serial, body in enumerate(bodies)]
     return "".join(f"{line}|{zlib.crc32(line.encode()):08x}\r\n" for line in lines).encode()
+
+
+def read_results(path, decimal=None):
+    found = count_once(read_sources([path], decimal))
+    assert not found.losses
+    return found.results
 
 
 @pytest.fixture
@@ -100,6 +106,7 @@ def test_every_form_gives_the_same_results(read, form):
     (sheet().replace("1.100", "1,100"), "in:3: there are more cells than headings"),
     (sheet()[:sheet().index("94.75")], "in:4: the row is cut short"),
     (sheet().replace('timed"', "timed"), "in:2: a quotation mark is not closed"),
+    (sheet(order=COLUMNS).replace("1.100", "1,100"), "in:3: there are more cells than headings"),
     (sheet().replace("\n1,", "\n2,"), "in:2: this is format '2'"),
     (sheet().replace("unit", "units"), "in:1: there is no column called unit"),
     (sheet().replace("remark", "value"), "in:1: two columns are called value"),
@@ -107,9 +114,10 @@ def test_every_form_gives_the_same_results(read, form):
     (BOOT, "there are no results in it"),
     (b"PK\x03\x04", "is a workbook"),
 ], ids=lambda each: each if isinstance(each, str) and "\n" not in each else "")
-def test_what_cannot_be_told_is_refused_with_its_line(read, data, message):
-    with pytest.raises(MetrixError, match=message):
+def test_what_cannot_be_told_is_refused_with_its_line(read, capsys, data, message):
+    with pytest.raises(MetrixError) as refusal:
         read(data)
+    assert re.search(message, capsys.readouterr().err + str(refusal.value))
 
 
 @pytest.mark.parametrize("values, decimal, first", [
@@ -128,6 +136,9 @@ def test_the_decimal_mark_is_settled_by_evidence_or_the_user(read, values, decim
     (False, [99, 100, 101], [109, 110, 111], "us", "+10.00% ± 2.27%"),
     (False, [99, 100, 101], [101, 102, 103], "us", "no difference proven"),
     (False, [99, 101], [109, 110, 111], "us", "+10.00% (untested)"),
+    (False, [100, 100, 100], [101, 101, 101], "us", "+1.00% (untested)"),
+    (False, [100] * 9 + [101], [101] * 10, "us", "no difference proven"),
+    (False, ["900.001", "900.002", "900.001"], ["990.001"] * 3, "us", "+10.00% ± 0.01%"),
 ])
 def test_a_change_claims_no_more_than_is_known(exact, before, after, unit, expected):
     assert change(*(Figure(exact, list(map(Decimal, side))) for side in (before, after)), unit) == expected

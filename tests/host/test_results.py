@@ -55,7 +55,7 @@ def test_any_changed_or_lost_character_is_noticed():
     ([GOOD[0], *GOOD[2:]], "log:2: result line 1 is missing"),
     (GOOD[1:], "log:1: result line 0 is missing"),
     (GOOD[:3], "log:3: the results are cut short after result line 2"),
-    (GOOD[:3] + GOOD, "log:4: a run begins here, but the one before has no end"),
+    (GOOD[:3] + GOOD, "log:3: the results are cut short after result line 2; lines 1 to 3 are left out"),
     (lines(BEGIN, version=2), "log:1: this is format 2"),
     (lines(BEGIN, FIGURE.replace("40.50", "NaN")), "log:2: 'NaN' is not a number"),
     (lines(BEGIN, "result|too|few"), "log:2: this is no kind of result line"),

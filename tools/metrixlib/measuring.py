@@ -58,9 +58,13 @@ def with_instructions(results: Sequence[Result],
             yield replace(result, metric="instructions", unit="", value=count)
 
 
+def page_beside(table: Path) -> Path:
+    return table.with_name(table.name.removesuffix(".csv") + ".html")
+
+
 def save(path: Path, results: Sequence[Result]) -> None:
     """Writes the CSV, and then the page beside it."""
-    page = path.with_name(path.name.removesuffix(".csv") + ".html")
+    page = page_beside(path)
     write_csv(path, results)
     say(f"saved in {os.path.relpath(path)}")
     write_page(page, results)

@@ -16,9 +16,9 @@ from collections.abc import Sequence
 from decimal import Decimal
 from pathlib import Path
 
-from .. import disk, host
+from .. import disk, host, outputs
 from ..emulators import Computer
-from ..measuring import Experiment, save
+from ..measuring import Experiment, page_beside, save
 from ..peer import comparison
 from ..results import Result, write_csv
 from ..tables import GAP, MISSING, column, distinct, figures
@@ -125,6 +125,10 @@ def alone(arguments: argparse.Namespace) -> list[Result]:
 
 
 def main(arguments: argparse.Namespace) -> int:
+    if arguments.output:
+        outputs.check(arguments.output, outputs.TABLE)
+        if not arguments.peer:
+            outputs.check(page_beside(arguments.output), outputs.PAGE, [arguments.output])
     measured = beside_peer(arguments) if arguments.peer else alone(arguments)
     failures = [result for result in measured if result.failed]
     for result in failures:

@@ -3,6 +3,9 @@
 A and B are each a CSV file, also one that a spreadsheet has saved, or a serial log of `measure` or
 `bench -r`. Bochs's figures are compared exactly; those of other machines go through ministat, given three
 runs a side. A file with several kernels in it, such as a lab's before and after, is matched by stage.
+
+A run counts once, and on one side only. A run that was interrupted or damaged is named and left out, and the
+status is then 1.
 """
 
 import argparse
@@ -12,13 +15,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from .. import host
+from .. import host, outputs
 from ..host import MetrixError
 from ..report.figures import Grid, Side, change, gather, grids, legend, remarks, with_unit
 from ..report.page import suite_title, write_sections
-from ..report.reading import read_results
+from ..report.reading import count_once, read_sources
+from ..report.samples import independent
 from ..tables import GAP, MISSING, WIDTH, distinct
-from .report import add_decimal_option, refuse_to_replace
+from .report import add_decimal_option
 
 NAMES = "AB"
 LEFT_COLUMNS = 2
@@ -62,6 +66,18 @@ def pairs_of(files: Sequence[Sequence[Side]], pick: Sequence[int] | None) -> lis
     return pairs
 
 
+def apart(pair: tuple[Side, Side]) -> list[Side]:
+    """A later copy of a log has the earlier one's runs too. Those are no evidence of what happened later."""
+    results, shared = independent(*(side.results for side in pair))
+    if not shared or all(side.exact for side in pair):
+        return list(pair)
+    whole = [name for name, side, own in zip(NAMES, pair, results) if len(own) == len(side.results)]
+    verdict = ("they are the same runs, so they can show no change" if len(whole) == len(pair)
+               else f"those count for {whole[0] if whole else 'neither'}" + " only" * len(whole))
+    host.say(f"A and B have runs in common ({pair[0].run.suite}, {pair[0].origin()}); {verdict}")
+    return [gather(own)[0] for own in results]
+
+
 def test_lines(grid: Grid) -> Iterator[str]:
     rows, notes = [["", "", *NAMES, "change"]], [""]
     for point in grid.points:
@@ -88,8 +104,10 @@ def comparison(sides: Sequence[Side]) -> str:
 
 def main(arguments: argparse.Namespace) -> int:
     paths = [arguments.a, arguments.b]
-    files = [gather(read_results(path, arguments.decimal)) for path in paths]
-    pairs = pairs_of(files, arguments.pick)
+    if arguments.page:
+        outputs.check(arguments.page, outputs.PAGE, paths)
+    sources = [count_once([source]) for source in read_sources(paths, arguments.decimal)]
+    pairs = list(map(apart, pairs_of([gather(source.results) for source in sources], arguments.pick)))
     if arguments.page or not all(side.exact for pair in pairs for side in pair):
         host.install("report")
 
@@ -97,9 +115,8 @@ def main(arguments: argparse.Namespace) -> int:
         return [[replace(side, name=name) for side, name in zip(pair, names)] for pair in pairs]
 
     if arguments.page:
-        refuse_to_replace(arguments.page, paths)
         stems = [os.fsencode(path.stem).decode(errors="replace") for path in paths]
         write_sections(arguments.page, named(stems if stems[0] != stems[1] else NAMES))
         host.say(f"the page is {arguments.page}")
     print("\n\n".join(map(comparison, named(NAMES))))
-    return 0
+    return 1 if any(source.losses for source in sources) else 0

@@ -10,8 +10,13 @@ import argparse
 import shlex
 from pathlib import Path
 
+from .. import outputs
 from ..host import MetrixError, say
 from ..profile import calltree, flame, gmon, tables
+
+FLAME = outputs.Kind("a flame graph", rb"(?s)<svg .*Width is time, callers are below")
+GMON = outputs.Kind("a file for gprof", rb"gmon")
+NAMES = outputs.Kind("a list of functions for gprof", rb"[0-9a-f]{8} T ")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,16 +38,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def write_file(arguments: argparse.Namespace, profile: calltree.Profile) -> None:
-    if arguments.output.exists() and arguments.output.samefile(arguments.file):
+    if outputs.is_same_file(arguments.output, arguments.file):
         raise MetrixError(f"{arguments.output} is the profile itself")
     if profile.kernel.total <= 0:
         raise MetrixError(f"{arguments.file} has no time in the kernel; profile a longer run")
     if arguments.report == "flame":
+        outputs.check(arguments.output, FLAME)
         arguments.output.write_text(flame.draw(profile, arguments.file.name), encoding="utf-8")
         print(f"Wrote {arguments.output}; open it in a browser.")
     else:
-        arguments.output.write_bytes(gmon.encode(profile))
         names = Path(f"{arguments.output}.names")
+        outputs.check(arguments.output, GMON)
+        outputs.check(names, NAMES, [arguments.file])
+        arguments.output.write_bytes(gmon.encode(profile))
         names.write_text(gmon.symbols(profile))
         flags = [f"-S{names}"] if profile.exact else ["-p", f"-S{names}"]  # samples count no calls
         command = ["gprof", *flags, "build/metrix.elf", arguments.output]

@@ -1,16 +1,16 @@
 """Make the HTML page for results that were saved or captured.
 
-Each FILE is CSV, also as a spreadsheet saves it, or a serial log of `measure` or `bench -r`. Figures that
-come again, from the same kernel and machine, are further samples.
+Each FILE is CSV, also as a spreadsheet saves it, a serial log of `measure` or `bench -r`, a stick or its
+RESULTS.TXT. Further runs of one kernel on one machine are further samples, and a run that comes twice counts
+once. A run that was interrupted or damaged is named and left out, and the status is then 1.
 """
 
 import argparse
-from collections.abc import Sequence
 from pathlib import Path
 
-from .. import host, results
+from .. import host, outputs, results
 from ..report.page import write_page
-from ..report.reading import MARKS, read_results
+from ..report.reading import MARKS, count_once, read_sources
 
 
 def add_decimal_option(parser: argparse.ArgumentParser) -> None:
@@ -26,18 +26,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_decimal_option(parser)
 
 
-def refuse_to_replace(output: Path, inputs: Sequence[Path]) -> None:
-    if output.resolve() in [path.resolve() for path in inputs]:
-        raise host.MetrixError(f"{output} holds results; choose another name to write to")
-
-
 def main(arguments: argparse.Namespace) -> int:
-    found = [result for path in arguments.files for result in read_results(path, arguments.decimal)]
-    refuse_to_replace(arguments.page, list(filter(None, [*arguments.files, arguments.csv])))
+    outputs.check(arguments.page, outputs.PAGE, filter(None, [*arguments.files, arguments.csv]))
     if arguments.csv:
-        refuse_to_replace(arguments.csv, arguments.files)
-        results.write_csv(arguments.csv, found)
+        outputs.check(arguments.csv, outputs.TABLE, arguments.files)
+    found = count_once(read_sources(arguments.files, arguments.decimal))
+    if arguments.csv:
+        results.write_csv(arguments.csv, found.results)
     host.install("report")
-    write_page(arguments.page, found)
+    write_page(arguments.page, found.results)
     host.say(f"the page is {arguments.page}")
-    return 0
+    return 1 if found.losses else 0

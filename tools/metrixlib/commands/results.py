@@ -1,23 +1,19 @@
 """Turn the results on a stick into the report.
 
 IMAGE_OR_FILE is the stick (/dev/sdX) or an image of it, a copy of its RESULTS.TXT, or a serial log. There
-may be several, which are only read. A run that was interrupted or damaged is named and left out, and the
-status is then 1.
+may be several, which are only read, and a run that is in several counts once. A run that was interrupted
+or damaged is named and left out, and the status is then 1.
 """
 
 import argparse
-import re
-from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
-from .. import host, results, sheets, stick, tables
-from ..host import MetrixError, say
+from .. import host, outputs, results, tables
+from ..host import say
 from ..report.page import write_page
+from ..report.reading import count_once, read_sources
 from ..results import Result, Run
-from .report import refuse_to_replace
-
-BEGINNING = re.compile(r"@metrix\d+\|0\|")
+from .report import add_decimal_option
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,24 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--machine", metavar="NAME", help="what to call the PC, in place of what the kernel could tell")
     add("--page", type=Path, default=host.BUILD / "results/report.html", metavar="FILE",
         help="the page's name (default: build/results/report.html); results.csv goes beside it")
-
-
-def read_text(path: Path) -> str:
-    try:
-        text = stick.read_results(path)
-    except MetrixError as error:
-        raise MetrixError(f"{path}: {error}") from None
-    if text is None and not path.is_file():
-        raise MetrixError(f"{path}: this is not a Metrix stick")
-    return sheets.decode(path) if text is None else text.decode(errors="replace")
-
-
-def split_runs(text: str) -> Iterator[str]:
-    """Each run's lines, after enough empty ones that a complaint gives the right line number."""
-    starts = sorted({0, *(match.start() for match in BEGINNING.finditer(text))})
-    for start, end in zip(starts, [*starts[1:], len(text)]):
-        if results.LINE.search(text, start, end):
-            yield "\n" * text.count("\n", 0, start) + text[start:end]
+    add_decimal_option(parser)
 
 
 def describe(run: Run) -> str:
@@ -70,31 +49,15 @@ def show(runs: list[list[Result]]) -> None:
 
 def main(arguments: argparse.Namespace) -> int:
     sources, page = arguments.sources, arguments.page
-    runs: list[list[Result]] = []
-    complete = True
-    for source in sources:
-        for text in split_runs(read_text(source)):
-            try:
-                found = results.parse_log(text, str(source))
-                if found not in runs:  # a stick and its rescued copy overlap, and so may a log
-                    runs.append(found)
-            except MetrixError as error:
-                say(f"{error}; that run is left out")
-                complete = False
-    if not runs:
-        raise MetrixError(f"{sources[0]}: there are no results in it. `halt` or `reboot` saves them, and "
-                          "says in its last line whether it could")
-    if arguments.machine:
-        runs = [[replace(each, run=replace(each.run, machine=arguments.machine)) for each in found]
-                for found in runs]
-    runs.sort(key=lambda found: order(found[0].run))
-    show(runs)
+    table = page.with_name("results.csv")
+    outputs.check(page, outputs.PAGE, [*sources, table])
+    outputs.check(table, outputs.TABLE, sources)
+    found = count_once(read_sources(sources, arguments.decimal), arguments.machine)
+    found.runs.sort(key=lambda run: order(run.results[0].run))
+    show([run.results for run in found.runs])
 
-    everything, table = [each for found in runs for each in found], page.with_name("results.csv")
-    refuse_to_replace(page, [*sources, table])
-    refuse_to_replace(table, sources)
-    results.write_csv(table, everything)
+    results.write_csv(table, found.results)
     host.install("report")
-    write_page(page, everything)
+    write_page(page, found.results)
     say(f"the page is {page}, and the figures are in {table}")
-    return 0 if complete else 1
+    return 1 if found.losses else 0

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..host import MetrixError
+from ..host import MetrixError, say
 
 VERSION = 1
 DEEPEST = 128
@@ -14,6 +14,7 @@ USER, IDLE, MASKED = "[user]", "[idle]", "[masked]"
 
 START = re.compile(r"kprof (\d{1,9})")
 NODE = re.compile(r"node (\d{1,9}) (-?\d{1,20}) (\d{1,10}) ([0-9a-f]{1,8}) ([!-~]+)")
+TRACE_OF_PROFILE = re.compile(rf"{NODE.pattern}$|mode (sampled|exact)$")
 CHANGED_PARAMETERS = re.compile(r"(?<=.)\.(isra|constprop).*")  # gcc's marks
 SETTING = re.compile(r"(mode) (sampled|exact)|(unit) ([a-z]+)|(rate|elapsed|probe|overflow) (\d{1,20})")
 
@@ -102,6 +103,18 @@ def assemble(top: Node, settings: dict[str, str]) -> Profile:
                    int(settings.get("overflow", 0)), user.own, idle.own, top)
 
 
+def name_the_rest(path: Path, lines: list[str], used: range) -> None:
+    """Says where the file has other profiles, whole or not."""
+    inside = False
+    for index, line in enumerate(lines):
+        if index in used or line == "end":
+            inside = False
+        elif START.fullmatch(line) or (not inside and TRACE_OF_PROFILE.search(line)):
+            inside = True
+            kind = "an earlier profile" if START.fullmatch(line) else "a profile that has lost its first line"
+            say(f"{path}:{index + 1}: {kind} is left out; this is the one at line {used.start + 1}")
+
+
 def read(path: Path) -> Profile:
     """Reads the last profile in a file, which may be a serial log with other things in it."""
     lines = [line.strip() for line in path.read_bytes().decode("latin-1").split("\n")]
@@ -116,11 +129,12 @@ def read(path: Path) -> Profile:
         deepest = min(int(nodes[-1][1]) + 1, DEEPEST) if nodes else 0
         if (node := NODE.fullmatch(line)) and int(node[1]) <= deepest:
             nodes.append(node)
-        elif SETTING.fullmatch(line):
+        elif SETTING.fullmatch(line) and line.split()[0] not in settings:
             key, _, settings[key] = line.partition(" ")
         elif line == "end":
             if not {"mode", "unit", "rate"} <= settings.keys() or int(settings["rate"]) == 0:
                 raise MetrixError(f"{path}:{number}: the profile lacks its mode, unit or rate")
+            name_the_rest(path, lines, range(starts[-1], number))
             return assemble(grow(nodes), settings)
         elif line:
             raise MetrixError(f"{path}:{number}: {ascii(line[:60])} cannot be this line of a profile")

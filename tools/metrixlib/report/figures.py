@@ -16,6 +16,7 @@ from ..results import Result, Run
 from ..tables import MISSING, distinct
 
 FEWEST_SAMPLES = 3  # that ministat accepts
+UNPROVEN = "no difference proven"
 SUMMARY = re.compile(r"^x +\d+ +\S+ +\S+ +\S+ +(\S+) +(\S+)$", re.MULTILINE)
 DIFFERENCE = re.compile(r"^Difference at .*\n\s*\S+ \+/- (\S+)$", re.MULTILINE)
 
@@ -45,10 +46,14 @@ class Figure:
     def has_statistics(self) -> bool:
         return not self.exact and len(self.samples) >= FEWEST_SAMPLES
 
+    @property
+    def varies(self) -> bool:
+        return len(set(self.samples)) > 1
+
     @cached_property
     def summary(self) -> tuple[Decimal, Decimal | None]:
         """The value, and the standard deviation where there is one."""
-        if not self.has_statistics or len(set(self.samples)) == 1:
+        if not self.has_statistics or not self.varies:
             return (statistics.median_low if self.exact else statistics.mean)(self.samples), None
         if not (match := SUMMARY.search(output := ministat(self.samples))):
             raise host.MetrixError(f"ministat's output is not understood: {output}")
@@ -138,11 +143,17 @@ def change(before: Figure | None, after: Figure | None, unit: str) -> str:
         return "same" if before.value == after.value else amount + suffix
     if len({*before.samples, *after.samples}) == 1:
         return "same"
-    if not (before.has_statistics and after.has_statistics):
+    # Student's t divides by the spread, so samples that have none say nothing of how far a figure can stray.
+    if not (before.has_statistics and after.has_statistics and (before.varies or after.varies)):
         return f"{amount}{suffix} (untested)"
-    if match := DIFFERENCE.search(ministat(before.samples, after.samples)):
-        return f"{amount}{suffix if suffix == '%' else ''} ± {Decimal(match[1]) * scale:,.{places}f}{suffix}"
-    return "no difference proven"
+    if not (match := DIFFERENCE.search(ministat(before.samples, after.samples))):
+        return UNPROVEN
+    # The figures were rounded when they were printed, and more runs do not average that away.
+    interval = max(Decimal(match[1]), Decimal(10) ** -max(before.places, after.places))
+    if abs(after.value - before.value) <= interval:
+        return UNPROVEN
+    shown = max(interval * scale, Decimal(10) ** -places)
+    return f"{amount}{suffix if suffix == '%' else ''} ± {shown:,.{places}f}{suffix}"
 
 
 def legend(before: Side, after: Side) -> str:
@@ -152,8 +163,9 @@ def legend(before: Side, after: Side) -> str:
         return f"{start}. Both are exact, so it has no interval."
     if before.exact or after.exact:
         return f"{start}. One is a count and the other a noisy time, so it is marked untested."
-    return (f"{start}, with ministat's 95% interval (Student's t). With under {FEWEST_SAMPLES} runs a side "
-            "it is untested. Of figures that do not differ, about one in twenty will seem to.")
+    return (f"{start}, with ministat's 95% interval (Student's t). With under {FEWEST_SAMPLES} runs a side, "
+            "or no spread on either, it is untested. Of figures that do not differ, about one in "
+            "twenty will seem to.")
 
 
 def remarks(sides: Sequence[Side], test: str, series: str = "", x: Decimal | None = None) -> list[str]:
