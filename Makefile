@@ -4,6 +4,7 @@
 .DEFAULT_GOAL := all
 
 include mk/host.mk
+include mk/variables.mk
 include mk/labs.mk
 include mk/common.mk
 include mk/kernel.mk
@@ -36,8 +37,7 @@ all: $(MEDIA) ## build build/metrix.img, metrix.iso, metrix-floppy.img and metri
 
 run: ## boot to a shell; with CMD='...', run one command line
 	@$(INSTALL) $(or $(EMU),bochs)
-	@$(METRIX) run $(if $(EMU),--emu $(EMU)) $(if $(STAGE),--stage $(STAGE)) $(if $(PROFILE),--profile) \
-		$(if $(CHECK),--check) $(UNSOLVED:%=--unsolved %) \
+	@$(METRIX) run $(KERNEL_OPTIONS) $(EMU:%=--emu %) \
 		$(if $(METRIX_COMMAND),-- "$$METRIX_COMMAND")
 
 test: ## run the tests
@@ -62,8 +62,14 @@ lint: ## check warnings, layout, types and the layering of folders
 doctor: ## name what this host lacks, and try to boot, debug and grade
 	@sh tools/packages.sh doctor; missing=$$?; $(METRIX) doctor && exit $$missing
 
-clean: ## remove build/; the files that you made inside Metrix stay
-	@rm -rf build 2>/dev/null || { sh mk/unwritable.sh "$$(find build ! -writable -print -quit)" >&2; exit 1; }
+# These hold results, which building again would not bring back.
+MEASUREMENTS := $(wildcard build/measure build/bench build/results)
+REMOVE_BUILD := $(if $(MEASUREMENTS),find build/ -mindepth 1 -maxdepth 1 $(MEASUREMENTS:%=! -path %) \
+	-exec rm -rf {} +,rm -rf build)
+
+clean: ## remove build/; your measurements, and the files that you made inside Metrix, stay
+	@$(REMOVE_BUILD) 2>/dev/null || { sh mk/unwritable.sh "$$(find build ! -writable -print -quit)" >&2; exit 1; }
+	$(if $(MEASUREMENTS),@echo 'Your measurements are still in $(MEASUREMENTS).')
 	$(if $(BUILDING),@sh mk/stale.sh $(BUILD))
 
 help: ## show this list
@@ -74,7 +80,9 @@ help: ## show this list
 		'PROFILE=1         a kernel with probes for `kprof -e`, built under build/profile/' \
 		'CHECK=1           a kernel that reports its own bugs, built under build/check/' \
 		'UNSOLVED=5        an elective left unsolved, built under build/unsolved-5/' \
+		'WITHOUT=net       a kernel without that folder' \
 		'EMU=qemu          use QEMU in place of Bochs' \
 		'CROSS=i686-elf-   the prefix of a cross compiler' \
 		'V=1               show each command of the build' \
-		'' 'tools/metrix run --help has more ways to run.'
+		'' 'A target that does not take a variable refuses it, and names those that do.' \
+		'tools/metrix run --help has more ways to run.'

@@ -57,7 +57,8 @@ METRIX := $(PYTHON) tools/metrix
 CCACHE = $(eval CCACHE := $(shell exec 2>/dev/null; set -- "$$(ccache -k cache_dir)" "$$(ccache -k temporary_dir)" && \
 	mkdir -p "$$@" && [ -z "$$(find "$$@" -maxdepth 2 -type d ! -writable)" ] && echo ccache))$(CCACHE)
 
-Q := $(if $(V),,@)
+# Our tools start make with -s, and then it is the shell that has to show the commands.
+Q := $(if $(call switch,V),$(if $(findstring s,$(firstword $(filter-out -%,$(MAKEFLAGS)))),@set -x;),@)
 
 # Only `make lint` sets WERROR: a newer compiler's warning must not stop a student's build.
 COMMON_CFLAGS := -m32 -march=i486 -Wa,-march=i486 -ffreestanding -fno-pie -fno-stack-protector \

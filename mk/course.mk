@@ -17,7 +17,7 @@ submit: ## pack what is handed in for LAB=n
 adopt: ## in a students' tree, install the solution or corrected handout FILE=f
 	$(call require,FILE,solution-2.zip)
 	@$(INSTALL) git
-	@$(METRIX) adopt $${ALONE:+--alone} -- "$$FILE"
+	@$(METRIX) adopt $(if $(call switch,ALONE),--alone) -- "$$FILE"
 # BEGIN INSTRUCTOR
 
 .PHONY: handout solution gradescope

@@ -8,6 +8,6 @@ debug: export METRIX_PROGRAM := $(value PROGRAM)
 .PHONY: debug
 debug: ## stop in a debugger; takes AT=function, PROGRAM=name, CMD='...', NIC=card and GUI=1
 	@sh tools/packages.sh install build
-	@$(METRIX) debug $(if $(EMU),--emu $(EMU)) $(if $(STAGE),--stage $(STAGE)) $(if $(filter-out 0,$(GUI)),--gui) \
+	@$(METRIX) debug $(KERNEL_OPTIONS) $(EMU:%=--emu %) $(if $(call switch,GUI),--gui) \
 		$(if $(value AT),--at "$$METRIX_AT") $(if $(value PROGRAM),--program "$$METRIX_PROGRAM") \
 		$(if $(NIC),--nic $(NIC)) $(if $(METRIX_COMMAND),-- "$$METRIX_COMMAND")

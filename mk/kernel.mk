@@ -3,6 +3,8 @@
 KERNEL := $(OUT)/metrix.elf
 KERNEL_OUT := $(OUT)/kernel
 # WITHOUT="net usb" leaves out the folders of those names, and defines WITHOUT_NET and WITHOUT_USB.
+$(foreach part,$(if $(filter environment,$(origin WITHOUT)),,$(WITHOUT)),$(if $(wildcard kern/$(part)/. drivers/$(part)/.),, \
+	$(error WITHOUT has "$(part)", but there is no such folder in kern/ or drivers/)))
 LEFT_OUT := $(foreach part,$(WITHOUT),kern/$(part)/% drivers/$(part)/%) $(if $(CHECK),,drivers/check/%)
 LEFT_OUT += drivers/usermode/process/% $(WITHOUT:%=drivers/usermode/%/%)
 KERNEL_SOURCES := $(filter-out $(LEFT_OUT),$(call find,boot arch kern drivers,%.c %.asm))

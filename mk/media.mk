@@ -29,7 +29,7 @@ $(SYSLINUX_IMAGE): $(MEDIA_PARTS)
 .PHONY: syslinux usb 86box
 syslinux: $(SYSLINUX_IMAGE) ## build the stick with SYSLINUX, for a PC on which GRUB fails
 
-USB_IMAGE := $(if $(DEVICE),$(if $(PUT),,$(if $(filter 1,$(SYSLINUX)),$(SYSLINUX_IMAGE),$(IMAGE))))
+USB_IMAGE := $(if $(DEVICE),$(if $(PUT),,$(if $(call switch,SYSLINUX),$(SYSLINUX_IMAGE),$(IMAGE))))
 usb: $(USB_IMAGE) ## write the image to DEVICE=/dev/sdX; or with PUT=program, only add that
 	$(call require,DEVICE,/dev/sdX)
 	@set -f; set --; for program in $$PUT; do set -- "$$@" "--put=$$program"; done; \

@@ -26,6 +26,8 @@ def main(arguments: argparse.Namespace) -> int:
     history, path = History(), Path(arguments.file).expanduser()
     if path.is_file() and not is_bundle(path):
         adopt_solution(history, path, arguments.alone)
+    elif arguments.alone and (path.exists() or ":" in arguments.file):
+        raise MetrixError(f"ALONE (--alone) is for a solution, and {arguments.file} is a corrected handout")
     elif path.exists():
         adopt_correction(history, str(path.resolve()))
     elif ":" in arguments.file:

@@ -15,7 +15,7 @@ from ..debugger import gui, session
 from ..emulators import Computer
 from ..host import MetrixError
 from ..job import EMULATOR_OPTIONS, write_job_disk
-from .run import host_and_guest, megabytes
+from .run import add_kernel_options, build_kernel, host_and_guest, megabytes
 
 PROGRAM_FOLDERS = (host.BUILD / "user/bin", host.BUILD / "tests/guest")
 
@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--program", metavar="NAME", help="load this user program's symbols (default: COMMAND's first word)")
     add("--emu", choices=["bochs", "qemu"], default="bochs", help="the emulator (default: bochs)")
     add("--gui", action="store_true", help="open Bochs's graphical debugger in place of gdb")
-    add("--stage", type=int, choices=host.STAGES, metavar="N", help="boot with labs 1 to N solved")
+    add_kernel_options(parser)
     add("--mem", type=megabytes, default=Computer.megabytes, metavar="MB", help="memory (default: 32)")
     add("--nic", choices=network.CARDS, help="a network card, on a network that leads nowhere")
     add("--put", type=host_and_guest, action="append", default=[], metavar="HOST:GUEST",
@@ -59,7 +59,7 @@ def main(arguments: argparse.Namespace) -> int:
     if arguments.gui and not os.environ.get("DISPLAY"):
         raise MetrixError("the graphical debugger needs an X display, and DISPLAY is not set")
     host.install("build", arguments.emu, "debug", *(["debug-window"] if arguments.gui else []))
-    built = host.build_image(arguments.stage)
+    built = build_kernel(arguments)
     words = arguments.command
     command = words[0] if len(words) == 1 else shlex.join(words)
     target = session.Target(built.with_name("metrix.elf"), choose_program(arguments.program, command),

@@ -103,6 +103,10 @@ def build_and_grade(arguments: argparse.Namespace, lab: Rubric, only: list[str],
 
 
 def main(arguments: argparse.Namespace) -> int:
+    if arguments.kernel and arguments.unsolved:
+        raise MetrixError("--unsolved chooses a kernel to build, so it does not go with --kernel")
+    if arguments.checking_kernel and not arguments.kernel:
+        raise MetrixError("--checking-kernel needs --kernel")
     if arguments.lab is None:
         raise MetrixError(f"which lab? Give LAB=n; the labs are {', '.join(map(str, rubric.labs()))}")
     lab = rubric.load(arguments.lab, private=not arguments.public)

@@ -54,6 +54,21 @@ def guest_and_host(text: str) -> tuple[str, str]:
     return tree.normalize(source), target
 
 
+def add_kernel_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--stage", type=int, choices=host.STAGES, metavar="N", help="boot with labs 1 to N solved")
+    add("--profile", action="store_true", help="boot a kernel with probes, for `kprof -e`")
+    add("--check", action="store_true", help="boot the checking build, which reports the kernel's bugs")
+    add("--unsolved", type=int, choices=ELECTIVES, action="append", default=[], metavar="N",
+        help="boot with elective N unsolved")
+
+
+def build_kernel(arguments: argparse.Namespace) -> Path:
+    """Returns the disk of the kernel that those options chose."""
+    return host.build_image(arguments.stage, arguments.unsolved, profile=arguments.profile,
+                            check=arguments.check)
+
+
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s [options] [-- COMMAND]"
     add = parser.add_argument
@@ -61,12 +76,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--pc", choices=["486", "pentium"], default="pentium", help="486 is an ISA PC without PCI")
     add("--mem", type=megabytes, default=Computer.megabytes, metavar="MB", help="memory (default: 32)")
     add("--boot", choices=BOOT_DEVICES, default="disk", help="what to boot from; only a disk is kept")
-    add("--usb", choices=list(USB_CONTROLLERS), default="uhci", help="with --boot usb, the controller")
-    add("--stage", type=int, choices=host.STAGES, metavar="N", help="boot with labs 1 to N solved")
-    add("--profile", action="store_true", help="boot a kernel with probes, for `kprof -e`")
-    add("--check", action="store_true", help="boot the checking build, which reports the kernel's bugs")
-    add("--unsolved", type=int, choices=ELECTIVES, action="append", default=[], metavar="N",
-        help="boot with elective N unsolved")
+    add("--usb", choices=list(USB_CONTROLLERS), help="with --boot usb, the controller (default: uhci)")
+    add_kernel_options(parser)
     add("--put", type=host_and_guest, action="append", default=[], metavar="HOST:GUEST",
         help="copy a file or folder in, before booting")
     add("--get", type=guest_and_host, action="append", default=[], metavar="GUEST:HOST",
@@ -163,10 +174,12 @@ def fetch(image: Path, gets: list[tuple[str, str]]) -> bool:
 
 
 def main(arguments: argparse.Namespace) -> int:
+    if arguments.usb and arguments.boot != "usb":
+        raise MetrixError("--usb chooses the controller of the stick that is booted, so it needs --boot usb")
     needs_qemu = arguments.pc == "486" or arguments.nic == "pro100" or arguments.boot == "usb"
     emulator = arguments.emu or ("qemu" if needs_qemu else "bochs")
     computer = Computer(emulator, arguments.pc, arguments.mem, arguments.disk, boot=arguments.boot,
-                        usb=arguments.usb)
+                        usb=arguments.usb or Computer.usb)
     card = network.choose(arguments.nic, arguments.nic_model, tuple(arguments.forward), arguments.capture)
     # A guest that talks to programs on the host has to keep their time, or its time-outs come at once.
     computer = replace(computer, network=card, real_time=bool(arguments.forward))
@@ -175,8 +188,7 @@ def main(arguments: argparse.Namespace) -> int:
         raise MetrixError("--get and --root-size need a root on a disk, and this one is a RAM disk; "
                           "use --boot disk, or --boot usb --opt usb.enabled=1")
     host.install("build", emulator)
-    built = host.build_image(arguments.stage, arguments.unsolved, profile=arguments.profile,
-                             check=arguments.check)
+    built = build_kernel(arguments)
     system = replace(disk.read_system(built), by_grub=arguments.mem >= disk.LEAST_MEGABYTES_FOR_GRUB)
     with contextlib.ExitStack() as resources:
         image = choose_image(resources, keep=not arguments.command and arguments.boot == "disk")

@@ -41,8 +41,9 @@ def count(report: Path) -> tuple[int, int]:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--full", action="store_true", help="run the slow tests too")
-    parser.add_argument("--trust", action="store_true",
+    choice = parser.add_mutually_exclusive_group()
+    choice.add_argument("--full", action="store_true", help="run the slow tests too")
+    choice.add_argument("--trust", action="store_true",
                         help="run only the tests of real programs, power cuts, faults and bad input")
     parser.add_argument("pytest", nargs="*", metavar="ARGUMENT")
 

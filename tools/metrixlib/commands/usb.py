@@ -23,9 +23,10 @@ MILLION = 1_000_000  # as drives are sold
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--image", type=Path, default=host.BUILD / "metrix.img",
+    choice = parser.add_mutually_exclusive_group()
+    choice.add_argument("--image", type=Path, default=host.BUILD / "metrix.img",
                         help="what to write (default: build/metrix.img)")
-    parser.add_argument("--put", action="append", default=[], metavar="PROGRAM",
+    choice.add_argument("--put", action="append", default=[], metavar="PROGRAM",
                         help="a program of user/bin/, by its name, or a program's or script's file")
     parser.add_argument("device", type=Path, metavar="DEVICE", help="the whole drive, as /dev/sdX")
 
