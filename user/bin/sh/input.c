@@ -72,6 +72,7 @@ static bool fetch_block(struct input *input)
 	while ((count = read(input->fd, input->block, input->block_size)) < 0) {
 		if (errno != EINTR)
 			fail("cannot read commands: %s", strerror(errno));
+		signals_check_interrupt();
 	}
 	input->next = input->block;
 	input->end = input->block + count;

@@ -238,11 +238,15 @@ bool job_has_settled(void *job)
 	return job_state(job) != JOB_RUNNING;
 }
 
-/* A ^C that comes while a job is starting goes to the shell, which still has the terminal. */
+/*
+ * A ^C that comes while a job is starting reaches only the shell. Without job control that is so until the
+ * fork. With it, the job must also take the terminal, and we cannot tell when it has.
+ */
 static void pass_on_interrupt(struct job *job)
 {
-	signals_sleep_unless(job_has_settled, job);
-	if (job_state(job) == JOB_RUNNING && signals_interrupt_is_pending())
+	if (options.monitor)
+		signals_sleep_unless(job_has_settled, job);
+	if (signals_interrupt_was_typed() && job_state(job) == JOB_RUNNING)
 		job_signal(job, SIGINT);
 }
 
@@ -250,8 +254,7 @@ static void pass_on_interrupt(struct job *job)
 void job_wait_in_foreground(struct job *job)
 {
 	process_open_gate();
-	if (options.monitor)
-		pass_on_interrupt(job);
+	pass_on_interrupt(job);
 	while (job_state(job) == JOB_RUNNING && reap(0))
 		continue;
 	int wait_status = job_wait_status(job);

@@ -28,13 +28,17 @@ static unsigned commands_trapped; /* a bit for each trap that has a command */
 static unsigned children_reset;   /* a bit for each signal that is caught or shielded */
 
 static volatile sig_atomic_t pending[TRAP_COUNT], any_pending;
-static int trap_status = -1; /* $? from before the trap that is running */
+static volatile sig_atomic_t interrupt_typed; /* the latest SIGINT came from the terminal, not from kill */
+static int trap_status = -1;                  /* $? from before the trap that is running */
 
 static bool holding;
 static sigset_t mask_before_hold;
 
-static void note_signal(int number)
+static void note_signal(int number, siginfo_t *cause, void *context)
 {
+	(void)context;
+	if (number == SIGINT)
+		interrupt_typed = cause->si_code == SI_KERNEL;
 	pending[number] = true;
 	any_pending = true;
 }
@@ -44,11 +48,20 @@ static void do_nothing(int number)
 	(void)number;
 }
 
-/* Without SA_RESTART, so that a signal ends a wait for input. */
 static void install(int number, void (*handler)(int))
 {
 	struct sigaction action = { .sa_handler = handler };
 	sigaction(number, &action, NULL);
+}
+
+/* Without SA_RESTART, so that a signal ends a wait for input. */
+static void apply_handling(int number)
+{
+	struct sigaction catching = { .sa_sigaction = note_signal, .sa_flags = SA_SIGINFO };
+	if (handlings[number] == HANDLING_CAUGHT)
+		sigaction(number, &catching, NULL);
+	else
+		install(number, handlings[number] == HANDLING_DEFAULT ? SIG_DFL : SIG_IGN);
 }
 
 static void set_bit(unsigned *bits, int number, bool value)
@@ -62,9 +75,15 @@ static void set_handling(int number, enum handling handling)
 		return;
 	handlings[number] = handling;
 	set_bit(&children_reset, number, handling == HANDLING_CAUGHT || handling == HANDLING_SHIELDED);
-	install(number, handling == HANDLING_CAUGHT    ? note_signal
-	                : handling == HANDLING_DEFAULT ? SIG_DFL
-	                                               : SIG_IGN);
+	apply_handling(number);
+}
+
+/* A script may not undo its caller's decision, as nohup's, to ignore a signal. */
+static bool ignored_by_caller(int number)
+{
+	struct sigaction action;
+	return !shell.interactive && handlings[number] == HANDLING_DEFAULT &&
+	       sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
 }
 
 static enum handling wanted_handling(int number)
@@ -76,7 +95,8 @@ static enum handling wanted_handling(int number)
 		return HANDLING_CAUGHT;
 	if (traps[number]) /* ignoring SIGCHLD would throw away the status of every command */
 		return number == SIGCHLD ? HANDLING_DEFAULT : HANDLING_IGNORED;
-	if (shell.interactive && number == SIGINT)
+	/* A script with job control must live to pass a ^C on, and to give the terminal back. */
+	if (number == SIGINT && (shell.interactive || (options.monitor && !ignored_by_caller(number))))
 		return HANDLING_CAUGHT;
 	if (shell.interactive && (number == SIGQUIT || number == SIGTERM))
 		return HANDLING_SHIELDED;
@@ -93,14 +113,6 @@ void signals_update(void)
 const char *trap_get(int number)
 {
 	return traps[number];
-}
-
-/* A script may not undo its caller's decision, as nohup's, to ignore a signal. */
-static bool ignored_by_caller(int number)
-{
-	struct sigaction action;
-	return !shell.interactive && handlings[number] == HANDLING_DEFAULT &&
-	       sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
 }
 
 void trap_set(int number, const char *action)
@@ -130,28 +142,32 @@ int signals_pending(void)
 	return 0;
 }
 
-/* Has there been a ^C that no trap will answer? */
-bool signals_interrupt_is_pending(void)
+/* Is a SIGINT pending that came from the keyboard, and so was meant for the running command too? */
+bool signals_interrupt_was_typed(void)
 {
-	return pending[SIGINT] && !traps[SIGINT];
+	return pending[SIGINT] && interrupt_typed;
 }
 
-/* The same question, from a caller who will act on the answer. */
+/* Has there been a ^C that no trap will answer? */
 bool signals_take_interrupt(void)
 {
-	if (!signals_interrupt_is_pending())
+	if (!pending[SIGINT] || traps[SIGINT])
 		return false;
 	pending[SIGINT] = false;
 	return true;
 }
 
-/* After a ^C, goes back to the prompt. */
+/* After a ^C, goes back to the prompt. A script dies of it, so that its caller knows. */
 void signals_check_interrupt(void)
 {
-	if (signals_take_interrupt()) {
-		print_to_stderr("\n");
-		abandon(STATUS_SIGNAL + SIGINT);
+	if (!signals_take_interrupt())
+		return;
+	if (!shell.interactive) {
+		job_control_stop();
+		raise(SIGINT);
 	}
+	print_to_stderr("\n");
+	abandon(STATUS_SIGNAL + SIGINT);
 }
 
 /* What a bare `exit` reports. */
@@ -282,7 +298,7 @@ void signals_after_failed_exec(void)
 {
 	for (int number = 1; number < TRAP_COUNT; number++) {
 		if (children_reset & 1u << number)
-			install(number, handlings[number] == HANDLING_CAUGHT ? note_signal : SIG_IGN);
+			apply_handling(number);
 	}
 }
 

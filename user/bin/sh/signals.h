@@ -8,7 +8,7 @@ enum { TRAP_EXIT = 0, TRAP_COUNT = 32 };
 
 void signals_update(void);
 int signals_pending(void);
-bool signals_interrupt_is_pending(void);
+bool signals_interrupt_was_typed(void);
 bool signals_take_interrupt(void);
 void signals_check_interrupt(void);
 void signals_run_traps(void);

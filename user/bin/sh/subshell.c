@@ -135,9 +135,10 @@ const char *run_for_output(const struct node *node)
 	capture->fd = ends[READ_END];
 	if (pid < 0)
 		abandon(STATUS_ERROR);
-	/* A ^C from just before the fork has not reached the child, which is in our own group. */
-	if (options.monitor && signals_interrupt_is_pending())
-		kill(0, SIGINT);
+	/* A ^C from just before the fork has not reached the child. With job control our group holds nobody
+	 * else. */
+	if (signals_interrupt_was_typed())
+		kill(options.monitor ? 0 : pid, SIGINT);
 	read_output(capture);
 	close_capture(capture);
 	while (waitpid(pid, &status, 0) < 0 && errno == EINTR)
