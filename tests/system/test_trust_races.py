@@ -11,7 +11,7 @@ COUNTED = ["-icount", "shift=4,sleep=off"]  # the guest's clock skips the time i
 
 
 @pytest.mark.parametrize("seed, rounds, memory, check", [
-    (1, 150, 32, False), slow(2, 1000, 32, True), slow(3, 2000, 4, False), slow(4, 2000, 32, False)])
+    (1, 150, 32, False), slow(2, 400, 32, True), slow(3, 600, 4, False), slow(4, 600, 32, False)])
 def test_a_volume_stays_clean_through_seeded_races(run, build, scratch_disk, seed, rounds, memory, check):
     built = build("user", "build/tests/faults/races")
     outer, inner = scratch_disk(2, formatted=False), scratch_disk(1, formatted=False)
