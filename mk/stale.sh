@@ -56,7 +56,9 @@ oldest_change() {
 }
 
 # delete_from SECONDS: an object goes with its .d file, without which make would not know its headers.
+# A disk image may have been booted and written to, so it is only given an old date.
 delete_from() {
+	find_products \( -name '*.img' -o -name '*.iso' \) -newermt "@$(($1 - 1)).999999999" -exec touch -d @0 {} +
 	find_products -type f -newermt "@$(($1 - 1)).999999999" | sed 'p; s/\.d$/.o/' | xargs -r -d '\n' rm -f
 }
 

@@ -50,7 +50,7 @@ from metrixlib.machine import Machine, readable
 def add_files(root, files):
     for path, source in (files or {}).items():
         if isinstance(source, Path):
-            tree.put(root, source, path)
+            tree.put(root, source, path, built=True)
         else:
             tree.add(root, path, tree.regular(source.encode() if isinstance(source, str) else source, 0o755))
     return root

@@ -3,6 +3,9 @@
  * each resize. A report is Ctrl-] and then the rows and the columns, in 16 bits each, low byte first. It
  * cannot be mistaken for typing, because `make run` keeps Ctrl-] for itself and never passes that key on.
  *
+ * No terminal has zero rows, so such a report is free to mean something else. With zero columns it asks us to
+ * halt, which the launcher does before it ends. Otherwise its last byte was typed: so a pipe can send Ctrl-].
+ *
  * The screen shows the same console and is always 80 by 25, so we use the size of whichever was last typed
  * at.
  */
@@ -11,12 +14,13 @@
 #include "drivers/console/screen.h"
 #include "kern/core/kstat.h"
 #include "kern/core/log.h"
+#include "kern/proc/process.h"
 
 #define REPORT_START 0x1D
 #define REPORT_BYTES 4
 
 KNOB(takes_reports, "serial.size_reports", 0, 0, 1,
-     "the terminal on COM1 reports its size; `make run` sets this");
+     "the terminal on COM1 reports its size, and may ask for a halt; `make run` sets this");
 
 static struct tty *terminal;
 static uint8_t report[REPORT_BYTES];
@@ -42,16 +46,38 @@ void size_note_keyboard(void)
 	note_typing(true);
 }
 
+/* An interrupt handler may have cut into a change to the table of processes; a soft one has not. */
+static void ask_init_to_power_off(struct soft_interrupt *unused)
+{
+	struct process *init = process_find(INIT_PID);
+
+	(void)unused;
+	if (init)
+		signal_send(init, SIGUSR2, NULL);
+}
+
+/* Returns false if the report's last byte was typed. */
+static bool finish_report(void)
+{
+	static struct soft_interrupt halt = { .run = ask_init_to_power_off };
+
+	if (report[0] || report[1]) {
+		rows = report[1] << 8 | report[0];
+		columns = report[3] << 8 | report[2];
+		resize();
+	} else if (report[3] == 0) {
+		soft_interrupt_raise(&halt);
+	} else {
+		return false;
+	}
+	return true;
+}
+
 bool size_receive(uint8_t byte)
 {
 	if (received < REPORT_BYTES) {
 		report[received++] = byte;
-		if (received == REPORT_BYTES) {
-			rows = report[1] << 8 | report[0];
-			columns = report[3] << 8 | report[2];
-			resize();
-		}
-		return true;
+		return received < REPORT_BYTES || finish_report();
 	}
 	if (terminal && takes_reports && byte == REPORT_START) {
 		received = 0;

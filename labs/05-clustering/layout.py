@@ -58,9 +58,8 @@ class Layout:
             return (ROOT_OFFSET + position) // SECTOR_SIZE
 
         number = volume.lookup(path)
-        group, index = divmod(number, volume.inodes_per_group)
-        position = volume.group_position(group, volume.inode_table) + index * INODE.size
-        _, size, _, packed, _, _ = INODE.unpack(volume.read(position, INODE.size))
+        position = volume.inode_position(number)
+        _, _, size, _, packed, *_ = INODE.unpack(volume.read(position, INODE.size))
         *addresses, indirect = struct.unpack_from(f"<{DIRECT_BLOCKS + 1}I", packed)
         if indirect:
             addresses += struct.unpack(f"<{BLOCK // 4}I", volume.read(indirect * volume.fragment_size, BLOCK))

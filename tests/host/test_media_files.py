@@ -58,7 +58,8 @@ def test_linux_finds_the_fat_volumes_sound(stick, tmp_path):
     assert stick.with_name("metrix-floppy.img").stat().st_size == 1440 * 1024
 
 
-def test_the_ram_disk_has_every_program_and_names_one_that_does_not_fit(system):
+def test_the_ram_disk_has_every_program_and_names_one_that_does_not_fit(build, system):
+    build("multicall")
     root = system().root
     tree.add(root, "/bin/mine", tree.regular(random.Random(1).randbytes(200_000)))
     files, _ = ramdisk.unpack(ramdisk.make_ramdisk(ramdisk.shrink(root)).packed)

@@ -69,7 +69,7 @@ def test_a_shared_folder(user):
     student.write({"user/bin/added.sh": b"#!/bin/sh\necho still $(cat /kept)\n"})
     with student.start("make", "run", "EMU=qemu", stdin=subprocess.PIPE, stdout=subprocess.PIPE) as first:
         first.stdout.read(1)
-        assert "another run is using your disk" in student.make("run", "EMU=qemu")
+        assert "another run is using your disk" in student.make("run", "EMU=qemu", fails=True)
         assert b"still precious" in first.communicate(b"added\n")[0]
     for lab in (1, 6):
         assert student.make("grade", f"LAB={lab}").endswith("Score: 100/100\n")

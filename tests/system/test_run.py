@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 
-from metrixlib import job, terminal
+from metrixlib import job, shutdown
 from metrixlib.emulators import Computer
 from metrixlib.host import MetrixError
 from metrixlib.machine import Timeout, TripleFault
@@ -119,7 +119,7 @@ def test_a_triple_fault_is_named(system, tmp_path, emu):
 
 
 def test_the_console_has_the_size_of_whichever_was_last_typed_at(boot):
-    console = boot(opt=[terminal.SIZE_OPTION])
+    console = boot(opt=[shutdown.MESSAGES_OPTION])
     console.send("\x1d\x32\x00\x64\x00")
     assert console.command("stty size").split() == ["50", "100"]
     console.type("stty size\n")

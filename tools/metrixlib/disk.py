@@ -22,7 +22,7 @@ from pathlib import Path
 from typing import IO
 
 from . import grub
-from .host import MEGABYTE, TOP, MetrixError
+from .host import MEGABYTE, TOP, MetrixError, new_file
 from .makefs import megabytes_used, write_volume
 from .small_loader import make_small_loader
 from .tree import Node, Tree, add, directory, put, regular
@@ -100,7 +100,7 @@ def make_loader(modules: Sequence[str] = GRUB_MODULES) -> bytes:
 def make_root(files: Path) -> Tree:
     """The build's files, with the directories and devices that every system has."""
     root: Tree = {}
-    put(root, files, "/.")
+    put(root, files, "/.", built=True)
     for path, permissions in DIRECTORIES.items():
         add(root, path, directory(permissions))
     add(root, STUDENT_HOME, Node(stat.S_IFDIR | 0o700, uid=STUDENT_ID, gid=STUDENT_ID))
@@ -183,14 +183,16 @@ def make_bootable(image: IO[bytes], system: System, options: Sequence[str]) -> N
                 [first, second])
 
 
-def write_disk(path: Path, system: System, options: Sequence[str] = (), megabytes: int | None = None) -> None:
+def usual_megabytes(root: Tree) -> int:
+    return max(ROOT_MEGABYTES, megabytes_used(root) + FREE_MEGABYTES)
+
+
+def write_disk(path: Path, system: System, options: Sequence[str] = (), megabytes: int | None = None,
+               private: bool = False) -> None:
     """Makes a new disk whose root has the given size. It appears under its name only when complete."""
-    megabytes = megabytes or max(ROOT_MEGABYTES, megabytes_used(system.root) + FREE_MEGABYTES)
-    unfinished = path.with_name(path.name + ".new")
-    with open(unfinished, "w+b") as image:
-        write_volume(image, ROOT_OFFSET, system.root, megabytes)
+    with new_file(path, private) as image:
+        write_volume(image, ROOT_OFFSET, system.root, megabytes or usual_megabytes(system.root))
         make_bootable(image, system, options)
-    unfinished.replace(path)
 
 
 def read_files(path: Path, top: str = "/") -> Tree:

@@ -8,6 +8,7 @@ import contextlib
 import functools
 import os
 import shutil
+import signal
 import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -23,6 +24,11 @@ INSTRUCTIONS_PER_SECOND = 50_000_000
 LOG_NAME = "emulator.log"
 START_UP_NAME = "debugger"  # the commands that Bochs's debugger begins with
 PROBE_SECONDS = 30
+CLOSED_NAME = "closed"  # tools/close_window.c makes this file
+ENDING_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM)
+
+QEMU_DRIVE = "format=raw,cache=unsafe"
+QEMU_DISK = "werror=report"  # or else QEMU would pause for good when the host's disk is full
 
 BOOT_DEVICES = ("disk", "usb", "cd", "floppy")
 USB_CONTROLLERS = {
@@ -51,6 +57,8 @@ class Computer:
     network: Network | None = None
     boot: str = "disk"  # which of BOOT_DEVICES hda.img is in
     usb: str = "uhci"  # the stick's controller
+    # A disk has the user's files, so neither a signal nor closing the window may end the emulator.
+    halts_first: bool = False
 
     def __post_init__(self) -> None:
         if self.network:
@@ -108,12 +116,12 @@ def bochs_disk(position: str, image: Path) -> str:
             f"heads={HEADS}, spt={SECTORS_PER_TRACK}")
 
 
-def stop_hosts_clock(folder: Path) -> dict[str, str]:
-    """The environment that hides the host's time from a Bochs in `folder`; nothing, if it cannot be built."""
-    compiler = ["gcc", "-shared", "-fPIC", "-nostdlib", str(TOP / "tools/stopped_clock.c"), "-o", "clock.so"]
+def preload(source: str, folder: Path) -> dict[str, str]:
+    """The environment that loads a C file of tools/ into an emulator in `folder`, if it can be built."""
+    compiler = ["gcc", "-shared", "-fPIC", "-nostdlib", str(TOP / "tools" / source), "-o", "preload.so"]
     with contextlib.suppress(OSError, subprocess.CalledProcessError):
         subprocess.run(compiler, cwd=folder, check=True, capture_output=True)
-        return {"LD_PRELOAD": "./clock.so"}
+        return {"LD_PRELOAD": "./preload.so"}
     return {}
 
 
@@ -146,7 +154,7 @@ def launch_bochs(computer: Computer, folder: Path, rom: Path, devices: Sequence[
     if not computer.window:
         environment["SDL_VIDEODRIVER"] = "dummy"
     if not (computer.real_time or computer.window or computer.network):
-        environment |= stop_hosts_clock(folder)
+        environment |= preload("stopped_clock.c", folder)
     return Launch(command, b"exception with no resolution", environment)
 
 
@@ -184,9 +192,9 @@ def bochs_boot_device(boot: str, image: Path) -> list[str]:
 
 
 def qemu_boot_device(computer: Computer) -> list[str]:
-    drive = "file=hda.img,format=raw,cache=unsafe,file.locking=off"  # a shared folder may have no locks
+    drive = f"file=hda.img,{QEMU_DRIVE},file.locking=off"  # a shared folder may have no locks
     return {
-        "disk": ["-drive", f"{drive},index=0"],
+        "disk": ["-drive", f"{drive},{QEMU_DISK},index=0"],
         "usb": ["-drive", f"{drive},if=none,id=medium", *USB_CONTROLLERS[computer.usb],
                 "-device", "usb-storage,id=stick,bus=host.0,drive=medium,bootindex=0"],
         "cd": ["-drive", f"{drive},index=2,media=cdrom", "-boot", "d"],
@@ -206,12 +214,13 @@ def bochs(computer: Computer, folder: Path, serial_port: int) -> Launch:
 def qemu(computer: Computer, serial_port: int, monitor_descriptor: int) -> Launch:
     # Without PAE a Pentium cannot address memory above 4 GB, and QEMU refuses to give it any.
     pentium = "pentium" if computer.megabytes < 3584 else "pentium,+pae,+pse36"
+    window = "gtk,window-close=off" if computer.halts_first else "gtk"
     command = [
         find_program("qemu-system-i386"), "-name", "Metrix",
         *(["-M", "isapc", "-cpu", "486"] if computer.pc == "486" else ["-M", "pc", "-cpu", pentium]),
-        "-m", str(computer.megabytes), "-nic", "none", "-display", "gtk" if computer.window else "none",
+        "-m", str(computer.megabytes), "-nic", "none", "-display", window if computer.window else "none",
         *qemu_boot_device(computer),
-        *(["-drive", "file=hdb.img,format=raw,index=1,cache=unsafe"] if computer.second_disk else []),
+        *(["-drive", f"file=hdb.img,{QEMU_DRIVE},{QEMU_DISK},index=1"] if computer.second_disk else []),
         *(computer.network.qemu_arguments(computer.pc) if computer.network else []),
         "-serial", f"tcp:127.0.0.1:{serial_port},nodelay=on",
         "-chardev", f"socket,id=monitor,fd={monitor_descriptor}", "-mon", "chardev=monitor,mode=control",

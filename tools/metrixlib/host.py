@@ -17,6 +17,7 @@ from typing import IO
 
 TOP = Path(__file__).resolve().parents[2]
 BUILD = TOP / "build"
+WORK_FOLDERS = [TOP / name for name in (".metrix", "results", "86box")]  # as in .gitignore
 STAGES = range(5)
 MEGABYTE = 1 << 20
 LOCK_HELD = "METRIX_LOCK_HELD"
@@ -40,7 +41,9 @@ class BuildError(MetrixError):
 
 
 def say(message: str) -> None:
-    print(f"metrix: {message}", file=sys.stderr, flush=True)
+    # The terminal may have been closed, and that must not cut short what we still have to do.
+    with contextlib.suppress(OSError):
+        print(f"metrix: {message}", file=sys.stderr, flush=True)
 
 
 def describe(error: Exception) -> str:
@@ -121,6 +124,47 @@ def make_runnable(file: Path) -> None:
     """Sets the run bits, if the filesystem has any."""
     with contextlib.suppress(OSError):
         file.chmod(file.stat().st_mode | 0o111)
+
+
+def make_folder(folder: Path) -> None:
+    """Makes a folder for the user's work, and guards those of WORK_FOLDERS that exist.
+
+    `git clean -x` deletes an ignored folder unless that is a repository of its own. So each gets the least
+    that git takes for one.
+    """
+    folder.mkdir(parents=True, exist_ok=True)
+    for git in (each / ".git" for each in WORK_FOLDERS if os.access(each, os.W_OK) and each.is_dir()):
+        if not (git / "HEAD").exists():
+            for name in ("objects", "refs"):
+                (git / name).mkdir(parents=True, exist_ok=True)
+            (git / "HEAD").write_text("ref: refs/heads/main\n")
+
+
+def make_private(file: Path) -> None:
+    """Leaves only the owner's permissions, if the filesystem has any."""
+    with contextlib.suppress(OSError):
+        file.chmod(file.stat().st_mode & 0o700)
+
+
+def same_file(one: Path, other: Path) -> bool:
+    """Under any two names, whether or not it exists yet."""
+    if one.exists() and other.exists():
+        return one.samefile(other)
+    return os.path.realpath(one) == os.path.realpath(other)
+
+
+@contextlib.contextmanager
+def new_file(path: Path, private: bool = False) -> Iterator[IO[bytes]]:
+    """It appears under its name only when complete. A link is followed, and a private file stays so."""
+    path = Path(os.path.realpath(path))
+    unfinished = path.with_name(f".{path.name}.{os.getpid()}.new")
+    mode = 0o600 if private else path.stat().st_mode & 0o666 if path.exists() else 0o666
+    try:
+        with open(unfinished, "w+b", opener=functools.partial(os.open, mode=mode)) as file:
+            yield file
+        unfinished.replace(path)
+    finally:
+        unfinished.unlink(missing_ok=True)
 
 
 @functools.cache

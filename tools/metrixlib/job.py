@@ -5,6 +5,7 @@ repeats. Its output and status come back over COM1, in frames that job.c describ
 """
 
 import base64
+import contextlib
 import os
 import re
 import time
@@ -16,6 +17,7 @@ from .disk import System, write_disk
 from .emulators import Computer
 from .host import MetrixError
 from .machine import HALTED, STOPPED, Machine, last_words
+from .shutdown import halting_first
 from .tree import Tree, add, regular
 
 JOB_PATH = "/etc/job"
@@ -89,7 +91,9 @@ def write_job_disk(disk: Path, system: System, command: str, options: Sequence[s
 
 def run_job(computer: Computer, disk: Path, receiver: Receiver, timeout: float | None) -> int:
     """Boots a disk from write_job_disk() and returns the command's status, or raises what went wrong."""
-    with Machine(computer, disk, timeout) as machine:
+    with Machine(computer, disk, timeout) as machine, contextlib.ExitStack() as ending:
+        if computer.halts_first:
+            ending.enter_context(halting_first(machine))
         last_heard = time.monotonic()
         while (data := machine.read()) is not None:
             receiver.feed(data)
@@ -99,6 +103,8 @@ def run_job(computer: Computer, disk: Path, receiver: Receiver, timeout: float |
                 raise MetrixError(f"/bin/job died and left a shell waiting. {last_words(receiver.console)}")
             if receiver.console.endswith((HALTED + b"\r\n", STOPPED + b"\r\n")):
                 break
+            if computer.halts_first and machine.asked_to_end():
+                raise MetrixError(f"{computer.emulator} was told to end before the command finished")
             machine.check_deadline(receiver.console)
         machine.check_ending(receiver.console)
     if not receiver.started:

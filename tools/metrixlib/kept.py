@@ -1,111 +1,146 @@
 """The disk that interactive runs share, so that files made in one are there in the next.
 
-A new kernel is written around the root filesystem. New programs need a new filesystem: the old one's
-files are read, the build's changes applied, and the result replaces it in one rename. To tell the build's
-changes from the user's, the disk carries a list of what the build last gave it.
+A new kernel is written around the root filesystem. New programs need a new filesystem: a copy of the old one
+is checked, its files are read, and the build's changes applied. The new disk is read back and compared, and
+only then takes the old one's name. Until that moment a failure changes nothing.
 """
 
-import hashlib
-import json
+import contextlib
 import os
-import posixpath
-import shutil
 import stat
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import IO
 
-from . import disk
-from .host import MEGABYTE, TOP, MetrixError, describe, say
-from .makefs import megabytes_used
-from .tree import Node, Tree, add, put, regular
+from . import disk, fsck, makefs, safekeeping, tree
+from .host import MEGABYTE, MetrixError, describe, make_folder, make_private, say
+from .safekeeping import FOLDER
+from .shipped import SHIPPED_PATH, update
+from .tree import Tree
 from .ufs import Volume
 
-FOLDER = TOP / ".metrix"
-SHIPPED_PATH = "/etc/.shipped"
-SHIPPED_VERSION = 1
+DISK = FOLDER / "disk.img"
+HALTING_SECONDS = 5  # a run whose terminal has just been closed needs a moment
+
+Puts = Sequence[tuple[Path, str]]
 
 
-def fingerprint(node: Node) -> str:
-    return hashlib.sha256(b"%d %d " % (node.kind, node.device) + node.data).hexdigest()[:16]
+@contextlib.contextmanager
+def claimed() -> Iterator[None]:
+    make_folder(FOLDER)
+    (FOLDER / "lock").touch()
+    with safekeeping.claimed(FOLDER / "lock", "another run is using your disk; halt that one first. "
+                             "A run with CMD='...' has a disk of its own", HALTING_SECONDS):
+        yield
 
 
-def last_shipped(files: Tree) -> dict[str, str]:
-    """Path and fingerprint of what the build last installed. Without the list, every file is the user's."""
-    try:
-        record = json.loads(files[SHIPPED_PATH].data)
-        return dict(record["files"]) if record["version"] == SHIPPED_VERSION else {}
-    except (KeyError, TypeError, ValueError):
-        return {}
+def root_partition(image: IO[bytes]) -> disk.Partition:
+    partitions = disk.read_partitions(image)
+    if not partitions or partitions[disk.ROOT_SLOT].offset != disk.ROOT_OFFSET:
+        raise MetrixError("its partition table is not one of ours")
+    return partitions[disk.ROOT_SLOT]
 
 
-def set_aside(files: Tree, path: str) -> None:
-    """Renames a file or directory of the user's that is in the way of the build's."""
-    spare = path + ".old"
-    while spare in files:
-        spare += ".old"
-    for name in [name for name in files if name == path or name.startswith(path + "/")]:
-        files[spare + name[len(path):]] = files.pop(name)
-    say(f"the build replaces {path}; yours is now {spare}")
+def open_root(image: IO[bytes]) -> Volume:
+    """All that follows the root is written afresh for each run, so we must be sure of where that ends."""
+    root, partitions = Volume(image, disk.ROOT_OFFSET), disk.read_partitions(image)
+    if partitions and not 0 <= partitions[disk.ROOT_SLOT].size - root.size < disk.CYLINDER_SIZE:
+        raise root.damaged("its size is not that of its partition")
+    if any(partition.size for partition in partitions[disk.RESULTS_SLOT:]):
+        raise MetrixError("it has more than two partitions")
+    return root
 
 
-def update(files: Tree, built: Tree) -> None:
-    """Applies to `files` what has changed in the build, and restores the build's files that are missing."""
-    before = last_shipped(files)
-    now = {path: fingerprint(node) for path, node in built.items()}
-    for path in sorted(before.keys() - now.keys(), reverse=True):
-        unchanged = path in files and fingerprint(files[path]) == before[path]
-        if unchanged and not any(posixpath.dirname(name) == path for name in files):
-            del files[path]
-    for path, node in sorted(built.items()):
-        if path in files:
-            present = fingerprint(files[path])
-            if present == now[path] or (before.get(path) == now[path] and files[path].kind == node.kind):
-                continue
-            if present != before.get(path) or files[path].kind == stat.S_IFDIR:
-                set_aside(files, path)
-        files[path] = node
-    if now != before:
-        record = {"version": SHIPPED_VERSION, "files": now}
-        add(files, SHIPPED_PATH, regular(json.dumps(record, indent=0, sort_keys=True).encode()))
-
-
-def refresh(path: Path, system: disk.System, puts: Sequence[tuple[Path, str]], megabytes: int | None) -> None:
-    """Gives the disk a new root filesystem, if its files or its size have to change."""
-    old: Tree = {}
-    old_megabytes = disk.ROOT_MEGABYTES
-    if path.exists():
-        with open(path, "rb") as image:
-            volume = Volume(image, disk.ROOT_OFFSET)
-            old, old_megabytes = volume.tree(), volume.size // MEGABYTE
+def updated(old: Tree, system: disk.System, puts: Puts) -> tuple[Tree, dict[str, str]]:
+    """The files that the disk should have, and the new names of any that were in the way."""
     files = dict(old)
-    update(files, system.root)
+    renamed = update(files, system.root)
+    before_puts = dict(files)
     for source, target in puts:
-        put(files, source, target)
-    if files == old and megabytes in (None, old_megabytes):
-        return
-    if old:
-        previous = path.with_suffix(".previous.img")
-        previous.unlink(missing_ok=True)
-        try:
-            os.link(path, previous)
-        except OSError:  # a shared folder has no hard links
-            shutil.copyfile(path, previous)
-    megabytes = megabytes or max(old_megabytes, megabytes_used(files) + disk.FREE_MEGABYTES)
-    disk.write_disk(path, replace(system, root=files), (), megabytes)
+        tree.put(files, source, target)
+    return files, renamed | tree.spare_edited(before_puts, files)
 
 
-def prepare(path: Path, system: disk.System, options: Sequence[str], puts: Sequence[tuple[Path, str]] = (),
-            megabytes: int | None = None) -> None:
-    """Makes the disk at `path`, or brings it up to date with `system`."""
+def contents_of(files: Tree) -> set[object]:
+    return {node.contents for node in files.values() if node.kind == stat.S_IFREG and node.contents}
+
+
+def write_verified(path: Path, system: disk.System, megabytes: int) -> None:
+    """The disk appears under its name only when it is known to be right, and safely on the host's disk."""
+    unverified = path.with_suffix(".unverified")
     try:
-        refresh(path, system, puts, megabytes)
-    except (MetrixError, OSError) as error:
-        if puts or megabytes or not path.exists():
-            raise
-        say(f"{path} keeps its old programs, because {describe(error)}")
+        disk.write_disk(unverified, system, (), megabytes, private=True)
+        safekeeping.reserve(unverified)
+        with open(unverified, "rb") as image:
+            os.fsync(image.fileno())
+            makefs.verify(Volume(image, disk.ROOT_OFFSET), system.root)
+        unverified.replace(path)
+    finally:
+        unverified.unlink(missing_ok=True)
+
+
+def retire(path: Path, was_damaged: bool) -> None:
+    """A damaged disk may hold more than fsck found, and so may the one before it. Both stay for good."""
+    previous = path.with_suffix(".previous.img")
+    if not was_damaged:
+        path.replace(previous)
+        return
+    spare = path.rename(safekeeping.unused_name(path.parent, path.stem + ".damaged-{}.img"))
+    say(f"your disk needed repair; look in /lost+found for files that are missing. It was saved as {spare}")
+    if previous.exists():
+        previous.rename(safekeeping.unused_name(path.parent, path.stem + ".before-damage-{}.img"))
+
+
+def rebuild(path: Path, successor: Path, system: disk.System, puts: Puts, megabytes: int | None) -> None:
+    """Makes `successor` and retires the disk, if its files or its size have to change."""
+    with open(path, "rb") as image:
+        as_found = None
+        with contextlib.suppress(MetrixError):
+            root = open_root(image)
+            as_found = root.tree()
+        if as_found and SHIPPED_PATH in as_found and megabytes in (None, root.size // MEGABYTE):
+            if not any(tree.differences(as_found, updated(as_found, system, puts)[0])):
+                return
+        checked = fsck.check(image, root_partition(image))
+    if as_found and checked.was_damaged and not contents_of(as_found) <= contents_of(checked.files):
+        raise MetrixError("it is damaged, and a repair would change some files. Copy out what you need, and "
+                          "then run `mount -o remount,ro /; fsck -y /dev/hda1; reboot`")
+    files, renamed = updated(checked.files, system, puts)
+    roomy = max(checked.size // MEGABYTE, makefs.megabytes_used(files) + disk.FREE_MEGABYTES)
+    write_verified(successor, replace(system, root=files), megabytes or roomy)
+    retire(path, checked.was_damaged or not as_found)
+    for name, spare in renamed.items():
+        say(f"{name} is replaced; yours is now {spare}")
+
+
+def prepare(path: Path, system: disk.System, options: Sequence[str], puts: Puts = (),
+            megabytes: int | None = None) -> None:
+    """Makes the disk at `path`, or brings it up to date with `system`. The caller must have claimed it."""
+    path = path.resolve()
+    successor = path.with_suffix(".next.img")
+    for litter in path.parent.glob(f".{path.stem}.*.new"):  # from a run that was killed
+        litter.unlink()
+    if path.exists():
+        make_private(path)
+        successor.unlink(missing_ok=True)
+        try:
+            rebuild(path, successor, system, puts, megabytes)
+        except (MetrixError, OSError) as error:
+            if puts or megabytes:
+                raise
+            say(f"{path} keeps its old programs, because {describe(error)}")
+    elif not successor.exists():
+        files = updated({}, system, puts)[0]
+        write_verified(successor, replace(system, root=files), megabytes or disk.usual_megabytes(files))
+    # Here too if a run was killed between retiring the old disk and this.
+    if not path.exists():
+        successor.rename(path)
     with open(path, "r+b") as image:
         try:
-            disk.make_bootable(image, system, options)
+            open_root(image)
         except MetrixError as error:
             raise MetrixError(f"{path}: {error}; move that file away to start afresh") from error
+        safekeeping.reserve(path)
+        disk.make_bootable(image, system, options)
+    safekeeping.reserve(path)

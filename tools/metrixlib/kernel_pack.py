@@ -17,10 +17,9 @@ import struct
 import zlib
 from collections.abc import Sequence
 
+from .disk import SECTOR_SIZE
 from .host import MetrixError
 from .small_loader import LOAD_ADDRESS, LOADABLE, flatten
-
-SECTOR_SIZE = 512
 
 # The xz format: a stream header, one block of LZMA2 chunks, an index and a footer.
 STREAM_MAGIC, FOOTER_MAGIC, NO_CHECK = b"\xfd7zXZ\0", b"YZ", b"\0\0"

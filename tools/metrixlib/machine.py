@@ -8,27 +8,31 @@ import contextlib
 import os
 import queue
 import re
+import signal
 import socket
 import subprocess
 import threading
 import time
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO
 
 from . import emulators
 from .disk import SECTOR_SIZE
-from .emulators import LOG_NAME, Computer
+from .emulators import CLOSED_NAME, ENDING_SIGNALS, LOG_NAME, Computer
 from .host import MetrixError, temporary_folder, try_lock
 
 POLL_SECONDS = 0.1
 HALTED = b"System halted."
 STOPPED = b"System stopped."
+WRITE_FAILED = re.compile(rb"\w+: a write FAILED[ -~]*")  # as the kernel halts
 RESTARTING = b"Restarting.\r\n"
 # A line about results may follow.
 HALT = re.compile(re.escape(HALTED) + rb"(\r\nThe results .*)?\s*\Z")
 RESTART = re.compile(re.escape(RESTARTING) + rb"(The results .*\n)?\Z")
 LAST_WORDS_SIZE = 128
 REGISTER_DUMP = re.compile(r"[A-Z0-9 ]+=|CPU Reset")
+PENDING_SIGNALS = re.compile(rb"ShdPnd:\s*(\w+)")
 PANIC = re.compile(rb"panic: .*?(System stopped\.|\Z)", re.DOTALL)
 
 
@@ -60,6 +64,15 @@ def check_for_panic(console: bytes | bytearray) -> None:
         raise Panic(f"the kernel panicked\n{readable(panic[0]).strip()}")
 
 
+@contextlib.contextmanager
+def blocking(signals: Iterable[int]) -> Iterator[None]:
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, signals)
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
 class Machine:
     """Boots `disk`, which it writes to. Use it in a `with`, which stops the emulator."""
 
@@ -70,6 +83,7 @@ class Machine:
         self.deadline = time.monotonic() + timeout if timeout else float("inf")
         self.triple_faulted = False
         self.output: queue.Queue[bytes | None] = queue.Queue()
+        self.sending = threading.Lock()
         self.ended = False
         self.latest = b""
         with contextlib.ExitStack() as resources:
@@ -104,11 +118,15 @@ class Machine:
             else:
                 self.launch = emulators.qemu(self.computer, port, their_monitor.fileno())
             streams = self.before_start(resources)
-            with open(self.folder / LOG_NAME, "wb") as log:
+            if self.computer.halts_first and self.computer.window:
+                self.launch.environment |= emulators.preload("close_window.c", self.folder)
+            # The emulator inherits the mask, so such signals to it only wait for asked_to_end() to see them.
+            blocked = ENDING_SIGNALS if self.computer.halts_first else ()
+            with open(self.folder / LOG_NAME, "wb") as log, blocking(blocked):
                 self.process = self.launch.start(self.folder, streams.get("stdin", subprocess.DEVNULL),
                                                  streams.get("stdout", log.fileno()), log.fileno(),
                                                  [their_monitor.fileno()])
-            resources.callback(self.stop)
+                resources.callback(self.stop)
             self.log = resources.enter_context(open(self.folder / LOG_NAME, "rb"))
             self.serial = resources.enter_context(self.accept(listener))
         threading.Thread(target=self.receive, daemon=True).start()
@@ -141,7 +159,7 @@ class Machine:
 
     def send(self, data: bytes) -> None:
         # If the machine has gone, read() says so.
-        with contextlib.suppress(OSError):
+        with self.sending, contextlib.suppress(OSError):
             self.serial.sendall(data)
 
     def read(self) -> bytes | None:
@@ -161,6 +179,14 @@ class Machine:
         self.latest = (self.latest + (data or b""))[-LAST_WORDS_SIZE:]
         self.ended = data is None
         return data
+
+    def asked_to_end(self) -> bool:
+        """Whether the window of a machine that halts first has been closed, or its emulator signalled."""
+        with contextlib.suppress(OSError):
+            pending = PENDING_SIGNALS.findall(Path(f"/proc/{self.process.pid}/status").read_bytes())
+            if any(int(mask, 16) >> (number - 1) & 1 for mask in pending for number in ENDING_SIGNALS):
+                return True
+        return (self.folder / CLOSED_NAME).exists()
 
     def saw_triple_fault(self) -> bool:
         self.triple_faulted |= self.launch.triple_fault_sign in self.log.read()

@@ -1,4 +1,9 @@
-"""Writes a Tree as a UFS1 volume, by way of makefs. The same tree always gives the same bytes."""
+"""Writes a Tree as a UFS1 volume, by way of makefs. The same tree always gives the same bytes.
+
+makefs copies from a folder of the host, and cannot carry over all that a guest's files may have: holes, exact
+times, very long paths, or hard links to anything but a file. For such a tree it makes only an empty volume,
+which ufs_writer.py fills.
+"""
 
 import hashlib
 import os
@@ -9,24 +14,44 @@ import struct
 from pathlib import Path
 from typing import IO
 
-from . import ufs
+from . import sparse, ufs, ufs_writer
 from .host import EPOCH, MEGABYTE, MetrixError, find_program, run_program, temporary_folder
-from .tree import Node, Tree
+from .sparse import BLOCK_SIZE, Sparse
+from .tree import Node, Tree, differences, directory
 
 FRAGMENT_SIZE = 1024
 BYTES_PER_INODE = 4096
-OPTIONS = f"version=1,bsize=8192,fsize={FRAGMENT_SIZE},maxbpcg=16384"
+OPTIONS = f"version=1,bsize={BLOCK_SIZE},fsize={FRAGMENT_SIZE},maxbpcg=16384"
 MTREE_TYPES = {stat.S_IFDIR: "dir", stat.S_IFREG: "file", stat.S_IFLNK: "link", stat.S_IFCHR: "char",
                stat.S_IFBLK: "block", stat.S_IFIFO: "fifo", stat.S_IFSOCK: "socket"}
 
 # The superblock has room for pointers, and makefs leaves its own in it.
 POINTERS_OFFSET, POINTERS_SIZE = 728, 128
 COPY_UNIT = 1 << 16
+LONGEST_PLAIN_PATH = 512
+MOST_PLAIN_FILES = 5000  # makefs's time grows with the square of a directory's size
+
+
+def bytes_used(node: Node) -> int:
+    if not isinstance(node.contents, Sparse):
+        return len(node.contents)
+    # A run that lies far from the others needs up to three levels of indirect blocks to itself.
+    spans = [BLOCK_SIZE * (BLOCK_SIZE // 4) ** depth for depth in (1, 2, 3)]
+    indirect = {(span, start // span) for start, _ in node.contents.runs for span in spans}
+    return sum(len(data) for _, data in node.contents.runs) + len(indirect) * BLOCK_SIZE
 
 
 def megabytes_used(tree: Tree) -> int:
     """An upper estimate of the space that the tree takes, inode tables included."""
-    return sum(len(node.data) + BYTES_PER_INODE for node in set(tree.values())) * 9 // 8 // MEGABYTE + 1
+    return sum(bytes_used(node) + BYTES_PER_INODE for node in set(tree.values())) * 9 // 8 // MEGABYTE + 1
+
+
+def is_plain(tree: Tree) -> bool:
+    """Whether makefs can copy the tree."""
+    others = [node for node in tree.values() if node.kind != stat.S_IFREG]
+    return (len(tree) <= MOST_PLAIN_FILES and len(set(others)) == len(others)
+            and all(len(path) <= LONGEST_PLAIN_PATH and isinstance(node.contents, bytes)
+                    and (node.mtime, node.times) == (EPOCH, None) for path, node in tree.items()))
 
 
 def specification(tree: Tree) -> bytes:
@@ -76,13 +101,29 @@ def gather(tree: Tree, top: Path) -> None:
             written[node] = file
 
 
-def set_identifier(image: IO[bytes], tree: Tree, identifier: str) -> None:
-    """Without one, it names the volume after its contents; makefs would give every volume the same."""
-    volume = ufs.Volume(image)
-    digest = hashlib.sha256(b"%d\n" % volume.size + specification(tree))
+def identifier_for(tree: Tree, size: int) -> str:
+    """A volume is named after its contents; makefs would give every volume the same identifier."""
+    digest = hashlib.sha256(b"%d\n" % size + specification(tree))
     for path in sorted(tree):
-        digest.update(tree[path].data)
-    chosen = struct.pack("<II", *divmod(int(identifier, 16), 1 << 32)) if identifier else digest.digest()[:8]
+        contents = tree[path].contents
+        for position, data in sparse.runs_of(contents):
+            digest.update(data)
+            digest.update(b"%d of %d" % (position, len(contents)) if isinstance(contents, Sparse) else b"")
+    return "{:08x}{:08x}".format(*struct.unpack_from("<II", digest.digest()))
+
+
+def is_as_made(volume: ufs.Volume) -> bool:
+    """Whether its files are still those that it is named after."""
+    return volume.clean and volume.identifier == identifier_for(volume.tree(), volume.size)
+
+
+def verify(volume: ufs.Volume, tree: Tree) -> None:
+    for path in differences(volume.tree(), tree):
+        raise MetrixError(f"{path} does not read back from the new filesystem as it was written")
+
+
+def set_identifier(volume: ufs.Volume, identifier: str) -> None:
+    image, chosen = volume.image, struct.pack("<II", *divmod(int(identifier, 16), 1 << 32))
     spares = [volume.group_position(group, volume.spare_superblock) for group in range(volume.groups)]
     for superblock in [ufs.SUPERBLOCK_OFFSET, *spares]:
         os.pwrite(image.fileno(), chosen, superblock + ufs.IDENTIFIER_OFFSET)
@@ -98,21 +139,28 @@ def write_volume(image: IO[bytes], offset: int, tree: Tree, megabytes: int, iden
 
 def format_volume(image: IO[bytes], offset: int, tree: Tree, size: int, bytes_per_inode: int,
                   identifier: str = "") -> None:
-    newest = max(EPOCH, *(node.mtime for node in tree.values()))
+    copied = tree if is_plain(tree) else {"/": directory()}
     with temporary_folder(workspace(size // MEGABYTE + 1)) as folder:
-        gather(tree, folder / "files")
-        (folder / "mtree").write_bytes(specification(tree))
-        run_program(find_program("makefs"), "-t", "ffs", "-B", "le", "-s", str(size), "-T", str(newest),
+        gather(copied, folder / "files")
+        (folder / "mtree").write_bytes(specification(copied))
+        run_program(find_program("makefs"), "-t", "ffs", "-B", "le", "-s", str(size), "-T", str(EPOCH),
                     "-F", "mtree", "-o", f"{OPTIONS},density={bytes_per_inode}", "volume", "files",
                     folder=folder)
-        with open(folder / "volume", "r+b", buffering=0) as volume:
-            set_identifier(volume, tree, identifier)
-            zeros = bytes(COPY_UNIT)
-            while chunk := volume.read(COPY_UNIT):
-                if chunk != zeros:
-                    image.seek(offset)
-                    image.write(chunk)
-                offset += len(chunk)
-    if image.seek(0, os.SEEK_END) < offset:
-        image.truncate(offset)
-    image.flush()
+        with open(folder / "volume", "r+b") as made:
+            volume = ufs.Volume(made)
+            if copied is not tree:
+                ufs_writer.fill(volume, tree)
+            set_identifier(volume, identifier or identifier_for(tree, volume.size))
+            copy_sparsely(made, 0, size, image, offset)
+
+
+def copy_sparsely(source: IO[bytes], start: int, size: int, target: IO[bytes], offset: int) -> None:
+    """Copies `size` bytes from `start` to `offset`, where the target must hold only zeros."""
+    zeros = bytes(COPY_UNIT)
+    for done in range(0, size, COPY_UNIT):
+        if (chunk := os.pread(source.fileno(), min(COPY_UNIT, size - done), start + done)) != zeros:
+            target.seek(offset + done)
+            target.write(chunk)
+    if target.seek(0, os.SEEK_END) < offset + size:
+        target.truncate(offset + size)
+    target.flush()

@@ -6,11 +6,10 @@ that partition comes last and is as large as two of the largest: what is lost is
 The CD's image can be written to a stick as well, so it too has a boot sector and such a third partition.
 """
 
-import contextlib
 import io
 import struct
 import tarfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -18,8 +17,8 @@ from typing import IO
 
 from . import disk, fat, grub
 from .disk import ROOT_OFFSET, SECTOR_SIZE, Partition
-from .host import (EPOCH, FIXED_TIME, MEGABYTE, MetrixError, find_file, find_program, run_program,
-                   temporary_folder)
+from .host import (EPOCH, FIXED_TIME, MEGABYTE, MetrixError, find_file, find_program, new_file,
+                   run_program, temporary_folder)
 from .kernel_pack import block_lists
 from .makefs import megabytes_used, write_volume
 from .menu import PACK_NAME, RAMDISK_NAME, Kernel, Menu, Volumes
@@ -65,15 +64,6 @@ class Contents:
         return {RAMDISK_NAME: self.ramdisk.packed} | self.menu.for_installing(self.loader)
 
 
-@contextlib.contextmanager
-def new_image(path: Path) -> Iterator[IO[bytes]]:
-    """It appears under its name only when complete."""
-    unfinished = path.with_name(path.name + ".new")
-    with open(unfinished, "w+b") as image:
-        yield image
-    unfinished.replace(path)
-
-
 def write_results(image: IO[bytes], offset: int, megabytes: int, serial: str,
                   files: Mapping[str, bytes]) -> Partition:
     shape = {"-T": megabytes * MEGABYTE // SECTOR_SIZE, "-h": disk.HEADS, "-s": disk.SECTORS_PER_TRACK,
@@ -91,7 +81,7 @@ def syslinux_file(name: str) -> bytes:
 
 def write_stick(path: Path, contents: Contents, megabytes: int | None = None, syslinux: bool = False) -> None:
     """With `syslinux`, that loader starts the same system from the FAT partition."""
-    with new_image(path) as image:
+    with new_file(path) as image:
         root_megabytes = megabytes or max(ROOT_MEGABYTES, 2 * megabytes_used(contents.root))
         write_volume(image, ROOT_OFFSET, contents.root, root_megabytes)
         root = Volume(image, ROOT_OFFSET)
@@ -131,7 +121,7 @@ def write_cd(path: Path, contents: Contents) -> None:
     volumes = Volumes(ramdisk=contents.ramdisk.identifier, results=contents.ramdisk.identifier[:8])
     files = contents.menu.kernel_files() | contents.modules | {"grub.cfg": contents.menu.script(volumes)}
     files["grub.img"] = starter_core("i386-pc-eltorito", "iso9660")
-    with temporary_folder() as folder, new_image(path) as image:
+    with temporary_folder() as folder, new_file(path) as image:
         for name, data in files.items():
             (folder / name).write_bytes(data)
         image.write(grub.hard_disk_sector("boot_hybrid.img"))  # xorriso completes it
@@ -186,7 +176,7 @@ def write_floppy(path: Path, contents: Contents) -> None:
     first_stage = bytearray(grub.grub_file("boot.img"))
     first_stage[PARAMETER_BLOCK] = volume[PARAMETER_BLOCK]
     struct.pack_into("<Q", first_stage, CORE_FIELD, FLOPPY_FIRST_FILE)
-    with new_image(path) as image:
+    with new_file(path) as image:
         image.write(bytes(first_stage) + volume[SECTOR_SIZE:])
 
 

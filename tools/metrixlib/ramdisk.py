@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from . import host
 from .host import MetrixError
-from .makefs import FRAGMENT_SIZE, format_volume
+from .makefs import FRAGMENT_SIZE, bytes_used, format_volume
 from .tree import Node, Tree, add, regular
 from .ufs import Volume
 
@@ -41,13 +41,12 @@ class RamDisk:
 
 
 def shrink(root: Tree) -> Tree:
-    """The same system, with the multi-call binary in place of the utilities."""
-    host.make("multicall")
+    """The same system, with the multi-call binary in place of the utilities. That must be built already."""
     binary = host.BUILD / "user/multicall"
     files = {path: node for path, node in root.items() if path != LEFT_OUT}
-    scripts = {root[f"/bin/{name}"].data: regular(f"#!{MULTICALL_PATH} {name}\n".encode(), 0o755)
+    scripts = {root[f"/bin/{name}"].contents: regular(f"#!{MULTICALL_PATH} {name}\n".encode(), 0o755)
                for name in binary.with_suffix(".txt").read_text().split()}
-    files |= {path: scripts[node.data] for path, node in files.items() if node.data in scripts}
+    files |= {path: scripts[node.contents] for path, node in files.items() if node.contents in scripts}
     add(files, MULTICALL_PATH, regular(binary.read_bytes(), 0o755))
     add(files, LEFT_OUT_PATH, regular(f"{LEFT_OUT}\n".encode()))
     for name, minor in BOOT_FILES.items():
@@ -58,8 +57,8 @@ def shrink(root: Tree) -> Tree:
 def check_room(files: Tree) -> None:
     """Names the files that do not fit. The system's go in first, and then the others from the smallest up."""
     room, too_large = ROOM_FOR_FILES, []
-    for path in sorted(files, key=lambda path: (path not in SYSTEM_PATHS, len(files[path].data))):
-        space = -(-len(files[path].data) // FRAGMENT_SIZE) * FRAGMENT_SIZE
+    for path in sorted(files, key=lambda path: (path not in SYSTEM_PATHS, bytes_used(files[path]))):
+        space = -(-bytes_used(files[path]) // FRAGMENT_SIZE) * FRAGMENT_SIZE
         if space <= room:
             room -= space
         else:

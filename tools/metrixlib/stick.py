@@ -5,17 +5,16 @@ import datetime
 import hashlib
 import os
 import re
-from collections.abc import Mapping
 from pathlib import Path
 from typing import IO
 
-from . import disk, fat, ramdisk
+from . import disk, fat, fsck, ramdisk
 from .disk import Partition
-from .host import MEGABYTE, TOP, MetrixError, temporary_folder
-from .makefs import BYTES_PER_INODE, format_volume
+from .host import MEGABYTE, TOP, MetrixError, make_folder, new_file, temporary_folder
+from .makefs import BYTES_PER_INODE, format_volume, verify
 from .media import FAT16_PARTITION, FAT_MEGABYTES
 from .menu import RAMDISK_NAME
-from .tree import Tree, add, regular
+from .tree import Node, Tree, add, is_private, spare_edited
 from .ufs import Volume
 
 RESCUE_FOLDER = TOP / "results"  # not in build/, which `make clean` removes
@@ -71,9 +70,9 @@ def replace_on_fat(image: Path, name: str, data: bytes) -> None:
         fat.mtools("mcopy", Path(f"{image}@@{offset}"), "-o", folder / name, "::")
 
 
-def write_durably(path: Path, data: bytes) -> None:
-    path.parent.mkdir(exist_ok=True)
-    with open(path, "wb") as file:
+def write_durably(path: Path, data: bytes, private: bool = False) -> None:
+    make_folder(path.parent)
+    with new_file(path, private) as file:
         file.write(data)
         file.flush()
         os.fsync(file.fileno())
@@ -93,21 +92,27 @@ def rewrite_volume(image: IO[bytes], volume: Volume, files: Tree) -> None:
     image.seek(volume.offset)
     image.write(bytes(volume.size))
     format_volume(image, volume.offset, files, volume.size, BYTES_PER_INODE, volume.identifier)
+    verify(Volume(image, volume.offset), files)
 
 
-def with_programs(files: Tree, programs: Mapping[str, bytes]) -> Tree:
-    for name, data in programs.items():
-        add(files, f"/bin/{name}", regular(data, 0o755))
+def with_programs(files: Tree, programs: dict[str, Node]) -> Tree:
+    before = dict(files)
+    for name, program in programs.items():
+        add(files, f"/bin/{name}", program)
+    for name, spare in spare_edited(before, files).items():
+        print(f"{name} was changed on the stick; that one is now {spare}.")
     return files
 
 
-def add_to_ramdisk(image: IO[bytes], partitions: list[Partition], programs: Mapping[str, bytes]) -> None:
+def add_to_ramdisk(image: IO[bytes], partitions: list[Partition], programs: dict[str, Node]) -> None:
     boot = Volume(image, partitions[disk.BOOT_SLOT].offset)
     boot_files = boot.tree()
     if not (module := boot_files.get(f"/{RAMDISK_NAME}")):  # a system that was installed has none
         return
     files, identifier = ramdisk.unpack(module.data)
-    module.data = ramdisk.make_ramdisk(with_programs(files, programs), identifier).packed
+    module.contents = ramdisk.make_ramdisk(with_programs(files, programs), identifier).packed
+    if any(is_private(program.mode) for program in programs.values()):
+        module.mode &= ~0o077
     rewrite_volume(image, boot, boot_files)
     if partitions[disk.RESULTS_SLOT].active:  # SYSLINUX has its own copy there
         replace_on_fat(Path(image.name), RAMDISK_NAME, module.data)
@@ -124,16 +129,16 @@ def used_size(image: IO[bytes]) -> int:
     return end
 
 
-def add_programs(old: bytes, programs: Mapping[str, bytes]) -> bytes:
+def add_programs(old: bytes, programs: dict[str, Node]) -> bytes:
     """The same drive, with these in /bin on its root and on its RAM disk."""
     with temporary_folder() as folder:
         (folder / "stick").write_bytes(old)
         with open(folder / "stick", "r+b", buffering=0) as image:
             partitions = disk.read_partitions(image)
             root = Volume(image, partitions[disk.ROOT_SLOT].offset)
-            if not root.clean:
-                raise MetrixError("Metrix was not halted on it, so its files need checking first; boot it "
-                                  "with the USB driver, and halt")
-            rewrite_volume(image, root, with_programs(root.tree(), programs))
+            if not root.clean or (checked := fsck.check(image, partitions[disk.ROOT_SLOT])).was_damaged:
+                raise MetrixError("Metrix was not halted on it, or it is damaged, so its files need checking "
+                                  "first; boot it with the USB driver, and halt")
+            rewrite_volume(image, root, with_programs(checked.files, programs))
             add_to_ramdisk(image, partitions, programs)
         return (folder / "stick").read_bytes()

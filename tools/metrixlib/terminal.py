@@ -4,30 +4,33 @@ import contextlib
 import os
 import select
 import struct
-import sys
 import termios
 import threading
 import tty
 from collections.abc import Iterator
 
 from .host import say
-from .machine import RESTARTING, Machine, check_for_panic
+from .machine import RESTARTING, Machine
+from .shutdown import MESSAGE_START, halting_first
 
-QUIT_KEY = b"\x1d"
+QUIT_KEY = MESSAGE_START
 HOW_TO_QUIT = "type `halt` to stop; Ctrl-] pulls the plug, which loses the last seconds' writes"
-STDIN = 0
+STDIN, STDOUT = 0, 1
 PROMPTS = (b"# ", b"$ ", b"> ")
 PATIENCE_SECONDS = 2
 REMEMBERED_BYTES = 1 << 13
 
 # drivers/console/size.c is the other half. A report before the invitation would be taken for typing.
-SIZE_OPTION = "serial.size_reports=1"
 SIZE_INVITATION = b"com1: taking the terminal's size"
 SIZE_POLL_SECONDS = 0.02
+QUIT_KEY_AS_TEXT = MESSAGE_START + bytes(3) + QUIT_KEY
 
 
-def boot_options() -> list[str]:
-    return [SIZE_OPTION] if os.isatty(STDIN) else []
+def write_out(data: bytes) -> None:
+    """Without a buffer, which Python would try to flush at exit into a terminal that may be stuck."""
+    while data:
+        select.select([], [STDOUT], [])
+        data = data[os.write(STDOUT, data):]
 
 
 @contextlib.contextmanager
@@ -40,7 +43,7 @@ def raw_mode() -> Iterator[None]:
     finally:
         # The terminal may have hung up.
         with contextlib.suppress(termios.error):
-            termios.tcsetattr(STDIN, termios.TCSADRAIN, saved)
+            termios.tcsetattr(STDIN, termios.TCSANOW, saved)
 
 
 class Terminal:
@@ -48,7 +51,7 @@ class Terminal:
         self.machine = machine
         self.console = bytearray()
         self.at_prompt = threading.Event()
-        self.unplugged = False
+        self.unplugged = self.hung_up = False
         self.takes_size = False
         self.reported_size: os.terminal_size | None = None
 
@@ -59,7 +62,7 @@ class Terminal:
             size = os.get_terminal_size(STDIN)
             if self.takes_size and size != self.reported_size and all(size):
                 self.reported_size = size
-                self.machine.send(QUIT_KEY + struct.pack("<HH", size.lines, size.columns))
+                self.machine.send(MESSAGE_START + struct.pack("<HH", size.lines, size.columns))
             if typed:
                 return os.read(STDIN, 1024)
 
@@ -72,10 +75,13 @@ class Terminal:
 
     def relay_keys(self) -> None:
         with contextlib.suppress(OSError):
-            while (keys := self.read_keys()) and QUIT_KEY not in keys:
+            while keys := self.read_keys():
+                if QUIT_KEY in keys:
+                    self.unplugged = True
+                    self.machine.stop()
+                    return
                 self.machine.send(keys)
-        self.unplugged = True
-        self.machine.stop()
+        self.hung_up = True
 
     def relay_script(self) -> None:
         """Types piped input a line at a time, since a terminal's buffer is small, and then halts."""
@@ -84,7 +90,7 @@ class Terminal:
         with contextlib.suppress(OSError), open(STDIN, "rb", buffering=0, closefd=False) as script:
             for line in script:
                 self.at_prompt.clear()
-                self.machine.send(line.rstrip(b"\r\n") + b"\r")
+                self.machine.send(line.rstrip(b"\r\n").replace(QUIT_KEY, QUIT_KEY_AS_TEXT) + b"\r")
                 # The line may have gone to a program that shows no prompt.
                 self.at_prompt.wait(PATIENCE_SECONDS)
         if not self.machine.computer.window:
@@ -92,9 +98,9 @@ class Terminal:
             self.machine.send(b"halt\r")
 
     def show_output(self) -> None:
-        while (data := self.machine.read()) is not None:
-            sys.stdout.buffer.write(data)
-            sys.stdout.buffer.flush()
+        """Returns when the machine has ended, or should."""
+        while not (self.hung_up or self.machine.asked_to_end()) and (data := self.machine.read()) is not None:
+            write_out(data)
             self.console += data
             self.watch_for_invitation(data)
             del self.console[:-REMEMBERED_BYTES]
@@ -108,14 +114,13 @@ class Terminal:
         on_terminal = os.isatty(STDIN)
         if on_terminal:
             say(HOW_TO_QUIT)
-        with raw_mode() if on_terminal else contextlib.nullcontext():
+        with raw_mode() if on_terminal else contextlib.nullcontext(), halting_first(self.machine):
             relay = self.relay_keys if on_terminal else self.relay_script
             threading.Thread(target=relay, daemon=True).start()
             self.show_output()
-        if self.unplugged:
-            print()
-        elif self.machine.computer.window and not self.machine.saw_triple_fault():
-            # Closing the window is a way to quit.
-            check_for_panic(self.console)
-        else:
+            ended_by_itself = self.machine.ended and not self.unplugged
+        if ended_by_itself:
             self.machine.check_ending(self.console)
+        else:
+            with contextlib.suppress(OSError):
+                write_out(b"\n")

@@ -3,15 +3,22 @@
 Owners, devices and hard links live here because a host folder cannot hold them without root.
 """
 
+import contextlib
+import functools
 import os
 import posixpath
 import stat
+import tempfile
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from .host import EPOCH, MetrixError, make_runnable
+from . import sparse
+from .host import EPOCH, MEGABYTE, MetrixError, make_private, make_runnable, same_file
+from .sparse import Contents, Sparse
 
 RUNNABLE = (b"\x7fELF", b"#!")  # how a program and a script begin
+LARGEST_FILLED = 1024 * MEGABYTE  # a file with holes can claim terabytes
 
 
 @dataclass(eq=False)
@@ -19,15 +26,24 @@ class Node:
     """An inode. The same object under two paths is a hard link."""
 
     mode: int
-    data: bytes = b""  # a file's contents or a symbolic link's target
+    contents: Contents = b""  # a file's, or a symbolic link's target
     uid: int = 0
     gid: int = 0
     mtime: int = EPOCH
     device: int = 0  # major << 8 | minor
+    # atime, mtime and ctime, each in seconds and nanoseconds; None if all three are just `mtime`
+    times: tuple[int, ...] | None = None
 
     @property
     def kind(self) -> int:
         return stat.S_IFMT(self.mode)
+
+    @property
+    def data(self) -> bytes:
+        """The contents, with any holes filled."""
+        if isinstance(self.contents, Sparse) and self.contents.size > LARGEST_FILLED:
+            raise MetrixError(f"a file is larger than {LARGEST_FILLED // MEGABYTE} MB, too large to read")
+        return sparse.filled(self.contents)
 
 
 # Keyed by absolute path. The root is "/", and every path's parent is present.
@@ -38,7 +54,7 @@ def directory(permissions: int = 0o755) -> Node:
     return Node(stat.S_IFDIR | permissions)
 
 
-def regular(data: bytes, permissions: int = 0o644) -> Node:
+def regular(data: Contents, permissions: int = 0o644) -> Node:
     return Node(stat.S_IFREG | permissions, data)
 
 
@@ -59,55 +75,122 @@ def add(tree: Tree, path: str, node: Node) -> None:
     tree[path] = node
 
 
-def put(tree: Tree, source: Path, target: str) -> None:
+def set_aside(tree: Tree, path: str) -> str:
+    """Renames a file or directory that is in the way of another, and returns its new name."""
+    spare = path + ".old"
+    while spare in tree:
+        spare += ".old"
+    below = [name for name in tree if name.startswith(path + "/")] if tree[path].kind == stat.S_IFDIR else []
+    for name in [path, *below]:
+        tree[spare + name[len(path):]] = tree.pop(name)
+    return spare
+
+
+def spare_edited(before: Tree, after: Tree) -> dict[str, str]:
+    """Gives a new name in `after` to each file that the guest wrote and that has just been replaced."""
+    renamed = {}
+    for path, old in before.items():
+        new = after[path]
+        # Whatever comes from the host is dated EPOCH.
+        if old.mtime != EPOCH and old.contents != new.contents:
+            after[path] = old
+            renamed[path] = set_aside(after, path)
+            after[path] = new
+    return renamed
+
+
+def differences(one: Tree, other: Tree) -> Iterator[str]:
+    """The paths that only one tree has, or that differ in any way, even in what they are a hard link to."""
+    first_names: dict[tuple[int, Node], str] = {}
+    for path in sorted(one.keys() | other.keys()):
+        if path not in one or path not in other or vars(one[path]) != vars(other[path]):
+            yield path
+        elif first_names.setdefault((0, one[path]), path) != first_names.setdefault((1, other[path]), path):
+            yield path
+
+
+def is_private(mode: int) -> bool:
+    """Whether other users are kept from reading it. A group means nothing on another system."""
+    needed = stat.S_IROTH | (stat.S_IXOTH if stat.S_ISDIR(mode) else 0)
+    return mode & needed != needed
+
+
+def put(tree: Tree, source: Path, target: str, built: bool = False) -> None:
     """Copies a host file or folder to the guest path `target`.
 
     A file goes inside a target that is a directory; a folder's contents are merged into it. With a
-    final slash, either goes inside. Only the run bit is taken from the host, so that runs repeat.
-    A shared folder may have none, so a program or a script always gets one.
+    final slash, either goes inside. So that runs repeat, all that we take from the host's permissions is
+    whether a file is private and whether it can be run. A shared folder may have no run bits, so a program
+    or a script always gets one. What we have `built` is never private or sparse, whatever the host made it.
     """
     path = normalize(target)
     if target.endswith("/") or (path in tree and tree[path].kind == stat.S_IFDIR and not source.is_dir()):
         path = normalize(posixpath.join(path, os.path.basename(os.path.abspath(source))))
     linked: dict[tuple[int, int], Node] = {}
-
-    def copy(file: Path, status: os.stat_result, path: str) -> None:
+    pending = [(source, source.stat(), path, False)]
+    while pending:
+        file, status, path, exposed = pending.pop()
+        private = exposed or (is_private(status.st_mode) and not built)
+        allowed = 0o700 if private else 0o755
         if stat.S_ISDIR(status.st_mode):
-            add(tree, path, directory())
-            for child in file.iterdir():
-                copy(child, child.lstat(), posixpath.join(path, child.name))
+            add(tree, path, directory(allowed))
+            # Merged into a public directory, the files of a private folder have to guard themselves.
+            exposed = private and not is_private(tree[path].mode)
+            pending += [(child, child.lstat(), posixpath.join(path, child.name), exposed)
+                        for child in file.iterdir()]
         elif stat.S_ISLNK(status.st_mode):
             add(tree, path, Node(stat.S_IFLNK | 0o777, os.fsencode(os.readlink(file))))
         elif stat.S_ISREG(status.st_mode):
-            data = file.read_bytes()
-            runs = status.st_mode & stat.S_IXUSR or data.startswith(RUNNABLE)
-            node = regular(data, 0o755 if runs else 0o644)
+            if not (node := linked.get((status.st_dev, status.st_ino))):
+                with open(file, "rb") as opened:
+                    start = os.pread(opened.fileno(), len(RUNNABLE[0]), 0)
+                    runs = status.st_mode & stat.S_IXUSR or start.startswith(RUNNABLE)
+                    node = regular(opened.read() if built else sparse.read(opened), 0o755 if runs else 0o644)
+            node.mode &= stat.S_IFREG | allowed
             if status.st_nlink > 1:
-                node = linked.setdefault((status.st_dev, status.st_ino), node)
+                linked[status.st_dev, status.st_ino] = node
             add(tree, path, node)
         else:
             raise MetrixError(f"{file} is not a file, a folder or a symbolic link")
 
-    copy(source, source.stat(), path)
+
+def write_host_file(file: Path, node: Node, private: bool) -> None:
+    if file.is_file() and file.stat().st_size:
+        # A trial beside it, so that a disk that is too full fails before the old contents are gone.
+        with contextlib.suppress(PermissionError), tempfile.TemporaryFile(dir=file.resolve().parent) as trial:
+            sparse.write(trial, node.contents)
+    with open(file, "wb", opener=functools.partial(os.open, mode=0o600 if private else 0o666)) as out:
+        if file.is_file() and node.mode & ~file.stat().st_mode & stat.S_IXUSR:
+            make_runnable(file)
+        if file.is_file() and private and file.stat().st_mode & stat.S_IRWXO:
+            make_private(file)
+        sparse.write(out, node.contents)
 
 
-def get(tree: Tree, source: str, target: str) -> None:
-    """Copies the guest path `source`, the top of `tree`, to the host by the rules of put()."""
+def get(tree: Tree, source: str, target: str, spared: Collection[Path] = ()) -> None:
+    """Copies the guest path `source`, the top of `tree`, to the host by the rules of put().
+
+    It refuses to write to any file of `spared`.
+    """
     top = Path(target)
     if target.endswith("/") or (top.is_dir() and tree[source].kind != stat.S_IFDIR):
         top /= posixpath.basename(source)
     top.parent.mkdir(parents=True, exist_ok=True)
+    exposed: set[str] = set()  # private directories that are merged into public folders
     for path, node in sorted(tree.items()):
         file = top / posixpath.relpath(path, source)
+        private = is_private(node.mode) or posixpath.dirname(path) in exposed
         # A link left by an earlier copy was the guest's choice, and must not steer this one.
-        if path != source and file.is_symlink():
+        if file != Path(target) and file.is_symlink():
             file.unlink()
+        if any(same_file(file, other) for other in spared):
+            raise MetrixError(f"{file} is in use by this run, so {path} was not copied over it")
         if node.kind == stat.S_IFDIR:
-            file.mkdir(exist_ok=True)
+            file.mkdir(0o700 if private else 0o777, exist_ok=True)
+            if private and not is_private(file.stat().st_mode):
+                exposed.add(path)
         elif node.kind == stat.S_IFREG:
-            file.write_bytes(node.data)
-            if node.mode & stat.S_IXUSR and file.is_file():
-                make_runnable(file)
+            write_host_file(file, node, private)
         elif node.kind == stat.S_IFLNK:
             file.symlink_to(os.fsdecode(node.data))
         elif path == source:

@@ -4,14 +4,17 @@ The kernel that wrote it may be a student's, or may have been stopped in mid-wri
 trusted. Only the tree is walked: the maps and counts that a crash leaves stale are never needed.
 """
 
+import itertools
 import os
 import posixpath
 import stat
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import IO
 
-from .host import MEGABYTE, MetrixError
+from . import sparse
+from .host import MetrixError
+from .sparse import Contents, Run, Sparse
 from .tree import Node, Tree
 
 SUPERBLOCK_OFFSET = 8192
@@ -20,15 +23,14 @@ MAGIC = 0x00011954
 IDENTIFIER_OFFSET, CLEAN_OFFSET = 144, 209
 ROOT_INODE = 2
 DIRECT_BLOCKS = 12
+DEPTHS = [0] * DIRECT_BLOCKS + [1, 2, 3]  # the levels of indirection below each of an inode's addresses
 SHORT_LINK_LIMIT = 60
 
-# mode, size, mtime, the 15 block addresses (or a short link's target), uid, gid
-INODE = struct.Struct("<H6xQ8xi12x60s12xII8x")
-# inode, record length, name length
-ENTRY = struct.Struct("<IHxB")
-
-# Files are held in memory, and a file with holes can claim terabytes.
-LARGEST_FILE = 1024 * MEGABYTE
+# mode, links, size, times, the block addresses (or a short link's target), sectors held, uid, gid
+INODE = struct.Struct("<HH4xQ24s60s4xI4xII8x")
+TIMES, ADDRESSES = struct.Struct("<6i"), struct.Struct("<15I")
+# inode, record length, type, name length
+ENTRY = struct.Struct("<IHBB")
 
 
 class Volume:
@@ -42,7 +44,8 @@ class Volume:
         def field(position: int) -> int:
             return int.from_bytes(superblock[position:position + 4], "little")
 
-        self.spare_superblock, self.inode_table = field(8), field(16)
+        self.spare_superblock, self.group_header, self.inode_table = field(8), field(12), field(16)
+        self.summary, self.group_header_size = field(152), field(160)
         self.stagger, self.stagger_mask = field(24), field(28)
         self.groups, self.block_size, self.fragment_size = field(44), field(48), field(52)
         self.inodes_per_group, self.fragments_per_group = field(184), field(188)
@@ -66,37 +69,54 @@ class Volume:
         start = group * self.fragments_per_group + self.stagger * (group & ~self.stagger_mask)
         return (start + fragment) * self.fragment_size
 
-    def contents(self, address: int, depth: int, length: int) -> bytes:
-        """Up to `length` bytes from below a block address that has `depth` levels of indirection."""
+    def inode_position(self, number: int) -> int:
+        group, index = divmod(number, self.inodes_per_group)
+        return self.group_position(group, self.inode_table) + index * INODE.size
+
+    def contents(self, addresses: Sequence[int], size: int, path: str) -> Contents:
+        """The data below an inode's addresses. Holes are skipped, not read."""
         count = self.block_size // 4
-        length = min(length, self.block_size * count ** depth)
-        if address == 0:
-            return bytes(length)
-        if depth == 0:
-            return self.read(address * self.fragment_size, length)
-        below = struct.unpack(f"<{count}I", self.read(address * self.fragment_size, self.block_size))
-        starts = range(0, length, self.block_size * count ** (depth - 1))
-        return b"".join(self.contents(child, depth - 1, length - at) for child, at in zip(below, starts))
+        # Indirect blocks that point to one another could otherwise describe terabytes of data.
+        room = min(self.size, os.fstat(self.image.fileno()).st_size or self.size)
+
+        def pieces(address: int, depth: int, start: int) -> Iterator[Run]:
+            nonlocal room
+            if address == 0 or start >= size:
+                return
+            length = self.block_size if depth else min(self.block_size, size - start)
+            if (room := room - length) < 0:
+                raise self.damaged(f"{path} has more blocks than the volume")
+            block = self.read(address * self.fragment_size, length)
+            if depth == 0:
+                yield start, block
+                return
+            span = self.block_size * count ** (depth - 1)
+            for index, child in enumerate(struct.unpack(f"<{count}I", block)):
+                if child:
+                    yield from pieces(child, depth - 1, start + index * span)
+
+        starts = list(itertools.accumulate((self.block_size * count ** depth for depth in DEPTHS), initial=0))
+        if size > starts[-1]:
+            raise self.damaged(f"{path} has an impossible size")
+        return sparse.join(size, itertools.chain.from_iterable(map(pieces, addresses, DEPTHS, starts)))
 
     def node(self, number: int, path: str) -> Node:
         if number >= self.groups * self.inodes_per_group:
             raise self.damaged(f"{path} has the impossible inode number {number}")
-        group, index = divmod(number, self.inodes_per_group)
-        raw = self.read(self.group_position(group, self.inode_table) + index * INODE.size, INODE.size)
-        mode, size, mtime, address_bytes, uid, gid = INODE.unpack(raw)
-        addresses = struct.unpack("<15I", address_bytes)
-        node = Node(mode, b"", uid, gid, mtime)
-        if size > LARGEST_FILE:
-            raise MetrixError(f"{path} is larger than {LARGEST_FILE // MEGABYTE} MB, too large to copy")
+        raw = self.read(self.inode_position(number), INODE.size)
+        mode, _, size, time_bytes, address_bytes, _, uid, gid = INODE.unpack(raw)
+        times, addresses = TIMES.unpack(time_bytes), ADDRESSES.unpack(address_bytes)
+        node = Node(mode, b"", uid, gid, mtime=times[2], times=None if times == (times[2], 0) * 3 else times)
         if node.kind in (stat.S_IFCHR, stat.S_IFBLK):
             node.device = addresses[0]
         elif node.kind == stat.S_IFLNK and size < SHORT_LINK_LIMIT:
-            node.data = address_bytes[:size]
+            node.contents = address_bytes[:size]
         elif node.kind in (stat.S_IFREG, stat.S_IFDIR, stat.S_IFLNK):
-            for address, depth in zip(addresses, [0] * DIRECT_BLOCKS + [1, 2, 3]):
-                node.data += self.contents(address, depth, size - len(node.data))
+            node.contents = self.contents(addresses, size, path)
         elif node.kind not in (stat.S_IFIFO, stat.S_IFSOCK):
             raise self.damaged(f"{path} names a free or invalid inode")
+        if node.kind != stat.S_IFREG and isinstance(node.contents, Sparse):
+            raise self.damaged(f"{path} has a hole")
         if node.kind == stat.S_IFLNK and (not node.data or b"\0" in node.data):
             raise self.damaged(f"the symbolic link {path} has an invalid target")
         return node
@@ -104,7 +124,7 @@ class Volume:
     def entries(self, directory: Node, path: str) -> Iterator[tuple[str, int]]:
         position = 0
         while position + ENTRY.size <= len(directory.data):
-            number, length, name_length = ENTRY.unpack_from(directory.data, position)
+            number, length, _, name_length = ENTRY.unpack_from(directory.data, position)
             name = directory.data[position + ENTRY.size:position + ENTRY.size + name_length]
             if length < ENTRY.size or (number and (not name or b"/" in name or b"\0" in name)):
                 raise self.damaged(f"the directory {path} has a malformed entry")
@@ -134,5 +154,5 @@ class Volume:
             node = tree[path] = seen[number] = seen.get(number) or self.node(number, path)
             if node.kind == stat.S_IFDIR:
                 pending += [(posixpath.join(path, name), inode) for name, inode in self.entries(node, path)]
-                node.data = b""
+                node.contents = b""
         return tree

@@ -6,14 +6,13 @@ installed for you. If the folder has a disk that has been used, that is kept und
 
 import argparse
 import hashlib
-import itertools
 import re
 import shlex
 import shutil
 from pathlib import Path
 
-from .. import disk, host
-from ..host import say
+from .. import disk, host, safekeeping, tree
+from ..host import MetrixError, say
 
 DISK_NAME = "metrix.img"
 # This board's BIOS finds the disk by itself. 86Box may crash if the mouse is not mentioned.
@@ -62,18 +61,21 @@ def checksum(path: Path) -> str:
 
 def install_disk(image: Path, target: Path) -> None:
     """Makes `target` a copy of the image. If the last one has been used, it is set aside."""
-    fresh, as_written = shutil.copyfile(image, target.with_suffix(".new")), target.with_suffix(".sha256")
-    if target.exists() and not (as_written.exists() and as_written.read_text() == checksum(target)):
-        names = (target.with_name(f"earlier-{number}.img") for number in itertools.count(1))
-        spare = target.rename(next(name for name in names if not name.exists()))
-        say(f"the old disk, with your files and results, is now {spare}")
-    as_written.write_text(checksum(fresh))
-    fresh.replace(target)
+    if host.same_file(image, target):
+        raise MetrixError(f"{image} is the machine's own disk already")
+    as_written = target.with_suffix(".sha256")
+    with open(image, "rb") as source, host.new_file(target, tree.is_private(image.stat().st_mode)) as fresh:
+        shutil.copyfileobj(source, fresh)
+        fresh.flush()
+        if target.exists() and not (as_written.exists() and as_written.read_text() == checksum(target)):
+            spare = target.rename(safekeeping.unused_name(target.parent, "earlier-{}.img"))
+            say(f"the old disk, with your files and results, is now {spare}")
+    as_written.write_text(checksum(target))
 
 
 def main(arguments: argparse.Namespace) -> int:
     folder, settings = arguments.folder, arguments.folder / "86box.cfg"
-    folder.mkdir(parents=True, exist_ok=True)
+    host.make_folder(folder)
     install_disk(arguments.image, folder / DISK_NAME)
     # 86Box keeps the user's own settings in this file, so only the disk's size is ever changed.
     cylinders = arguments.image.stat().st_size // disk.CYLINDER_SIZE

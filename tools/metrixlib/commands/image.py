@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from ..disk import System, make_loader, make_root, write_disk
+from ..safekeeping import rebuilding
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,5 +17,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(arguments: argparse.Namespace) -> int:
     system = System(make_loader(), arguments.kernel.read_bytes(), make_root(arguments.root),
                     by_grub=not arguments.small_loader)
-    write_disk(arguments.image, system)
+    with rebuilding(arguments.image):
+        write_disk(arguments.image, system)
     return 0

@@ -9,6 +9,7 @@ from .. import disk, host, labs, media, ramdisk
 from ..host import MetrixError, say
 from ..measuring import current_commit
 from ..menu import Kernel, Menu, check_entry
+from ..safekeeping import rebuilding
 from ..student.history import History
 
 
@@ -63,9 +64,12 @@ def main(arguments: argparse.Namespace) -> int:
         kernels = students_kernels(now) if labs.handout() else [now, *earlier_stages(arguments.stage)]
     contents = media.Contents(root, ramdisk.shrink(root), Menu(kernels, entry=entry))
     if arguments.syslinux:
-        media.write_stick(arguments.folder / "metrix-syslinux.img", contents, syslinux=True)
+        with rebuilding(stick := arguments.folder / "metrix-syslinux.img"):
+            media.write_stick(stick, contents, syslinux=True)
     else:
-        media.write_cd(arguments.folder / "metrix.iso", contents)
+        with rebuilding(cd := arguments.folder / "metrix.iso"):
+            media.write_cd(cd, contents)
         media.write_floppy(arguments.folder / "metrix-floppy.img", contents)
-        media.write_stick(arguments.folder / "metrix.img", contents)
+        with rebuilding(stick := arguments.folder / "metrix.img"):
+            media.write_stick(stick, contents)
     return 0

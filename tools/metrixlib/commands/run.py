@@ -9,23 +9,26 @@ Other exit statuses: 122 triple fault, 123 panic, 124 time-out, 125 any other fa
 
 import argparse
 import contextlib
+import itertools
 import shlex
 import sys
 from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
-from .. import disk, host, kept, media, network, ramdisk, terminal, tree
+from .. import disk, host, kept, media, network, ramdisk, safekeeping, terminal, tree
 from ..emulators import BOOT_DEVICES, USB_CONTROLLERS, Computer, has_display
-from ..host import MetrixError, say
+from ..host import MEGABYTE, MetrixError, same_file, say
 from ..job import EMULATOR_OPTIONS, Receiver, Sink, run_job, with_job, write_job_disk
 from ..labs import ELECTIVES
-from ..machine import Machine
+from ..machine import WRITE_FAILED, Machine
 from ..measuring import current_commit
 from ..menu import Kernel, Menu
+from ..shutdown import MESSAGES_OPTION
 
 COMMAND_TIMEOUT = 600
 LEAST_MEGABYTES = 2
+MOST_RESERVED = 256 * MEGABYTE  # of a second disk
 
 
 def megabytes(text: str) -> int:
@@ -103,6 +106,7 @@ def unbuffered(stream: BinaryIO) -> Sink:
 def write_medium(arguments: argparse.Namespace, system: disk.System, image: Path, options: list[str],
                  command: str | None = None) -> None:
     """A stick, CD or floppy like those that `make` builds, but with one kernel and no wait at the menu."""
+    host.make("multicall")
     roots = [system.root, ramdisk.shrink(system.root)]
     for root in roots:
         for source, target in arguments.put:
@@ -116,29 +120,36 @@ def write_medium(arguments: argparse.Namespace, system: disk.System, image: Path
 def run_command(arguments: argparse.Namespace, computer: Computer, system: disk.System, image: Path) -> int:
     words = arguments.command
     command = words[0] if len(words) == 1 else shlex.join(words)
+    options = [MESSAGES_OPTION, *arguments.opt] if computer.halts_first else arguments.opt
     if computer.boot == "disk":
         for source, target in arguments.put:
             tree.put(system.root, source, target)
-        write_job_disk(image, system, command, arguments.opt, arguments.root_size)
+        write_job_disk(image, system, command, options, arguments.root_size)
     else:
-        write_medium(arguments, system, image, [*EMULATOR_OPTIONS, *arguments.opt], command)
+        write_medium(arguments, system, image, [*EMULATOR_OPTIONS, *options], command)
+    if arguments.get:
+        safekeeping.reserve(image)
     timeout = COMMAND_TIMEOUT if arguments.timeout is None else arguments.timeout
     receiver = Receiver(unbuffered(sys.stdout.buffer), unbuffered(sys.stderr.buffer))
     try:
-        return run_job(computer, image, receiver, timeout)
+        status = run_job(computer, image, receiver, timeout)
     finally:
         if arguments.log:
             arguments.log.write_bytes(receiver.console)
+    if (arguments.disk or arguments.get) and (failure := WRITE_FAILED.search(receiver.console)):
+        say(f"{failure[0].decode()}. Is this host's disk full?")
+        return status or MetrixError.status
+    return status
 
 
 def run_shell(arguments: argparse.Namespace, computer: Computer, system: disk.System, image: Path) -> int:
-    options = [*EMULATOR_OPTIONS, *computer.typing_options, *terminal.boot_options(), *arguments.opt]
+    options = [*EMULATOR_OPTIONS, *computer.typing_options, MESSAGES_OPTION, *arguments.opt]
     if computer.boot == "disk":
         kept.prepare(image, system, options, arguments.put, arguments.root_size)
     else:
-        say(f"this {computer.boot} is made for this run, and will NOT be kept")
+        say(f"this {computer.boot} is made for this run. If its root is a RAM disk, files will NOT be kept")
         write_medium(arguments, system, image, options)
-    computer = replace(computer, real_time=True)
+        safekeeping.reserve(image)
     machine = None
     if has_display():
         try:
@@ -152,21 +163,56 @@ def run_shell(arguments: argparse.Namespace, computer: Computer, system: disk.Sy
     return 0
 
 
-def choose_image(resources: contextlib.ExitStack, keep: bool) -> Path:
+def check_outputs(arguments: argparse.Namespace) -> list[Path]:
+    """Refuses a run that would write one of its files over another. Returns those that --get must spare."""
+    logs = [path for path in (arguments.log, arguments.capture) if path and not path.is_char_device()]
+    images = [kept.DISK, *([arguments.disk] if arguments.disk else [])]
+    sources, targets = [source for source, _ in arguments.put], [Path(target) for _, target in arguments.get]
+    files = [target for target in targets if target.is_file() or not target.exists()]
+    for one, other in [*itertools.combinations(logs, 2), *itertools.product(logs, images + sources),
+                       *itertools.product(files, images + logs)]:
+        if same_file(one, other):
+            raise MetrixError(f"{one} is in use by this run, and would be overwritten; choose another name")
+    if arguments.log and not arguments.command:
+        raise MetrixError("--log needs a COMMAND")
+    return images + logs
+
+
+def make_room_for(image: Path) -> None:
+    """On the host, for what the guest writes to a second disk. A huge image has to stay sparse."""
+    status = image.stat()
+    if status.st_size <= MOST_RESERVED:
+        safekeeping.reserve(image)
+    else:
+        safekeeping.require_room(image, min(MOST_RESERVED, status.st_size - status.st_blocks * 512))
+
+
+def choose_image(resources: contextlib.ExitStack, arguments: argparse.Namespace) -> Path:
+    keep = not arguments.command and arguments.boot == "disk"
+    as_second = arguments.disk and same_file(arguments.disk, kept.DISK)
+    if keep and as_second:
+        raise MetrixError(f"{arguments.disk} is the root disk already, and cannot be the second one too")
+    if keep or as_second:
+        resources.enter_context(kept.claimed())
     if keep:
-        kept.FOLDER.mkdir(exist_ok=True)
-        if host.try_lock(resources.enter_context(open(kept.FOLDER / "lock", "wb"))):
-            return kept.FOLDER / "disk.img"
-        say("another run is using your disk, so this one gets a fresh disk that will NOT be kept")
-    return resources.enter_context(host.temporary_folder()) / "disk.img"
+        return kept.DISK
+    image = resources.enter_context(host.temporary_folder()) / "disk.img"
+    if not arguments.command and arguments.boot == "usb":
+        resources.callback(keep_if_used, image)
+    return image
 
 
-def fetch(image: Path, gets: list[tuple[str, str]]) -> bool:
+def keep_if_used(stick: Path) -> None:
+    if safekeeping.holds_work(stick):
+        safekeeping.set_aside(stick, "this run's stick")
+
+
+def fetch(image: Path, gets: list[tuple[str, str]], spared: list[Path]) -> bool:
     """Copies out all that it can, and returns whether that was everything."""
     complete = True
     for source, target in gets:
         try:
-            tree.get(disk.read_files(image, source), source, target)
+            tree.get(disk.read_files(image, source), source, target, spared)
         except (MetrixError, OSError) as error:
             say(f"--get: {host.describe(error)}")
             complete = False
@@ -182,16 +228,20 @@ def main(arguments: argparse.Namespace) -> int:
                         usb=arguments.usb or Computer.usb)
     card = network.choose(arguments.nic, arguments.nic_model, tuple(arguments.forward), arguments.capture)
     # A guest that talks to programs on the host has to keep their time, or its time-outs come at once.
-    computer = replace(computer, network=card, real_time=bool(arguments.forward))
+    computer = replace(computer, network=card, real_time=bool(arguments.forward) or not arguments.command,
+                       halts_first=bool(arguments.disk) or not arguments.command)
     on_disk = arguments.boot == "disk" or (arguments.boot == "usb" and "usb.enabled=1" in arguments.opt)
     if not on_disk and (arguments.get or arguments.root_size):
         raise MetrixError("--get and --root-size need a root on a disk, and this one is a RAM disk; "
                           "use --boot disk, or --boot usb --opt usb.enabled=1")
+    spared = check_outputs(arguments)
     host.install("build", emulator)
     built = build_kernel(arguments)
     system = replace(disk.read_system(built), by_grub=arguments.mem >= disk.LEAST_MEGABYTES_FOR_GRUB)
     with contextlib.ExitStack() as resources:
-        image = choose_image(resources, keep=not arguments.command and arguments.boot == "disk")
+        image = choose_image(resources, arguments)
+        if arguments.disk:
+            make_room_for(arguments.disk)
         status = (run_command if arguments.command else run_shell)(arguments, computer, system, image)
-        complete = fetch(image, arguments.get)
+        complete = fetch(image, arguments.get, spared)
     return status or (0 if complete else MetrixError.status)

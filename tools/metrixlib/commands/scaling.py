@@ -51,7 +51,7 @@ def growth_table(counts: Sequence[Result]) -> str:
 def growth(system: System) -> str:
     host.make("scaling-program")
     root = dict(system.root)
-    tree.put(root, PROGRAM, "/bin/scaling")
+    tree.put(root, PROGRAM, "/bin/scaling", built=True)
     experiment = Experiment("mount -o remount,async,noatime / && scaling", options=[BY_PIO], timeout=TIMEOUT)
     results, = experiment.run({"growth": replace(system, root=root)})
     check_passed(results)

@@ -14,7 +14,7 @@ import sys
 from pathlib import Path
 from typing import IO
 
-from .. import device, host, stick
+from .. import device, host, kept, safekeeping, stick, tree
 from ..host import MEGABYTE, MetrixError
 
 ELF_MAGIC = b"\x7fELF"
@@ -31,21 +31,32 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("device", type=Path, metavar="DEVICE", help="the whole drive, as /dev/sdX")
 
 
-def read_program(word: str) -> tuple[str, bytes]:
-    """Its name in /bin, and its contents."""
+def read_program(word: str) -> tuple[str, tree.Node]:
+    """Its name in /bin, and the program."""
     file, sources = Path(word), host.TOP / "user/bin"
-    if file.resolve().parent == sources or not file.exists():
+    built = file.resolve().parent == sources or not (file.exists() or "/" in word)
+    if built:
         host.make("disk")
-        if not (file := host.BUILD / "root/bin" / file.stem).exists():
-            raise MetrixError(f"{word} is neither a file nor a program of user/bin/")
+        file = host.BUILD / "root/bin" / file.stem
+    if not file.is_file():
+        raise MetrixError(f"{word} is neither a file nor a program of user/bin/")
     data = file.read_bytes()
     if file.suffix == ".c":
         raise MetrixError(f"{word} is source; move it to user/bin/, where it is compiled for Metrix")
     if not data.startswith(ELF_MAGIC):
-        return file.name, data.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
-    if data[TYPE_AND_MACHINE] != EXECUTABLE_FOR_I386:
+        data = data.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
+    elif data[TYPE_AND_MACHINE] != EXECUTABLE_FOR_I386:
         raise MetrixError(f"{word} is not a static program for i386; move its source to user/bin/")
-    return file.name, data
+    private = tree.is_private(file.stat().st_mode) and not built
+    return file.name, tree.regular(data, 0o700 if private else 0o755)
+
+
+def read_programs(words: list[str]) -> dict[str, tree.Node]:
+    programs: dict[str, tree.Node] = {}
+    for name, program in map(read_program, words):
+        if programs.setdefault(name, program).data != program.data:
+            raise MetrixError(f"two different programs would both be /bin/{name}")
+    return programs
 
 
 def confirm(path: Path, target: device.Target) -> None:
@@ -96,18 +107,24 @@ def overwrite(path: Path, source: Path) -> None:
         raise MetrixError(f"it holds {target.size / MILLION:,.0f} MB, and the image needs "
                           f"{len(image) / MILLION:,.0f}")
     with open_drive(path) as drive:
+        if safekeeping.holds_work(source):
+            print(f"{source} has been used, and its files and results will be copied too.")
         confirm(path, target)
+        if path.is_file() and tree.is_private(source.stat().st_mode):
+            host.make_private(path)
         write_and_verify(drive, image)
 
 
-def put(path: Path, programs: dict[str, bytes]) -> None:
+def put(path: Path, programs: dict[str, tree.Node]) -> None:
     """The filesystems are made anew, so the host keeps a copy of the old stick until they are verified."""
     device.examine(path)
     with open_drive(path) as drive:
         old = drive.read(stick.used_size(drive))
         new = stick.add_programs(old, programs)
-        backup = stick.RESCUE_FOLDER / f"stick-{os.getpid()}.img"
-        stick.write_durably(backup, old)
+        backup = safekeeping.unused_name(stick.RESCUE_FOLDER, "stick-{}.img")
+        stick.write_durably(backup, old, private=True)
+        if path.is_file() and any(tree.is_private(program.mode) for program in programs.values()):
+            host.make_private(path)
         print(f"If this is cut short, `tools/metrix usb --image {shlex.quote(str(backup))}` restores it.")
         write_and_verify(drive, new, old)
         backup.unlink()
@@ -115,12 +132,15 @@ def put(path: Path, programs: dict[str, bytes]) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    path, programs = arguments.device, dict(map(read_program, arguments.put))
+    path, programs = arguments.device, read_programs(arguments.put)
     try:
-        if programs:
-            put(path, programs)
-        else:
-            overwrite(path, arguments.image)
+        if host.same_file(path, kept.DISK):
+            raise MetrixError("it is the disk that `make run` keeps your files on")
+        with safekeeping.claimed(path, "it is in use by a run"):
+            if programs:
+                put(path, programs)
+            else:
+                overwrite(path, arguments.image)
     except MetrixError as error:
         raise MetrixError(f"{path}: {error}") from None
     except OSError as error:

@@ -1,12 +1,14 @@
 """Make a disk image that holds a folder, for `run --disk`.
 
-The image is one UFS volume with no partition table, so the guest mounts /dev/hdb itself.
+The image is one UFS volume with no partition table, so the guest mounts /dev/hdb itself. An IMAGE that
+exists is replaced only if it is blank, or still as this command made it.
 """
 
 import argparse
 from pathlib import Path
 
-from metrixlib import host, makefs, tree
+from .. import host, makefs, safekeeping, tree
+from ..ufs import Volume
 
 SPARE_MEGABYTES = 8
 
@@ -19,11 +21,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(arguments: argparse.Namespace) -> int:
     if not arguments.folder.is_dir():
         raise host.MetrixError(f"{arguments.folder} is not a folder")
-    root = {"/": tree.directory(), "/lost+found": tree.directory(0o700)}
-    for entry in sorted(arguments.folder.iterdir()):
-        tree.put(root, entry, f"/{entry.name}")
-    megabytes = makefs.megabytes_used(root) + SPARE_MEGABYTES
-    with open(arguments.image, "w+b") as image:
-        image.truncate(megabytes * host.MEGABYTE)
-        makefs.write_volume(image, 0, root, megabytes)
+    private = tree.is_private(arguments.folder.stat().st_mode)
+    root = {"/": tree.directory(0o700 if private else 0o755)}
+    with safekeeping.replacing(arguments.image):
+        for entry in sorted(arguments.folder.iterdir()):
+            tree.put(root, entry, f"/{entry.name}")
+        # An image that lies in the folder is not to hold its own predecessor.
+        if (inside := arguments.image.resolve()).is_relative_to(arguments.folder.resolve()):
+            root.pop(f"/{inside.relative_to(arguments.folder.resolve())}", None)
+        private = any(tree.is_private(node.mode) for node in root.values())
+        tree.add(root, "/lost+found", tree.directory(0o700))
+        with host.new_file(arguments.image, private) as image:
+            makefs.write_volume(image, 0, root, makefs.megabytes_used(root) + SPARE_MEGABYTES)
+            makefs.verify(Volume(image), root)
     return 0

@@ -49,9 +49,10 @@ def build_tools(rubric: Rubric) -> None:
 
 def make_system(rubric: Rubric, kernel: Kernel) -> System:
     root = make_root(BUILD / "root")
-    put(root, BUILD / "labs/support/proctor", PROCTOR)
+    put(root, BUILD / "labs/support/proctor", PROCTOR, built=True)
     for program in rubric.programs():
-        put(root, BUILD / program, f"/grade/{'guest/' if program.parts[0] == 'tests' else ''}{program.name}")
+        put(root, BUILD / program, f"/grade/{'guest/' if program.parts[0] == 'tests' else ''}{program.name}",
+            built=True)
     return System(make_loader(), kernel.loadable, root)
 
 
