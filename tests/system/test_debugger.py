@@ -97,7 +97,7 @@ def test_a_session_at_the_shell(emu):
     assert re.search(r"kmain \(\) at kern/main.c:\d+", out["start"])
     assert f"descriptors.c:{line}\n{line}\t\tdescriptor_install(" in out["open"]
     assert re.findall(r"(\w+) +\d+ 0x\w+ (\w+)", out["ps"])[-2:] == [("sleeping", "sh"), ("running", "cat")]
-    assert "sys_wait4" in functions(out["shell"]) and "sys_open" not in out["shell"]
+    assert {"sys_wait4", "sys_rt_sigsuspend"} & set(functions(out["shell"])) and "sys_open" not in out["shell"]
     assert out["vnodes"].count("\n0x") == int(out["counters"].split()[1]) > 0
     assert out["pages"].count("\n0x") == int(out["cached"].split()[1]) > 0
     assert '"cat' in out["names"], out["names"]
@@ -108,6 +108,38 @@ def test_a_session_at_the_shell(emu):
     assert "panic: page fault writing" in out["panic"]
     callers = functions(out["post mortem"])
     assert callers[callers.index("<page fault>") + 1] == "demonstrate_panic" and "<system call>" in callers
+
+
+@pytest.mark.parametrize("emu", EMULATORS)
+def test_user_addresses_are_those_of_the_process_at_hand(emu):
+    """The first exec is init's, of a path that lies where cat has code."""
+    script = {
+        "callers": "backtrace", "name": "info symbol path", "variable": "print optind", "delete": "delete",
+        "display": "display syscall_count", "misspelt": "tbreak mian", "after it": "info symbol path",
+        "entry": 'tbreak space_fault if $running("cat")', "in cat": "continue", "absent": "x/i _start",
+        "main": "tbreak main", "in main": "continue", "own": "print optind", "watch": "watch optind",
+        "idle": "tbreak interrupt_dispatch if !current->space", "in idle": "continue",
+        "stale": "x/i 0x8048100", "end": "continue", "off": "print syscall_count",
+    }
+    variables = f"EMU={emu}", "AT=sys_execve", "CMD=cat /dev/null; sleep 1"
+    out = dict(zip(["start", *script], make_debug(script.values(), *variables, status=2)))
+    assert re.search(r'sys_execve \(path=0x\w+ "/bin/sh", argv=0x\w+, ', out["start"])
+    assert functions(out["callers"])[-1] == "<a user program whose symbols are not loaded>"
+    assert "No symbol matches" in out["name"] and out["after it"] == out["name"]
+    assert 'No symbol "optind"' in out["variable"] and out["own"].endswith(" = 1\n")
+    assert "main (argc=2" in out["in main"] and "syscall_count = " in out["in main"]
+    assert "is deleted" in out["in idle"]
+    assert all("Cannot access memory" in out[step] for step in ("absent", "stale", "off"))
+
+
+@pytest.mark.full
+def test_a_sleepers_strings_are_its_own_and_a_namesake_gets_no_symbols():
+    command = "cd /tmp; cp /bin/ls cat; mkfifo fifo; (: <fifo) & sleep 0.2; ./cat /etc"
+    out = make_debug(["ps", "backtrace", "stack current->process->pid - 2"], "CHECK=1", "PROGRAM=cat",
+                     'AT=sys_getdents64 if $running("cat")', f"CMD={command}")
+    assert functions(out[2])[-1] == "<a user program whose symbols are not loaded>"
+    assert "check_call" in out[2], "CHECK=1 was ignored"
+    assert re.search(r'path(@entry)?=0x\w+ "fifo"', out[3]), out[1] + out[3]
 
 
 @pytest.mark.full

@@ -14,7 +14,7 @@ from pathlib import Path
 from ..emulators import Computer
 from ..host import TOP, MetrixError, run_program, say
 from ..machine import POLL_SECONDS
-from .bochs import binutil, breakpoint_commands, write_start_up
+from .bochs import binutil, breakpoint_commands, read_symbols, write_start_up
 from .session import Console, StoppedMachine, Target
 
 LOG_NAME = "debugger.log"
@@ -35,13 +35,16 @@ def describe(target: Target, address: int) -> str:
         if found := re.match(r"(.*)\n(.*):([1-9]\d*)", answer):
             file, line = TOP / found[2], int(found[3])
             text = file.read_text(errors="replace").splitlines()[line - 1:line] if file.is_file() else []
-            return f"{found[1]} () at {os.path.relpath(file, TOP)}:{line}\n{line}\t{''.join(text)}"
+            # The log does not say which process is running, and all programs have the same addresses.
+            doubt = f"If this process is {executable.name}: " if executable == target.program else ""
+            return f"{doubt}{found[1]} () at {os.path.relpath(file, TOP)}:{line}\n{line}\t{''.join(text)}"
     return f"{address:#x}, for which there is no source"
 
 
 class WindowedMachine(StoppedMachine):
     def __init__(self, computer: Computer, disk: Path, target: Target, places: list[int]) -> None:
         self.lines = [symbol for executable in target.executables for symbol in line_symbols(executable)]
+        self.lines[:0] = read_symbols([target.program]) if target.program else []
         self.commands = []
         for index, address in enumerate(places):
             # A physical breakpoint would also stop the boot loader, which runs at the same place.

@@ -66,7 +66,8 @@ class StoppedMachine(Machine):
     def __init__(self, computer: Computer, disk: Path, target: Target) -> None:
         if computer.emulator == "bochs":
             require_debugger()
-        self.symbols = read_symbols(target.executables)
+        # Bochs would put a program's names on the addresses of every other program too.
+        self.symbols = read_symbols([target.kernel])
         super().__init__(computer, disk)
 
     def before_start(self, resources: contextlib.ExitStack) -> dict[str, int]:

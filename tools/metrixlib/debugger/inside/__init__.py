@@ -1,6 +1,7 @@
 """The part that runs inside gdb, in gdb's own Python. It begins in start.py."""
 
 import importlib
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -9,6 +10,10 @@ Value = Any  # a gdb.Value: an object in the guest, with its C type
 Action = Callable[[str], None]
 
 summaries: dict[str, str] = {}  # for `help metrix`
+
+
+def quoted(path: str) -> str:
+    return '"' + re.sub(r'["\\]', r"\\\g<0>", path) + '"'
 
 
 def command(name: str, listed: bool = True) -> Callable[[Action], Action]:

@@ -8,12 +8,13 @@ frame comes between. So we put one there, at a marker from markers.s. That also 
 beyond was interrupted at its address, and is not returning to it.
 """
 
+import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from . import command, gdb, kernel
+from . import command, gdb, kernel, program
 
 MARKERS_ADDRESS = 0xFFFFF000  # nothing is mapped there
 PUSHA_ORDER = ("eax", "ecx", "edx", "ebx", "unused", "ebp", "esi", "edi")
@@ -21,17 +22,18 @@ REGISTERS = ("eax", "ecx", "edx", "ebx", "esp", "ebp", "esi", "edi", "eip")
 SWITCH_FRAME = ("edi", "esi", "ebx", "ebp", "eip")  # as stack_switch leaves it
 LOOK_AHEAD = 200  # instructions
 TRAP_NAMES = {0x80: "system call", 14: "page fault", 13: "protection fault", 0: "division error"}
+LONGEST_STRING = 200  # as gdb has it
 FIRST_IRQ = 32
 OUTERMOST = ("kmain", "_start")
 
 
 @dataclass
 class State:
-    program: str = ""  # whose symbols are loaded
     # While stepping, gdb must see the interrupted code as the direct caller of the innermost frame, or
     # `next` would not pass over a system call.
     listing: bool = False
     sleeper: dict[str, int] | None = None  # registers to unwind from, in place of the processor's
+    sleepers_directory: int = 0  # physical; 0 if it has none
 
 
 state = State()
@@ -158,8 +160,7 @@ class Tidier:
             if frame.type() == gdb.SIGTRAMP_FRAME:
                 decorator.function = lambda name=trap_name(frame): name
                 decorator.address = lambda: None
-            elif kernel.is_user_address(frame.pc()) and (state.sleeper or
-                                                         not kernel.is_running(state.program)):
+            elif kernel.is_user_address(frame.pc()) and (state.sleeper or not program.state.loaded):
                 decorator.function = lambda: "<a user program whose symbols are not loaded>"
                 decorator.filename = decorator.line = decorator.frame_args = lambda: None
                 yield decorator
@@ -179,6 +180,33 @@ class Tidier:
         while frame.type() == gdb.INLINE_FRAME:
             frame = frame.older()
         return int(frame.level()) + 1
+
+
+@dataclass
+class SleepersPointer:
+    """A user pointer of a process that is not running. gdb would follow it into the running one."""
+
+    address: int
+    is_string: bool
+
+    @staticmethod
+    def recognise(value: Any) -> "SleepersPointer | None":
+        kind = value.type.strip_typedefs()
+        if not state.sleeper or kind.code != gdb.TYPE_CODE_PTR or value.is_optimized_out:
+            return None
+        target = kind.target().strip_typedefs()
+        is_string = target.code == gdb.TYPE_CODE_INT and target.sizeof == 1
+        address = unsigned(value)
+        return SleepersPointer(address, is_string) if 0 < address < kernel.KERNEL_BASE else None
+
+    def to_string(self) -> str:
+        if not self.is_string:
+            return hex(self.address)
+        data = kernel.read_through(state.sleepers_directory, self.address, LONGEST_STRING)
+        text, end, _ = data.partition(b"\0")
+        shown = json.dumps(text.decode(errors="replace"), ensure_ascii=False)  # which quotes much as C does
+        rest = "" if end else "..." if len(data) == LONGEST_STRING else "<error: Cannot access memory>"
+        return f"{self.address:#x} {shown if data else ''}{rest}"
 
 
 def set_listing(listing: bool) -> None:
@@ -207,6 +235,7 @@ def stack(pid: str) -> None:
         top = int(task["context"]["stack_pointer"])
         state.sleeper = dict(zip(SWITCH_FRAME, kernel.words(top, len(SWITCH_FRAME))))
         state.sleeper["esp"] = top + 4 * len(SWITCH_FRAME)
+        state.sleepers_directory = int(task["context"]["page_directory"])
     try:
         gdb.invalidate_cached_frames()
         gdb.execute("backtrace")
@@ -217,6 +246,7 @@ def stack(pid: str) -> None:
 
 def install() -> None:
     gdb.frame_unwinders.append(Unwinder())
+    gdb.pretty_printers.append(SleepersPointer.recognise)
     gdb.frame_filters[Tidier.name] = Tidier()
     gdb.execute("define hook-backtrace\nbacktrace-begins\nend")
     gdb.execute("define hookpost-backtrace\nbacktrace-ends\nend")

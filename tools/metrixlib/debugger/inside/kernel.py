@@ -7,6 +7,8 @@ from . import Value, gdb
 KERNEL_BASE = 0xC0000000
 USER_PROGRAMS = 0x08000000  # where the linker puts them
 PAGE_SIZE = 4096
+ENTRIES = 1024  # in a page table or a directory
+PRESENT = 1
 NAME_LENGTH = 15  # the kernel keeps this much of a program's name
 
 
@@ -30,6 +32,25 @@ def words(address: int, count: int) -> list[int]:
 
 def word(address: int) -> int:
     return words(address, 1)[0]
+
+
+def table_at(entry: int) -> int:
+    """Where the kernel sees the table or page that an entry points to."""
+    return KERNEL_BASE + entry - entry % PAGE_SIZE
+
+
+def read_through(directory: int, address: int, size: int) -> bytes:
+    """Reads by way of a page directory that need not be loaded, as far as the pages are present."""
+    data = b""
+    while directory and len(data) < size:
+        page, offset = divmod(address + len(data), PAGE_SIZE)
+        entry = directory
+        for index in divmod(page, ENTRIES):
+            if not (entry := word(table_at(entry) + 4 * index)) & PRESENT:
+                return data
+        length = min(size - len(data), PAGE_SIZE - offset)
+        data += bytes(gdb.selected_inferior().read_memory(table_at(entry) + offset, length))
+    return data
 
 
 def items(head: Value, struct: Value, member: str) -> Iterator[Value]:

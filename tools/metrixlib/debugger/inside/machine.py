@@ -9,7 +9,7 @@ import termios
 import threading
 import tty
 
-from . import command, gdb
+from . import command, gdb, program
 
 LEAVE_KEY = b"\x1d"
 STDIN = 0
@@ -28,10 +28,12 @@ def pass_to_bochs(line: str) -> None:
     if not gdb.selected_thread():
         raise gdb.GdbError("The machine is off.")
     before = gdb.newest_frame().pc()
+    program.prepare_to_run()
     gdb.execute(f"monitor {line}")
     # It may have run the machine, or changed it.
     gdb.execute("maintenance flush register-cache", to_string=True)
     gdb.execute("maintenance flush dcache", to_string=True)
+    program.settle()
     if gdb.newest_frame().pc() != before:
         gdb.execute("frame")
 

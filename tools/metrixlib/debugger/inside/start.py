@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from . import command, frames, gdb, kernel, machine, summaries, views
+from . import command, frames, gdb, kernel, machine, program, quoted, summaries, views
 
 __all__ = ["views"]  # importing it defines its commands
 
@@ -21,8 +21,7 @@ SETTINGS = (
     "print null-stop on",
     "print inferior-events off", "print entry-values compact",
     "disassembly-flavor intel", "backtrace past-main on", "backtrace past-entry on", "backtrace limit 1000",
-    # A program's code can be read even before it has been paged in.
-    "trust-readonly-sections on",
+    "mem inaccessible-by-default off",
     # Otherwise `bochs c` would run past gdb's breakpoints.
     "breakpoint always-inserted on",
     # gdb would pass the arguments on the stack, and the kernel expects them in registers.
@@ -33,26 +32,18 @@ SETTINGS = (
 settings = json.loads(os.environ["METRIX_DEBUG"])
 
 
-def quoted(path: str) -> str:
-    return '"' + re.sub(r'["\\]', r"\\\g<0>", path) + '"'
-
-
 def load_symbols() -> None:
     for setting in SETTINGS:
         gdb.execute(f"set {setting}")
     # Reading on demand, gdb would complain about start.asm, whose code lies in two places.
     gdb.execute(f"file -readnow {quoted(settings['kernel'])}", to_string=True)
     if settings["program"]:
-        gdb.execute(f"add-symbol-file {quoted(settings['program'])}", to_string=True)
-        frames.state.program = Path(settings["program"]).name
-
-
-def addresses_of(place: str) -> list[int]:
-    return [line.pc for line in gdb.decode_line(place)[1] or [] if line.pc]
+        program.choose(settings["program"])
+        program.load()
 
 
 def first_stops() -> list[int]:
-    return addresses_of(re.split(r"\sif\b", settings["place"])[0])
+    return program.addresses_of(re.split(r"\sif\b", settings["place"])[0])
 
 
 class Running(gdb.Function):  # type: ignore[misc]
@@ -60,25 +51,6 @@ class Running(gdb.Function):  # type: ignore[misc]
 
     def invoke(self, name: Any) -> bool:
         return kernel.is_running(name.string())
-
-
-class InProgram(gdb.Function):  # type: ignore[misc]
-    """$ours() is false while some other user program runs at the addresses of the chosen one."""
-
-    def invoke(self) -> bool:
-        return not kernel.is_user_address(gdb.newest_frame().pc()) or kernel.is_running(frames.state.program)
-
-
-def confine(point: Any) -> None:
-    """All programs are linked at the same address, so a breakpoint in one would stop the others too."""
-    if not frames.state.program or not point.location or "$ours()" in (point.condition or ""):
-        return
-    try:
-        if not any(map(kernel.is_user_address, addresses_of(point.location))):
-            return
-    except gdb.error:
-        return
-    point.condition = f"$ours() && ({point.condition})" if point.condition else "$ours()"
 
 
 class PanicStop(gdb.Breakpoint):  # type: ignore[misc]
@@ -98,10 +70,11 @@ def note_resume(_: Any) -> None:
 
 def note_stop(_: Any) -> None:
     gdb.execute("set print frame-info auto")  # or a backtrace would quote every line
-    if kernel.is_user_address(gdb.newest_frame().pc()) and not kernel.is_running(frames.state.program):
+    if kernel.is_user_address(gdb.newest_frame().pc()) and not program.state.loaded:
         name = kernel.current_name()
-        print(f"This is the user program {name}, and its symbols are not loaded, so names and lines here "
-              f"mean nothing. PROGRAM={name} loads them.")
+        advice = (f"It is not the {name} in {settings['program']}; give PROGRAM= its path on the host."
+                  if kernel.is_running(Path(settings["program"]).name) else f"PROGRAM={name} loads them.")
+        print(f"This is the user program {name}, and its symbols are not loaded. {advice}")
 
 
 def add_help() -> None:
@@ -115,6 +88,7 @@ def add_help() -> None:
 
 
 def run_to_first_stop() -> None:
+    stops = first_stops() if settings["place"] else []
     gdb.execute("set suppress-cli-notifications on")
     gdb.execute(f"target remote {settings['socket']}", to_string=True)
     header = Path(settings["kernel"]).read_bytes()
@@ -127,7 +101,7 @@ def run_to_first_stop() -> None:
     if settings["place"] == "start":
         gdb.execute("frame")
         return
-    if settings["emulator"] == "bochs" and settings["place"] and len(first_stops()) > EARLY_BREAKPOINTS:
+    if settings["emulator"] == "bochs" and len(stops) > EARLY_BREAKPOINTS:
         gdb.execute("tbreak descriptors_init\ncontinue\nfinish")
     gdb.execute(f"break {settings['place']}" if settings["place"] else "tbreak kmain")
     gdb.execute("continue")
@@ -138,13 +112,11 @@ def start() -> None:
     gdb.execute(f"add-symbol-file {quoted(settings['markers'])} {frames.MARKERS_ADDRESS}", to_string=True)
     frames.install()
     Running("running")
-    InProgram("ours")
+    program.install()
     machine.add_console_commands(settings["keys"])
     if settings["emulator"] == "bochs":
         machine.add_bochs_commands()
     add_help()
-    gdb.events.breakpoint_created.connect(confine)
-    gdb.events.breakpoint_modified.connect(confine)
     gdb.events.cont.connect(note_resume)
     gdb.events.stop.connect(note_stop)
     run_to_first_stop()
@@ -181,6 +153,8 @@ def follow_script() -> None:
     succeeded, block, depth = attempt(start), [], 0
     with open(0, errors="replace", closefd=False) as script:
         for line in filter(None, map(str.strip, script)):
+            if depth == 0:
+                attempt(program.settle)
             print(f"{'>' if depth else PROMPT}{line}", flush=True)
             block.append(line)
             depth += bool(OPENS_BLOCK.match(line)) - (line == "end" and depth > 0)

@@ -4,11 +4,9 @@ import itertools
 import re
 from collections.abc import Iterator
 
-from . import Value, command, gdb, kernel
-from .kernel import KERNEL_BASE, PAGE_SIZE
+from . import Value, command, gdb, kernel, program
+from .kernel import ENTRIES, KERNEL_BASE, PAGE_SIZE, PRESENT, table_at
 
-ENTRIES = 1024  # in a page table or a directory
-PRESENT = 1
 ENTRY_BITS = {PRESENT: "present", 2: "writable", 4: "user", 0x20: "accessed", 0x40: "dirty"}
 USUAL_ROWS = 20
 NAME_CACHE = "kern/fs/namecache.c"
@@ -61,10 +59,6 @@ def describe_entry(entry: int) -> str:
     return f"{entry:#010x} " + " ".join(name for bit, name in ENTRY_BITS.items() if entry & bit)
 
 
-def table_at(entry: int) -> int:
-    return KERNEL_BASE + entry - entry % PAGE_SIZE
-
-
 def translate(directory: int, address: int) -> None:
     table = directory
     for level, index in zip(("directory", "table"), divmod(address // PAGE_SIZE, ENTRIES)):
@@ -83,6 +77,8 @@ def show_page_table(expression: str) -> None:
     directory = table_at(int(kernel.variable("paging_loaded_directory")))
     if directory == KERNEL_BASE:  # still the one that start.asm loaded
         directory = int(kernel.variable("kernel_directory").address)
+    elif not program.has_own_memory():
+        print("This task has no user memory. The page tables that are loaded were left by another.")
     if expression:
         value = gdb.parse_and_eval(expression)
         is_place = value.type.strip_typedefs().code in (gdb.TYPE_CODE_FUNC, gdb.TYPE_CODE_ARRAY)
