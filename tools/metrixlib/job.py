@@ -25,6 +25,8 @@ JOB_PATH = "/etc/job"
 EMULATOR_OPTIONS = ("power.emulator=1", "ide.dma=2")
 ABANDONED_SECONDS = 3  # of silence at a prompt, where nobody will ever type
 
+IGNORED_OPTION = re.compile(rb"boot option \S+ ignored: [ -~]*")  # as kern/core/options.c logs it
+
 STARTED, STDOUT, STDERR, STATUS, FRAME_END = 0xF8, 0xF9, 0xFA, 0xFB, 0xFF
 MARKER = re.compile(rb"([\xf8-\xfb\xff])")
 DIGITS = bytes(range(0x80, 0xC0))
@@ -57,6 +59,10 @@ class Receiver:
             else:
                 self.console += piece.translate(None, DIGITS)
                 self.digits += piece.translate(TO_BASE64, NOT_DIGITS)
+
+    def ignored_options(self) -> list[str]:
+        """The kernel's complaints about its boot line, which nobody sees when it runs a job."""
+        return [complaint.decode() for complaint in IGNORED_OPTION.findall(self.console)]
 
     def finish_frame(self) -> None:
         kind, self.kind = self.kind, None

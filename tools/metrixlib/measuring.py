@@ -76,11 +76,15 @@ class Progress(Receiver):
     """Ends its machine's run once `abandoned` is set, since a signal cannot interrupt a thread."""
 
     abandoned: threading.Event = field(default_factory=threading.Event)
+    needs_every_knob: bool = False
 
     def feed(self, data: bytes) -> None:
         if self.abandoned.is_set():
             raise MetrixError("abandoned")
+        was_booting = not self.started
         super().feed(data)
+        if was_booting and self.started and self.needs_every_knob and (ignored := self.ignored_options()):
+            raise MetrixError(ignored[0])
 
 
 @dataclass
@@ -93,6 +97,7 @@ class Experiment:
     pc: str = Computer.pc
     root_megabytes: int | None = None
     has_cards: bool = False  # in two_card_computer(), whatever `emulator` says
+    needs_every_knob: bool = False  # a kernel from before a lab lacks that lab's knobs
 
     def run_one(self, name: str, system: System, abandoned: threading.Event) -> list[Result]:
         output, pending = bytearray(), bytearray()
@@ -105,13 +110,16 @@ class Experiment:
         computer = Computer(self.emulator, self.pc, self.megabytes)
         if self.has_cards:
             computer = replace(two_card_computer(), megabytes=self.megabytes)
-        receiver = Progress(output.extend, show_progress, abandoned=abandoned)
+        receiver = Progress(output.extend, show_progress, abandoned=abandoned,
+                            needs_every_knob=self.needs_every_knob)
         with host.temporary_folder() as folder:
             write_job_disk(folder / "disk.img", system, self.command, self.options, self.root_megabytes)
             try:
                 status = run_job(computer, folder / "disk.img", receiver, self.timeout)
             except MetrixError as error:
                 raise type(error)(f"{name}: {error}") from None
+        for complaint in receiver.ignored_options():
+            say(f"{name}: {complaint}")
         if status != 0 and not output:
             raise MetrixError(f"{name}: `{self.command}` failed with status {status}")
         results = parse_log(readable(output), name)

@@ -113,7 +113,7 @@ def alone(arguments: argparse.Namespace) -> list[Result]:
     host.install("build", "report", emulator)
     system = disk.read_system(host.build_image(arguments.stage))
     measured, = Experiment(shlex.join(words), memory, arguments.opt, arguments.timeout, emulator, pc,
-                           ROOT_MEGABYTES).run({emulator: system})
+                           ROOT_MEGABYTES, needs_every_knob=True).run({emulator: system})
 
     run = measured[0].run
     print(", ".join([run.machine, f"{memory} MB", f"stage {run.stage}"]))

@@ -17,6 +17,7 @@ from typing import Any
 from .. import disk, host, network, tree
 from ..emulators import Computer
 from ..host import MEGABYTE, MetrixError
+from ..job import IGNORED_OPTION
 from ..machine import Machine
 from .run import COMMAND_TIMEOUT, megabytes
 
@@ -112,6 +113,8 @@ def receive_some(connection: socket.socket) -> bytes:
 
 def measure(guest: Guest, size: int, password: bytes) -> None:
     guest.console.say(b"")
+    if ignored := IGNORED_OPTION.search(guest.transcript):
+        raise MetrixError(ignored[0].decode())
     guest.console.say(b"dhcp -1; inetd & netbench -s %d & sleep 1\r" % BENCH_PORT)
     print(f"Instructions for {FULL_SEGMENT} bytes of TCP data, a full frame")
     print(f"  sent      {guest.cost(lambda: guest.stream(size, inward=False)):8.0f}")

@@ -134,6 +134,8 @@ def run_command(arguments: argparse.Namespace, computer: Computer, system: disk.
     try:
         status = run_job(computer, image, receiver, timeout)
     finally:
+        for complaint in receiver.ignored_options():
+            say(complaint)
         if arguments.log:
             arguments.log.write_bytes(receiver.console)
     if (arguments.disk or arguments.get) and (failure := WRITE_FAILED.search(receiver.console)):

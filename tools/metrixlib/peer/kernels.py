@@ -71,8 +71,11 @@ def run_metrix(system: System, command: str, disk: Path, options: Sequence[str],
     command = f"mount -o remount,async,noatime / && {command}"
     job.write_job_disk(disk, system, command, options, DISK_MEGABYTES)
     computer = Computer("qemu", megabytes=MEGABYTES, extra=COUNTING)
-    if job.run_job(computer, disk, job.Receiver(output.extend, errors.add), timeout) != 0 and not output:
+    receiver = job.Receiver(output.extend, errors.add)
+    if job.run_job(computer, disk, receiver, timeout) != 0 and not output:
         raise MetrixError(f"on Metrix: {readable(errors.data).strip()}")
+    if ignored := receiver.ignored_options():
+        raise MetrixError(f"on Metrix: {ignored[0]}")
     return readable(output)
 
 
