@@ -22,7 +22,7 @@ $(call take,submit,                 LAB)
 $(call take,adopt,                  FILE ALONE)
 $(call take,user guest-tests lab-tests lab0 multicall grading-tools scaling-program ports port-suites,V)
 $(call take,lint book,V)
-$(call take,test test-full doctor try-compiler clean help,)
+$(call take,test test-full doctor try-compiler clean rescue-images help,)
 # BEGIN INSTRUCTOR
 $(call take,handout,                DIR STAGE ASSIGN)
 $(call take,solution,               LAB HANDOUT)

@@ -104,3 +104,10 @@ def test_two_whole_runs_give_identical_csv(metrix, tmp_path):
     saved(metrix, tmp_path / "second.csv")
     assert (tmp_path / "first.csv").read_bytes() == (tmp_path / "second.csv").read_bytes()
     assert not [row for row in rows if "skipped" in row["remark"] or "fit the disk" in row["remark"]]
+
+
+def test_a_knob_that_the_kernel_ignores_is_named(metrix, tmp_path):
+    options = "--emu", "qemu", "--opt", "ide.dam=0"
+    done = metrix("bench", *options, "--output", tmp_path / "a.csv", "getpid")
+    assert done.returncode == 125 and b"ide.dam=0 ignored" in done.stderr and not list(tmp_path.iterdir())
+    assert b"ide.dam=0 ignored: there is no such knob" in metrix("run", *options, "--", "true").stderr

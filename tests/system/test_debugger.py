@@ -1,13 +1,16 @@
 """`make debug`, driven as a student would, and the kernel's dump of its processes."""
 
+import fcntl
 import os
 import pty
 import re
 import select
 import shlex
 import signal
+import struct
 import subprocess
 import sys
+import termios
 import time
 
 import pytest
@@ -97,7 +100,7 @@ def test_a_session_at_the_shell(emu):
     assert re.search(r"kmain \(\) at kern/main.c:\d+", out["start"])
     assert f"descriptors.c:{line}\n{line}\t\tdescriptor_install(" in out["open"]
     assert re.findall(r"(\w+) +\d+ 0x\w+ (\w+)", out["ps"])[-2:] == [("sleeping", "sh"), ("running", "cat")]
-    assert {"sys_wait4", "sys_rt_sigsuspend"} & set(functions(out["shell"])) and "sys_open" not in out["shell"]
+    assert re.search("sys_wait4|sys_rt_sigsuspend", out["shell"]) and "sys_open" not in out["shell"]
     assert out["vnodes"].count("\n0x") == int(out["counters"].split()[1]) > 0
     assert out["pages"].count("\n0x") == int(out["cached"].split()[1]) > 0
     assert '"cat' in out["names"], out["names"]
@@ -189,6 +192,7 @@ def test_mistakes_are_named_before_booting(metrix, arguments, complaint):
 def test_on_a_terminal(emu):
     child, terminal = pty.fork()
     if child == 0:
+        fcntl.ioctl(0, termios.TIOCSWINSZ, struct.pack("4H", 41, 132, 0, 0))
         os.execve(sys.executable, [sys.executable, str(host.TOP / "tools/metrix"), "debug", "--emu", emu],
                   os.environ | {"TERM": "dumb"})
 
@@ -203,6 +207,7 @@ def test_on_a_terminal(emu):
         converse("", r"kmain.*\(metrix\) ")
         converse("console\n", "# ")
         converse("echo $((6 * 7))\r", "42.*# ")
+        converse("stty size\r", "41 132.*# ")
         converse("\x1d", r"SIGINT.*\(metrix\) ")
         converse("continue\n", "Continuing")
         time.sleep(0.5)

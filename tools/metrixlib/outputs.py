@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from .host import MetrixError
+from .host import MetrixError, same_file
 
 START_SIZE = 4096
 
@@ -21,13 +21,9 @@ PAGE = Kind("a page that Metrix made", rb"(?s)<!DOCTYPE html>.*?<title>Metrix: "
 TABLE = Kind("a table of results", rb"(?i)(?s:(?!.*@metrix)).*(\n.*){0,9}suite.*metric")
 
 
-def is_same_file(one: Path, other: Path) -> bool:
-    return one.resolve() == other.resolve() or (one.exists() and other.exists() and one.samefile(other))
-
-
 def check(output: Path, kind: Kind, inputs: Iterable[Path] = ()) -> None:
     """An output replaces only an earlier file of its own kind, and never one of the inputs."""
-    if any(is_same_file(output, path) for path in inputs):
+    if any(same_file(output, path) for path in inputs):
         raise MetrixError(f"{output} holds results; choose another name to write to")
     if not output.exists() or output.is_char_device() or output.is_fifo():  # such as /dev/stdout
         return

@@ -46,32 +46,43 @@ def raw_mode() -> Iterator[None]:
             termios.tcsetattr(STDIN, termios.TCSANOW, saved)
 
 
+class SizeReporter:
+    """Tells a guest that has asked for it the size of our terminal."""
+
+    def __init__(self, machine: Machine) -> None:
+        self.machine = machine
+        self.is_invited = False
+        self.reported: os.terminal_size | None = None
+
+    def watch_for_invitation(self, console: bytearray, added: int) -> None:
+        """So many bytes have just been added to the console."""
+        if RESTARTING in console[-added - len(RESTARTING) + 1:]:
+            self.is_invited = False
+        if SIZE_INVITATION in console[-added - len(SIZE_INVITATION) + 1:]:
+            self.is_invited, self.reported = True, None
+
+    def report_any_change(self) -> None:
+        """For the thread that sends the keys too, so that the two cannot mix."""
+        if self.is_invited and (size := os.get_terminal_size(STDIN)) != self.reported and all(size):
+            self.reported = size
+            self.machine.send(MESSAGE_START + struct.pack("<HH", size.lines, size.columns))
+
+
 class Terminal:
     def __init__(self, machine: Machine) -> None:
         self.machine = machine
         self.console = bytearray()
         self.at_prompt = threading.Event()
         self.unplugged = self.hung_up = False
-        self.takes_size = False
-        self.reported_size: os.terminal_size | None = None
+        self.size = SizeReporter(machine)
 
     def read_keys(self) -> bytes:
-        """Waits for keys, and meanwhile reports any new size. One thread sends both, so they cannot mix."""
+        """Waits for keys, and meanwhile reports any new size."""
         while True:
             typed = select.select([STDIN], [], [], SIZE_POLL_SECONDS)[0]
-            size = os.get_terminal_size(STDIN)
-            if self.takes_size and size != self.reported_size and all(size):
-                self.reported_size = size
-                self.machine.send(MESSAGE_START + struct.pack("<HH", size.lines, size.columns))
+            self.size.report_any_change()
             if typed:
                 return os.read(STDIN, 1024)
-
-    def watch_for_invitation(self, data: bytes) -> None:
-        """`data` has just been added to the console."""
-        if RESTARTING in self.console[-len(data) - len(RESTARTING) + 1:]:
-            self.takes_size = False
-        if SIZE_INVITATION in self.console[-len(data) - len(SIZE_INVITATION) + 1:]:
-            self.takes_size, self.reported_size = True, None
 
     def relay_keys(self) -> None:
         with contextlib.suppress(OSError):
@@ -102,7 +113,7 @@ class Terminal:
         while not (self.hung_up or self.machine.asked_to_end()) and (data := self.machine.read()) is not None:
             write_out(data)
             self.console += data
-            self.watch_for_invitation(data)
+            self.size.watch_for_invitation(self.console, len(data))
             del self.console[:-REMEMBERED_BYTES]
             # Only a prompt that is followed by silence is waiting for input.
             if not data and self.console.endswith(PROMPTS):

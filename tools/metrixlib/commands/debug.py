@@ -15,6 +15,7 @@ from ..debugger import gui, session
 from ..emulators import Computer
 from ..host import MetrixError
 from ..job import EMULATOR_OPTIONS, write_job_disk
+from ..shutdown import MESSAGES_OPTION
 from .run import add_kernel_options, build_kernel, host_and_guest, megabytes
 
 PROGRAM_FOLDERS = (host.BUILD / "user/bin", host.BUILD / "tests/guest")
@@ -76,7 +77,9 @@ def main(arguments: argparse.Namespace) -> int:
         if command:
             write_job_disk(image, system, command, arguments.opt)
         else:
-            disk.write_disk(image, system, [*EMULATOR_OPTIONS, *computer.typing_options, *arguments.opt])
+            sizes = [MESSAGES_OPTION] if os.isatty(0) else []
+            options = [*EMULATOR_OPTIONS, *computer.typing_options, *sizes, *arguments.opt]
+            disk.write_disk(image, system, options)
         if arguments.gui:
             return gui.debug(computer, image, target, places, is_job=bool(command))
         return session.debug(computer, image, target, is_job=bool(command))

@@ -11,7 +11,7 @@ import shlex
 from pathlib import Path
 
 from .. import outputs
-from ..host import MetrixError, say
+from ..host import MetrixError, same_file, say
 from ..profile import calltree, flame, gmon, tables
 
 FLAME = outputs.Kind("a flame graph", rb"(?s)<svg .*Width is time, callers are below")
@@ -38,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def write_file(arguments: argparse.Namespace, profile: calltree.Profile) -> None:
-    if outputs.is_same_file(arguments.output, arguments.file):
+    if same_file(arguments.output, arguments.file):
         raise MetrixError(f"{arguments.output} is the profile itself")
     if profile.kernel.total <= 0:
         raise MetrixError(f"{arguments.file} has no time in the kernel; profile a longer run")

@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import re
+import select
 import signal
 import socket
 import subprocess
@@ -16,7 +17,7 @@ from ..emulators import Computer
 from ..host import TOP, MetrixError, find_program, run_program, say
 from ..job import Receiver
 from ..machine import Machine
-from ..terminal import PROMPTS
+from ..terminal import PROMPTS, SIZE_POLL_SECONDS, SizeReporter
 from .bochs import Bochs, Ended, read_symbols, require_debugger, write_start_up
 from .bridge import Bridge
 
@@ -102,6 +103,7 @@ class Console:
         self.receiver = Receiver(self.show, self.show)
         self.is_job = is_job
         self.has_prompted = threading.Event()
+        self.size = SizeReporter(machine)
         self.typed, self.keys = os.pipe()
         self.showing = threading.Thread(target=self.show_output, daemon=True)
         self.showing.start()
@@ -121,13 +123,19 @@ class Console:
             else:
                 text += data
             self.show(text[shown:])
+            self.size.watch_for_invitation(text, len(text) - shown)
             if self.receiver.started or text.endswith(PROMPTS):
                 self.has_prompted.set()
 
     def type_input(self) -> None:
-        self.has_prompted.wait()  # before that, the boot loader might take it
-        while data := os.read(self.typed, 1024):
-            self.machine.send(data)
+        with contextlib.suppress(OSError):  # the terminal may hang up
+            while True:
+                # Before the first prompt, the boot loader might take the keys.
+                watched = [self.typed] if self.has_prompted.is_set() else []
+                typed = select.select(watched, [], [], SIZE_POLL_SECONDS)[0]
+                self.size.report_any_change()
+                if typed:
+                    self.machine.send(os.read(self.typed, 1024))
 
     def finish(self) -> None:
         self.machine.stop()
