@@ -257,3 +257,18 @@ def test_input_from_before_the_boot_is_kept(boot):
     console = boot(wait=False)
     console.send("echo $((6 * 7)) is typed well ahead of the first prompt\r")
     console.expect("\n42 is typed well ahead of the first prompt\n")
+
+
+@pytest.mark.full
+def test_wait_tells_apart_the_jobs_that_have_had_one_pid(run):
+    """Pids come round again after 32,767. The first round is in the foreground, and must change nothing."""
+    script = """
+        (exit 7) & first=$!
+        i=0
+        while case $i in 33000) false; esac; do (:); i=$((i + 1)); done
+        wait $first; echo $?
+        while (exit 9) & case $! in $first) false; esac; do :; done
+        wait $first; echo $?
+        wait; wait $first; echo $?"""
+    result = run("sh /script", put={"/script": script}, mem=4, timeout=900)
+    assert (result.stdout, result.stderr) == ("7\n9\n9\n", "")
