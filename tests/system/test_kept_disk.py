@@ -9,6 +9,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pytest
@@ -215,3 +216,28 @@ def test_closing_the_window(start, tmp_path, display, emu, way):
         width = int(xdotool("getwindowgeometry", window).split()[-1].partition(b"x")[0])
         xdotool("mousemove", "--window", window, width - 10, 10, "click", 1)
     assert session.wait() == 0 and is_saved(tmp_path / "disk.img")
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("emu", BOTH)
+def test_interrupt_does_not_wait_for_the_rest_of_a_huge_paste(start, emu):
+    session = start("--emu", emu).save("sleep 1000")
+    os.write(session.keys, b"a line\n" * 1000000)
+    while select.select([session.screen], [], [], 2)[0]:
+        os.read(session.screen, 4096)
+    session.type("\x03", "# ")
+    assert "\n0\r" in session.type("kstat -n tty.dropped; echo done$?\n", "done0")
+
+
+@pytest.mark.parametrize("terminal", [slow(True), slow(False)], ids=["terminal", "pipe"])
+@pytest.mark.parametrize("emu", BOTH)
+def test_pasted_and_piped_text_arrives_unaltered(start, tmp_path, emu, terminal):
+    text = "".join(f"\tech\t/et\t{number}é\t\n" for number in range(500)) + "long\t" * 1000 + "\n"
+    script = f"cat >/a <<E\n{text}E\ncat >/b\n{text}\x04\nprintf %s '{text}' >/c\nhalt\n"
+    session = start("--emu", emu, terminal=terminal)
+    session.type("", "# ")
+    threading.Thread(target=os.write, args=[session.keys, script.encode()], daemon=True).start()
+    assert "\x1b" not in session.type("", "System halted")
+    session.wait()
+    files = disk.read_files(tmp_path / "disk.img", "/")
+    assert [files[name].data.decode() for name in ("/a", "/b", "/c")] == [text] * 3

@@ -6,6 +6,7 @@ import select
 import struct
 import termios
 import threading
+import time
 import tty
 from collections.abc import Iterator
 
@@ -17,13 +18,47 @@ QUIT_KEY = MESSAGE_START
 HOW_TO_QUIT = "type `halt` to stop; Ctrl-] pulls the plug, which loses the last seconds' writes"
 STDIN, STDOUT = 0, 1
 PROMPTS = (b"# ", b"$ ", b"> ")
-PATIENCE_SECONDS = 2
+CONTINUATION_PROMPT = b"\n> "
+PATIENCE_SECONDS, PATIENCE_LINES = 2, 5
 REMEMBERED_BYTES = 1 << 13
 
 # drivers/console/size.c is the other half. A report before the invitation would be taken for typing.
 SIZE_INVITATION = b"com1: taking the terminal's size"
 SIZE_POLL_SECONDS = 0.02
 QUIT_KEY_AS_TEXT = MESSAGE_START + bytes(3) + QUIT_KEY
+
+SIGNAL_KEYS = (b"\x03", b"\x1a", b"\x1c")
+BYTES_PER_SECOND = 11520  # at 115200 baud
+BURST_BYTES = 8192
+
+
+class KeyQueue:
+    """Holds a long paste back to the speed of COM1, by a token bucket.
+
+    What the emulator has been given, it delivers in order, so a ^C would wait minutes behind a megabyte.
+    What is still here can be discarded, as the guest discards what it has not read.
+    """
+
+    def __init__(self) -> None:
+        self.waiting = bytearray()
+        self.tokens, self.time = float(BURST_BYTES), time.monotonic()
+
+    def add(self, keys: bytes) -> None:
+        # A key that comes alone was typed. One within a paste keeps its place.
+        if keys in SIGNAL_KEYS:
+            self.waiting.clear()
+        self.waiting += keys
+
+    def take(self) -> bytes:
+        earlier, self.time = self.time, time.monotonic()
+        self.tokens = min(self.tokens + (self.time - earlier) * BYTES_PER_SECOND, BURST_BYTES)
+        keys = bytes(self.waiting[:int(self.tokens)])
+        if len(keys) < len(self.waiting):
+            # The shell takes a tab with a pause after it for a request to complete.
+            keys = keys.rstrip(b"\t") or keys
+        self.tokens -= len(keys)
+        del self.waiting[:len(keys)]
+        return keys
 
 
 def write_out(data: bytes) -> None:
@@ -74,11 +109,13 @@ class Terminal:
         self.console = bytearray()
         self.at_prompt = threading.Event()
         self.unplugged = self.hung_up = False
+        self.keys = KeyQueue()
         self.size = SizeReporter(machine)
 
     def read_keys(self) -> bytes:
-        """Waits for keys, and meanwhile reports any new size."""
+        """Waits for keys, and meanwhile sends earlier ones and reports any new size."""
         while True:
+            self.machine.send(self.keys.take())
             typed = select.select([STDIN], [], [], SIZE_POLL_SECONDS)[0]
             self.size.report_any_change()
             if typed:
@@ -91,19 +128,21 @@ class Terminal:
                     self.unplugged = True
                     self.machine.stop()
                     return
-                self.machine.send(keys)
+                self.keys.add(keys)
         self.hung_up = True
 
     def relay_script(self) -> None:
-        """Types piped input a line at a time, since a terminal's buffer is small, and then halts."""
+        """Types piped input a line at a time, so that each follows its prompt, and then halts."""
         self.at_prompt.wait()
+        unanswered = 0
         # Under nohup, standard input cannot be read.
         with contextlib.suppress(OSError), open(STDIN, "rb", buffering=0, closefd=False) as script:
             for line in script:
                 self.at_prompt.clear()
                 self.machine.send(line.rstrip(b"\r\n").replace(QUIT_KEY, QUIT_KEY_AS_TEXT) + b"\r")
-                # The line may have gone to a program that shows no prompt.
-                self.at_prompt.wait(PATIENCE_SECONDS)
+                # The line may have gone to a program that shows no prompt. If several have, the rest may too.
+                answered = self.at_prompt.wait(PATIENCE_SECONDS if unanswered < PATIENCE_LINES else 0)
+                unanswered = 0 if answered else unanswered + 1
         if not self.machine.computer.window:
             self.at_prompt.wait()
             self.machine.send(b"halt\r")
@@ -115,8 +154,9 @@ class Terminal:
             self.console += data
             self.size.watch_for_invitation(self.console, len(data))
             del self.console[:-REMEMBERED_BYTES]
-            # Only a prompt that is followed by silence is waiting for input.
-            if not data and self.console.endswith(PROMPTS):
+            # Only a prompt that is followed by silence is waiting for input. A long here-document has too
+            # many to wait for that.
+            if self.console.endswith(CONTINUATION_PROMPT if data else PROMPTS):
                 self.at_prompt.set()
             self.machine.check_deadline(self.console)
 
