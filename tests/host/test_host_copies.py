@@ -4,6 +4,7 @@ import os
 import random
 import re
 import resource
+import shutil
 import stat
 import subprocess
 import sys
@@ -98,6 +99,7 @@ def test_a_rebuild_recovers_what_fsck_would(path):
     assert {b"the only copy", b"ls 2"} <= contents(path)
 
 
+@pytest.mark.full
 def test_a_damaged_disk_and_the_good_one_before_it_outlast_rebuilds(path):
     use(path, {"/thesis": b"the only copy"})
     kept.prepare(path, system_of(NEWER), [])
@@ -133,6 +135,7 @@ def test_a_rebuild_that_goes_wrong_changes_nothing(path, monkeypatch, capsys, fa
     assert [image.read_bytes() == previous for image in sorted(path.parent.iterdir())] == [False, True]
 
 
+@pytest.mark.full
 def test_a_wrong_size_in_the_superblock_cuts_nothing_off(path):
     use(path, {"/big": (data := random.Random(3).randbytes(20 * MEGABYTE))})
     with open(path, "r+b") as image:
@@ -154,6 +157,15 @@ def test_the_kept_disk_is_private_and_has_its_space(path):
     kept.prepare(path, system_of(NEWER), [])
     assert {stat.S_IMODE(image.stat().st_mode) for image in path.parent.iterdir()} == {0o600}
     assert path.stat().st_blocks * 512 >= path.stat().st_size
+
+
+def test_a_host_without_room_is_refused_before_the_boot(path, monkeypatch):
+    use(path, {"/thesis": b"the only copy"})
+    usage = shutil.disk_usage(path)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: usage._replace(free=MEGABYTE))
+    with pytest.raises(MetrixError, match="too little room"):
+        kept.prepare(path, system_of(NEWER), [])
+    assert {b"the only copy", b"ls 1"} <= contents(path)
 
 
 def test_the_users_changes_to_the_builds_files_survive(path):

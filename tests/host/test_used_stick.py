@@ -85,6 +85,24 @@ def test_a_program_is_added_and_nothing_is_lost(metrix, used, tmp_path):
     assert ramdisk.unpack(packed)[0]["/bin/cksum"].data == before["/bin/cksum"][3]
 
 
+def test_a_private_file_stays_private_and_whole(metrix, used, tmp_path):
+    (tmp_path / "key").write_bytes(b"\0\r\n")
+    (tmp_path / "key").chmod(0o600)
+    used.chmod(0o644)
+    assert metrix("usb", "--put", tmp_path / "key", used)[0] == 0
+    with open(used, "rb") as file:
+        module = Volume(file, partition(used, disk.BOOT_SLOT).offset).tree()["/ramdisk.gz"]
+    for files in (disk.read_files(used), ramdisk.unpack(module.data)[0]):
+        assert (files["/bin/key"].mode, files["/bin/key"].data) == (0o100700, b"\0\r\n")
+    assert tree.is_private(module.mode) and tree.is_private(used.stat().st_mode)
+
+
+def test_no_program_silently_takes_anothers_place(metrix, used, tmp_path):
+    (tmp_path / "ls").write_text("echo mine")
+    assert "would both be /bin/ls" in metrix("usb", "--put", tmp_path / "ls", "--put", "ls", used)[1]
+    assert "neither a file" in metrix("usb", "--put", tmp_path / "absent/ls.sh", used)[1]
+
+
 @pytest.mark.parametrize("name, data, complaint", [
     ("large", bytes(500_000), "no room for /bin/large"), ("hello.c", b"int main;", "is source"),
     ("for-linux", open(sys.executable, "rb").read(64), "not a static program for i386"),
@@ -112,6 +130,7 @@ def test_86box_gets_a_486_whose_work_survives_the_next_build(metrix, build, tmp_
     assert (settings["Machine"]["cpu_family"], settings.has_section("Network")) == ("i486dx2", False)
 
     use(folder / "metrix.img")
+    assert "own disk already" in metrix("86box", "--image", folder / "metrix.img", folder)[1]
     (folder / "86box.cfg").write_text(mine := (folder / "86box.cfg").read_text().replace("32768", "8192"))
     assert metrix("86box", folder)[0] == 0 and (folder / "86box.cfg").read_text() == mine
     assert (folder / "metrix.img").read_bytes() == shipped.read_bytes()

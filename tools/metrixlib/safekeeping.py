@@ -129,7 +129,7 @@ def claimed(path: Path, complaint: str = "", seconds: float = 0) -> Iterator[Non
 
 def require_room(image: Path, size: int) -> None:
     if (free := shutil.disk_usage(image).free) < size:
-        raise MetrixError(f"this host's disk is too full for {image} to be written safely; "
+        raise MetrixError(f"the host's disk has too little room for the image in {image.resolve().parent}; "
                           f"free {-(-(size - free) // MEGABYTE)} MB more")
 
 

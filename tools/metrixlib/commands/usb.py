@@ -16,6 +16,7 @@ from typing import IO
 
 from .. import device, host, kept, safekeeping, stick, tree
 from ..host import MEGABYTE, MetrixError
+from ..repository import unix_lines
 
 ELF_MAGIC = b"\x7fELF"
 EXECUTABLE_FOR_I386, TYPE_AND_MACHINE = b"\2\0\3\0", slice(16, 20)
@@ -44,7 +45,7 @@ def read_program(word: str) -> tuple[str, tree.Node]:
     if file.suffix == ".c":
         raise MetrixError(f"{word} is source; move it to user/bin/, where it is compiled for Metrix")
     if not data.startswith(ELF_MAGIC):
-        data = data.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
+        data = unix_lines(data.removeprefix(codecs.BOM_UTF8))
     elif data[TYPE_AND_MACHINE] != EXECUTABLE_FOR_I386:
         raise MetrixError(f"{word} is not a static program for i386; move its source to user/bin/")
     private = tree.is_private(file.stat().st_mode) and not built
