@@ -33,7 +33,7 @@ def keep_asking(machine: Machine) -> None:
 
 def halt(machine: Machine) -> None:
     """Returns when the machine has ended, or when it is clear that it will not."""
-    if machine.ended:
+    if machine.ended or HALT.search(machine.latest):
         return
     threading.Thread(target=keep_asking, args=[machine], daemon=True).start()
     images = list(filter(None, [machine.disk, machine.computer.second_disk]))
