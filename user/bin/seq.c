@@ -1,6 +1,7 @@
 /* seq: print a sequence of whole numbers. */
 #include <ctype.h>
 #include <err.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <unistd.h>
 #include <util/command.h>
@@ -15,6 +16,21 @@ static long long parse_signed(const char *text)
 static int digits(long long number)
 {
 	return snprintf(NULL, 0, "%lld", number);
+}
+
+/* As printf's "%0*lld", in a fraction of the time: this processor has no instruction to divide 64 bits. */
+static void print_number(long long number, int width, const char *ending)
+{
+	char text[sizeof "-9223372036854775808\n"], *end = text + sizeof text - 1, *start = end;
+
+	if (number < 0 || number > UINT32_MAX || !ending[0] || ending[1]) {
+		print("%0*lld%s", width, number, ending);
+		return;
+	}
+	for (uint32_t rest = number; rest > 0 || end - start < width; rest /= 10)
+		*--start = '0' + rest % 10;
+	*end++ = *ending;
+	print_bytes(start, end - start);
 }
 
 int main(int argc, char **argv)
@@ -42,10 +58,11 @@ int main(int argc, char **argv)
 	int width = !equal_width ? 1 : digits(first) > digits(last) ? digits(first) : digits(last);
 	bool more = step > 0 ? first <= last : first >= last;
 	for (long long number = first; more;) {
-		print("%0*lld", width, number);
+		long long shown = number;
+
 		more = !__builtin_add_overflow(number, step, &number) &&
 		       (step > 0 ? number <= last : number >= last);
-		print("%s", more ? separator : "\n");
+		print_number(shown, width, more ? separator : "\n");
 	}
 	return finish();
 }
