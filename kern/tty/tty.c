@@ -41,9 +41,11 @@ static int take(struct tty *tty, void *user, size_t limit, bool *line_ended)
 {
 	char chunk[READ_CHUNK_SIZE];
 	size_t count = 0;
+	unsigned start = tty->read_at, taken = 0;
+	bool ends_line = false;
 
-	while (!*line_ended && readable_count(tty) > 0) {
-		uint16_t entry = *tty_typed(tty, tty->read_at);
+	while (!ends_line && taken < readable_count(tty)) {
+		uint16_t entry = *tty_typed(tty, start + taken);
 
 		/* An EOF needs no room. Left behind, it would read as an empty line: the end of the file. */
 		if (!(entry & TYPED_EOF)) {
@@ -51,12 +53,21 @@ static int take(struct tty *tty, void *user, size_t limit, bool *line_ended)
 				break;
 			chunk[count++] = entry;
 		}
-		tty->read_at++;
-		*line_ended = entry & TYPED_ENDS_LINE;
+		taken++;
+		ends_line = entry & TYPED_ENDS_LINE;
 	}
+
+	/* The bytes stay until the copy has succeeded. If others took them while it slept, it does not count.
+	 */
+	if (copy_to_user(user, chunk, count) < 0)
+		return -EFAULT;
+	if (tty->read_at != start || readable_count(tty) < taken)
+		return 0;
+	tty->read_at += taken;
+	*line_ended = ends_line;
 	if (tty->arrived_out != tty->arrived_in || !backlog_is_empty(&tty->backlog))
 		soft_interrupt_raise(&tty->soft);
-	return copy_to_user(user, chunk, count) ? -EFAULT : (int)count;
+	return count;
 }
 
 /* When a read that has `done` bytes and finds no more should give up. */
