@@ -59,7 +59,8 @@ enum {
 #define SO_RCVBUF 8
 #define SO_KEEPALIVE 9
 #define SO_LINGER 13
-#define TCP_NODELAY 1 /* at level IPPROTO_TCP */
+#define SO_BINDTODEVICE 25 /* for UDP; the value is an interface's name */
+#define TCP_NODELAY 1      /* at level IPPROTO_TCP */
 
 #define SOMAXCONN 128
 

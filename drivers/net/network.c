@@ -47,10 +47,9 @@ static void print_sockets(struct snapshot *snapshot, const struct protocol *prot
 		print_address(snapshot, socket->local.address);
 		snapshot_printf(snapshot, " %u", socket->local.port);
 		print_address(snapshot, socket->remote.address);
-		snapshot_printf(
-		        snapshot, " %u %u %u %s\n", socket->remote.port, buffer_length(&socket->received),
-		        protocol == &tcp_protocol ? buffer_length(&connection_of(socket)->outgoing) : 0,
-		        protocol->state_name(socket));
+		snapshot_printf(snapshot, " %u %u %u %s\n", socket->remote.port,
+		                buffer_length(&socket->received), socket_bytes_unsent(socket),
+		                protocol->state_name(socket));
 	}
 }
 

@@ -43,6 +43,7 @@ struct task {
 	uint32_t slept_at;   /* in ticks */
 	sigset_t pending_signals;
 	bool signalled; /* it must look at its signals before it next runs in user mode */
+	bool killed_for_memory;
 
 	/* Changed by the task itself. */
 	sigset_t blocked_signals;

@@ -5,6 +5,8 @@
 #include "abi/poll.h"
 #include "kern/core/wait.h"
 
+struct uio;
+
 struct file {
 	const struct file_ops *ops;
 	uint32_t references;
@@ -25,6 +27,8 @@ struct file_ops {
 	/* These return the bytes moved, and advance file->offset if it means anything. `count` may be 0. */
 	int (*read)(struct file *file, void *user, size_t count);
 	int (*write)(struct file *file, const void *user, size_t count);
+	/* Either of those, for readv and writev. Without this, they join the parts in one buffer. */
+	int (*transfer)(struct file *file, struct uio *uio, size_t count, bool write);
 	/* Returns the size, for SEEK_END. Without this, the file cannot seek. */
 	off_t (*size)(struct file *file);
 	bool ignores_seeks; /* without a size: seeking succeeds, and does nothing */

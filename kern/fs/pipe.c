@@ -1,14 +1,19 @@
 /*
  * A pipe is a ring of pages, each allocated when the writer reaches it and freed when the reader leaves it. A
  * pipe that empties starts again from the top of its page, so small messages keep to the same few bytes.
+ *
+ * So a pipe always has at least one page, which it gets when it is made. When memory is low it gets no more:
+ * it is just a smaller pipe, and its writer waits as it would for a full one.
  */
 #include "kern/fs/pipe.h"
 
 #include "abi/termios.h"
 #include "arch/x86/user.h"
 #include "kern/core/kstat.h"
+#include "kern/fs/uio.h"
 #include "kern/fs/vnode.h"
 #include "kern/vm/heap.h"
+#include "kern/vm/pressure.h"
 
 #define PIPE_PAGES 16
 #define PIPE_SIZE (PIPE_PAGES * PAGE_SIZE)
@@ -21,6 +26,7 @@ struct pipe_end {
 struct pipe {
 	struct pipe_end readers, writers;
 	struct wait_queue changed;
+	struct memory_watch memory;
 
 	struct sleep_lock lock;     /* for the rest, because copying may sleep */
 	uint32_t read_at, write_at; /* positions in the stream, which may wrap */
@@ -50,12 +56,27 @@ static char **page_for(struct pipe *pipe, uint32_t position)
 static void free_page(char **page)
 {
 	if (*page)
-		page_release(page_containing(*page));
+		stream_page_free(*page);
 	*page = NULL;
 }
 
-/* These two move what they can without waiting, and return how much; or an error, if that is nothing. */
-static inline int take_out(struct pipe *pipe, char *user, size_t count)
+static RARELY_CALLED bool add_page(struct pipe *pipe, char **page)
+{
+	if (memory_is_low() || !(*page = stream_page_alloc()))
+		memory_watch_start(&pipe->memory);
+	return *page;
+}
+
+/* Whether `size` bytes, at most a page of them, can be put in now. If they need a new page, this gets it. */
+static inline bool make_room(struct pipe *pipe, size_t size)
+{
+	char **last = page_for(pipe, pipe->write_at + size - 1);
+
+	return room_left(pipe) >= size && (*last || add_page(pipe, last));
+}
+
+/* Moves what it can without waiting, and returns how much; or an error, if that is nothing. */
+static inline int take_out(struct pipe *pipe, struct uio *uio, size_t count)
 {
 	size_t done = 0;
 
@@ -64,7 +85,7 @@ static inline int take_out(struct pipe *pipe, char *user, size_t count)
 		size_t offset = pipe->read_at % PAGE_SIZE, part = MIN(count - done, bytes_held(pipe));
 
 		part = MIN(part, PAGE_SIZE - offset);
-		if (copy_to_user(user + done, *page + offset, part) < 0)
+		if (uio_copy(uio, *page + offset, part, true) < 0)
 			return done ? (int)done : -EFAULT;
 		done += part;
 		pipe->read_at += part;
@@ -76,30 +97,23 @@ static inline int take_out(struct pipe *pipe, char *user, size_t count)
 	return done;
 }
 
-static inline int put_in(struct pipe *pipe, const char *user, size_t count)
+/* Returns 0 once all `count` bytes are in, -EAGAIN if there is no room for the rest, or -EFAULT. */
+static inline int put_in(struct pipe *pipe, struct uio *uio, size_t count, size_t *done)
 {
-	size_t done = 0;
+	while (*done < count) {
+		size_t offset = pipe->write_at % PAGE_SIZE, part = MIN(count - *done, PAGE_SIZE - offset);
 
-	while (done < count && room_left(pipe) > 0) {
-		char **page = page_for(pipe, pipe->write_at);
-		size_t offset = pipe->write_at % PAGE_SIZE, part = MIN(count - done, PAGE_SIZE - offset);
-
-		if (!*page) {
-			const struct page *fresh = page_alloc_for_user();
-
-			if (!fresh)
-				return done ? (int)done : -ENOMEM;
-			*page = page_data(fresh);
-		}
-		if (copy_from_user(*page + offset, user + done, part) < 0)
-			return done ? (int)done : -EFAULT;
-		done += part;
+		if (!make_room(pipe, count <= PIPE_BUF ? count - *done : 1)) /* a small write goes in whole */
+			return -EAGAIN;
+		if (uio_copy(uio, *page_for(pipe, pipe->write_at) + offset, part, false) < 0)
+			return -EFAULT;
+		*done += part;
 		pipe->write_at += part;
 	}
-	return done;
+	return 0;
 }
 
-static int pipe_read(struct file *file, void *user, size_t count)
+static inline int read_uio(struct file *file, struct uio *uio, size_t count)
 {
 	struct pipe *pipe = file->data;
 	int result = 0;
@@ -107,7 +121,7 @@ static int pipe_read(struct file *file, void *user, size_t count)
 	while (result == 0 && count > 0) {
 		if (bytes_held(pipe) > 0) {
 			sleep_lock_acquire(&pipe->lock);
-			result = take_out(pipe, user, count);
+			result = take_out(pipe, uio, count);
 			sleep_lock_release(&pipe->lock);
 			wake_all(&pipe->changed);
 		} else if (pipe->writers.files == 0) {
@@ -122,32 +136,52 @@ static int pipe_read(struct file *file, void *user, size_t count)
 	return result;
 }
 
-static int pipe_write(struct file *file, const void *user, size_t count)
+static inline int write_uio(struct file *file, struct uio *uio, size_t count)
 {
 	struct pipe *pipe = file->data;
-	size_t done = 0, least_room = count <= PIPE_BUF ? count : 1; /* a small write goes in whole */
-	int result = 0;
+	size_t done = 0;
+	int error = 0;
 
-	while (result >= 0 && done < count) {
+	while (!error && done < count) {
 		if (pipe->readers.files == 0) {
 			pipe_on_broken();
-			result = -EPIPE;
-		} else if (room_left(pipe) >= least_room) {
-			sleep_lock_acquire(&pipe->lock);
-			result = room_left(pipe) >= least_room
-			                 ? put_in(pipe, (const char *)user + done, count - done)
-			                 : 0;
-			sleep_lock_release(&pipe->lock);
+			error = -EPIPE;
+			break;
+		}
+
+		size_t before = done;
+		sleep_lock_acquire(&pipe->lock);
+		error = put_in(pipe, uio, count, &done);
+		sleep_lock_release(&pipe->lock);
+		if (done > before)
 			wake_all(&pipe->changed);
-			done += MAX(result, 0);
-		} else if (file->flags & O_NONBLOCK) {
-			result = -EAGAIN;
-		} else {
+
+		/* The last reader may have left while a copy slept, and will not wake us again. */
+		if (error == -EAGAIN && !(file->flags & O_NONBLOCK)) {
 			writer_waits++;
-			result = wait_interruptibly(&pipe->changed);
+			error = pipe->readers.files > 0 ? wait_interruptibly(&pipe->changed) : 0;
 		}
 	}
-	return done ? (int)done : result;
+	return done ? (int)done : error;
+}
+
+static int pipe_read(struct file *file, void *user, size_t count)
+{
+	struct uio uio = uio_of(user, count);
+
+	return read_uio(file, &uio, count);
+}
+
+static int pipe_write(struct file *file, const void *user, size_t count)
+{
+	struct uio uio = uio_of(user, count);
+
+	return write_uio(file, &uio, count);
+}
+
+static int pipe_transfer(struct file *file, struct uio *uio, size_t count, bool write)
+{
+	return write ? write_uio(file, uio, count) : read_uio(file, uio, count);
 }
 
 static int pipe_poll(struct file *file, struct wait_queue **queue)
@@ -164,7 +198,7 @@ static int pipe_poll(struct file *file, struct wait_queue **queue)
 	 */
 	if (file->readable && pipe->writers.files == 0 && pipe->writers.opens != file->offset)
 		events |= POLLHUP;
-	if (file->writable && room_left(pipe) >= PIPE_BUF)
+	if (file->writable && make_room(pipe, PIPE_BUF))
 		events |= POLLOUT;
 	if (file->writable && pipe->readers.files == 0)
 		events |= POLLERR;
@@ -182,11 +216,22 @@ static struct pipe *pipe_alloc(void)
 {
 	struct pipe *pipe = heap_alloc_zeroed(sizeof *pipe);
 
-	if (pipe) {
-		wait_queue_init(&pipe->changed);
-		sleep_lock_init(&pipe->lock);
+	if (!pipe || !(pipe->pages[0] = stream_page_alloc())) {
+		heap_free(pipe);
+		return NULL;
 	}
+	wait_queue_init(&pipe->changed);
+	memory_watch_init(&pipe->memory, &pipe->changed);
+	sleep_lock_init(&pipe->lock);
 	return pipe;
+}
+
+static void pipe_free(struct pipe *pipe)
+{
+	memory_watch_stop(&pipe->memory);
+	for (unsigned i = 0; i < PIPE_PAGES; i++)
+		free_page(&pipe->pages[i]);
+	heap_free(pipe);
 }
 
 static void join(struct file *file, struct pipe *pipe)
@@ -213,9 +258,7 @@ static void pipe_close(struct file *file)
 
 	if (file->vnode)
 		file->vnode->fifo = NULL;
-	for (unsigned i = 0; i < PIPE_PAGES; i++)
-		free_page(&pipe->pages[i]);
-	heap_free(pipe);
+	pipe_free(pipe);
 }
 
 /* Opening one end of a FIFO waits for the other. */
@@ -246,6 +289,7 @@ const struct file_ops pipe_ops = {
 	.close = pipe_close,
 	.read = pipe_read,
 	.write = pipe_write,
+	.transfer = pipe_transfer,
 	.ioctl = pipe_ioctl,
 	.poll = pipe_poll,
 };
@@ -259,7 +303,8 @@ int pipe_create(struct file *ends[2])
 	if (!ends[1]) {
 		if (ends[0])
 			file_release(ends[0]);
-		heap_free(pipe);
+		if (pipe)
+			pipe_free(pipe);
 		return -ENOMEM;
 	}
 	join(ends[0], pipe);

@@ -69,9 +69,11 @@ static void ask(struct net_timer *timer)
 	struct arp_entry *entry = container_of(timer, struct arp_entry, retry);
 
 	if (entry->requests++ == MOST_REQUESTS) {
+		const struct interface *interface = entry->interface;
+
 		failures++;
 		discard(entry);
-		tcp_note_unreachable(entry->address);
+		tcp_note_unreachable(interface, entry->address);
 		return;
 	}
 	requests_sent++;

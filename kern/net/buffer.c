@@ -2,13 +2,16 @@
  * A buffer is a ring of pages, each allocated when it is first written and freed when it has been consumed.
  * All buffers together are limited to a share of memory. Beyond that each may still have its first two pages,
  * so that every connection keeps moving however much the others are hoarding.
+ *
+ * When memory has run out, even those cannot be allocated. So a buffer that must keep moving reserves pages
+ * beforehand. It keeps them as spares while it is not using them.
  */
 #include "kern/net/buffer.h"
 
-#include "arch/x86/user.h"
 #include "kern/core/kstat.h"
 #include "kern/lib/string.h"
 #include "kern/vm/page.h"
+#include "kern/vm/pressure.h"
 
 #define GUARANTEED_PAGES 2
 
@@ -20,7 +23,7 @@ COUNTER(refusals, "net.pages_refused", "pages that a network buffer could not ha
 
 bool buffers_are_scarce(void)
 {
-	return pages_held * 100 >= pages_total * share;
+	return pages_held * 100 >= pages_total * share || memory_is_low();
 }
 
 static unsigned slot_of(uint32_t position)
@@ -39,23 +42,73 @@ static char *byte_at(const struct buffer *buffer, uint32_t position)
 	return buffer->pages[slot_of(position)] + position % PAGE_SIZE;
 }
 
+static char *new_page(void)
+{
+	char *page = stream_page_alloc();
+
+	pages_held += page != NULL;
+	return page;
+}
+
+/* Spare pages are chained through their first word. */
+static char *take_spare(struct buffer *buffer)
+{
+	void **page = buffer->spares;
+
+	buffer->spares = *page;
+	buffer->spare_count--;
+	return (char *)page;
+}
+
+static void keep_or_free(struct buffer *buffer, void *page)
+{
+	if (buffer->spare_count < buffer->reserved) {
+		*(void **)page = buffer->spares;
+		buffer->spares = page;
+		buffer->spare_count++;
+	} else {
+		stream_page_free(page);
+		pages_held--;
+	}
+}
+
+bool buffer_reserve(struct buffer *buffer, unsigned pages)
+{
+	buffer->reserved = pages;
+	while (buffer->spare_count > pages)
+		keep_or_free(buffer, take_spare(buffer));
+	for (char *page; buffer->spare_count < pages && (page = new_page());)
+		keep_or_free(buffer, page);
+	return buffer->spare_count == pages;
+}
+
+size_t buffer_limit(const struct buffer *buffer)
+{
+	if (!buffers_are_scarce())
+		return BUFFER_CAPACITY;
+	if (!memory_is_exhausted())
+		return PAGE_SIZE; /* which, wherever it starts, lies within the guaranteed pages */
+	return buffer->reserved > 0 ? part_at(buffer->start, PAGE_SIZE) : 0;
+}
+
 static bool provide_page(struct buffer *buffer, uint32_t position)
 {
-	if (buffer->pages[slot_of(position)])
+	char **page = &buffer->pages[slot_of(position)];
+
+	if (*page)
 		return true;
 
 	/* Data that came early must not use up the pages for what the reader is waiting for. */
-	bool is_first = position - ROUND_DOWN(buffer->start, PAGE_SIZE) < GUARANTEED_PAGES * PAGE_SIZE;
-	const struct page *page =
-	        is_first || buffer->unlimited || !buffers_are_scarce() ? page_alloc_for_user() : NULL;
-	if (!page) {
+	unsigned rank = (position - ROUND_DOWN(buffer->start, PAGE_SIZE)) / PAGE_SIZE;
+	if (rank < buffer->reserved && buffer->spare_count > 0)
+		*page = take_spare(buffer);
+	else if (rank < GUARANTEED_PAGES || buffer->unlimited || !buffers_are_scarce())
+		*page = new_page();
+	if (*page)
+		buffer->page_count++;
+	else
 		refusals++;
-		return false;
-	}
-	buffer->pages[slot_of(position)] = page_data(page);
-	buffer->page_count++;
-	pages_held++;
-	return true;
+	return *page;
 }
 
 static void free_page(struct buffer *buffer, uint32_t position)
@@ -63,10 +116,9 @@ static void free_page(struct buffer *buffer, uint32_t position)
 	char **page = &buffer->pages[slot_of(position)];
 
 	if (*page) {
-		page_release(page_containing(*page));
+		keep_or_free(buffer, *page);
 		*page = NULL;
 		buffer->page_count--;
-		pages_held--;
 	}
 }
 
@@ -77,17 +129,15 @@ static void free_if_unused(struct buffer *buffer)
 			free_page(buffer, position);
 }
 
-bool buffer_store(struct buffer *buffer, uint32_t position, const void *data, size_t length)
+size_t buffer_store(struct buffer *buffer, uint32_t position, const void *data, size_t length)
 {
-	for (size_t done = 0, part; done < length; done += part) {
-		if (!provide_page(buffer, position + done)) {
-			free_if_unused(buffer);
-			return false;
-		}
+	size_t done = 0;
+
+	for (size_t part; done < length && provide_page(buffer, position + done); done += part) {
 		part = part_at(position + done, length - done);
 		memcpy(byte_at(buffer, position + done), (const char *)data + done, part);
 	}
-	return true;
+	return done;
 }
 
 void buffer_fetch(const struct buffer *buffer, uint32_t position, void *data, size_t length)
@@ -114,7 +164,7 @@ void buffer_clear(struct buffer *buffer)
 	buffer_consume(buffer, buffer_length(buffer));
 }
 
-int buffer_append_from_user(struct buffer *buffer, const void *user, size_t length)
+int buffer_append_from_user(struct buffer *buffer, struct uio *uio, size_t length)
 {
 	size_t done = 0;
 	int error = 0;
@@ -123,7 +173,7 @@ int buffer_append_from_user(struct buffer *buffer, const void *user, size_t leng
 	while (!error && done < length && provide_page(buffer, buffer->end)) {
 		size_t part = part_at(buffer->end, length - done);
 
-		error = copy_from_user(byte_at(buffer, buffer->end), (const char *)user + done, part);
+		error = uio_copy(uio, byte_at(buffer, buffer->end), part, false);
 		if (!error) {
 			buffer->end += part;
 			done += part;
@@ -134,11 +184,11 @@ int buffer_append_from_user(struct buffer *buffer, const void *user, size_t leng
 	return done ? (int)done : error;
 }
 
-int buffer_fetch_to_user(const struct buffer *buffer, uint32_t position, void *user, size_t length)
+int buffer_fetch_to_user(const struct buffer *buffer, uint32_t position, struct uio *uio, size_t length)
 {
 	for (size_t done = 0, part; done < length; done += part) {
 		part = part_at(position + done, length - done);
-		if (copy_to_user((char *)user + done, byte_at(buffer, position + done), part) < 0)
+		if (uio_copy(uio, byte_at(buffer, position + done), part, true) < 0)
 			return -EFAULT;
 	}
 	return 0;
@@ -151,10 +201,12 @@ bool buffer_add_record(struct buffer *buffer, const void *head, size_t head_leng
 	uint32_t at = buffer->end + sizeof length;
 
 	if (sizeof length + length > BUFFER_CAPACITY - buffer_length(buffer) ||
-	    !buffer_store(buffer, buffer->end, &length, sizeof length) ||
-	    !buffer_store(buffer, at, head, head_length) ||
-	    !buffer_store(buffer, at + head_length, body, body_length))
+	    buffer_store(buffer, buffer->end, &length, sizeof length) < sizeof length ||
+	    buffer_store(buffer, at, head, head_length) < head_length ||
+	    buffer_store(buffer, at + head_length, body, body_length) < body_length) {
+		free_if_unused(buffer);
 		return false;
+	}
 	buffer->end = at + length;
 	return true;
 }
@@ -173,4 +225,6 @@ void buffer_drop_record(struct buffer *buffer)
 	uint32_t position;
 
 	buffer_consume(buffer, sizeof(record_length) + buffer_first_record(buffer, &position));
+	if (buffer_length(buffer) == 0) /* from the top of a page, the next record needs the fewest */
+		buffer->start = buffer->end = 0;
 }

@@ -15,6 +15,7 @@
 #include "kern/net/arp.h"
 #include "kern/net/ip.h"
 #include "kern/net/tcp.h"
+#include "kern/vm/pressure.h"
 
 #define FRAMES_PER_SERVICE 16
 #define QUEUE_RESERVE (8 * KB) /* for what cannot wait and try again, as TCP can */
@@ -94,6 +95,14 @@ void interface_register(struct interface *interface)
 	list_append(&interfaces, &interface->link);
 }
 
+struct interface *interface_find(const char *name)
+{
+	list_for_each (struct interface, interface, &interfaces, link)
+		if (strcmp(interface->name, name) == 0)
+			return interface;
+	return NULL;
+}
+
 int interface_configure(struct interface *interface, uint32_t address, uint32_t netmask, uint32_t gateway)
 {
 	bool mask_is_contiguous = (~netmask & (~netmask + 1)) == 0;
@@ -150,7 +159,10 @@ void interface_receive(struct interface *interface, const void *frame, size_t le
 
 bool interface_has_room(const struct interface *interface)
 {
-	return buffer_length(&interface->queue) + interface->mtu + QUEUE_RESERVE <= BUFFER_CAPACITY;
+	size_t queued = buffer_length(&interface->queue);
+
+	return queued == 0 ||
+	       (queued + interface->mtu + QUEUE_RESERVE <= BUFFER_CAPACITY && !memory_is_exhausted());
 }
 
 void interface_send(struct interface *interface, const uint8_t *destination, uint16_t type, void *payload,

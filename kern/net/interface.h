@@ -76,7 +76,10 @@ static inline void interface_schedule(struct interface *interface)
  */
 void interface_receive(struct interface *interface, const void *frame, size_t length);
 
-/* The rest is for the stack and for ifconfig. An address of 0 brings it up with none, as DHCP needs. */
+/* The rest is for the stack and for ifconfig. This returns null if none has that name. */
+struct interface *interface_find(const char *name);
+
+/* An address of 0 brings it up with none, as DHCP needs. */
 int interface_configure(struct interface *interface, uint32_t address, uint32_t netmask, uint32_t gateway);
 void interface_shut_down(struct interface *interface);
 
@@ -91,3 +94,7 @@ void interface_send(struct interface *interface, const uint8_t *destination, uin
 bool interface_has_room(const struct interface *interface);
 
 void loopback_init(void);
+
+/* Sets memory aside so that a packet can always cross the loopback, or gives it back. The first may fail. */
+bool loopback_reserve(void);
+void loopback_unreserve(void);

@@ -47,26 +47,42 @@ static bool is_broadcast(const struct interface *interface, uint32_t address)
 	                                       (address | interface->netmask) == INADDR_BROADCAST);
 }
 
-static struct interface *choose_card(uint32_t destination)
+/* How well a card suits a packet. 0 means that it cannot reach the destination. */
+static unsigned suitability(const struct interface *card, uint32_t source, uint32_t destination)
 {
-	struct interface *by_gateway = NULL;
+	enum { BY_GATEWAY = 1, HAS_ADDRESS = 2, DIRECT = 4, HAS_SOURCE = 8 };
+	bool is_direct = destination == INADDR_BROADCAST || is_on_subnet(card, destination);
 
-	list_for_each (struct interface, interface, &interfaces, link) {
-		if (interface->is_loopback || !interface->is_up)
-			continue;
-		if (destination == INADDR_BROADCAST || is_on_subnet(interface, destination))
-			return interface;
-		if (!by_gateway && interface->gateway && ip_is_unicast(destination))
-			by_gateway = interface;
-	}
-	return by_gateway;
+	if (card->is_loopback || !card->is_up ||
+	    !(is_direct || (card->gateway && ip_is_unicast(destination))))
+		return 0;
+	/* Above all, a packet leaves by the card whose address it bears, since only that card takes the
+	 * reply. */
+	return (source && source == card->address ? HAS_SOURCE : 0) | (is_direct ? DIRECT : BY_GATEWAY) |
+	       (card->address ? HAS_ADDRESS : 0);
 }
 
-int ip_route(struct route *route, uint32_t source, uint32_t destination)
+static struct interface *choose_card(const struct interface *only, uint32_t source, uint32_t destination)
+{
+	struct interface *best = NULL;
+	unsigned best_score = 0;
+
+	list_for_each (struct interface, card, &interfaces, link) {
+		unsigned score = !only || card == only ? suitability(card, source, destination) : 0;
+
+		if (score > best_score) {
+			best = card;
+			best_score = score;
+		}
+	}
+	return best;
+}
+
+int ip_route_by(struct route *route, const struct interface *only, uint32_t source, uint32_t destination)
 {
 	bool is_local = ip_is_ours(destination);
-	struct interface *interface =
-	        is_local ? list_first(&interfaces, struct interface, link) : choose_card(destination);
+	struct interface *interface = is_local ? list_first(&interfaces, struct interface, link)
+	                                       : choose_card(only, source, destination);
 
 	if (!interface || (!is_local && ip_is_loopback(source))) {
 		no_route++;
@@ -162,6 +178,7 @@ void ip_receive(struct interface *interface, const void *packet, size_t length)
 
 	/* The frame may have been padded, so the length is the header's. Options are skipped. */
 	struct datagram datagram = {
+		.interface = interface,
 		.header = header,
 		.payload = (const char *)packet + header->words * 4,
 		.length = swap16(header->length) - header->words * 4,

@@ -21,6 +21,7 @@ struct ip_header {
 
 /* A whole packet that has arrived for us. */
 struct datagram {
+	const struct interface *interface; /* that it came in by */
 	const struct ip_header *header;
 	const void *payload;
 	size_t length; /* of the payload */
@@ -48,8 +49,16 @@ static inline bool ip_is_unicast(uint32_t address)
 
 bool ip_is_ours(uint32_t address);
 
-/* A `source` of INADDR_ANY lets the interface decide. Fails with -ENETUNREACH. */
-int ip_route(struct route *route, uint32_t source, uint32_t destination);
+/*
+ * A `source` of INADDR_ANY lets the interface decide. Unless `only` is null, no other card is considered.
+ * Fails with -ENETUNREACH.
+ */
+int ip_route_by(struct route *route, const struct interface *only, uint32_t source, uint32_t destination);
+
+static inline int ip_route(struct route *route, uint32_t source, uint32_t destination)
+{
+	return ip_route_by(route, NULL, source, destination);
+}
 
 /*
  * There is one place where packets are built. The sender puts its payload at ip_outgoing_payload() and,

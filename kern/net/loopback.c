@@ -6,6 +6,7 @@
 #include "kern/net/ip.h"
 
 #define LOOPBACK_NETMASK 0xff000000
+#define PACKET_PAGES (IP_LONGEST_PACKET / PAGE_SIZE + 1) /* with its Ethernet header */
 
 static bool loopback_transmit(struct interface *interface, const void *frame, size_t length)
 {
@@ -29,21 +30,31 @@ static bool loopback_service(struct interface *interface, unsigned budget)
 	return buffer_length(&interface->queue) == 0;
 }
 
+static const struct interface_ops ops = { .transmit = loopback_transmit, .service = loopback_service };
+
+static struct interface loopback = {
+	.ops = &ops,
+	.model = "loopback",
+	.name = "lo",
+	.has_link = true,
+	.is_up = true,
+	.is_loopback = true,
+	.mtu = IP_LONGEST_PACKET,
+	.address = INADDR_LOOPBACK,
+	.netmask = LOOPBACK_NETMASK,
+};
+
+bool loopback_reserve(void)
+{
+	return buffer_reserve(&loopback.queue, PACKET_PAGES);
+}
+
+void loopback_unreserve(void)
+{
+	buffer_reserve(&loopback.queue, 0);
+}
+
 void loopback_init(void)
 {
-	static const struct interface_ops ops = { .transmit = loopback_transmit,
-		                                  .service = loopback_service };
-	static struct interface loopback = {
-		.ops = &ops,
-		.model = "loopback",
-		.name = "lo",
-		.has_link = true,
-		.is_up = true,
-		.is_loopback = true,
-		.mtu = IP_LONGEST_PACKET,
-		.address = INADDR_LOOPBACK,
-		.netmask = LOOPBACK_NETMASK,
-	};
-
 	interface_register(&loopback);
 }

@@ -86,7 +86,7 @@ static bool add_fragment(struct partial *partial, size_t offset, const void *dat
 	if (repeated > 0)
 		return repeated == units;
 	partial->received += length;
-	return buffer_store(&partial->data, offset, data, length);
+	return buffer_store(&partial->data, offset, data, length) == length;
 }
 
 bool ip_reassemble(struct datagram *datagram)

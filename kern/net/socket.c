@@ -24,17 +24,27 @@ void net_init(void)
 	loopback_init();
 }
 
+unsigned socket_limit(void)
+{
+	return pages_total / PAGES_PER_SOCKET;
+}
+
 struct socket *socket_create(struct protocol *protocol)
 {
-	if (socket_count >= pages_total / PAGES_PER_SOCKET && !tcp_give_up_oldest())
+	if (socket_count >= socket_limit() && !tcp_give_up_oldest())
 		return NULL;
 
-	struct socket *socket = heap_alloc_zeroed(protocol->socket_size);
-	if (!socket)
+	struct socket *socket =
+	        socket_count > 0 || loopback_reserve() ? heap_alloc_zeroed(protocol->socket_size) : NULL;
+	if (!socket) {
+		if (socket_count == 0)
+			loopback_unreserve();
 		return NULL;
+	}
 	socket->protocol = protocol;
 	socket->options.send_size = socket->options.receive_size = BUFFER_CAPACITY;
 	wait_queue_init(&socket->changed);
+	memory_watch_init(&socket->memory, &socket->changed);
 	sleep_lock_init(&socket->lock);
 	list_append(&protocol->sockets, &socket->link);
 	socket_count++;
@@ -45,9 +55,12 @@ struct socket *socket_create(struct protocol *protocol)
 
 void socket_free(struct socket *socket)
 {
+	memory_watch_stop(&socket->memory);
+	buffer_reserve(&socket->received, 0);
 	buffer_clear(&socket->received);
 	list_remove(&socket->link);
-	socket_count--;
+	if (--socket_count == 0)
+		loopback_unreserve();
 	heap_free(socket);
 }
 
@@ -57,6 +70,9 @@ bool socket_port_is_taken(const struct socket *socket, struct endpoint wanted, b
 		if (other == socket || other->local.port != wanted.port)
 			continue;
 		if (other->local.address && wanted.address && other->local.address != wanted.address)
+			continue;
+		if (other->options.interface && socket->options.interface &&
+		    other->options.interface != socket->options.interface)
 			continue;
 		if (!may_share || !other->options.reuse_address || !other->protocol->can_share_port(other))
 			return true;
@@ -142,7 +158,23 @@ int socket_accept(struct file *file, struct socket **accepted)
 	return result;
 }
 
-int socket_send(struct file *file, const void *user, size_t size, int flags, const struct endpoint *to)
+/* A socket that cannot send now may be able to once more memory is free, even if nothing is acknowledged. */
+static void watch_memory(struct socket *socket)
+{
+	if (buffers_are_scarce())
+		memory_watch_start(&socket->memory);
+}
+
+/* A call that has moved some bytes reports their count. An error of the connection is kept for the next. */
+static int conclude(struct socket *socket, size_t done, int result)
+{
+	if (done > 0 && result < 0 && result != -EAGAIN && result != -ERESTART && result != -EPIPE &&
+	    result != -EFAULT)
+		socket->error = -result;
+	return done ? (int)done : result;
+}
+
+static int send_uio(struct file *file, struct uio *uio, size_t size, int flags, const struct endpoint *to)
 {
 	struct socket *socket = file->data;
 	size_t done = 0;
@@ -150,20 +182,19 @@ int socket_send(struct file *file, const void *user, size_t size, int flags, con
 
 	do {
 		sleep_lock_acquire(&socket->lock);
-		result = socket->protocol->send(socket, (const char *)user + done, size - done, to);
+		result = socket->protocol->send(socket, uio, size - done, to);
 		sleep_lock_release(&socket->lock);
 		done += MAX(result, 0);
+		if (result == -EAGAIN)
+			watch_memory(socket);
 	} while (result > 0 ? done < size : wait_to_retry(file, flags, &result));
 
-	if (done > 0 && result != -EAGAIN && result != -ERESTART && result != -EPIPE && result != -EFAULT &&
-	    result < 0)
-		socket->error = -result; /* for the next call, since this one has a count to report */
 	if (done == 0 && result == -EPIPE && !(flags & MSG_NOSIGNAL))
 		signal_broken_pipe();
-	return done ? (int)done : result;
+	return conclude(socket, done, result);
 }
 
-int socket_receive(struct file *file, void *user, size_t size, int flags, struct endpoint *from)
+static int receive_uio(struct file *file, struct uio *uio, size_t size, int flags, struct endpoint *from)
 {
 	struct socket *socket = file->data;
 	bool wants_all =
@@ -173,11 +204,32 @@ int socket_receive(struct file *file, void *user, size_t size, int flags, struct
 
 	do {
 		sleep_lock_acquire(&socket->lock);
-		result = socket->protocol->receive(socket, (char *)user + done, size - done, flags, from);
+		result = socket->protocol->receive(socket, uio, size - done, flags, from);
 		sleep_lock_release(&socket->lock);
 		done += MAX(result, 0);
 	} while (result > 0 ? wants_all && done < size : wait_to_retry(file, flags, &result));
-	return done ? (int)done : result;
+	return conclude(socket, done, result);
+}
+
+int socket_send(struct file *file, const void *user, size_t size, int flags, const struct endpoint *to)
+{
+	struct uio uio = uio_of(user, size);
+
+	return send_uio(file, &uio, size, flags, to);
+}
+
+int socket_receive(struct file *file, void *user, size_t size, int flags, struct endpoint *from)
+{
+	struct uio uio = uio_of(user, size);
+
+	return receive_uio(file, &uio, size, flags, from);
+}
+
+static int socket_transfer(struct file *file, struct uio *uio, size_t count, bool write)
+{
+	struct endpoint from;
+
+	return write ? send_uio(file, uio, count, 0, NULL) : receive_uio(file, uio, count, 0, &from);
 }
 
 static int socket_read(struct file *file, void *user, size_t count)
@@ -195,32 +247,44 @@ static int socket_write(struct file *file, const void *user, size_t count)
 static int socket_poll(struct file *file, struct wait_queue **queue)
 {
 	struct socket *socket = file->data;
+	int events = socket->protocol->poll(socket);
 
 	*queue = &socket->changed;
-	return socket->protocol->poll(socket) | (socket->error ? POLLERR : 0) |
-	       (socket->read_shut ? POLLIN : 0);
+	if (!(events & POLLOUT) && socket->protocol->is_connected(socket))
+		watch_memory(socket);
+	return events | (socket->error ? POLLERR : 0) | (socket->read_shut ? POLLIN : 0);
+}
+
+size_t socket_bytes_unsent(const struct socket *socket)
+{
+	return socket->protocol == &tcp_protocol ? buffer_length(&connection_of(socket)->outgoing) : 0;
 }
 
 static int socket_ioctl(struct file *file, uint32_t request, void *user)
 {
 	const struct socket *socket = file->data;
-	int ready = socket->protocol->bytes_ready(socket);
+	int count = request == FIONREAD ? socket->protocol->bytes_ready(socket) : socket_bytes_unsent(socket);
 
-	return request == FIONREAD ? copy_to_user(user, &ready, sizeof ready) : -ENOTTY;
+	return request == FIONREAD || request == TIOCOUTQ ? copy_to_user(user, &count, sizeof count)
+	                                                  : -ENOTTY;
 }
 
 static void socket_close(struct file *file)
 {
 	struct socket *socket = file->data;
 
-	if (socket)
-		socket->protocol->close(socket);
+	if (!socket)
+		return;
+	/* Its stream has been cut short, and the other side must not take that for the end. */
+	socket->options.abort_on_close |= current->killed_for_memory;
+	socket->protocol->close(socket);
 }
 
 const struct file_ops socket_file_ops = {
 	.close = socket_close,
 	.read = socket_read,
 	.write = socket_write,
+	.transfer = socket_transfer,
 	.ioctl = socket_ioctl,
 	.poll = socket_poll,
 };

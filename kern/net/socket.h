@@ -4,6 +4,7 @@
 #include "kern/fs/file.h"
 #include "kern/net/buffer.h"
 #include "kern/net/net.h"
+#include "kern/vm/pressure.h"
 
 struct endpoint {
 	uint32_t address;
@@ -19,6 +20,7 @@ struct socket_options {
 	bool reuse_address, broadcast, keep_alive, no_delay;
 	bool abort_on_close;              /* SO_LINGER, with no time */
 	uint32_t send_size, receive_size; /* bytes */
+	struct interface *interface;      /* SO_BINDTODEVICE: the only one that it uses; or null */
 };
 
 struct socket {
@@ -30,6 +32,7 @@ struct socket {
 	bool read_shut, write_shut;
 
 	struct wait_queue changed;
+	struct memory_watch memory;
 	struct sleep_lock lock; /* held around the protocol's send and receive, whose copies may sleep */
 	struct buffer received;
 };
@@ -48,8 +51,8 @@ struct protocol {
 	int (*listen)(struct socket *socket, int backlog);
 	int (*accept)(struct socket *socket, struct socket **accepted);
 	/* These return a number of bytes. `to` may be null. */
-	int (*send)(struct socket *socket, const void *user, size_t size, const struct endpoint *to);
-	int (*receive)(struct socket *socket, void *user, size_t size, int flags, struct endpoint *from);
+	int (*send)(struct socket *socket, struct uio *uio, size_t size, const struct endpoint *to);
+	int (*receive)(struct socket *socket, struct uio *uio, size_t size, int flags, struct endpoint *from);
 	void (*finish_sending)(struct socket *socket);
 	bool (*is_connected)(const struct socket *socket);
 	/* Whether its port may be bound again, if both sockets ask for that. */
@@ -58,6 +61,9 @@ struct protocol {
 	size_t (*bytes_ready)(const struct socket *socket);
 	const char *(*state_name)(const struct socket *socket);
 };
+
+/* The most sockets that there may be. */
+unsigned socket_limit(void);
 
 /* Returns null if memory is short, or there are too many. */
 struct socket *socket_create(struct protocol *protocol);
@@ -71,6 +77,9 @@ int socket_bind(struct socket *socket, struct endpoint local);
 
 /* Gives it a port, unless it has one. */
 int socket_ensure_bound(struct socket *socket);
+
+/* What has been written, and not yet acknowledged. */
+size_t socket_bytes_unsent(const struct socket *socket);
 
 /* Returns the pending error, negated, and clears it. */
 int socket_take_error(struct socket *socket);

@@ -6,6 +6,7 @@
 #include "kern/fs/descriptor.h"
 #include "kern/net/tcp.h"
 #include "kern/net/udp.h"
+#include "kern/proc/shortage.h"
 
 #define MOST_ARGUMENTS 6
 #define LONGEST_ADDRESS 128 /* of any family */
@@ -63,6 +64,26 @@ static int report_endpoint(struct endpoint endpoint, void *user, socklen_t *user
 	return report(&address, sizeof address, user, user_size);
 }
 
+/*
+ * Fails now if report_endpoint() would fail later, by when a message or connection would have been taken and
+ * so be lost. It changes nothing.
+ */
+static int check_room_for_endpoint(void *user, socklen_t *user_size)
+{
+	struct sockaddr_in address;
+	int room;
+
+	if (copy_from_user(&room, user_size, sizeof room) < 0)
+		return -EFAULT;
+	if (room < 0)
+		return -EINVAL;
+	if (copy_from_user(&address, user, MIN((size_t)room, sizeof address)) < 0)
+		return -EFAULT;
+	return copy_to_user(user, &address, MIN((size_t)room, sizeof address)) < 0
+	               ? -EFAULT
+	               : copy_to_user(user_size, &room, sizeof room);
+}
+
 /* Finds a descriptor and makes a file for it, before there is a socket that would be lost if that failed. */
 static int prepare_file(int flags, struct file **file)
 {
@@ -111,8 +132,9 @@ static int do_socket(int family, int type, int number)
 
 	if (fd < 0)
 		return fd;
-	file->data = socket_create(protocol);
-	return install_file(fd, file, type, file->data ? 0 : -ENOBUFS);
+	struct socket *socket = file->data = socket_create(protocol);
+	bool is_ready = socket && (protocol == &tcp_protocol || buffer_reserve(&socket->received, 1));
+	return install_file(fd, file, type, is_ready ? 0 : -ENOBUFS);
 }
 
 static int do_accept(struct file *listener, void *user, socklen_t *user_size, int flags)
@@ -123,7 +145,9 @@ static int do_accept(struct file *listener, void *user, socklen_t *user_size, in
 
 	if (fd < 0)
 		return fd;
-	int error = socket_accept(listener, &socket);
+	int error = user ? check_room_for_endpoint(user, user_size) : 0;
+	if (!error)
+		error = socket_accept(listener, &socket);
 	if (!error)
 		file->data = socket;
 	if (!error && user)
@@ -151,7 +175,10 @@ static int do_receive(struct file *file, const union argument *args)
 
 	if (args[2].number & ~SUPPORTED_FLAGS)
 		return -EOPNOTSUPP;
-	int result = socket_receive(file, args[0].user, MIN(args[1].size, INT32_MAX), args[2].number, &from);
+	int result = args[3].user ? check_room_for_endpoint(args[3].user, args[4].user) : 0;
+	if (result == 0)
+		result = socket_receive(file, args[0].user, MIN(args[1].size, INT32_MAX), args[2].number,
+		                        &from);
 	if (result < 0 || !args[3].user)
 		return result;
 	int error = socket->protocol->type == SOCK_STREAM ? report("", 0, args[3].user, args[4].user)
@@ -201,12 +228,29 @@ static uint32_t *find_size(struct socket *socket, int level, int name)
 	                           : NULL;
 }
 
+/* An empty name stands for all of them again. */
+static int bind_to_interface(struct socket *socket, const void *user, size_t size)
+{
+	char name[sizeof socket->options.interface->name + 1] = "";
+
+	if (copy_from_user(name, user, MIN(size, sizeof name - 1)) < 0)
+		return -EFAULT;
+
+	struct interface *interface = interface_find(name);
+	if (!interface && *name)
+		return -ENODEV;
+	socket->options.interface = interface;
+	return 0;
+}
+
 static int set_option(struct socket *socket, int level, int name, const void *user, int size)
 {
 	bool *flag = find_switch(socket, level, name), is_linger = level == SOL_SOCKET && name == SO_LINGER;
 	uint32_t *bytes = find_size(socket, level, name), value[2];
 	int needed = is_linger ? sizeof(struct linger) : sizeof(int);
 
+	if (level == SOL_SOCKET && name == SO_BINDTODEVICE && socket->protocol == &udp_protocol)
+		return bind_to_interface(socket, user, size);
 	if (!flag && !bytes && !is_linger)
 		return -ENOPROTOOPT;
 	if (size < needed)
@@ -280,6 +324,17 @@ static int operate(int operation, struct file *file, const union argument *args)
 	}
 }
 
+static int perform(int operation, const union argument *args)
+{
+	if (operation == SYS_SOCKET)
+		return do_socket(args[0].number, args[1].number, args[2].number);
+
+	struct file *file = descriptor_file(args[0].number);
+	if (!file)
+		return -EBADF;
+	return file->ops == &socket_file_ops ? operate(operation, file, args + 1) : -ENOTSOCK;
+}
+
 int sys_socketcall(int operation, const uint32_t *arguments)
 {
 	static const uint8_t counts[] = {
@@ -289,16 +344,15 @@ int sys_socketcall(int operation, const uint32_t *arguments)
 		[SYS_SETSOCKOPT] = 5, [SYS_GETSOCKOPT] = 5,  [SYS_ACCEPT4] = 4,
 	};
 	union argument args[MOST_ARGUMENTS] = { 0 };
+	struct shortage shortage = { .may_fail = true };
+	int result;
 
 	if ((unsigned)operation >= ARRAY_SIZE(counts) || counts[operation] == 0)
 		return -EINVAL;
 	if (copy_from_user(args, arguments, counts[operation] * sizeof *args) < 0)
 		return -EFAULT;
-	if (operation == SYS_SOCKET)
-		return do_socket(args[0].number, args[1].number, args[2].number);
-
-	struct file *file = descriptor_file(args[0].number);
-	if (!file)
-		return -EBADF;
-	return file->ops == &socket_file_ops ? operate(operation, file, args + 1) : -ENOTSOCK;
+	do
+		result = perform(operation, args);
+	while ((result == -ENOBUFS || result == -ENOMEM) && shortage_relieve(&shortage));
+	return result;
 }

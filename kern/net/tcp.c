@@ -159,14 +159,14 @@ void tcp_note_error(struct endpoint local, struct endpoint remote, uint32_t sequ
 		tcp_close(connection, error);
 }
 
-void tcp_note_unreachable(uint32_t neighbour)
+void tcp_note_unreachable(const struct interface *interface, uint32_t neighbour)
 {
 	list_for_each_safe (struct socket, socket, &tcp_protocol.sockets, link) {
 		struct route route;
 
 		if (connection_of(socket)->state == TCP_SYN_SENT &&
 		    ip_route(&route, socket->local.address, socket->remote.address) == 0 &&
-		    route.neighbour == neighbour)
+		    route.interface == interface && route.neighbour == neighbour)
 			tcp_close(connection_of(socket), EHOSTUNREACH);
 	}
 }

@@ -90,6 +90,7 @@ struct connection {
 
 	/* Receiving. socket.received ends at the next byte that we expect. */
 	uint32_t offered; /* the end of the window that we have advertised */
+	bool was_refused; /* memory, since the program last read */
 	struct range early[TCP_EARLY_RANGES];
 	unsigned early_count;
 	bool fin_is_early, fin_received;
@@ -135,7 +136,7 @@ extern struct protocol tcp_protocol;
 void tcp_receive(const struct datagram *datagram);
 void tcp_resume(void); /* an interface may have room again */
 void tcp_note_error(struct endpoint local, struct endpoint remote, uint32_t sequence, int error);
-void tcp_note_unreachable(uint32_t neighbour);
+void tcp_note_unreachable(const struct interface *interface, uint32_t neighbour);
 bool tcp_give_up_oldest(void); /* frees a connection that is in TIME_WAIT, if there is one */
 
 /* tcp.c. After tcp_close() or tcp_abort(), an orphan no longer exists. */

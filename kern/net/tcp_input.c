@@ -182,6 +182,8 @@ static bool trim(struct connection *connection, struct segment *segment)
 
 	uint32_t window = before(expected, connection->offered) ? connection->offered - expected : 0;
 	uint32_t offset = segment->sequence - expected;
+	if (offset <= BUFFER_CAPACITY + 1 && segment->length == 0 && !(segment->flags & TCP_FIN))
+		return true; /* a bare ACK may lie beyond a window that has shrunk, and needs no answer */
 	if (offset > window || segment->length > window - offset) {
 		outside_window++;
 		connection->ack_is_due = true;
@@ -223,6 +225,11 @@ static bool take_acknowledgement(struct connection *connection, const struct seg
 	    (connection->window_sequence == segment->sequence &&
 	     !before(segment->acknowledgement, connection->window_acknowledgement)))
 		take_window(connection, segment);
+
+	/* If they have shrunk their window, they are dropping what we sent beyond it. */
+	uint32_t edge = segment->acknowledgement + connection->window;
+	if (before(edge, connection->oldest + old_window) && before(edge, connection->next))
+		connection->next = connection->oldest;
 
 	if (acknowledged == 0) {
 		if (connection->window == 0 && !connection->is_orphan)
@@ -273,7 +280,7 @@ static void receive_reset(struct connection *connection, const struct segment *s
 		tcp_close(connection, connection->state == TCP_SYN_RECEIVED ? ECONNREFUSED
 		                      : connection->state == TCP_CLOSE_WAIT ? EPIPE
 		                                                            : ECONNRESET);
-	} else if (!before(segment->sequence, expected) && !before(connection->offered, segment->sequence)) {
+	} else if (segment->sequence - expected <= BUFFER_CAPACITY + 1) {
 		connection->ack_is_due = true;
 		tcp_output(connection);
 	}

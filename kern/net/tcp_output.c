@@ -60,14 +60,17 @@ void tcp_send_reset(struct endpoint local, struct endpoint remote, uint32_t sequ
 	         NULL);
 }
 
-/* How far the window could be opened. It never shrinks, and opens only by a useful amount. */
+/* How far the window could be opened. It opens only by a useful amount. */
 static uint32_t window_gain(const struct connection *connection)
 {
 	const struct socket *socket = &connection->socket;
-	uint32_t size = buffers_are_scarce() ? MIN(socket->options.receive_size, PAGE_SIZE)
-	                                     : socket->options.receive_size;
-	uint32_t edge = socket->received.start + size;
+	uint32_t size = MIN(socket->options.receive_size, buffer_limit(&socket->received));
 
+	/* Memory may look free only because that segment has gone. Inviting it again would never end. */
+	if (connection->was_refused)
+		size = MIN(size, PAGE_SIZE);
+
+	uint32_t edge = socket->received.start + size;
 	return before(edge, connection->offered + MIN(size / 2, connection->mss))
 	               ? 0
 	               : edge - connection->offered;
@@ -211,6 +214,7 @@ void tcp_offer_window(struct connection *connection)
 	if (connection->state < TCP_ESTABLISHED || connection->fin_received)
 		return;
 
+	connection->was_refused = false;
 	uint32_t gain = window_gain(connection);
 	if (gain > 0 && gain >= connection->offered - tcp_expected(connection)) {
 		connection->ack_is_due = true;

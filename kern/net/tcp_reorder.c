@@ -10,7 +10,7 @@
 
 COUNTER(bytes_in, "tcp.bytes_in", "bytes of data received in order");
 COUNTER(early_segments, "tcp.out_of_order", "segments that came before their turn");
-COUNTER(dropped, "tcp.no_room", "segments dropped for want of memory");
+COUNTER(dropped, "tcp.no_room", "segments dropped or cut short for want of memory");
 
 /* Takes out of the list every range that touches `range`, and returns it widened by them. */
 static struct range absorb(struct connection *connection, struct range range)
@@ -46,11 +46,21 @@ static void schedule_ack(struct connection *connection)
 static void store(struct connection *connection, const struct segment *segment)
 {
 	struct buffer *received = &connection->socket.received;
+	uint32_t end =
+	        segment->sequence + buffer_store(received, segment->sequence, segment->data, segment->length);
 
-	if (!buffer_store(received, segment->sequence, segment->data, segment->length)) {
+	/*
+	 * We offered more than there is now memory for, so we take the offer back. Silence would look like a
+	 * broken network: the sender would try ever more rarely, and in the end give up.
+	 */
+	if (end != segment->sequence + segment->length) {
 		dropped++;
-		return;
+		connection->ack_is_due = connection->was_refused = true;
+		if (segment->sequence == received->end)
+			connection->offered = end;
 	}
+	if (end == segment->sequence)
+		return;
 
 	/* Around a gap, every segment is acknowledged at once: that is how the sender learns of the loss. */
 	if (connection->early_count > 0 || segment->sequence != received->end)
@@ -58,11 +68,12 @@ static void store(struct connection *connection, const struct segment *segment)
 	else
 		schedule_ack(connection);
 
-	struct range range =
-	        absorb(connection, (struct range){ segment->sequence, segment->sequence + segment->length });
+	struct range range = absorb(connection, (struct range){ segment->sequence, end });
 	if (range.start == received->end) {
 		bytes_in += range.end - range.start;
 		received->end = range.end;
+		if (before(connection->offered, range.end)) /* early data, from before the window shrank */
+			connection->offered = range.end;
 		wake_all(&connection->socket.changed);
 	} else {
 		early_segments++;

@@ -2,6 +2,7 @@
 #include "kern/net/tcp.h"
 
 #define QUICK_ACKS 8 /* the first few are not delayed, so that the other side's slow start gets going */
+#define QUEUE_SHARE 4
 
 static void tcp_open(struct socket *socket)
 {
@@ -13,6 +14,17 @@ static void tcp_open(struct socket *socket)
 	net_timer_init(&connection->timer, tcp_timer_expired);
 	net_timer_init(&connection->delayed_ack, tcp_delayed_ack_expired);
 	connection->quick_acks = QUICK_ACKS;
+}
+
+/* With a page for each direction, a connection that a program holds keeps moving when memory has run out. */
+static bool reserve_pages(struct connection *connection, unsigned pages)
+{
+	if (buffer_reserve(&connection->outgoing, pages) &&
+	    buffer_reserve(&connection->socket.received, pages))
+		return true;
+	buffer_reserve(&connection->outgoing, 0);
+	buffer_reserve(&connection->socket.received, 0);
+	return false;
 }
 
 static int begin_connecting(struct connection *connection, struct endpoint remote)
@@ -29,6 +41,8 @@ static int begin_connecting(struct connection *connection, struct endpoint remot
 		return error;
 	if (tcp_find((struct endpoint){ route.source, socket->local.port }, remote))
 		return -EADDRNOTAVAIL;
+	if (!reserve_pages(connection, 1))
+		return -ENOBUFS;
 
 	socket->local.address = route.source;
 	socket->remote = remote;
@@ -70,7 +84,8 @@ static int tcp_listen(struct socket *socket, int backlog)
 	if (connection->state != TCP_LISTEN && socket_port_is_taken(socket, socket->local, true))
 		return -EADDRINUSE;
 	connection->state = TCP_LISTEN;
-	connection->backlog = MIN((unsigned)backlog, SOMAXCONN) + 1;
+	/* Callers that are waiting their turn must leave sockets for the machine's other work. */
+	connection->backlog = MIN((unsigned)backlog, MIN(SOMAXCONN, socket_limit() / QUEUE_SHARE)) + 1;
 	return 0;
 }
 
@@ -90,22 +105,24 @@ static int tcp_accept(struct socket *socket, struct socket **accepted)
 	struct connection *child = first_established(connection_of(socket));
 	if (!child)
 		return -EAGAIN;
+	if (!reserve_pages(child, 1))
+		return -ENOBUFS;
 	tcp_leave_listener(child);
 	child->is_orphan = false;
+	tcp_offer_window(child);
 	*accepted = &child->socket;
 	return 0;
 }
 
 static size_t room_to_send(const struct connection *connection)
 {
-	size_t held = buffer_length(&connection->outgoing), limit = connection->socket.options.send_size;
+	size_t held = buffer_length(&connection->outgoing);
+	size_t limit = MIN(connection->socket.options.send_size, buffer_limit(&connection->outgoing));
 
-	if (buffers_are_scarce())
-		limit = MIN(limit, PAGE_SIZE); /* which it is sure to get */
 	return held < limit ? limit - held : 0;
 }
 
-static int tcp_send(struct socket *socket, const void *user, size_t size, const struct endpoint *to)
+static int tcp_send(struct socket *socket, struct uio *uio, size_t size, const struct endpoint *to)
 {
 	struct connection *connection = connection_of(socket);
 
@@ -117,15 +134,14 @@ static int tcp_send(struct socket *socket, const void *user, size_t size, const 
 	if (connection->state < TCP_ESTABLISHED || (size > 0 && room_to_send(connection) == 0))
 		return -EAGAIN;
 
-	int result =
-	        buffer_append_from_user(&connection->outgoing, user, MIN(size, room_to_send(connection)));
-	if (result == 0 && size > 0) /* no memory; an acknowledgement will free some, if any is to come */
-		return buffer_length(&connection->outgoing) > 0 ? -EAGAIN : -ENOBUFS;
+	int result = buffer_append_from_user(&connection->outgoing, uio, MIN(size, room_to_send(connection)));
+	if (result == 0 && size > 0) /* no memory; an acknowledgement will free the reserved page */
+		return -EAGAIN;
 	tcp_output(connection);
 	return result;
 }
 
-static int tcp_read(struct socket *socket, void *user, size_t size, int flags, struct endpoint *from)
+static int tcp_read(struct socket *socket, struct uio *uio, size_t size, int flags, struct endpoint *from)
 {
 	struct connection *connection = connection_of(socket);
 	size_t ready = buffer_length(&socket->received);
@@ -140,7 +156,7 @@ static int tcp_read(struct socket *socket, void *user, size_t size, int flags, s
 	}
 
 	size = MIN(size, ready);
-	if (buffer_fetch_to_user(&socket->received, socket->received.start, user, size) < 0)
+	if (buffer_fetch_to_user(&socket->received, socket->received.start, uio, size) < 0)
 		return -EFAULT;
 	if (!(flags & MSG_PEEK)) {
 		buffer_consume(&socket->received, size);
@@ -166,6 +182,7 @@ static void tcp_release(struct socket *socket)
 	struct connection *connection = connection_of(socket);
 
 	connection->is_orphan = true;
+	reserve_pages(connection, 0);
 	if (connection->state == TCP_CLOSED)
 		buffer_clear(&connection->outgoing);
 	/* Data that will never be read has been lost, and the other side must not think otherwise. */

@@ -5,6 +5,7 @@
 #include "kern/net/udp.h"
 
 #include "kern/core/kstat.h"
+#include "kern/lib/string.h"
 
 struct udp_header {
 	uint16_t source, destination, length, checksum;
@@ -23,8 +24,20 @@ static bool accepts(const struct socket *socket, struct endpoint local, struct e
 	       (!socket->remote.address || endpoints_equal(socket->remote, remote));
 }
 
+/* A card that has no address yet passes on everything as a broadcast, whatever its destination claims. */
+static bool hears(const struct socket *socket, const struct datagram *datagram)
+{
+	const struct interface *only = socket->options.interface;
+
+	if (datagram->is_broadcast && socket->local.address)
+		return false;
+	return !only || only == datagram->interface ||
+	       (datagram->is_local && only->address == datagram->destination);
+}
+
 static void deliver(struct socket *socket, struct endpoint from, const void *message, size_t length)
 {
+	socket->received.unlimited = buffer_length(&socket->received) == 0; /* one message of any size */
 	if (buffer_length(&socket->received) < socket->options.receive_size &&
 	    buffer_add_record(&socket->received, &from, sizeof from, message, length))
 		wake_all(&socket->changed);
@@ -49,7 +62,8 @@ void udp_receive(const struct datagram *datagram)
 	struct endpoint local = { datagram->destination, swap16(header->destination) };
 	struct endpoint remote = { datagram->source, swap16(header->source) };
 	list_for_each (struct socket, socket, &udp_protocol.sockets, link)
-		if (accepts(socket, local, remote) && (!best || !best->remote.address))
+		if (accepts(socket, local, remote) && hears(socket, datagram) &&
+		    (!best || !best->remote.address))
 			best = socket;
 	if (best) {
 		deliver(best, remote, header + 1, length - sizeof *header);
@@ -80,7 +94,7 @@ void udp_note_error(struct endpoint local, struct endpoint remote, int error)
 
 static int choose_route(struct socket *socket, struct endpoint remote, struct route *route)
 {
-	int error = ip_route(route, socket->local.address, remote.address);
+	int error = ip_route_by(route, socket->options.interface, socket->local.address, remote.address);
 
 	if (!error && route->neighbour == INADDR_BROADCAST && !socket->options.broadcast)
 		return -EACCES;
@@ -100,19 +114,19 @@ static int message_connect(struct socket *socket, struct endpoint remote, bool i
 	return error;
 }
 
-static void send_staged(const struct socket *socket, const struct route *route, uint16_t port,
-                        const struct buffer *staged)
+static void send_message(const struct socket *socket, const struct route *route, uint16_t port,
+                         const void *message, size_t size)
 {
 	struct udp_header *header = ip_outgoing_payload();
-	size_t size = buffer_length(staged), length = sizeof *header + size;
+	size_t length = sizeof *header + size;
 
 	if (socket->protocol == &raw_protocol) {
-		buffer_fetch(staged, 0, ip_outgoing_payload(), size);
+		memcpy(ip_outgoing_payload(), message, size);
 		ip_send(route, IPPROTO_ICMP, size);
 		return;
 	}
 	*header = (struct udp_header){ swap16(socket->local.port), swap16(port), swap16(length), 0 };
-	buffer_fetch(staged, 0, header + 1, size);
+	memcpy(header + 1, message, size);
 	if (!route->interface->is_loopback) {
 		uint16_t checksum =
 		        ip_transport_checksum(route->source, route->destination, IPPROTO_UDP, header, length);
@@ -123,13 +137,15 @@ static void send_staged(const struct socket *socket, const struct route *route, 
 	ip_send(route, IPPROTO_UDP, length);
 }
 
-static int message_send(struct socket *socket, const void *user, size_t size, const struct endpoint *to)
+static int message_send(struct socket *socket, struct uio *uio, size_t size, const struct endpoint *to)
 {
+	/* The copy may sleep, so it cannot go straight to ip_outgoing(). */
+	static char staged[IP_LONGEST_PAYLOAD - sizeof(struct udp_header)];
+	static struct sleep_lock staging = { .queue = WAIT_QUEUE_INIT(staging.queue) };
 	struct endpoint remote = to ? *to : socket->remote;
-	struct buffer staged = { .unlimited = true }; /* not ip_outgoing(), as the copy may sleep */
 	struct route route;
 
-	if (size > IP_LONGEST_PAYLOAD - sizeof(struct udp_header))
+	if (size > sizeof staged)
 		return -EMSGSIZE;
 	if (!remote.address)
 		return -EDESTADDRREQ;
@@ -138,17 +154,14 @@ static int message_send(struct socket *socket, const void *user, size_t size, co
 	if (socket->error || socket->write_shut)
 		return socket->error ? socket_take_error(socket) : -EPIPE;
 
-	int result = buffer_append_from_user(&staged, user, size);
-	if (result >= 0 && (size_t)result < size) /* the rest says why it would not come */
-		result = buffer_append_from_user(&staged, (const char *)user + result, size - result) < 0
-		                 ? -EFAULT
-		                 : -ENOBUFS;
-	if (result >= 0)
-		result = choose_route(socket, remote, &route);
-	if (result >= 0)
-		send_staged(socket, &route, remote.port, &staged);
-	buffer_clear(&staged);
-	return result < 0 ? result : (int)size;
+	sleep_lock_acquire(&staging);
+	int error = uio_copy(uio, staged, size, false);
+	if (!error)
+		error = choose_route(socket, remote, &route);
+	if (!error)
+		send_message(socket, &route, remote.port, staged, size);
+	sleep_lock_release(&staging);
+	return error ? error : (int)size;
 }
 
 static size_t message_bytes_ready(const struct socket *socket)
@@ -160,7 +173,8 @@ static size_t message_bytes_ready(const struct socket *socket)
 	               : 0;
 }
 
-static int message_receive(struct socket *socket, void *user, size_t size, int flags, struct endpoint *from)
+static int message_receive(struct socket *socket, struct uio *uio, size_t size, int flags,
+                           struct endpoint *from)
 {
 	uint32_t position;
 
@@ -171,8 +185,8 @@ static int message_receive(struct socket *socket, void *user, size_t size, int f
 
 	size_t length = buffer_first_record(&socket->received, &position) - sizeof *from;
 	buffer_fetch(&socket->received, position, from, sizeof *from);
-	int error = buffer_fetch_to_user(&socket->received, position + sizeof *from, user, MIN(size, length));
-	if (!(flags & MSG_PEEK))
+	int error = buffer_fetch_to_user(&socket->received, position + sizeof *from, uio, MIN(size, length));
+	if (!error && !(flags & MSG_PEEK))
 		buffer_drop_record(&socket->received);
 	return error ? error : (int)(flags & MSG_TRUNC ? length : MIN(size, length));
 }

@@ -10,6 +10,7 @@
 #include "kern/lib/string.h"
 #include "kern/proc/cred.h"
 #include "kern/proc/exec.h"
+#include "kern/proc/shortage.h"
 #include "kern/vm/space.h"
 
 KNOB(copy_on_write, "fork.copy_on_write", 1, 0, 1,
@@ -33,9 +34,13 @@ static void inherit_registers(struct context *child, struct context *parent)
 
 int process_spawn(struct address_space *space, struct process **spawned)
 {
-	struct process *parent = current_process(), *child = process_alloc();
-	struct files *files = child ? files_copy(current->files) : NULL;
+	struct process *parent = current_process(), *child;
+	struct shortage shortage = { .may_fail = true };
 
+	while (!(child = process_alloc()) && shortage_relieve(&shortage))
+		continue;
+
+	struct files *files = child ? files_copy(current->files) : NULL;
 	if (!files) {
 		space_release(space);
 		if (!child)
@@ -50,6 +55,7 @@ int process_spawn(struct address_space *space, struct process **spawned)
 	child->program = program_hold(parent->program);
 	memcpy(child->name, parent->name, sizeof child->name);
 	child->trace = parent->trace;
+	child->is_expendable = parent->is_expendable;
 	cred_copy(&child->task.cred, &current->cred);
 	signal_inherit(child, parent);
 	inherit_registers(&child->task.context, &current->context);
@@ -66,9 +72,13 @@ int process_spawn(struct address_space *space, struct process **spawned)
 
 int process_fork(void)
 {
-	struct address_space *space = space_copy(current->space, copy_on_write);
+	struct shortage shortage = { .may_fail = true };
+	struct address_space *space;
 	struct process *child;
-	int error = space ? process_spawn(space, &child) : -ENOMEM;
 
+	while (!(space = space_copy(current->space, copy_on_write)) && shortage_relieve(&shortage))
+		continue;
+
+	int error = space ? process_spawn(space, &child) : -ENOMEM;
 	return error ? error : child->pid;
 }

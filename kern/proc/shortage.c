@@ -1,22 +1,30 @@
 /*
- * There is no swap, and a page fault cannot return ENOMEM, so some process has to go. The one that asks for
- * the last page is seldom the one that took the rest; we kill the largest. But a user can hold memory
- * that counts towards no process, in pipes for one, so only root's own need costs root a process.
+ * The out-of-memory (OOM) killer, and what is tried before it. Memory may come back by itself: dirty pages
+ * get written, and pipes and sockets get read. If it does not, some process has to go, since there is no
+ * swap and a page fault cannot return ENOMEM.
+ *
+ * First go the processes that a server has marked as expendable, so that its clients cannot cost the
+ * machine's users their work. Then the largest: the one that asks for the last page is seldom the one that
+ * took the rest. But a user can hold memory that counts towards no process, in pipes for one, so only root's
+ * own need costs root a process.
  */
 #include "kern/proc/shortage.h"
 
 #include "kern/core/clock.h"
 #include "kern/core/kstat.h"
 #include "kern/core/log.h"
-#include "kern/core/scheduler.h"
 #include "kern/proc/process.h"
 #include "kern/vm/cache.h"
+#include "kern/vm/pressure.h"
 #include "kern/vm/space.h"
 
 /*
  * How long a victim has to die. It may be stuck behind a lock that the process which needs memory is holding.
  */
 #define GRACE_TICKS TICKS_PER_SECOND
+
+/* How long to wait for pipes and sockets to be read. Their readers may be the ones who are waiting. */
+#define PATIENCE_US (5 * TICKS_PER_SECOND * MICROSECONDS_PER_TICK)
 
 COUNTER(memory_kills, "process.memory_kills", "processes killed because memory ran out");
 
@@ -28,7 +36,7 @@ static bool is_doomed(const struct process *process)
 /* Returns null if some process is already on its way out, and should be waited for. */
 static struct process *choose_victim(bool patient)
 {
-	struct process *largest = current_process();
+	struct process *largest = current_process(), *expendable = NULL;
 
 	list_for_each (struct process, process, &processes, link) {
 		const struct address_space *space = process->task.space;
@@ -37,33 +45,41 @@ static struct process *choose_victim(bool patient)
 			continue;
 		if (is_doomed(process) && patient)
 			return NULL;
+		if (process->is_expendable && !is_doomed(process))
+			expendable = process; /* the youngest, which has done the least work */
 		if (cred_is_root(&process->task.cred) && !cred_is_root(&current->cred))
 			continue;
 		if (!is_doomed(process) &&
 		    (largest->pid == INIT_PID || space->resident > largest->task.space->resident))
 			largest = process;
 	}
-	return largest;
+	return expendable ? expendable : largest;
 }
 
-bool shortage_relieve(void)
+bool shortage_relieve(struct shortage *shortage)
 {
 	static uint32_t killed_at;
 
-	if (is_doomed(current_process()))
+	if (is_doomed(current_process()) || (shortage->may_fail && !memory_is_exhausted()))
 		return false;
 	if (cache_wait_for_cleaning())
 		return true;
+	if (!shortage->deadline)
+		shortage->deadline = clock_now() + PATIENCE_US;
 
-	struct process *victim = choose_victim(clock_ticks - killed_at < GRACE_TICKS);
+	bool is_early = clock_now() < shortage->deadline;
+	struct process *victim =
+	        is_early && streams_hold_much() ? NULL : choose_victim(clock_ticks - killed_at < GRACE_TICKS);
+	if (victim && shortage->may_fail && (!victim->is_expendable || current_process()->is_expendable))
+		return false;
 	if (victim) {
 		log_printf("out of memory: killing %s (pid %d), which has %u KB\n", victim->name, victim->pid,
 		           victim->task.space->resident * (PAGE_SIZE / KB));
 		memory_kills++;
 		killed_at = clock_ticks;
+		victim->task.killed_for_memory = true;
 		signal_force(victim, SIGKILL, NULL);
 	}
-	if (wait_until(NULL, clock_now() + MICROSECONDS_PER_TICK) == -ERESTART)
-		scheduler_yield();
+	memory_pause();
 	return !is_doomed(current_process());
 }

@@ -5,6 +5,7 @@
 #include "kern/fs/open.h"
 #include "kern/fs/pipe.h"
 #include "kern/fs/regular.h"
+#include "kern/proc/shortage.h"
 #include "kern/sys/syscalls.h"
 
 #define CHANGEABLE_FLAGS (O_APPEND | O_NONBLOCK)
@@ -157,10 +158,11 @@ int open_pipe(int *user_fds, int flags)
 	chosen[0] = descriptor_find_free(0);
 	chosen[1] = chosen[0] < 0 ? chosen[0] : descriptor_find_free(chosen[0] + 1);
 	int error = chosen[1] < 0 ? chosen[1] : copy_to_user(user_fds, chosen, sizeof chosen);
-	if (!error)
-		error = pipe_create(ends);
 	if (error)
 		return error;
+	for (struct shortage shortage = { .may_fail = true }; (error = pipe_create(ends));)
+		if (!shortage_relieve(&shortage))
+			return error;
 	for (int i = 0; i < 2; i++) {
 		ends[i]->flags |= flags & O_NONBLOCK;
 		descriptor_install(chosen[i], ends[i], flags & O_CLOEXEC);

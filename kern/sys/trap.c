@@ -76,10 +76,11 @@ static void handle_page_fault(struct trap_frame *frame)
 			         write ? "writing" : "reading", address);
 	}
 
+	struct shortage shortage = { .may_fail = false };
 	interrupts_enable();
 	do
 		error = space_fault(current->space, address, write);
-	while (error == -ENOMEM && shortage_relieve());
+	while (error == -ENOMEM && shortage_relieve(&shortage));
 
 	if (error && fixup)
 		frame->eip = fixup;

@@ -8,10 +8,6 @@
 #include "kern/vm/cache.h"
 #include "kern/vm/mapping.h"
 
-#define KERNEL_RESERVE 8 /* pages that only tasks which free memory may take */
-#define USER_RESERVE 40  /* pages kept from programs, to leave room for their text and for I/O */
-#define ROOT_RESERVE 64  /* more pages kept from other users, so that root can still run ps and kill */
-
 struct page *page_array;
 uint32_t page_count, pages_total, pages_free;
 
@@ -68,9 +64,14 @@ struct page *page_alloc(void)
 	return take_page(current->may_use_reserve ? 0 : KERNEL_RESERVE + kept_for_root());
 }
 
+uint32_t pages_kept_from_user(void)
+{
+	return USER_RESERVE + kept_for_root();
+}
+
 struct page *page_alloc_for_user(void)
 {
-	return take_page(USER_RESERVE + kept_for_root());
+	return take_page(pages_kept_from_user());
 }
 
 struct page *page_claim(struct page *page)

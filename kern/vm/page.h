@@ -8,6 +8,10 @@
 #include "arch/x86/layout.h"
 #include "kern/lib/list.h"
 
+#define KERNEL_RESERVE 8 /* pages that only tasks which free memory may take */
+#define USER_RESERVE 40  /* pages kept from programs, to leave room for their text and for I/O */
+#define ROOT_RESERVE 64  /* more pages kept from other users, so that root can still run ps and kill */
+
 struct page {
 	uint32_t references; /* users and mappings; being in the cache is not counted */
 	struct list link;    /* in the free list, one of the cache's lists, or a size class of the heap */
@@ -73,6 +77,9 @@ struct page *page_claim(struct page *page);
 
 /* Free pages, and those that the cache would give up. */
 uint32_t pages_available(void);
+
+/* How many of those page_alloc_for_user() keeps from the current task. */
+uint32_t pages_kept_from_user(void);
 
 /* Adds a reference to a page that already has one. */
 static inline void page_hold(struct page *page)

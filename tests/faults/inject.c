@@ -72,7 +72,9 @@ static int use_pipe(void)
 {
 	int ends[2];
 
-	if (pipe(ends) < 0 || write(ends[1], data, 3 * PAGE) < 0 || dup2(ends[0], 300) < 0)
+	/* A write that may block would wait for the memory that is being refused. */
+	if (pipe(ends) < 0 || fcntl(ends[1], F_SETFL, O_NONBLOCK) < 0 || write(ends[1], data, 3 * PAGE) < 0 ||
+	    dup2(ends[0], 300) < 0)
 		return -1;
 	return poll(&(struct pollfd){ .fd = ends[1], .events = POLLIN }, 1, 1);
 }

@@ -248,6 +248,164 @@ CASE(ten_thousand_in_a_row, "connections that have closed leave room for more", 
 	}
 }
 
+/* The read may give what fits before the bad address, or fail. Either way the next gets all the rest. */
+static void expect_nothing_lost(int writer, int reader)
+{
+	char text[16] = "";
+	struct iovec parts[] = { { text, 3 }, { (void *)8, 9 } };
+
+	put_text(writer, "precious\n");
+	wait_for(reader, POLLIN);
+	expect_error(read(reader, (void *)8, 9), EFAULT);
+
+	int count = syscall(SYS_readv, reader, parts, 2);
+	expect(count == 3 || (count == -1 && errno == EFAULT));
+	count = count < 0 ? 0 : count;
+	expect(ready_events(reader, POLLIN));
+	must(read(reader, text + count, sizeof text - 1 - count));
+	expect_text(text, "precious\n");
+
+	put_text(writer, "ok\n"); /* a bad part that is not needed does no harm */
+	expect_equal(syscall(SYS_readv, reader, parts, 2), 3);
+}
+
+CASE(bad_address, "a read to a bad address loses nothing from a pipe or a connection")
+{
+	struct pair pair = connect_to(listening_socket());
+	struct pipe ends = make_pipe();
+
+	expect_nothing_lost(ends.writer, ends.reader);
+	expect_nothing_lost(pair.client, pair.server);
+}
+
+CASE(bad_address_more, "nor a datagram, a caller or a typed line, though Linux drops those", .needs = METRIX)
+{
+	int receiver = bound_socket(SOCK_DGRAM), sender = must(socket(AF_INET, SOCK_DGRAM, 0));
+	int master = must(open("/dev/ptmx", O_RDWR | O_NOCTTY)), unlocked = 0;
+
+	must(connect(sender, ADDRESS(place)));
+	expect_nothing_lost(sender, receiver);
+	put_text(sender, "kept");
+	expect_error(recvfrom(receiver, buffer, 9, 0, (void *)8, &(socklen_t){ sizeof place }), EFAULT);
+	expect_equal(recv(receiver, buffer, 9, MSG_DONTWAIT), 4);
+
+	int listener = listening_socket();
+	must(connect(must(socket(AF_INET, SOCK_STREAM, 0)), ADDRESS(place)));
+	expect_error(accept(listener, (void *)8, &(socklen_t){ sizeof place }), EFAULT);
+	expect_equal(ready_events(listener, POLLIN), POLLIN);
+
+	must(ioctl(master, TIOCSPTLCK, &unlocked));
+	expect_nothing_lost(master, must(ioctl(master, TIOCGPTPEER, O_RDWR | O_NOCTTY)));
+}
+
+CASE(reset_after_data, "a reset that cuts a read short is reported by the next")
+{
+	struct pair pair = connect_to(listening_socket());
+
+	put_text(pair.client, "half");
+	wait_for(pair.server, POLLIN);
+	must(setsockopt(pair.client, SOL_SOCKET, SO_LINGER, &(struct linger){ 1, 0 }, sizeof(struct linger)));
+	close(pair.client);
+	expect_equal(recv(pair.server, buffer, 8, MSG_WAITALL), 4);
+	expect_error(read(pair.server, buffer, 8), ECONNRESET);
+}
+
+/* Takes all the memory that this user may have: most as heap, and the last pages one at a time, in pipes. */
+static void exhaust_memory(void)
+{
+	enum { LEFT_FOR_PIPES = 200 };
+	int size = (gauge("memory.free") + gauge("cache.reclaimable") - LEFT_FOR_PIPES) * PAGE, ends[2];
+
+	touch_pages(grow_heap(size), size, 1);
+	while (pipe(ends) == 0)
+		write(ends[1], "x", 1);
+	expect_equal(errno, ENOMEM);
+}
+
+/* Sends 64 KB, as poll allows, up to `lead` bytes ahead of the reader. With `vectors`, by writev and readv.
+ */
+static void pass_through(int writer, int reader, int lead, bool vectors)
+{
+	static char out[1000], in[3000];
+	struct iovec gathered[] = { { out, 1 }, { out + 1, sizeof out - 1 } };
+	struct iovec scattered[] = { { in, 1 }, { in + 1, sizeof in - 1 } };
+
+	must(fcntl(writer, F_SETFL, O_NONBLOCK));
+	for (int sent = 0, received = 0; received < 64 * KB || received < sent;) {
+		while (sent < 64 * KB && sent - received < lead && ready_events(writer, POLLOUT)) {
+			for (int i = 0; i < COUNT(out); i++)
+				out[i] = (sent + i) % 127;
+			sent += must(vectors ? syscall(SYS_writev, writer, gathered, 2)
+			                     : write(writer, out, sizeof out));
+		}
+		int count = must(vectors ? syscall(SYS_readv, reader, scattered, 2)
+		                         : read(reader, in, sizeof in));
+		for (int i = 0; i < count; i++)
+			expect_equal(in[i], received++ % 127);
+	}
+	must(fcntl(writer, F_SETFL, 0));
+}
+
+CASE(no_memory, "with no memory left, pipes and sockets keep moving, and a write waits for more",
+     .needs = CRAMPED | ROOT)
+{
+	struct pair pair = connect_to(listening_socket());
+	int receiver = bound_socket(SOCK_DGRAM), sender = must(socket(AF_INET, SOCK_DGRAM, 0));
+	struct pipe ends = make_pipe(), start = make_pipe(), done = make_pipe();
+	long long kills = gauge("process.memory_kills");
+
+	must(connect(sender, ADDRESS(place)));
+	spawn(hog) {
+		become(ALICE, STAFF);
+		await(start);
+		exhaust_memory();
+		post(done);
+		await(start);
+		sleep_for(100 * MILLISECOND);
+	}
+	in_child() {
+		become(ALICE, STAFF);
+		memset(buffer, 0, sizeof buffer);
+		/* The first round touches every page that the second will need. */
+		for (int round = 0; round < 2; round++) {
+			for (int vectors = 0; vectors < 2; vectors++) {
+				pass_through(ends.writer, ends.reader, 2 * PAGE, vectors);
+				pass_through(pair.client, pair.server, 2 * PAGE, vectors);
+				pass_through(sender, receiver, 1, vectors);
+			}
+			post(start);
+			if (round == 0)
+				await(done);
+		}
+		/* Nobody reads these, so they can finish only when the hog has gone. */
+		expect_equal(write(ends.writer, buffer, 8 * PAGE), 8 * PAGE);
+		expect_equal(write(pair.client, buffer, 8 * PAGE), 8 * PAGE);
+	}
+	expect_exit(hog, 0);
+	expect_equal(gauge("process.memory_kills"), kills);
+}
+
+CASE(no_memory_interrupted, "a wait for memory ends at a signal, and without waiting it is EAGAIN",
+     .needs = CRAMPED | ROOT)
+{
+	struct pipe ends = make_pipe();
+
+	in_child() {
+		become(ALICE, STAFF);
+		memset(buffer, 0, sizeof buffer);
+		set_action(SIGALRM, count_signal, 0);
+		raise(SIGALRM);
+		exhaust_memory();
+		put_text(ends.writer, "x");
+		expect_equal(ready_events(ends.writer, POLLOUT), 0);
+		set_timer(20 * MILLISECOND, 20 * MILLISECOND);
+		expect_error(write(ends.writer, buffer, PAGE), EINTR);
+		must(fcntl(ends.writer, F_SETFL, O_NONBLOCK));
+		expect_error(write(ends.writer, buffer, PAGE), EAGAIN);
+		expect_text(read_text(ends.reader), "x");
+	}
+}
+
 CASE(vectors, "the parts of a writev are one datagram, and a readv takes just one")
 {
 	int receiver = bound_socket(SOCK_DGRAM), sender = must(socket(AF_INET, SOCK_DGRAM, 0));

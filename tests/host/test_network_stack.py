@@ -18,8 +18,9 @@ SEEDS = pytest.mark.parametrize("seed", [1, *(pytest.param(n, marks=pytest.mark.
 @pytest.fixture(scope="module")
 def scenario(tmp_path_factory):
     program = tmp_path_factory.mktemp("network") / "scenarios"
-    sources = [path for pattern in ("kern/net/*.c", "kern/core/timer.c", "tests/host/network/*.c")
-               for path in TOP.glob(pattern) if path.name != "socketcall.c"]
+    patterns = ["kern/net/*.c", "kern/core/timer.c", "kern/fs/uio.c", "kern/vm/pressure.c",
+                "tests/host/network/*.c"]
+    sources = [path for pattern in patterns for path in TOP.glob(pattern) if path.name != "socketcall.c"]
     subprocess.run(["gcc", "-m32", "-g", "-O1", "-no-pie", "-fsanitize=address,undefined", "-Wall", "-Wextra",
                     "-Werror", "-fno-sanitize-recover=all", "-I", TOP / "tests/host/network", "-I", TOP,
                     *sources, "-o", program], check=True)
@@ -35,9 +36,9 @@ def scenario(tmp_path_factory):
 def transfer(scenario):
     """Both ends of each stream send `size` bytes, and check every byte that they get."""
     def transfer(seed, size, rounds=1, streams=1, loss=0, reordering=0, duplication=0, naps=0, failures=0,
-                 loopback=0):
+                 loopback=0, exhaustion=0):
         figures = scenario("transfer", seed, rounds, streams, size, loss, reordering, duplication, naps,
-                           failures, loopback)
+                           failures, loopback, exhaustion)
         assert figures["tcp.bytes_in"] == 2 * rounds * streams * size
         return figures
     return transfer
@@ -73,12 +74,20 @@ def test_a_hundred_at_once_stay_within_the_share_of_memory(transfer, loopback):
     assert PAGES * 12 // 100 <= figures["most_pages"] <= PAGES * 12 // 100 + 4 * 200 + 16
 
 
+@SEEDS
+@pytest.mark.parametrize("loopback", [0, 1])
+def test_streams_keep_moving_when_programs_have_taken_all_memory(transfer, seed, loopback):
+    figures = transfer(seed, MB // 4, streams=10, loss=2, reordering=5, naps=30, loopback=loopback,
+                       exhaustion=1)
+    assert figures["net.pages_refused"] > 0
+
+
 def test_ten_thousand_in_a_row(transfer):
     assert transfer(1, 100, rounds=10_000, loss=1)["tcp.connections"] >= 20_000
 
 
 @pytest.mark.parametrize("name", ["closing", "connecting", "window", "fragments", "slower-path", "lost-syn",
-                                  "loss-after-probes"])
+                                  "loss-after-probes", "window-taken-back"])
 def test_scenario(scenario, name):
     assert "most_pages" in scenario(name, 1)
 

@@ -23,7 +23,7 @@ struct frame {
 
 struct cable cable;
 uint64_t now;
-uint32_t pages_total, pages_in_use, most_pages_in_use, objects_in_use;
+uint32_t pages_total, pages_elsewhere, pages_in_use, most_pages_in_use, objects_in_use;
 volatile uint32_t clock_ticks;
 struct task *current = &(struct task){ 0 };
 
@@ -86,9 +86,14 @@ uint64_t clock_now(void)
 	return now;
 }
 
+uint32_t pages_available(void)
+{
+	return pages_total - MIN(pages_total, pages_in_use + pages_elsewhere);
+}
+
 struct page *page_alloc_for_user(void)
 {
-	if (pages_in_use == pages_total || happens(cable.memory_failure))
+	if (pages_available() == 0 || happens(cable.memory_failure))
 		return NULL;
 	pages_in_use++;
 	most_pages_in_use = MAX(most_pages_in_use, pages_in_use);
@@ -136,6 +141,11 @@ int wait_interruptibly(struct wait_queue *queue)
 {
 	(void)queue;
 	fail(__FILE__, __LINE__, "a socket that does not block never waits");
+}
+
+void wait_on(struct wait_queue *queue)
+{
+	wait_interruptibly(queue);
 }
 
 void sleep_lock_wait(struct sleep_lock *lock)

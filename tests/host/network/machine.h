@@ -25,6 +25,7 @@ extern struct cable {
 
 extern uint64_t now;
 extern uint32_t pages_in_use, most_pages_in_use, objects_in_use;
+extern uint32_t pages_elsewhere; /* that programs have taken */
 
 void machine_start(uint32_t seed, uint32_t pages);
 uint32_t random_below(uint32_t limit);

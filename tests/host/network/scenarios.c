@@ -40,7 +40,7 @@ static bool try_to_send(struct talker *talker, uint32_t size)
 		data[i] = byte_for(talker->sent + i, talker->end.socket->local.port);
 
 	int result = socket_send(&talker->end.file, data, length, 0, NULL);
-	check(result > 0 || result == -EAGAIN || (result == -ENOBUFS && cable.memory_failure));
+	check(result > 0 || result == -EAGAIN);
 	talker->sent += MAX(result, 0);
 	return result != -EAGAIN;
 }
@@ -85,8 +85,11 @@ static void call(struct end *end, struct endpoint remote)
 {
 	while (!end_open(end, &tcp_protocol))
 		check(cable.memory_failure);
-	check(socket_connect(&end->file, remote) == -EINPROGRESS);
+	for (int error; (error = socket_connect(&end->file, remote)) != -EINPROGRESS;)
+		check(error == -ENOBUFS && cable.memory_failure);
 }
+
+static bool memory_runs_out; /* now and then, for many minutes, once all the streams have begun */
 
 static void converse(struct endpoint remote, unsigned streams, uint32_t size, unsigned naps)
 {
@@ -101,17 +104,22 @@ static void converse(struct endpoint remote, unsigned streams, uint32_t size, un
 		check(now < deadline);
 		while (begun < 2 * streams && end_accept(&talkers[begun].end, &listener) == 0)
 			begun++;
+		if (memory_runs_out && begun == 2 * streams)
+			pages_elsewhere = now / SECONDS(1) % 600 == 1 ? 0 : UINT16_MAX;
 		for (unsigned i = 0; i < begun; i++)
 			closed += talk(&talkers[i], size, naps);
 	}
+	pages_elsewhere = 0;
 }
 
 /*
- * Numbers: rounds, streams, bytes, loss, reordering, duplication, naps, memory failures, whether by loopback.
+ * Numbers: rounds, streams, bytes, loss, reordering, duplication, naps, memory failures, whether by loopback,
+ * whether memory runs out.
  */
 static void transfer(const int *numbers)
 {
 	cable = (struct cable){ numbers[3], numbers[4], numbers[5], .memory_failure = numbers[7] };
+	memory_runs_out = numbers[9];
 	for (int round = 0; round < numbers[0]; round++)
 		converse(numbers[8] ? (struct endpoint){ INADDR_LOOPBACK, PORT } : server, numbers[1],
 		         numbers[2], numbers[6]);
@@ -379,6 +387,29 @@ static void fragments(void)
 	end_close(&end);
 }
 
+/* A window was offered, and then there was no memory to fill it. The sender must wait, for however long. */
+static void window_taken_back(void)
+{
+	struct end client, accepted;
+	int sent = 0, received = 0;
+
+	connect_pair(&client, &accepted);
+	for (int result; (result = put(&client, PAGE_SIZE)) > 0;)
+		sent += result;
+	pages_elsewhere = UINT16_MAX;
+	wait_for(SECONDS(3600));
+	check(kstat("tcp.no_room") > 0 && kstat("tcp.segments_out") < 500);
+	for (uint64_t deadline = now + SECONDS(2); received < sent; step()) {
+		int result = get(&accepted);
+
+		check(now < deadline && (result > 0 || result == -EAGAIN));
+		received += MAX(result, 0);
+	}
+	pages_elsewhere = 0;
+	end_close(&client);
+	end_close(&accepted);
+}
+
 int main(int argc, char **argv)
 {
 	static const char *const shown[] = {
@@ -403,6 +434,8 @@ int main(int argc, char **argv)
 		connect_oddly();
 	} else if (strcmp(argv[1], "window") == 0) {
 		closed_window();
+	} else if (strcmp(argv[1], "window-taken-back") == 0) {
+		window_taken_back();
 	} else if (strcmp(argv[1], "slower-path") == 0) {
 		slower_path();
 	} else if (strcmp(argv[1], "lost-syn") == 0) {
