@@ -3,21 +3,25 @@
  * OFFER, REQUESTs it, and has it once the server says ACK. The address is only lent, so a process stays
  * behind to ask again when half of the time has gone.
  */
+#include "abi/compat.h"
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <paths.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
 #include <util/command.h>
+#include <util/input.h>
 #include <util/interfaces.h>
 #include <util/sockets.h>
+#include <util/walk.h>
 #include <util/watch.h>
 
 #define SERVER_PORT 67
-#define CLIENT_PORT "68"
+#define CLIENT_PORT 68
 #define COOKIE 0x63825363
 #define ETHERNET 1
 #define REPLY_BY_BROADCAST 0x8000
@@ -26,6 +30,7 @@
 #define FOR_EVER UINT32_MAX
 #define LONGEST_LEASE (30 * 24 * 3600) /* that we make use of */
 #define RETRY_SECONDS 60
+#define LINE_SIZE 40
 #define MICROSECONDS 1000000LL
 
 const char usage_text[] = "dhcp [-1] [INTERFACE]\n"
@@ -151,12 +156,26 @@ static enum type exchange(int fd, struct message query, enum type wanted, struct
 	return SILENCE;
 }
 
-static enum type negotiate(struct lease *lease, bool is_renewal)
+/* A broadcast names no network, so the socket is tied to the card. Each card then has a port 68 of its own.
+ */
+static int open_socket(void)
 {
-	int fd = listen_at(CLIENT_PORT, SOCK_DGRAM), on = 1;
+	struct sockaddr_in local = { .sin_family = AF_INET, .sin_port = htons(CLIENT_PORT) };
+	int fd = socket(AF_INET, SOCK_DGRAM, 0), on = 1;
+
+	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_BINDTODEVICE, card.name, strlen(card.name)) < 0 ||
+	    setsockopt(fd, SOL_SOCKET, SO_BROADCAST, &on, sizeof on) < 0 ||
+	    bind(fd, (struct sockaddr *)&local, sizeof local) < 0)
+		err(1, "%s: cannot listen at port %d", card.name, CLIENT_PORT);
+	return fd;
+}
+
+/* Closes the socket. */
+static enum type negotiate(int fd, struct lease *lease, bool is_renewal)
+{
 	uint32_t id;
 
-	if (setsockopt(fd, SOL_SOCKET, SO_BROADCAST, &on, sizeof on) < 0 || getentropy(&id, sizeof id) < 0)
+	if (getentropy(&id, sizeof id) < 0)
 		err(1, "cannot prepare a request");
 
 	enum type answer =
@@ -169,14 +188,51 @@ static enum type negotiate(struct lease *lease, bool is_renewal)
 	return answer;
 }
 
-static void save_name_server(const struct lease *lease)
+/* Puts `line` first in resolv.conf, in place of `old_line`. The user's lines stay, and other cards'. */
+static bool replace_line(const char *old_line, const char *line)
 {
+	int fd = open(_PATH_RESCONF, O_RDWR | O_CREAT, 0644);
+	struct names kept = { 0 };
+	struct input input;
+
+	if (fd < 0)
+		return false;
+	/* Another card's client may be doing the same. Closing the file lets it go on. */
+	fcntl(fd, F_SETLKW64, &(struct flock64){ .l_type = F_WRLCK });
+	add_name(&kept, line, strlen(line));
+	input_attach(&input, fd, _PATH_RESCONF);
+	for (struct text text; input_line(&input, &text);)
+		add_name(&kept, text.bytes, text.length);
+
+	bool is_saved = !input.failed && lseek(fd, 0, SEEK_SET) == 0;
+	for (size_t i = 0; is_saved && i < kept.count; i++)
+		if (i == 0 || (strcmp(kept.names[i], line) != 0 && strcmp(kept.names[i], old_line) != 0))
+			is_saved = dprintf(fd, "%s\n", kept.names[i]) >= 0;
+	is_saved = is_saved && ftruncate(fd, lseek(fd, 0, SEEK_CUR)) == 0;
+	input_close(&input);
+	free_names(&kept);
+	return is_saved;
+}
+
+/* A file for each card remembers the line that it last gave to resolv.conf. */
+static void save_name_server(const struct lease *lease, bool is_renewal)
+{
+	char path[LINE_SIZE], line[LINE_SIZE], old_line[LINE_SIZE] = "";
+
 	if (!lease->name_server.s_addr)
 		return;
+	snprintf(path, sizeof path, "%s.%s", _PATH_RESCONF, card.name);
+	snprintf(line, sizeof line, "nameserver %s", inet_ntoa(lease->name_server));
 
-	int fd = open(_PATH_RESCONF, O_WRONLY | O_CREAT | O_TRUNC, 0644);
-	if (fd < 0 || dprintf(fd, "nameserver %s\n", inet_ntoa(lease->name_server)) < 0)
+	int fd = open(path, O_RDWR | O_CREAT, 0644);
+	bool is_first = read(fd, old_line, sizeof old_line - 1) <= 0,
+	     has_changed = strcmp(old_line, line) != 0;
+
+	if ((has_changed || !is_renewal) && !replace_line(is_first ? line : old_line, line))
 		warn("%s", _PATH_RESCONF);
+	else if (has_changed &&
+	         (lseek(fd, 0, SEEK_SET) < 0 || ftruncate(fd, 0) < 0 || dprintf(fd, "%s", line) < 0))
+		warn("%s", path);
 	close(fd);
 }
 
@@ -192,11 +248,11 @@ static void keep(struct lease *lease)
 		if (strcmp(card.state, "up") != 0 || inet_addr(card.address) != lease->address.s_addr)
 			return;
 
-		enum type answer = negotiate(lease, lease->address.s_addr != 0);
+		enum type answer = negotiate(open_socket(), lease, lease->address.s_addr != 0);
 		uint32_t spent = (watch_clock() - began) / MICROSECONDS;
 		if (answer == ACK) {
 			left = lease->seconds;
-			save_name_server(lease);
+			save_name_server(lease, true);
 		} else if (answer == NAK || spent >= left) {
 			lease->address = none;
 			left = 0;
@@ -222,15 +278,19 @@ int main(int argc, char **argv)
 	if (argc - optind > 1)
 		usage_error();
 	card = interface_find(argv[optind]);
+
+	int fd = open_socket(); /* first, so that if it fails the card keeps its address */
 	interface_configure(card.name, none, none, none);
 
-	enum type answer = negotiate(&lease, false);
+	enum type answer = negotiate(fd, &lease, false);
 	if (answer != ACK) {
 		interface_configure(card.name, address_of(card.address), address_of(card.netmask),
 		                    address_of(card.gateway));
+		if (strcmp(card.state, "up") != 0)
+			interface_stop(card.name);
 		errx(1, "%s: %s", card.name, answer == NAK ? "the server refused" : "no server answered");
 	}
-	save_name_server(&lease);
+	save_name_server(&lease, false);
 	card = interface_find(card.name);
 	print("%s: inet %s netmask %s gateway %s\n", card.name, card.address, card.netmask, card.gateway);
 
@@ -242,8 +302,8 @@ int main(int argc, char **argv)
 		/* Hold on to no terminal, pipe or volume. */
 		int null = open(_PATH_DEVNULL, O_RDWR);
 
-		for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-			dup2(null, fd);
+		for (int standard = STDIN_FILENO; standard <= STDERR_FILENO; standard++)
+			dup2(null, standard);
 		setsid();
 		chdir("/");
 		keep(&lease);
