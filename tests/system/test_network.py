@@ -20,6 +20,7 @@ from metrixlib.host import MEGABYTE
 from metrixlib.network import PRO100_MODELS
 
 PASSWORD = "open sesame"
+COUNTED = ["-icount", "shift=4,sleep=off"]  # the clock counts instructions, and skips idle time
 NE2000S = [{"emu": "qemu", "nic_model": "pci"}, {"emu": "qemu", "nic_model": "isa", "pc": "486"},
            {"emu": "bochs", "nic_model": "pci"}, {"emu": "bochs", "nic_model": "isa"}]
 CARDS = {model: {"nic": "pro100", "nic_model": model} for model in PRO100_MODELS} | {
@@ -176,6 +177,86 @@ def test_httpd_serves_its_folder_and_nothing_else(boot):
         assert status("/hello") == 200, "a silent client holds up nobody"
 
 
+def test_httpd_serves_only_what_anyone_may_read(run):
+    paths = {"open": 200, "secret": 404, "not-group": 404, "closed/open": 404, "closed/": 404, "closed": 404,
+             "to-secret": 404, "to-closed": 404, "closed/to-open": 404, "via-closed": 404,
+             "closed/../open": 404, "unlisted/": 404, "unlisted/open": 200, "to-open": 200,
+             "absolute": 200, "../www/open": 200, "site/index.html": 404}
+    result = run(f"""mkdir /root/www; cd /root/www; mkdir closed unlisted site
+        for name in open closed/open unlisted/open not-group; do echo text >$name; done
+        echo SECRET | tee secret >site/index.html
+        chmod 600 secret site/index.html; chmod 604 not-group; chmod 744 closed; chmod 711 unlisted
+        ln -s secret to-secret; ln -s closed/open to-closed; ln -s ../open closed/to-open
+        ln -s closed/to-open via-closed; ln -s open to-open; ln -s /root/www/open absolute
+        ask() {{ printf '%s /%s HTTP/1.0\\r\\n\\r\\n' $1 $2 | httpd -i .; }}
+        for path in {' '.join(paths)}; do ask GET $path | head -n 1; ask HEAD $path | head -n 1; done
+        {{ ask GET ''; ask GET site/; }} >/listings; httpd -p 80 /root""")
+    codes = [int(line.split()[1]) for line in result.stdout.splitlines()]
+    assert dict(zip(paths, codes[::2])) == dict(zip(paths, codes[1::2])) == paths
+    listings = result.file("/listings").decode()
+    assert listings.count("200 OK") == 2 and '"open"' in listings
+    assert not re.search('"secret"|"closed/"|index.html|SECRET', listings)
+    assert result.status == 1 and "/root is private" in result.stderr
+
+
+def test_nc_never_takes_a_failure_for_the_end(run):
+    result = run("""cd /tmp; mkfifo held; seq 20000 >data
+        serve() { port=$1; shift; "$@" & until netstat -l | grep -q ":$port "; do :; done; }
+        unwritable() { nc -l 81 </dev/null 1</dev/null; }
+        serve 81 unwritable; nc localhost 81 <data; echo unwritten $?; wait
+        serve 82 nc -d -l 82 >/dev/null; nc localhost 82 </; echo unreadable $?
+        serve 83 nc -d -l 83 >copy; server=$!; nc localhost 83 <>held & echo part >held
+        until [ -s copy ]; do :; done; kill $!; wait $server; echo killed $?
+        serve 84 nc -d -l 84 1<>held; yes | nc -w 1 localhost 84; echo stalled $?; kill $!
+        slow() { nc -d -w 1 -l 85 | (sleep 2; cmp - data; echo slow $?); }
+        serve 85 slow; nc localhost 85 <data; wait $!""", extra=COUNTED, timeout=40)
+    assert result.stdout.split("\n") == ["unwritten 1", "unreadable 1", "killed 1", "stalled 1", "slow 0", ""]
+
+
+MANY_STREAMS = """
+for i in $(seq {0}); do (seq 60000 | nc -l 127.0.0.1:$((9000+i)) | cksum) & done
+until [ $(netstat -l | grep -c LISTEN) = {0} ]; do sleep 1; done
+for i in $(seq {0}); do (seq 60000 | nc 127.0.0.1 $((9000+i)) | (sleep 3; cksum)) & done; wait
+"""
+
+
+@pytest.mark.parametrize("streams, machine", [
+    (12, {"mem": 8, "extra": ["-icount", "shift=2,sleep=off"]}),
+    pytest.param(12, {"mem": 8, "emu": "bochs"}, marks=pytest.mark.full),
+    pytest.param(4, {"mem": 4, "emu": "bochs"}, marks=pytest.mark.full)])
+def test_streams_whose_buffers_would_not_fit_in_memory(run, streams, machine):
+    result = run(MANY_STREAMS.format(streams), timeout=300, **machine)
+    assert (result.stdout, result.stderr) == ("1151633447 348894\n" * 2 * streams, "")
+
+
+@pytest.mark.full
+def test_idle_clients_cost_the_user_nothing_in_4_mb(boot, guest_program):
+    console, ports = start(boot, CARDS["i82559er"], mem=4,
+                           put={"/eat": guest_program(Path(__file__).with_name("memory_eater.c"))})
+    pages = sum(map(int, console.command("kstat -n memory.free cache.reclaimable").split()))
+    with contextlib.ExitStack() as clients:
+        for port in [ports.telnet, ports.http] * 30:
+            clients.enter_context(socket.create_connection(("127.0.0.1", port)))
+            console.command("")  # the emulator's own queue holds only one caller
+        wait_for(console, "kstat -n tcp.listen_drops", "[1-9]")
+        assert console.command("sleep 1; nc -z localhost 1; kstat -n process.memory_kills").endswith(
+            "refused\n0\n")
+        # This fits only if the clients' processes make way.
+        assert "ate it" in console.command(f"/eat {pages - 110}")
+        assert set(re.findall(r"killing (\w+)", console.transcript)) <= {"login", "telnetd", "httpd", "inetd"}
+        assert "killing" in console.transcript
+    assert curl(ports.http, "/hello", "--retry", "3", "--retry-all-errors") == b"hello\n"
+    assert console.command("netstat -l | grep -c LISTEN") == "4\n"
+
+
+@pytest.mark.full
+def test_a_login_that_nobody_completes_ends(run):
+    result = run("""inetd & sleep 1; nc -d localhost 23 >/dev/null
+                    yes x | nc localhost 23 | sleep 500 &
+                    sleep 200; ps | grep -c 'login\\|telnetd'""", extra=COUNTED, timeout=300)
+    assert result.stdout == "0\n"
+
+
 def test_remote_login(boot):
     console, ports = start(boot, CARDS["i82559er"])
     with Telnet(ports.telnet) as telnet:
@@ -188,8 +269,8 @@ def test_remote_login(boot):
         console.prompt()
         telnet.log_in("student", PASSWORD + "!", "Login incorrect\nlogin: ")
         assert PASSWORD not in telnet.log_in("student", PASSWORD) + console.transcript
-        telnet.say("id; stty size; cat /etc/shadow; passwd\r",
-                   r"(?s)uid=1000.*\n33 255\n.*Permission denied.*only root")
+        telnet.say("id; pwd; stty size; cat /etc/shadow; passwd\r",
+                   r"(?s)uid=1000.*\n/home/student\n33 255\n.*Permission denied.*only root")
         lines = telnet.say("seq 5000\r", r"\n5000\n.*# $")
         assert lines.splitlines()[-5001:-1] == [str(number) for number in range(1, 5001)]
         for key, outcome in (("\x03", "# $"), ("\x1a", "Stopped"), ("", "")):

@@ -2,12 +2,17 @@
  * httpd: serves the files of one folder, read-only, with a process for each request.
  *
  * Nothing is gained by looking for ".." in a request, since dots can be encoded and links lead anywhere.
- * The path is decoded, then resolved as the kernel would, and only the outcome is judged.
+ * The path is decoded, then followed a step at a time as the kernel would, and only the outcome is judged.
+ *
+ * A client is nobody in particular, so it gets only what the modes allow to everyone: owner, group and others
+ * alike. Who runs httpd makes no difference. Each mode is read from the very file that has been opened or
+ * entered, so that nothing can be swapped in between the check and the use.
  */
 #include <ctype.h>
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -21,6 +26,10 @@
 #define REQUEST_SECONDS 20
 #define STALL_SECONDS 120
 #define LONGEST_REQUEST 8192
+#define MOST_TURNS 64 /* links and ".." in one path */
+#define ALL_READ (S_IRUSR | S_IRGRP | S_IROTH)
+#define ALL_SEARCH (S_IXUSR | S_IXGRP | S_IXOTH)
+#define IN_FOLDER INT_MAX /* in place of a descriptor */
 #define HTML "text/html; charset=utf-8"
 #define TEXT "text/plain; charset=utf-8"
 #define NOT_FOUND "404 Not Found"
@@ -42,6 +51,7 @@ static _Noreturn void end_response(void)
 {
 	/* Closing with input unread would reset the connection, and the client might lose the answer. */
 	print_flush();
+	reset_on_close(STDOUT_FILENO, false);
 	alarm(REQUEST_SECONDS);
 	if (shutdown(STDOUT_FILENO, SHUT_WR) == 0)
 		while (read(STDIN_FILENO, buffer, sizeof buffer) > 0)
@@ -103,40 +113,104 @@ static void print_for_html(const char *text)
 		print(strchr("<>&\"'", *text) ? "&#%d;" : "%c", *text);
 }
 
-/* Makes sure that `name` is a real folder, and was not swapped for a link while we looked. */
-static bool enter(const char *name)
+static bool everyone_may(const struct stat *status, mode_t bits)
 {
-	struct stat before, after;
-
-	return lstat(name, &before) == 0 && chdir(name) == 0 && stat(".", &after) == 0 &&
-	       same_file(&before, &after);
+	return (status->st_mode & bits) == bits;
 }
 
-/* Opens a file below `root`, or enters a folder. Whatever is outside looks the same as what is missing. */
+static bool is_public(const struct stat *status)
+{
+	return everyone_may(status, S_ISDIR(status->st_mode) ? ALL_SEARCH : ALL_READ);
+}
+
+/* Whether `path` is `folder`, or lies below it. Both are absolute, and have no links or dots. */
+static bool is_within(const char *path, const char *folder)
+{
+	size_t length = strcmp(folder, "/") == 0 ? 0 : strlen(folder);
+
+	return strncmp(path, folder, length) == 0 && (!path[length] || path[length] == '/');
+}
+
+/* Enters the folder that lstat() described, unless it has been swapped since. Brings `status` up to date. */
+static bool enter(const char *name, struct stat *status)
+{
+	struct stat before = *status;
+
+	return chdir(name) == 0 && stat(".", status) == 0 && same_file(&before, status);
+}
+
+/* The same for a file. Returns a descriptor, or -1. */
+static int open_file(const char *name, struct stat *status)
+{
+	struct stat before = *status;
+	int fd = S_ISREG(before.st_mode) ? open(name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK) : -1;
+
+	return fd >= 0 && fstat(fd, status) == 0 && same_file(&before, status) && S_ISREG(status->st_mode)
+	               ? fd
+	               : -1;
+}
+
+/*
+ * Follows an absolute path until it ends, or meets a link or "..". For those it returns the path to follow
+ * instead. Otherwise it returns null, and sets *fd to the file if there is one that may be served, or to
+ * IN_FOLDER. Naming `root` publishes it, so the folders above it need not be public.
+ */
+static char *follow(const char *root, char *rest, struct stat *status, int *fd)
+{
+	char here[PATH_MAX] = "/";
+
+	if (chdir(here) < 0 || stat(".", status) < 0)
+		return NULL;
+	for (const char *name; (name = strsep(&rest, "/"));) {
+		if (!*name || strcmp(name, ".") == 0)
+			continue;
+
+		size_t length = strlen(here);
+		char *instead = strcmp(name, "..") == 0 ? path_parent(here) : NULL;
+		if (length > 1)
+			strlcat(here, "/", sizeof here);
+		if (strlcat(here, name, sizeof here) >= sizeof here)
+			return NULL;
+
+		bool is_on_the_way = is_within(root, here);
+		if (!(is_public(status) || is_on_the_way) || lstat(name, status) < 0)
+			return NULL;
+		if (S_ISLNK(status->st_mode)) {
+			const char *target = path_read_link(name);
+
+			here[length] = '\0';
+			if (!target)
+				return NULL;
+			instead = path_join(*target == '/' ? "/" : here, target);
+		}
+		if (instead)
+			return rest ? path_join(instead, rest) : instead;
+
+		if (!S_ISDIR(status->st_mode)) {
+			int opened = !rest && is_within(here, root) ? open_file(name, status) : -1;
+
+			*fd = is_public(status) ? opened : -1;
+			return NULL;
+		}
+		if (!enter(name, status))
+			return NULL;
+	}
+	*fd = is_within(here, root) && is_public(status) ? IN_FOLDER : -1;
+	return NULL;
+}
+
+/* Opens a file below `root`, or enters a folder. What is outside, or private, looks like what is missing. */
 static int open_inside(const char *root, const char *path, struct stat *status)
 {
-	char *resolved = path_resolve(path_join(root, path));
-	size_t length = strcmp(root, "/") == 0 ? 0 : strlen(root);
+	char *next = path_join(root, path);
+	int fd = -1;
 
-	if (!resolved || strncmp(resolved, root, length) != 0 ||
-	    (resolved[length] && resolved[length] != '/') || chdir(root) < 0)
-		return -1;
+	for (int turns = 0; next && turns < MOST_TURNS; turns++) {
+		char *followed = next;
 
-	/* The resolved path had no links in it. Going a step at a time ensures that it still has none. */
-	const char *name = ".";
-	for (const char *next = strtok(resolved + length, "/"); next; next = strtok(NULL, "/")) {
-		if (!enter(name))
-			return -1;
-		name = next;
+		next = follow(root, followed, status, &fd);
+		free(followed);
 	}
-	if (lstat(name, status) < 0 || !(S_ISREG(status->st_mode) || S_ISDIR(status->st_mode)))
-		return -1;
-
-	struct stat opened;
-	int fd = open(name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
-	if (fd < 0 || fstat(fd, &opened) < 0 || !same_file(status, &opened) ||
-	    (S_ISDIR(status->st_mode) && !enter(name)))
-		return -1;
 	return fd;
 }
 
@@ -169,7 +243,7 @@ static _Noreturn void send_file(int fd, const char *path, off_t left)
 	end_response();
 }
 
-/* Lists the current folder. */
+/* Lists what is public in the current folder. */
 static _Noreturn void send_listing(const char *path)
 {
 	struct names list = { 0 };
@@ -185,8 +259,12 @@ static _Noreturn void send_listing(const char *path)
 	print("</title>\n<ul>\n");
 	for (size_t i = 0; i < list.count; i++) {
 		struct stat status;
-		const char *slash = lstat(list.names[i], &status) == 0 && S_ISDIR(status.st_mode) ? "/" : "";
 
+		if (lstat(list.names[i], &status) < 0 ||
+		    (!is_public(&status) && !is_dot_or_dot_dot(list.names[i])))
+			continue;
+
+		const char *slash = S_ISDIR(status.st_mode) ? "/" : "";
 		print("<li><a href=\"");
 		print_for_url(list.names[i]);
 		print("%s\">", slash);
@@ -230,7 +308,7 @@ static _Noreturn void answer(const char *root)
 	fd = open_inside(root, path_join(path, "index.html"), &status);
 	if (fd >= 0 && S_ISREG(status.st_mode))
 		send_file(fd, "index.html", status.st_size);
-	if (open_inside(root, path, &status) < 0 || !S_ISDIR(status.st_mode))
+	if (open_inside(root, path, &status) != IN_FOLDER || !everyone_may(&status, ALL_READ))
 		refuse(NOT_FOUND);
 	send_listing(path);
 }
@@ -246,9 +324,15 @@ int main(int argc, char **argv)
 		usage_error();
 
 	const char *root = path_resolve(argv[optind]);
-	if (!root || !is_directory(root))
+	struct stat status;
+	if (!root || !is_directory(root) || stat(root, &status) < 0)
 		err(1, "%s", argv[optind]);
+	if (!is_public(&status))
+		errx(1, "%s is private, and only what anyone may read is served; use a folder of mode 755",
+		     root);
 	if (where)
 		fork_for_connections(&(int){ listen_at(where, SOCK_STREAM) }, 1);
+	reset_on_close(STDOUT_FILENO,
+	               true); /* until the answer is whole, as a listing has no length to check */
 	answer(root);
 }

@@ -63,18 +63,22 @@ int main(int argc, char **argv)
 		err(1, "%s", path);
 	for (int number = 1; getline(&line, &capacity, file) > 0; number++)
 		add_service(must_copy(line, strlen(line)), path, number);
+	if (ferror(file))
+		err(1, "%s", path);
 	fclose(file);
 	if (service_count == 0)
 		errx(1, "%s names no service", path);
 
 	char **service = services[fork_for_connections(listeners, service_count)];
 	const struct passwd *user = getpwnam(service[USER]);
+	reset_on_close(STDOUT_FILENO, true); /* if we fail, the client must not think that it was served */
 	if (!user)
 		errx(1, "there is no longer a user '%s'", service[USER]);
 	setsid();
 	become_user(user);
 	/* Our own standard error may be root's terminal, which the service must not get. */
 	dup2(STDOUT_FILENO, STDERR_FILENO);
+	reset_on_close(STDOUT_FILENO, false);
 	execv(service[PROGRAM], service + PROGRAM);
 	err(1, "%s", service[PROGRAM]);
 }

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 #include <util/command.h>
+#include <util/sockets.h>
 #include <util/users.h>
 
 #define ATTEMPTS 3
@@ -19,6 +20,7 @@ static _Noreturn void start_shell(const struct passwd *user)
 	const char *shell = *user->pw_shell ? user->pw_shell : _PATH_BSHELL;
 
 	alarm(0);
+	set_expendable(false); /* the caller is a stranger no longer */
 	become_user(user);
 	if (chdir(user->pw_dir) < 0) {
 		warn("%s", user->pw_dir);

@@ -2,15 +2,21 @@
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 #include <util/command.h>
 #include <util/relay.h>
 #include <util/sockets.h>
 
 #define MOST_SECONDS 86400
+#define READ_SIZE 8192
+#define LONGEST_DATAGRAM 16356
+#define GLANCE_MS 10
+#define STALLED "the time ran out before the peer had taken all that was sent"
 
 const char usage_text[] = "nc [-duz] [-w SECONDS] {HOST PORT | -l [ADDRESS:]PORT}\n"
                           "  -l  wait for one connection\n"
@@ -39,30 +45,65 @@ static int await_peer(const char *where, int type, int patience)
 	return fd;
 }
 
+/* What we wrote may still be in our kernel's buffer. It has arrived only once the peer acknowledges it. */
+static void await_delivery(int fd, int patience)
+{
+	int error = 0;
+
+	for (int unsent, before = 0, waited = 0; ioctl(fd, TIOCOUTQ, &unsent) == 0; before = unsent) {
+		getsockopt(fd, SOL_SOCKET, SO_ERROR, &error, &(socklen_t){ sizeof error });
+		if (error)
+			errx(1, "%s", strerror(error));
+		if (unsent == 0)
+			return;
+		waited = unsent == before ? waited + GLANCE_MS : 0;
+		if (patience >= 0 && waited >= patience)
+			errx(1, STALLED);
+		poll(NULL, 0, GLANCE_MS);
+	}
+}
+
 static void converse(int fd, int type, bool sends, int patience)
 {
 	static struct direction out, in;
-	bool told = !sends || type != SOCK_STREAM;
+	bool is_stream = type == SOCK_STREAM, is_typed = isatty(STDIN_FILENO), told = !sends || !is_stream;
 
 	out.to = in.from = fd;
 	out.from = STDIN_FILENO;
 	in.to = STDOUT_FILENO;
+	out.most_read = is_stream ? READ_SIZE : LONGEST_DATAGRAM;
+	in.most_read = is_stream ? READ_SIZE : RELAY_SIZE; /* the rest of a datagram would be lost */
+	in.is_endless = !is_stream;
 	out.ended = !sends;
 	signal(SIGPIPE, SIG_IGN);
 	fcntl(fd, F_SETFL, O_NONBLOCK);
+	reset_on_close(fd, sends && !is_typed);
 
 	/*
 	 * The peer may have finished sending and still be listening. A person, though, wants the prompt back.
 	 */
-	while (!in.error && !(in.ended && (out.ended || isatty(STDIN_FILENO))) &&
-	       relay_step(&out, &in, patience)) {
-		if (out.ended && !told) {
+	while (!in.error && !(in.ended && (out.ended || (is_typed && out.end == 0)))) {
+		/* If it is our own reader that is slow, the connection has not fallen silent. */
+		if (!relay_step(&out, &in, in.end > 0 ? -1 : patience))
+			break;
+		if (out.error &&
+		    (out.end == 0 || !is_stream)) /* otherwise the peer's last words may explain it */
+			break;
+		if (out.ended && !out.error && !told) {
 			shutdown(fd, SHUT_WR);
+			reset_on_close(fd, false);
 			told = true;
 		}
 	}
-	if (in.error || out.error)
-		errx(1, "%s", strerror(in.error ? in.error : out.error));
+	reset_on_close(fd, true);
+	if (in.error)
+		errx(1, "%s%s", in.end > 0 ? "standard output: " : "", strerror(in.error));
+	if (out.error)
+		errx(1, "%s%s", out.end == 0 ? "standard input: " : "", strerror(out.error));
+	if (out.end > 0)
+		errx(1, STALLED);
+	await_delivery(fd, patience);
+	reset_on_close(fd, false);
 }
 
 int main(int argc, char **argv)

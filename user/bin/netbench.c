@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <util/input.h>
 #include <util/sockets.h>
@@ -187,6 +188,7 @@ static void write_files(void)
 	FILE *page = fopen("page", "w"), *services = fopen("services", "w");
 
 	check(page && services, "cannot make files");
+	check(chmod(".", 0755) == 0 && chmod("page", 0644) == 0, "cannot let httpd serve the page");
 	fputs(PAGE_TEXT, page);
 	for (int i = 0; i < SERVICES; i++)
 		fprintf(services, "%s root /bin/httpd -i .\n", loopback_endpoint(port + i));

@@ -15,8 +15,10 @@
 #include <unistd.h>
 #include <util/command.h>
 #include <util/relay.h>
+#include <util/sockets.h>
 
 #define CONNECTION STDIN_FILENO
+#define LAST_WORDS_MS 60000 /* how long a client that reads nothing is kept, once its session is over */
 
 const char usage_text[] = "telnetd";
 
@@ -126,6 +128,7 @@ static void start_login(void)
 	if (child == 0)
 		become_login(terminal);
 	close(terminal);
+	set_expendable(false); /* login still is, until it has had a password, and we end when it does */
 }
 
 /* A job left in the background keeps the terminal open, but the session is over when its shell is. */
@@ -159,7 +162,11 @@ int main(int argc, char **argv)
 	screen.filter = to_client;
 	relay_put(&screen, greeting, sizeof greeting);
 	while (!keys.ended && !screen.ended &&
-	       relay_step(&screen, &keys, login_ended && screen.end == 0 ? 0 : -1))
+	       relay_step(&screen, &keys,
+	                  !login_ended     ? -1
+	                  : screen.end > 0 ? LAST_WORDS_MS
+	                                   : 0))
 		continue;
+	reset_on_close(CONNECTION, screen.end > 0 && !keys.ended);
 	return 0; /* which closes the master, and so hangs up on whatever is left */
 }

@@ -5,6 +5,8 @@
 #include <unistd.h>
 #include <util/relay.h>
 
+#define RETRY_MS 100
+
 void relay_put(struct direction *direction, const void *bytes, size_t count)
 {
 	if (count <= RELAY_SIZE - direction->end) {
@@ -26,13 +28,13 @@ static ssize_t fill(struct direction *direction)
 {
 	unsigned char raw[RELAY_SIZE / 4];
 	ssize_t count = direction->filter ? read(direction->from, raw, sizeof raw)
-	                                  : read(direction->from, direction->waiting, RELAY_SIZE);
+	                                  : read(direction->from, direction->waiting, direction->most_read);
 
 	if (count > 0 && direction->filter)
 		direction->filter(raw, count);
 	else if (count > 0)
 		direction->end = count;
-	return count;
+	return count == 0 && direction->is_endless ? 1 : count;
 }
 
 static void move(struct direction *direction)
@@ -56,6 +58,8 @@ bool relay_step(struct direction *one, struct direction *other, int milliseconds
 	struct pollfd waits[] = { wish(one), wish(other) };
 	int ready = poll(waits, 2, milliseconds);
 
+	if (ready < 0 && errno != EINTR)
+		poll(NULL, 0, RETRY_MS); /* the kernel is short of memory */
 	if (ready > 0 && waits[0].revents)
 		move(one);
 	if (ready > 0 && waits[1].revents)

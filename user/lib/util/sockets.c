@@ -1,18 +1,24 @@
 /* Making connections, and waiting for them. */
+#include "abi/prctl.h"
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <kstat.h>
 #include <netdb.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 #include <util/command.h>
 #include <util/sockets.h>
 
 #define MOST_CHILDREN 32 /* further clients wait their turn, so that they cannot use up the machine */
+#define FEW_CHILDREN 2   /* are served without a look at memory */
+#define CHILD_PAGES 32   /* what one may grow to, with the programs that it starts */
+#define USERS_SHARE 3    /* further clients also wait if they would leave less than this fraction of memory */
 
 uint16_t parse_port(const char *text)
 {
@@ -69,17 +75,53 @@ static void interrupt_poll(int number)
 	(void)number;
 }
 
+void reset_on_close(int fd, bool resets)
+{
+	setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){ .l_onoff = resets }, sizeof(struct linger));
+}
+
+void set_expendable(bool is_expendable)
+{
+	syscall(SYS_prctl, PR_SET_EXPENDABLE, is_expendable);
+}
+
+/* The children may only just have started, so none of them is taken to have its memory yet. */
+static bool has_room_for_another(unsigned children)
+{
+	struct kstat_list list;
+
+	if (children < FEW_CHILDREN)
+		return true;
+	if (kstat_read(&list) < 0)
+		return errno != ENOMEM;
+
+	uint32_t available =
+	        kstat_find(&list, "memory.free")->value + kstat_find(&list, "cache.reclaimable")->value;
+	uint32_t needed = kstat_find(&list, "memory.total")->value / USERS_SHARE + children * CHILD_PAGES;
+	kstat_free(&list);
+	return available >= needed;
+}
+
 /* Returns as fork() does. */
 static pid_t accept_and_fork(int listener)
 {
 	int connection = accept(listener, NULL, NULL);
+
+	if (connection < 0 && (errno == EAGAIN || errno == ECONNABORTED))
+		return -1;
+
+	/* The child inherits the mark, and so has it before it runs: our own next page fault may need it. */
+	set_expendable(true);
 	pid_t child = connection < 0 ? -1 : fork();
+	if (child != 0)
+		set_expendable(false);
 
 	if (child == 0) {
 		dup2(connection, STDIN_FILENO);
 		dup2(connection, STDOUT_FILENO);
-	} else if (child < 0 && errno != EAGAIN && errno != ECONNABORTED) {
+	} else if (child < 0) {
 		warn("cannot take a connection");
+		reset_on_close(connection, true);
 		sleep(1); /* the shortage will not be over at once */
 	}
 	close(connection);
@@ -102,6 +144,10 @@ size_t fork_for_connections(const int *listeners, size_t count)
 			children--;
 		if (poll(waits, count, -1) <= 0)
 			continue;
+		if (!has_room_for_another(children)) {
+			sleep(1); /* or until a child ends */
+			continue;
+		}
 		do
 			turn = (turn + 1) % count;
 		while (!waits[turn].revents);

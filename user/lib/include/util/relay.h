@@ -10,8 +10,10 @@ struct direction {
 	int from, to; /* `to` should be non-blocking */
 	/* If set, this gets what was read, at most a quarter of RELAY_SIZE, and passes on what it likes. */
 	void (*filter)(const unsigned char *bytes, size_t count);
-	bool ended; /* and all that was read has been written, unless that failed */
-	int error;  /* why, or 0 at the end of the input */
+	size_t most_read; /* at a time, without a filter; up to RELAY_SIZE */
+	bool is_endless;  /* a read of no bytes is an empty datagram, and not the end */
+	bool ended;       /* and all that was read has been written, unless that failed */
+	int error;        /* why, or 0 at the end of the input */
 	size_t start, end;
 	unsigned char waiting[RELAY_SIZE];
 };

@@ -17,9 +17,18 @@ int listen_at(const char *where, int type);
 
 /*
  * Accepts connections for ever, and forks for each. Returns in the child, which has the connection as its
- * standard input and output, the index of the listener that it came to.
+ * standard input and output, the index of the listener that it came to. The child is expendable.
  */
 size_t fork_for_connections(const int *listeners, size_t count);
+
+/* Whether this process, and the children that it goes on to have, are the first to go if memory runs out. */
+void set_expendable(bool is_expendable);
+
+/*
+ * While this is set, the peer gets an error and not an end of file when the connection is closed, even by our
+ * death. It is for the time when our output is incomplete.
+ */
+void reset_on_close(int fd, bool resets);
 
 /* Returns whether there is something to read, or an error to hear of, within that time. */
 bool await_readable(int fd, int milliseconds);
