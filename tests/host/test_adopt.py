@@ -128,3 +128,49 @@ def test_the_wrong_file_changes_nothing(student, tmp_path):
         assert complaint in student.make("adopt", f"FILE={tmp_path / name}", fails=True)
     assert "there is no commit" in student.make("begin", "LAB=1", "AT=nonsense", fails=True)
     assert not student.is_dirty() and student.git("rev-list", "--count", "HEAD") == "1"
+
+
+@pytest.mark.parametrize("hiding", [
+    "ignored", pytest.param("assumed unchanged", marks=pytest.mark.full)])
+def test_work_that_git_does_not_see_is_not_replaced(student, solution, tmp_path, hiding):
+    name = "kern/fs/namecache.c"
+    student.make("begin", "LAB=2")
+    if hiding == "ignored":
+        student.git("rm", "--cached", name)
+        student.append(".git/info/exclude", name + "\n")
+    else:
+        student.git("update-index", "--assume-unchanged", name)
+    student.append(name, "int only_copy;\n")
+    assert f"{name} would be replaced" in student.adopt_without_booting("--alone", solution(2), fails=True)
+    if hiding != "ignored":
+        Clone.of(tree() | {name: b"mended\n"}, tmp_path / "corrected")
+        assert "would be replaced" in student.adopt_without_booting(tmp_path / "corrected", fails=True)
+    assert "only_copy" in student.read(name)
+
+
+@pytest.mark.full
+def test_untracked_work_is_kept_whatever_git_status_shows(student, solution):
+    student.make("begin", "LAB=2")
+    student.git("config", "status.showUntrackedFiles", "no")
+    write_files(student.top, {"kern/fs/table.c": b"mine\n"})
+    student.adopt_without_booting("--alone", solution(2))
+    assert student.git("show", "attempt-lab-2:kern/fs/table.c") == "mine"
+
+
+def test_what_is_handed_in_is_as_private_as_its_files(student):
+    modes = []
+    for mode in (0o644, 0o600):
+        for path in student.top.rglob("*"):
+            path.chmod(0o755 if path.is_dir() else 0o644)
+        (student.top / "labs/01-symlinks/answers.md").chmod(mode)
+        student.command("sh", "-c", "umask 022; python3 tools/metrix submit 1")
+        modes.append((student.top / "build/submit/lab-1.zip").stat().st_mode & 0o777)
+    assert modes == [0o644, 0o600]
+
+
+@pytest.mark.parametrize("command", ["grade", "autograde"])
+def test_results_replace_only_results(metrix, tmp_path, command):
+    (kernel := tmp_path / "metrix.elf").write_bytes(b"\x7fELF")
+    source = ["--kernel", kernel] if command == "grade" else ["--submission", kernel]
+    done = metrix(command, "--lab=1", *source, "--output", kernel)
+    assert b"give another --output" in done.stderr and kernel.read_bytes() == b"\x7fELF"

@@ -9,6 +9,7 @@ from course_support import Clone, pack, tree
 from metrixlib import labs
 from metrixlib.host import TOP, MetrixError
 from metrixlib.instructor.redact import is_handed_out, redact
+from metrixlib.repository import write_files
 
 SOLVABLE = [lab.number for lab in labs.on_offer() if lab.flag]
 ELECTIVES = tuple(labs.ELECTIVES)
@@ -154,3 +155,16 @@ def test_an_elective_is_solved_unless_it_is_named():
         return set(re.findall(r"-D(SOLVED_\w+)", plan))
     assert flags("STAGE=0") == {labs.LABS[lab].flag for lab in ELECTIVES}
     assert set(labs.FLAGS) - flags("UNSOLVED=5 7") == {"SOLVED_CLUSTERING", "SOLVED_USER_DRIVERS"}
+
+
+@pytest.mark.full
+def test_a_handout_neither_omits_nor_replaces_what_git_ignores(tmp_path, monkeypatch):
+    write_files(tmp_path, {"git/ignore": b"*.def\n"})
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
+    clone = Clone(tmp_path / "class")
+    hand_out(clone.top)
+    assert clone.files_at("HEAD") == tree()
+    clone.git("update-index", "--assume-unchanged", "kern/fs/symlink.c")
+    clone.append("kern/fs/symlink.c", "/* mine */\n")
+    assert "would be replaced" in hand_out(clone.top, "STAGE=1", fails=True)
+    assert clone.read("kern/fs/symlink.c").endswith("/* mine */\n")

@@ -90,8 +90,9 @@ def origin(user):
 @pytest.fixture(scope="session")
 def release(user, origin):
     maintainer = user.clone(origin, "release")
-    maintainer.write({"gradebook.csv": b"id,score\nann,100\n"})
+    maintainer.write({"gradebook.csv": b"id,score\nann,100\n", "build/dist/signed.asc": b"mine"})
     assert "leaving out gradebook.csv" in maintainer.make("dist")
+    (maintainer.folder / "build/dist/signed.asc").unlink()  # fails if the release has removed it
     return maintainer.folder / "build/dist"
 
 

@@ -1,12 +1,14 @@
 """A git repository, and its files as a dictionary from path to contents."""
 
+import contextlib
 import io
 import os
+import secrets
 import stat
 import subprocess
 import tarfile
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -40,14 +42,54 @@ def write_files(top: Path, files: Mapping[str, bytes], replacing: Mapping[str, b
                 make_runnable(top / name)
 
 
-def write_zip(path: Path, files: Mapping[str, bytes]) -> None:
-    """The same files always give the same bytes."""
+def refuse_to_lose(top: Path, files: Mapping[str, bytes], committed: Mapping[str, bytes]) -> None:
+    """Before write_files() in a repository: stops if that would destroy something that no commit holds.
+
+    `git status` does not show a file that is ignored, or marked as unchanged.
+    """
+    for name in sorted(files.keys() | committed.keys()):
+        path, known = top / name, (files.get(name), committed.get(name))
+        if known[0] == known[1] or not os.path.lexists(path):
+            continue
+        if path.is_symlink() or not path.is_file() or unix_lines(path.read_bytes()) not in known:
+            raise MetrixError(f"{path} would be replaced, and no commit holds it as it is; "
+                              "move it elsewhere, and run this again")
+
+
+def mode_for_copy(top: Path, names: Iterable[str]) -> int:
+    """A mode that lets the group or others read a copy of these files only if they can read every one."""
+    mode = 0o666
+    for path in {part for name in names for part in (top / name, *(top / name).parents)}:
+        if top in path.parents and path.exists():
+            allowed = path.stat().st_mode << (2 if path.is_dir() else 0)  # a folder's x stands for r
+            mode &= 0o666 if allowed & stat.S_IRGRP else 0o606
+            mode &= 0o666 if allowed & stat.S_IROTH else 0o660
+    return mode
+
+
+def replace_file(path: Path, data: bytes, mode: int = 0o666) -> None:
+    """A reader sees the old contents or the new, never a part. A file that was private stays so."""
+    path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    with zipfile.ZipFile(path, "w") as archive:
+    unfinished = path.with_name(f".unfinished-{secrets.token_hex(8)}")
+    try:
+        with open(os.open(unfinished, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
+            with contextlib.suppress(OSError):  # there is no old file, or the filesystem has no modes
+                os.fchmod(file.fileno(), path.stat().st_mode & mode)
+            file.write(data)
+        unfinished.replace(path)
+    finally:
+        unfinished.unlink(missing_ok=True)
+
+
+def write_zip(path: Path, files: Mapping[str, bytes], mode: int = 0o666) -> None:
+    """The same files always give the same bytes."""
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
         for name, data in sorted(files.items()):
             entry = zipfile.ZipInfo(name)
             entry.external_attr = (stat.S_IFREG | (0o755 if data.startswith(b"#!") else 0o644)) << 16
             archive.writestr(entry, data, zipfile.ZIP_DEFLATED)
+    replace_file(path, packed.getvalue(), mode)
 
 
 @dataclass
@@ -88,7 +130,7 @@ class Repository:
                     if member.isfile() and (file := archive.extractfile(member))}
 
     def is_dirty(self) -> bool:
-        return bool(self.git("status", "--porcelain"))
+        return bool(self.git("status", "--porcelain", "--untracked-files=normal"))
 
     def commit_all(self, message: str, anonymous: bool = False) -> None:
         """Commits in the user's name, if git knows it."""

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from ..grading import grader
-from ..grading.results import NotGraded, write_results
+from ..grading.results import NotGraded, require_results_file, write_results
 from ..host import MetrixError
 from ..instructor.kit import Kit, fingerprint
 from ..instructor.sandbox import Sandbox
@@ -51,6 +51,7 @@ def main(arguments: argparse.Namespace) -> int:
         print(prepared_kit(arguments.lab).grade({}, grader.new_seed())[1])
         return 0
     start = time.monotonic()
+    require_results_file(arguments.output)
     write_results(arguments.output, NotGraded("the grader was stopped before it had finished").gradescope())
     try:
         results = grade(arguments.lab, arguments.submission, start + arguments.time_limit * OUR_SHARE)

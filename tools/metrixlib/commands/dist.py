@@ -6,13 +6,12 @@ The same files and the same tools give the same bytes, wherever, whenever and by
 
 import argparse
 import os
-import shutil
 
 from .. import checksums
-from ..host import BUILD, say
+from ..host import BUILD, TOP, say
 from ..instructor import release
 from ..measuring import current_commit
-from ..repository import write_files
+from ..repository import mode_for_copy, replace_file
 
 FOLDER = BUILD / "dist"
 
@@ -31,8 +30,8 @@ def main(arguments: argparse.Namespace) -> int:
     folders = {f"metrix-{release.version()}-{kind}": files for kind, files in contents.items()}
     archives = {f"{folder}.tar.gz": release.pack(folder, files) for folder, files in folders.items()}
 
-    shutil.rmtree(FOLDER, ignore_errors=True)
-    write_files(FOLDER, archives | {checksums.NAME: checksums.listing(archives)})
-    for name in [*archives, checksums.NAME]:
+    mode = mode_for_copy(TOP, names)
+    for name, data in (archives | {checksums.NAME: checksums.listing(archives)}).items():
+        replace_file(FOLDER / name, data, mode)
         print(os.path.relpath(FOLDER / name))
     return 0

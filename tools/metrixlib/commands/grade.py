@@ -13,7 +13,7 @@ from pathlib import Path
 from .. import labs
 from ..grading import grader, rubric
 from ..grading.limits import require_room
-from ..grading.results import NotGraded, Results, write_results
+from ..grading.results import NotGraded, Results, require_results_file, write_results
 from ..grading.rubric import Rubric
 from ..grading.starter import Starter
 from ..host import BUILD, STAGES, TOP, BuildError, MetrixError, make, variant
@@ -112,6 +112,8 @@ def main(arguments: argparse.Namespace) -> int:
     lab = rubric.load(arguments.lab, private=not arguments.public)
     only = [name for name in arguments.test.split(",") if name]
     lab.select(only)
+    if arguments.output:
+        require_results_file(arguments.output)
     output = arguments.output or (None if only else BUILD / f"grade/lab-{lab.lab}.json")
     try:
         results = build_and_grade(arguments, lab, only, output)
@@ -123,7 +125,8 @@ def main(arguments: argparse.Namespace) -> int:
         if output:
             # Even on a full disk, no earlier score may be left there.
             with contextlib.suppress(OSError):
-                output.unlink(missing_ok=True)
+                if output.exists():
+                    output.write_bytes(b"")
                 write_results(output, verdict.gradescope())
         return verdict.status
     print(results.ending())

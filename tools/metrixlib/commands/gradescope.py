@@ -11,7 +11,7 @@ from .. import labs
 from ..host import BUILD, TOP
 from ..instructor.kit import Kit, folder_files
 from ..instructor.sandbox import Sandbox
-from ..repository import unix_lines, write_zip
+from ..repository import mode_for_copy, unix_lines, write_zip
 
 SCRIPTS = TOP / "labs/instructor/gradescope"
 COMMAND = "tools/metrixlib/commands/autograde.py"
@@ -40,7 +40,7 @@ def main(arguments: argparse.Namespace) -> int:
                      "run_autograder": unix_lines((SCRIPTS / "run_autograder.sh").read_bytes()),
                      "lab": f"{kit.lab.number}\n".encode(),
                      "time-limit": f"{arguments.minutes * 60}\n".encode(),
-                     **{f"metrix/{name}": data for name, data in tree.items()}})
+                     **{f"metrix/{name}": data for name, data in tree.items()}}, mode_for_copy(TOP, tree))
     print(f"Upload {os.path.relpath(path)} as the assignment's autograder. "
           f"Its time limit there must be at least {arguments.minutes} minutes.")
     return 0

@@ -12,7 +12,7 @@ from .. import labs
 from ..host import STAGES, TOP, MetrixError
 from ..instructor.redact import students_tree
 from ..labs import Handout, listed
-from ..repository import HANDOUT_SUBJECT, Repository, write_files
+from ..repository import HANDOUT_SUBJECT, Repository, refuse_to_lose, write_files
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -64,7 +64,9 @@ def main(arguments: argparse.Namespace) -> int:
     if files == old:
         print(f"{folder} is up to date.")
         return 0
+    refuse_to_lose(folder, files, old)
     write_files(folder, files, replacing=old)
+    repository.git("add", "--force", "--", *files)  # even those that the user's own settings ignore
     repository.commit_all(f"{HANDOUT_SUBJECT} at stage {handout.stage}{', corrected' if earlier else ''}",
                           anonymous=True)
     offered = {lab.number for lab in labs.on_offer()}

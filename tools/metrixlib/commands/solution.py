@@ -12,8 +12,9 @@ from collections.abc import Set
 from pathlib import Path
 
 from .. import labs
-from ..host import BUILD, MetrixError, say
+from ..host import BUILD, TOP, MetrixError, say
 from ..instructor.redact import redacted_tree, source_names
+from ..repository import mode_for_copy
 from ..student.pack import Pack
 
 
@@ -48,7 +49,7 @@ def main(arguments: argparse.Namespace) -> int:
         say(f"part of lab {lab.number} lies inside an elective's solution, and is left out; "
             "add HANDOUT=folder to fit the pack to your class's handout")
     path = BUILD / f"solution/solution-{lab.number}.zip"
-    pack.write(path)
+    pack.write(path, mode_for_copy(TOP, pack.after))
     print(f"Packed {len(pack.after)} files. Students install them with `make adopt FILE=...`:")
     print(os.path.relpath(path))
     return 0

@@ -10,7 +10,7 @@ import os
 from .. import labs
 from ..grading import rubric
 from ..host import BUILD, TOP, say
-from ..repository import write_zip
+from ..repository import mode_for_copy, write_zip
 from ..student.submission import FORMAT, MANIFEST, PLAIN_NAME, is_collected
 
 
@@ -33,6 +33,7 @@ def main(arguments: argparse.Namespace) -> int:
         if PLAIN_NAME.fullmatch(name) and name not in files:
             say(f"{name} is part of this lab, and you have none")
     path = BUILD / f"submit/lab-{lab.lab}.zip"
-    write_zip(path, files | {MANIFEST: json.dumps({"format": FORMAT, "lab": lab.lab}).encode()})
+    write_zip(path, files | {MANIFEST: json.dumps({"format": FORMAT, "lab": lab.lab}).encode()},
+              mode_for_copy(TOP, files))
     print(f"Hand in {os.path.relpath(path)} ({len(files)} files).")
     return 0

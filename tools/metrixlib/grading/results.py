@@ -1,5 +1,6 @@
 """Verdicts and the score, as text and in the format of Gradescope's results.json."""
 
+import contextlib
 import json
 import re
 import textwrap
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..host import MetrixError, describe
+from ..repository import replace_file
 from . import VERSION
 from .rubric import FULL_MARKS, Rubric, Test
 
@@ -27,12 +29,19 @@ def printable(text: str) -> str:
     return re.sub(r"[^\n\t -~]", lambda match: ascii(match[0])[1:-1], text[:LONGEST_DETAIL])
 
 
+def require_results_file(file: Path) -> None:
+    """Results may replace earlier results, but not a kernel, a student's answers or anything else."""
+    if not file.exists() or file.is_file() and not file.stat().st_size:
+        return
+    with contextlib.suppress(ValueError, AttributeError):
+        if file.is_file() and json.loads(file.read_bytes()).keys() & {"score", "extra_data"}:
+            return
+    raise MetrixError(f"{file} holds something other than a grader's results; give another --output")
+
+
 def write_results(file: Path, results: dict[str, Any]) -> None:
     """A reader never sees half a file, even if the grader is killed."""
-    file.parent.mkdir(parents=True, exist_ok=True)
-    unfinished = file.with_name(file.name + ".new")
-    unfinished.write_text(json.dumps(results, indent=2) + "\n")
-    unfinished.replace(file)
+    replace_file(file, (json.dumps(results, indent=2) + "\n").encode())
 
 
 class NotGraded(MetrixError):

@@ -7,7 +7,7 @@ from ..disk import read_system
 from ..emulators import Computer
 from ..host import TOP, MetrixError, say
 from ..labs import HANDOUT_FILE, Handout, Lab, in_kernel, listed
-from ..repository import HANDOUT_SUBJECT, Files, write_files
+from ..repository import HANDOUT_SUBJECT, Files, refuse_to_lose, write_files
 from .history import History
 from .merge import merge
 from .pack import Pack
@@ -91,6 +91,8 @@ def adopt_solution(history: History, path: Path, alone: bool) -> None:
         kernel, conflicts = replay(history, start, changes_to_keep(history, lab, start))
     without = {name: data for name, data in now.items() if not in_kernel(name)} | kernel
     solved, more = merge(pack.before, without, pack.after)
+    refuse_to_lose(TOP, without, now)
+    refuse_to_lose(TOP, solved, now)
     if without != now and not conflicts:
         write_files(TOP, without, replacing=now)
         history.commit_all(f"{SET_ASIDE}{lab.number}")
@@ -131,6 +133,7 @@ def adopt_correction(history: History, source: str) -> None:
 
     now = history.files_at("HEAD")
     merged, conflicts = merge(old, now, new)
+    refuse_to_lose(TOP, merged, now)
     write_files(TOP, merged, replacing=now)
     history.git("add", "--all")
     # As `git merge` leaves them: the next commit, ours or the student's, has the handout as a parent.

@@ -28,10 +28,10 @@ class Pack:
     before: Files
     after: Files
 
-    def write(self, path: Path) -> None:
+    def write(self, path: Path, mode: int = 0o666) -> None:
         write_zip(path, {MANIFEST: json.dumps({"format": FORMAT, "lab": self.lab}).encode(),
                          **{f"before/{name}": data for name, data in self.before.items()},
-                         **{f"after/{name}": data for name, data in self.after.items()}})
+                         **{f"after/{name}": data for name, data in self.after.items()}}, mode)
 
     @staticmethod
     def read(path: Path) -> "Pack":
