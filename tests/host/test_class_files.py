@@ -1,21 +1,20 @@
-"""What grade-class reads and writes: submissions, rosters, marks and the gradebook."""
+"""What grade-class reads: submissions, rosters and marks. test_grade_class.py runs it whole."""
 
-import csv
 import io
-import os
 import re
 import tarfile
-import zipfile
 from dataclasses import replace
 
 import pytest
 
+from class_support import zipped
 from metrixlib.grading import rubric
 from metrixlib.grading.results import Outcome, Results
 from metrixlib.grading.rubric import Question
 from metrixlib.host import MEGABYTE, TOP, MetrixError
 from metrixlib.instructor import roster
-from metrixlib.instructor.gradebook import Grade, Gradebook, enter
+from metrixlib.instructor.marks import read_marks
+from metrixlib.instructor.owners import match_files
 from metrixlib.instructor.sandbox import Limits, Sandbox
 from metrixlib.instructor.unpack import read_submission
 from metrixlib.repository import write_files
@@ -24,13 +23,6 @@ COLLECTS = ["kern/**/*.c", "labs/0[1-4]-*/answers.md"]
 WANTED = {"kern/main.c": b"int a;\nint b;\n", "arch/x86/cpu.h": b"\n", "labs/01-symlinks/answers.md": b"No"}
 UNWANTED = {"Makefile": b"", "mk/kernel.mk": b"", "boot/kernel.ld": b"", "labs/01-symlinks/rubric.json": b"",
             "kern/._main.c": b"", "kern/.DS_Store": b"", "build/start/1/kern/old.c": b""}
-
-
-def zipped(files):
-    with zipfile.ZipFile(data := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, contents in files.items():
-            archive.writestr(name, contents)
-    return data.getvalue()
 
 
 def tarred(files):
@@ -65,8 +57,8 @@ def test_only_sources_are_taken_however_they_are_packed(tmp_path, files):
 @pytest.mark.parametrize("files, reason", [
     ({"ann": b""}, "not a folder, zip or tar"), ({"ann": zipped(WANTED)[:-30]}, "cut short"),
     ({"ann": tarred(WANTED | {"kern/b.c": bytes(range(256)) * 999})[:-400]}, "damaged"),
-    ({"ann/essay.pdf": b""}, "no kern/"), (under("ann/old/") | under("ann/new/"), "more than one tree"),
-    ({"ann/a.zip": b"", "ann/b.zip": b""}, "more than one archive"),
+    ({"ann/essay.pdf": b""}, "no kern/"), ({"ann/a.zip": b"", "ann/b.zip": b""}, "a.zip: it is not a folder"),
+    (under("ann/old/") | under("ann/new/") | {"ann/new/kern/main.c": b""}, "more than one tree"),
     ({"ann": zipped({"kern/big.c": bytes(5 * MEGABYTE)})}, "larger than 4 MB"),
     ({"ann": zipped({f"kern/{count}.c": b"" for count in range(2001)})}, "exceed 2000 files")])
 def test_a_broken_submission_gets_a_reason(tmp_path, files, reason):
@@ -104,7 +96,7 @@ def sheet(folder, data):
     "Operating systems,,\n,,\n" + ROSTER.replace("ID", " Student_ID ").replace("007", '"=""007"""'),
     ROSTER + "\nTotal,3,\n", ROSTER + "---,,\n"])
 def test_a_roster_as_spreadsheets_save_it(tmp_path, data):
-    students = roster.read_roster(sheet(tmp_path, data))
+    students = roster.read_roster(sheet(tmp_path, data)).students
     assert [(each.id, each.name) for each in students] == [
         ("007", "Müller, Zoë"), ("12", "Ann Lee"), ("1", "Ann")]
 
@@ -112,7 +104,8 @@ def test_a_roster_as_spreadsheets_save_it(tmp_path, data):
 @pytest.mark.parametrize("data, complaint", [
     (b"PK\x03\x04", "save it as CSV"), ("7,Ann\n", "no line of headings"), ("id\n", "lists no students"),
     ("id,name\n7,A\n07,B\n", "csv:3: 07 is in the roster twice"), ("id\n1.23E+11\n", "rounded an id"),
-    ("id,name\n7,Lee, Ann\n", "csv:2: there are more cells"), ('id,name\n7,"A\n8,B\n', "quotation mark")])
+    ("id,name\n7,Lee, Ann\n", "csv:2: there are more cells"), ('id,name\n7,"A\n8,B\n', "quotation mark"),
+    ("name\nAnn Lee\nAnn Lee\n", "csv:3: Ann Lee is in the roster twice; if these are two students")])
 def test_a_bad_roster_is_named(tmp_path, data, complaint):
     with pytest.raises(MetrixError, match=complaint):
         roster.read_roster(sheet(tmp_path, data))
@@ -123,22 +116,23 @@ def test_a_bad_roster_is_named(tmp_path, data, complaint):
     ("Zoe\u0308 Mu\u0308ller_3141_assignsubmission_file_", ["007"]), ("ann-lee", ["12"]), ("ann.zip", ["1"]),
     ("lab-1.zip", []), ("joanne.zip", []), ("ann and zoe.zip", ["1", "007"])])
 def test_whose_a_file_is(tmp_path, file, ids):
-    assert [each.id for each in roster.owners(file, roster.read_roster(sheet(tmp_path, ROSTER)))] == ids
+    match = match_files([file], roster.read_roster(sheet(tmp_path, ROSTER)))[file]
+    assert {each.id for each in match.candidates} == set(ids) and match.certain == (len(ids) == 1)
 
 
 def test_a_student_is_not_taken_for_a_summary(tmp_path):
-    assert [each.id for each in roster.read_roster(sheet(tmp_path, "username\nsum\nTotal\n"))] == ["sum"]
+    students = roster.read_roster(sheet(tmp_path, "username\nsum\nTotal\n")).students
+    assert [each.id for each in students] == ["sum"]
 
 
 def marks(folder, text):
     students = roster.read_roster(sheet(folder, ROSTER))
-    roster.read_marks(sheet(folder, text), students, QUESTIONS)
-    return {each.id: each.marks for each in students if each.marks}
+    return read_marks(sheet(folder, text), students, QUESTIONS)
 
 
 def test_marks(tmp_path):
     text = "id;Prediction（5）;Cold cost\n7;4,5E+00;8/10\nann@example.edu;0;\nAverage;2,25;8\n"
-    assert marks(tmp_path, text) == {"007": {"prediction": 4.5, "cold-cost": 8}, "1": {"prediction": 0}}
+    assert marks(tmp_path, text) == {"7": {"prediction": 4.5, "cold-cost": 8}, "1": {"prediction": 0}}
 
 
 @pytest.mark.parametrize("rows, complaint", [
@@ -147,30 +141,6 @@ def test_marks(tmp_path):
 def test_bad_marks_are_named(tmp_path, rows, complaint):
     with pytest.raises(MetrixError, match=complaint):
         marks(tmp_path, f"id,prediction,cold-cost\n{rows}\n")
-
-
-def test_the_gradebook_flags_what_needs_a_look_and_holds_no_formula(tmp_path):
-    files = {"zoe.zip": 40, "zoe (1).zip": 70, "ann.zip": 70, "=1+1.zip": 5}
-    for time, name in enumerate(files):
-        (tmp_path / name).touch()
-        os.utime(tmp_path / name, (time, time))
-    grades = [Grade(tmp_path / name, f"h{score}", score) for name, score in files.items()]
-    students = roster.read_roster(sheet(tmp_path, ROSTER.replace("\n1,", "\n3,")))
-    Gradebook(rubric.load(1), 5, "kit", enter(students, grades)).write(tmp_path)
-    with open(tmp_path / "gradebook.csv", encoding="utf-8-sig") as file:
-        assert [(row["id"], row["score"], row["flags"]) for row in csv.DictReader(file)] == [
-            ("007", "70", "duplicate: counted the newest, not zoe.zip (40); same files as 3"),
-            ("12", "", "missing"), ("3", "70", "same files as 007"),
-            ("'=1+1", "5", "unmatched: not in the roster")]
-
-
-def test_a_submission_that_the_host_failed_on_gets_no_score_from_an_older_one(tmp_path):
-    grades = [Grade(tmp_path / "zoe.zip", "old", 40), Grade(tmp_path / "zoe (1).zip", "new", None),
-              Grade(tmp_path / "zoe (2).zip", "", None)]  # which could not even be read
-    for time, grade in enumerate(grades):
-        grade.path.touch()
-        os.utime(grade.path, (time, time))
-    assert enter(roster.read_roster(sheet(tmp_path, ROSTER)), grades)[0].grade is grades[1]
 
 
 def test_gradescope_shows_nothing_of_a_private_test():

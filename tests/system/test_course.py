@@ -23,6 +23,7 @@ from metrixlib.student.merge import merge
 pytestmark = pytest.mark.full
 
 INSTRUCTOR = Clone(TOP)
+ANSWERS = "labs/01-symlinks/answers.md"
 LOOKUP = "\tint error = dir->ops->lookup(dir, name, &number);\n"
 # What shows in a measurement only if the kernel before lacks the lab.
 GAINS = {3: r" [1-9]\d+\.\d\dx ", 4: r"\(before\) skipped: needs lab 4"}
@@ -158,8 +159,8 @@ def test_a_class(tmp_path, submitted):
     with open(grades / "gradebook.csv", encoding="utf-8-sig") as file:
         rows = {row["id"]: row for row in csv.DictReader(file)}
     assert [(row["score"], row["flags"].partition(":")[0]) for row in rows.values()] == [
-        ("100", "same files as bob"), ("100", "same files as ann"), ("0", ""), ("0", "build error"),
-        ("", "not graded"), ("", "missing")]
+        ("100", "same files as bob"), ("100", "same files as ann"), ("0", "unchanged"),
+        ("0", "build error"), ("", "not graded"), ("", "missing")]
     assert float(rows["ann"]["total"]) == 100 + len(questions) / 2 and rows["bob"]["total"] == ""
     assert "symlink.c: No such file" in (grades / rows["dee"]["feedback"]).read_text()
 
@@ -199,6 +200,7 @@ def test_gradescope(tmp_path, submitted):
     shutil.copy(top / "source/run_autograder", top)
     (top / "run_autograder").chmod(0o755)
     (top / "results").mkdir()
+    write_zip(top / "lab-1.zip", submitted)
 
     def in_container(*command):
         # Not in a user namespace of its own, so that root can become nobody, as on the service.
@@ -224,6 +226,8 @@ def test_gradescope(tmp_path, submitted):
     results = graded({"kern/fs/symlink.c": b'#include "/autograder/source/lab"\n'})
     assert results["score"] == 0
     assert ("Permission denied" if os.geteuid() == 0 else "No such file") in results["output"]
+    assert graded({"lab-1.zip": (top / "lab-1.zip").read_bytes(), ANSWERS: b"Mine"})["score"] == 100
+    assert graded({ANSWERS: b"Mine"})["output"].startswith("Not graded: it holds written answers but no code")
     assert "no kern/" in graded({"essay.pdf": b""})["output"]
 
     (top / "source/time-limit").write_text("5\n")

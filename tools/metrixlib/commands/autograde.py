@@ -16,7 +16,6 @@ from ..grading.results import NotGraded, require_results_file, write_results
 from ..host import MetrixError
 from ..instructor.kit import Kit, fingerprint
 from ..instructor.sandbox import Sandbox
-from ..instructor.unpack import read_submission
 from .run import seconds
 
 # The service gives 0 to a run that it has to stop, so we end within this share of its limit.
@@ -39,11 +38,12 @@ def prepared_kit(lab: int) -> Kit:
 
 def grade(lab: int, folder: Path, deadline: float) -> dict[str, Any]:
     kit = prepared_kit(lab)
-    submission = read_submission(folder, kit.rubric.collects)
+    submission = kit.read(folder)
     print(f"Submission {fingerprint(submission.files)}, tests {kit.fingerprint}", *submission.notes, sep="\n")
+    kit.require_code(submission)
     results, text = kit.grade(submission.files, grader.new_seed(), deadline - time.monotonic())
     print(text)
-    return results
+    return results | {"output": "\n".join([*kit.remarks(submission, results["score"]), results["output"]])}
 
 
 def main(arguments: argparse.Namespace) -> int:

@@ -2,13 +2,15 @@
 """Grade a folder of submissions into a gradebook, with feedback for each student.
 
 Each entry of DIR is one submission: a zip, a tar or a folder, named after its student. Run the same command
-again to go on after an interruption, or to add late work or marks: only what is new is graded.
+again to go on after an interruption, or to add late work or marks: only what is new is graded, and what you
+have written in the output folder is kept.
 """
 
 import argparse
 import contextlib
 import json
 import os
+import stat
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
@@ -16,17 +18,20 @@ from pathlib import Path
 from typing import Any
 
 from .. import host, labs
-from ..grading import grader
-from ..grading.results import OUT_OF_TIME, NotGraded, printable
+from ..grading import VERSION, grader
+from ..grading.results import OUT_OF_TIME, NotGraded, printable, write_results
 from ..host import MetrixError, say
-from ..instructor import roster
-from ..instructor.gradebook import FORMAT, Grade, Gradebook, enter
+from ..instructor.archives import is_litter
+from ..instructor.gradebook import Grade, Gradebook, enter
 from ..instructor.kit import Kit, fingerprint
+from ..instructor.names import canonical
+from ..instructor.output import OUR_FOLDERS, Output, Record, read_record
+from ..instructor.owners import Match, class_of_files, match_files
+from ..instructor.roster import Roster, read_roster
 from ..instructor.sandbox import Sandbox
-from ..instructor.unpack import is_litter, read_submission
+from ..instructor.unpack import read_submission
 from ..repository import Files
 
-SETTINGS = "class.json"
 ACCIDENTS = ("build error", "panic", "triple fault", "hang", "stopped", "check error", OUT_OF_TIME)
 
 
@@ -41,7 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("folder", type=Path, metavar="DIR")
     add("--lab", type=int, help="which lab (default: the one that most were packed for)")
     add("--roster", type=Path, metavar="CSV", help="the class, to find who is missing")
-    add("--marks", type=Path, metavar="CSV", help="marks for the prose: a column for each question")
+    add("--marks", type=Path, metavar="CSV", help="marks for the prose, besides the output's marks.csv")
     add("--output", type=Path, metavar="FOLDER", help="where the gradebook goes (default: DIR-grades)")
     add("--seed", type=int, help="the whole class's seed (default: that of the last run, or a new one)")
     add("--jobs", type=positive, default=os.cpu_count() or 1, metavar="N", help="how many to grade at once")
@@ -52,29 +57,28 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 class Session:
     kit: Kit
     seed: int
-    store: Path | None  # results that need not be worked out again
+    output: Output | None  # which has the results that need not be worked out again
 
     def results(self, files: Files) -> dict[str, Any]:
-        name = f"{fingerprint(files)}-{self.seed}-{self.kit.fingerprint}.json"
-        if self.store:
+        stored = self.output and self.output.result_file(fingerprint(files), self.seed, self.kit.fingerprint)
+        if stored:
             with contextlib.suppress(FileNotFoundError, ValueError):
-                return dict(json.loads((self.store / name).read_text()))
+                return dict(json.loads(stored.read_text()))
         results, text = self.kit.grade(files, self.seed)
         results["text"] = text
-        if self.store and all(test["extra_data"]["verdict"] != OUT_OF_TIME for test in results["tests"]):
-            (self.store / name).write_text(json.dumps(results, indent=2))
+        if stored and all(test["extra_data"]["verdict"] != OUT_OF_TIME for test in results["tests"]):
+            write_results(stored, results)
         return results
 
     def grade(self, path: Path) -> Grade:
         grade = Grade(path)
         try:
-            submission = read_submission(path, self.kit.rubric.collects)
-            if not submission.files:
-                raise MetrixError("it holds none of this lab's files")
-            grade.hash, grade.notes = fingerprint(submission.files), submission.notes
-            grade.prose = {name: data for name, data in submission.files.items() if name.startswith("labs/")}
-            if submission.lab not in (None, self.kit.lab.number):
-                grade.notes.append(f"packed for lab {submission.lab}")
+            submission = self.kit.read(path)
+            grade.notes = submission.notes
+            grade.prose = {Path(name).name: data for name, data in submission.files.items()
+                           if name.startswith("labs/")} | submission.other_prose
+            self.kit.require_code(submission)
+            grade.hash = fingerprint(submission.files)
             results = self.results(submission.files)
         except (MetrixError, OSError) as error:
             verdict = NotGraded.of(error)
@@ -84,6 +88,7 @@ class Session:
             return grade
         verdicts = {test["extra_data"]["verdict"] for test in results["tests"]}
         grade.score, grade.text = results["score"], results["text"]
+        grade.notes = self.kit.remarks(submission, results["score"])
         grade.reason = ", ".join(filter(verdicts.__contains__, ACCIDENTS))
         grade.tests = {test["name"]: test["score"] for test in results["tests"]}
         return grade
@@ -106,8 +111,8 @@ class Session:
 
 def find_submissions(folder: Path, others: list[Path | None]) -> list[Path]:
     ours = {path.resolve() for path in others if path}
-    paths = [path for path in sorted(folder.iterdir())
-             if not is_litter(path.name) and not path.name.startswith(".") and path.resolve() not in ours]
+    paths = [path for path in sorted(folder.iterdir()) if not is_litter(path.name)
+             and not path.name.startswith(".") and path.resolve() not in ours and not read_record(path)]
     if (folder / "kern").is_dir() or not paths:
         raise MetrixError(f"{folder} should hold one zip, tar or folder for each student")
     return paths
@@ -124,21 +129,27 @@ def usual_lab(paths: list[Path]) -> int:
     raise MetrixError("the submissions do not say which lab they are for; give --lab")
 
 
-def read_settings(output: Path) -> dict[str, int]:
-    """What the last run into this folder chose."""
-    if not output.exists() or not any(output.iterdir()):
-        return {}
-    with contextlib.suppress(FileNotFoundError, ValueError, LookupError, TypeError):
-        saved = json.loads((output / SETTINGS).read_text())
-        if saved["format"] == FORMAT:
-            return {name: int(saved[name]) for name in ("lab", "seed")}
-    raise MetrixError(f"{output} holds something other than these grades; give another --output")
+def check_output(output: Path, folder: Path) -> Record | None:
+    """Refuses a place where grades and other files would mix. Returns what the last run left there."""
+    place = output.resolve()
+    if place == folder or folder in place.parents[1:] \
+            or any(folder.is_relative_to(place / each) for each in OUR_FOLDERS):
+        raise MetrixError(f"{output} would mix the grades with the submissions; give another --output")
+    record = read_record(output)
+    if not record and output.exists() and any(not name.startswith(".") for name in os.listdir(output)):
+        raise MetrixError(f"{output} holds something other than these grades; give another --output")
+    return record
 
 
-def repeat(session: Session, paths: list[Path], students: list[roster.Student], who: str) -> int:
-    meant = roster.owners(who, students)
+def keep_private(output: Path) -> None:
+    """From here on, new files are the user's alone; or their group's too, if it may write to the folder."""
+    os.umask(0o007 if output.exists() and output.stat().st_mode & stat.S_IWGRP else 0o077)
+
+
+def repeat(session: Session, paths: list[Path], roster: Roster, matches: dict[str, Match], who: str) -> int:
+    meant = roster.by_first_id.get(canonical(who)) or match_files([who], roster)[who].owner
     chosen = [path for path in paths if path.name == who] \
-        or [path for path in paths if meant and roster.owners(path.name, students) == meant]
+        or [path for path in paths if meant and matches[path.name].owner == meant]
     if not chosen:
         raise MetrixError(f"there is no submission from {who}")
     session.kit.prepare()
@@ -149,34 +160,38 @@ def repeat(session: Session, paths: list[Path], students: list[roster.Student], 
 
 def main(arguments: argparse.Namespace) -> int:
     folder = arguments.folder.resolve()
-    output = arguments.output or folder.with_name(f"{folder.name}-grades")
-    paths = find_submissions(folder, [output, arguments.roster, arguments.marks])
-    saved = read_settings(output)
-    lab = arguments.lab if arguments.lab is not None else saved["lab"] if saved else usual_lab(paths)
-    if saved.get("lab", lab) != lab:
-        raise MetrixError(f"{output} holds the grades of lab {saved['lab']}; give another --output")
-    seed = saved.get("seed", grader.new_seed()) if arguments.seed is None else arguments.seed
+    place = arguments.output or folder.with_name(f"{folder.name}-grades")
+    saved = check_output(place, folder)
+    sheets = map(Path, saved.sheets if saved else ())
+    paths = find_submissions(folder, [place, arguments.roster, arguments.marks, *sheets])
+    lab = arguments.lab if arguments.lab is not None else saved.lab if saved else usual_lab(paths)
+    if saved and saved.lab != lab:
+        raise MetrixError(f"{place} holds the grades of lab {saved.lab}; give another --output")
+    output = Output(place, saved or Record(lab, grader.new_seed()))
+    seed = output.record.seed = output.record.seed if arguments.seed is None else arguments.seed
 
     host.install("build", "bochs", "grade", "course", "class")
-    kit = Kit(labs.find(lab).number, Sandbox(hidden=[folder, output]))
-    students = roster.read_roster(arguments.roster) if arguments.roster else \
-        roster.roster_from_files([path.name for path in paths])
-    if arguments.marks:
-        roster.read_marks(arguments.marks, students, kit.rubric.questions)
+    kit = Kit(labs.find(lab).number, Sandbox(hidden=[folder, place]))
+    if arguments.roster:
+        roster = read_roster(arguments.roster)
+        matches = match_files((path.name for path in paths), roster)
+    else:
+        roster, matches = class_of_files(path.name for path in paths)
     if arguments.repeat:
-        return repeat(Session(kit, seed, None), paths, students, arguments.repeat)
+        return repeat(Session(kit, seed, None), paths, roster, matches, arguments.repeat)
+    output.take_marks(arguments.marks, roster, kit.rubric.questions)
 
-    output.mkdir(parents=True, exist_ok=True)
-    (output / SETTINGS).write_text(json.dumps({"format": FORMAT, "lab": lab, "seed": seed}) + "\n")
-    (output / "results").mkdir(exist_ok=True)
     say(f"grading {len(paths)} submissions of lab {lab} with seed {seed}")
     kit.prepare()
-    grades = Session(kit, seed, output / "results").grade_all(paths, arguments.jobs)
-    book = Gradebook(kit.rubric, seed, kit.fingerprint, enter(students, grades))
-    book.write(output)
-    for entry in book.entries:
-        if flags := book.flags(entry):
-            print(printable(f"{entry.student.id}: {'; '.join(flags)}"))
+    keep_private(place)
+    with output.in_use():
+        grades = Session(kit, seed, output).grade_all(paths, arguments.jobs)
+        version = f"v{VERSION}.{kit.rubric.version}-{kit.fingerprint}"
+        entries = enter(roster, grades, matches, output.record.marks)
+        rows = output.write(Gradebook(kit.rubric, seed, version, entries))
+    for row in rows:
+        if row["flags"]:
+            print(printable(f"{row['id']}: {row['flags']}"))
     graded = sum(grade.score is not None for grade in grades)
-    print(f"Graded {graded} of {len(grades)} submissions: {output / 'gradebook.csv'}")
+    print(f"Graded {graded} of {len(grades)} submissions: {place / 'gradebook.csv'}")
     return 0

@@ -1,22 +1,19 @@
 """Turns the grades of a folder's files into one row, and one page of feedback, for each student."""
 
-import csv
-import io
-import re
-import shutil
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..grading import VERSION
 from ..grading.rubric import Rubric
-from ..repository import Files, write_files
-from ..results import cell
-from ..sheets import words
-from .roster import Student, owners, stem
+from ..repository import Files
+from .labels import read_label, stem
+from .marks import COMMENT, Marks, Sheet
+from .names import canonical, spell
+from .owners import Match
+from .roster import Roster, Student
 
 FORMAT = 1
-LONGEST_FILE_NAME = 60
 
 Cell = str | float | None
 
@@ -32,7 +29,7 @@ class Grade:
     text: str = ""
     notes: list[str] = field(default_factory=list)
     tests: dict[str, float] = field(default_factory=dict)
-    prose: Files = field(default_factory=dict)
+    prose: Files = field(default_factory=dict)  # by the name that it has in prose/ID/
 
     @property
     def name(self) -> str:
@@ -44,112 +41,85 @@ class Entry:
     student: Student
     grade: Grade | None
     flags: list[str]
+    marks: Marks = field(default_factory=dict)
+    in_class: bool = True
 
 
-def enter(students: Sequence[Student], grades: Sequence[Grade]) -> list[Entry]:
+def enter(roster: Roster, grades: Sequence[Grade], matches: Mapping[str, Match], marks: Sheet) -> list[Entry]:
     """The students in their order, and then the files that are no one's."""
-    theirs: dict[str, list[Grade]] = {student.id: [] for student in students}
-    strays = []
+    theirs = defaultdict[Student | None, list[Grade]](list)
     for grade in grades:
-        found = owners(grade.name, students)
-        if len(found) == 1:
-            theirs[found[0].id].append(grade)
-        else:
-            whose = f"could be {' or '.join(each.id for each in found)}" if found else "not in the roster"
-            strays.append(Entry(Student(stem(grade.name)), grade, [f"unmatched: {whose}"]))
+        theirs[matches[grade.path.name].owner].append(grade)
     entries = []
-    for student in students:
+    for student in roster.students:
         # Only an unreadable file gives way to an older one. If the host failed, there must be no score.
-        ranked = sorted(theirs[student.id], reverse=True,
-                        key=lambda grade: (bool(grade.hash), grade.path.lstat().st_mtime, grade.name))
+        ranked = sorted(theirs[student], reverse=True, key=lambda grade: (
+            bool(grade.hash), read_label(grade.name).order, grade.path.lstat().st_mtime, grade.name))
         flags = [f"duplicate: counted the newest, not {other.name} "
                  f"({'not graded' if other.score is None else f'{other.score:g}'})" for other in ranked[1:]]
-        entries.append(Entry(student, ranked[0], flags) if ranked else Entry(student, None, ["missing"]))
-    return entries + strays
+        entries.append(Entry(student, ranked[0] if ranked else None, flags if ranked else ["missing"],
+                             marks.get(canonical(student.id), {})))
+    stems = Counter(canonical(stem(grade.name)) for grade in theirs[None])
+    for grade in theirs[None]:
+        id = stem(grade.name)
+        # Whoever imports the gradebook must not take this row for a student's.
+        if stems[canonical(id)] > 1 or roster.with_id(id) or roster.named(spell(id)):
+            id = f"unmatched {grade.name}"
+        flag = f"unmatched: {matches[grade.path.name].doubt}"
+        entries.append(Entry(Student(id), grade, [flag], in_class=False))
+
+    twins = defaultdict[str, list[str]](list)
+    for entry in entries:
+        if entry.grade:
+            entry.flags += filter(None, [entry.grade.reason, *entry.grade.notes])
+            twins[entry.grade.hash].append(entry.student.id)
+    for entry in entries:
+        if entry.grade and entry.grade.hash and len(same := twins[entry.grade.hash]) > 1:
+            entry.flags.append(f"same files as {', '.join(id for id in same if id != entry.student.id)}")
+    return entries
 
 
-def twins(entry: Entry, entries: Sequence[Entry]) -> list[str]:
-    return [other.student.id for other in entries if other is not entry
-            and entry.grade and entry.grade.hash and other.grade and other.grade.hash == entry.grade.hash]
-
-
-def cell_text(content: Cell) -> str:
-    return cell(content) if content is None or isinstance(content, str) else f"{content + 0:g}"
-
-
-def write_sheet(path: Path, rows: Iterable[Sequence[Cell]]) -> None:
-    """With the byte-order mark that Excel needs to read it as UTF-8."""
-    text = io.StringIO()
-    csv.writer(text).writerows(map(cell_text, row) for row in rows)
-    unfinished = path.with_name(path.name + ".new")
-    unfinished.write_bytes(text.getvalue().encode("utf-8-sig", errors="replace"))
-    unfinished.replace(path)
+def add_up(*parts: Cell) -> float | None:
+    """None unless every part is a number."""
+    numbers = [part for part in parts if isinstance(part, (int, float))]
+    return sum(numbers) if len(numbers) == len(parts) else None
 
 
 @dataclass
 class Gradebook:
     rubric: Rubric
     seed: int
-    kit: str
+    grader: str
     entries: list[Entry]
-
-    def flags(self, entry: Entry) -> list[str]:
-        flags = list(entry.flags)
-        if entry.grade:
-            flags += filter(None, [entry.grade.reason, *entry.grade.notes])
-        if same := twins(entry, self.entries):
-            flags.append(f"same files as {', '.join(same)}")
-        return flags
 
     def row(self, entry: Entry, page: str) -> dict[str, Cell]:
         """The total is empty until there is both a score and a mark for every question."""
         student, grade = entry.student, entry.grade or Grade(Path())
-        prose = sum(student.marks.values()) if len(student.marks) == len(self.rubric.questions) else None
+        marks = {f"prose {each.name}": entry.marks.get(each.name) for each in self.rubric.questions}
+        prose = add_up(*marks.values())
         return {"id": student.id, "name": student.name, "score": grade.score, "prose": prose,
-                "total": None if grade.score is None or prose is None else grade.score + prose,
-                "flags": "; ".join(self.flags(entry)), "submission": grade.name, "feedback": page,
-                "lab": self.rubric.lab, "seed": str(self.seed), "grader": self.version,
+                "total": add_up(grade.score, prose),
+                "flags": "; ".join(entry.flags), "submission": grade.name, "feedback": page,
+                "lab": self.rubric.lab, "seed": str(self.seed), "grader": self.grader,
                 "hash": grade.hash and f"sha256:{grade.hash}",
                 **{f"test {test.name}": grade.tests.get(test.name) for test in self.rubric.tests},
-                **{f"prose {each.name}": student.marks.get(each.name) for each in self.rubric.questions},
-                "format": FORMAT}
+                **marks, "format": FORMAT}
 
-    @property
-    def version(self) -> str:
-        return f"v{VERSION}.{self.rubric.version}-{self.kit}"
-
-    def feedback(self, entry: Entry) -> str:
+    def feedback(self, entry: Entry) -> bytes:
         """It is sent to the student, so it names no other."""
         student, grade = entry.student, entry.grade
         lines = [f"{student.name} ({student.id})" if student.name else student.id]
         if grade:
-            lines += [f"Graded {grade.name}: hash {grade.hash or 'none'}, grader {self.version}",
+            lines += [f"Graded {grade.name}: hash {grade.hash or 'none'}, grader {self.grader}",
                       *grade.notes, "", grade.text.rstrip() or grade.reason]
         else:
             lines.append("No submission was found.")
-        lines += [f"{each.name}: {student.marks[each.name]:g}/{each.points:g}"
-                  for each in self.rubric.questions if each.name in student.marks]
-        return "\n".join([*lines, student.comment]).rstrip() + "\n"
+        lines += [f"{each.name}: {entry.marks[each.name]:g}/{each.points:g}"
+                  for each in self.rubric.questions if each.name in entry.marks]
+        lines.append(str(entry.marks.get(COMMENT, "")))
+        return ("\n".join(lines).rstrip() + "\n").encode(errors="replace")
 
-    def write(self, folder: Path) -> None:
-        for part in ("feedback", "prose"):
-            shutil.rmtree(folder / part, ignore_errors=True)
-        rows, taken = [], set[str]()
-        for entry in self.entries:
-            name = re.sub(r"[^a-z0-9-]", "_", "-".join(words(entry.student.id)))[:LONGEST_FILE_NAME] or "_"
-            while name in taken:
-                name += "_"
-            taken.add(name)
-            write_files(folder, {f"feedback/{name}.txt": self.feedback(entry).encode(errors="replace")})
-            if entry.grade:
-                write_files(folder / "prose" / name,
-                            {Path(path).name: data for path, data in entry.grade.prose.items()})
-            rows.append(self.row(entry, f"feedback/{name}.txt"))
-        write_sheet(folder / "gradebook.csv", [list(rows[0]), *(list(row.values()) for row in rows)])
-
-        # Never replaced, since marks may have been typed into it.
-        if self.rubric.questions and not (folder / "marks.csv").exists():
-            titles = [f"{each.name} ({each.points:g})" for each in self.rubric.questions]
-            write_sheet(folder / "marks.csv", [["id", "name", *titles, "comment"], *(
-                [entry.student.id, entry.student.name] for entry in self.entries
-                if not any(flag.startswith("unmatched") for flag in entry.flags))])
+    def empty_marks(self) -> list[list[str]]:
+        titles = [f"{each.name} ({each.points:g})" for each in self.rubric.questions]
+        students = [[entry.student.id, entry.student.name] for entry in self.entries if entry.in_class]
+        return [["id", "name", *titles, "comment"], *students]

@@ -25,6 +25,7 @@ from ..repository import Files, write_files
 from ..student.submission import is_collected
 from .redact import redacted_tree, source_names
 from .sandbox import PYTHON, Limits, Overran, Sandbox
+from .unpack import ADVICE, Submission, read_submission
 
 BUILD_LIMITS = Limits(cpu_seconds=60, memory=1024, file=32, folder=256, host_seconds=900)
 GRADE_LIMITS = Limits(cpu_seconds=3600, memory=4096, file=2048, folder=4096, host_seconds=3600)
@@ -59,6 +60,20 @@ class Kit:
         self.folder = BUILD / f"kit/lab-{lab}-{self.fingerprint}"
         self.kernel = f"build/stage-{self.lab.stage}/metrix.elf"
         self.checking_kernel = f"build/check/stage-{self.lab.stage}/metrix.elf"
+
+    def read(self, path: Path) -> Submission:
+        return read_submission(path, self.rubric.collects, self.public, self.lab.number)
+
+    def require_code(self, submission: Submission) -> None:
+        """Without any, the starter would be graded in its place."""
+        if not submission.code:
+            raise NotGraded(f"it holds written answers but no code; {ADVICE}")
+
+    def remarks(self, submission: Submission, score: float) -> list[str]:
+        """What a person should know of a score."""
+        if score == 0 and submission.is_unchanged(self.public, self.lab.number):
+            return [*submission.notes, "unchanged: this lab's source files are the starter's"]
+        return submission.notes
 
     def make(self, tree: Path, *targets: str, seconds: float = BUILD_LIMITS.host_seconds) -> None:
         limits = replace(BUILD_LIMITS, host_seconds=seconds)

@@ -1,39 +1,39 @@
-"""Reads a submission, however it was packed. Nothing is extracted: the wanted files are read into memory."""
+"""Reads a submission, however it was packed.
+
+It may hold several copies of the tree: a checkout, an archive beside or inside that, a backup in a folder.
+All are read. One is graded if the others add nothing to it; otherwise the marker is told.
+"""
 
 import contextlib
 import io
 import json
-import lzma
-import os
 import re
-import stat
-import tarfile
-import zipfile
-import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
-from pathlib import Path
-from typing import IO
+from pathlib import Path, PurePosixPath
 
 from ..host import MEGABYTE, MetrixError
-from ..labs import KERNEL_FOLDERS
+from ..labs import KERNEL_FOLDERS, in_kernel
 from ..repository import Files, unix_lines
+from ..student import pack
 from ..student.submission import MANIFEST, PLAIN_NAME, is_collected
+from .archives import ARCHIVE, DAMAGE, MOST_ENTRIES, Listing, contents, is_litter, list_archive, list_folder
 
-ARCHIVE = re.compile(r"\.(zip|tar|tgz|tar\.(gz|bz2|xz))$", re.IGNORECASE)
-LITTER = {"__MACOSX", ".DS_Store", ".git", ".metrix", "Thumbs.db", "desktop.ini"}
-DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFError, OSError, ValueError,
-          RuntimeError)
-
-MOST_ENTRIES = 50_000
-MOST_UNPACKED = 2048 * MEGABYTE  # of a tar, all of which must be read to be listed
 LARGEST_INNER_ARCHIVE = 128 * MEGABYTE
 DEEPEST_NESTING = 2
+MOST_ARCHIVES = MOST_COPIES = 16
 MOST_FILES, LARGEST_FILE, LARGEST_TOTAL = 2000, 4 * MEGABYTE, 32 * MEGABYTE
 
-# Each file's name, and how to open it; None for a link or a device.
-Listing = dict[str, Callable[[], IO[bytes] | None] | None]
+PROSE_SUFFIXES = (".md", ".csv")
+# Other forms in which code is handed in.
+UNREADABLE = re.compile(r"\.(rar|7z|zst|gz|bz2|xz|bundle|patch|diff)$", re.IGNORECASE)
+BEFORE_KERN = re.compile(r"(?:[^/]+/)*?(?=kern/)")
+BEFORE_ANY_FOLDER = re.compile(rf"(?:[^/]+/)*?(?=(?:{'|'.join(KERNEL_FOLDERS)}|labs)/)")
+# These parts of a tree have folders that look like another tree's.
+NOT_WORK = re.compile(r"tests/|build/(?!submit/)")
+LOOKALIKES = re.compile(r"(?:^|/)labs/[^/]+/(?:fake|instructor)/")
+ADVICE = "hand in the zip that `make submit` makes"
 
 
 @dataclass
@@ -41,113 +41,158 @@ class Submission:
     files: Files = field(default_factory=dict)
     lab: int | None = None  # for which `make submit` packed it
     notes: list[str] = field(default_factory=list)
+    place: str = ""  # within what was handed in; each folder or archive is followed by a slash
+    other_prose: Files = field(default_factory=dict)  # that differs, from the copies that are not graded
+
+    @property
+    def code(self) -> Files:
+        return {name: data for name, data in self.files.items() if not name.endswith(PROSE_SUFFIXES)}
+
+    @property
+    def title(self) -> str:
+        return self.place.rstrip("/") or "its own tree"
+
+    def is_unchanged(self, starter: Mapping[str, bytes], lab: int | None) -> bool:
+        """Whether the lab's own files are the starter's. The rest may have earlier labs' solutions."""
+        stubs = [name for name, data in starter.items()
+                 if in_kernel(name) and data.startswith(f"/* Lab {lab}:".encode())]
+        return all(self.files[name] == starter.get(name) for name in stubs or self.code if name in self.files)
 
 
-def is_litter(name: str) -> bool:
-    return any(part in LITTER or part.startswith("._") for part in name.split("/"))
-
-
-def list_folder(top: Path) -> Listing:
-    listing: Listing = {}
-    for parent, folders, names in os.walk(top):
-        skipped = LITTER | ({"build"} if "kern" in folders else set())
-        folders[:] = [name for name in folders if name not in skipped]
-        for path in (Path(parent, name) for name in names):
-            regular = stat.S_ISREG(path.lstat().st_mode)
-            listing[str(path.relative_to(top))] = partial(io.FileIO, path) if regular else None
-        if len(listing) > MOST_ENTRIES:
-            break
-    return listing
-
-
-@contextlib.contextmanager
-def list_archive(file: IO[bytes]) -> Iterator[Listing]:
-    """Goes by the contents, since a name often lies. A tar is tried first: it may end with a zip."""
-    if not tarfile.is_tarfile(file):
-        if not zipfile.is_zipfile(file):
-            raise MetrixError("it is not a folder, zip or tar, or its upload was cut short")
-        with zipfile.ZipFile(file) as packed:
-            yield {entry.filename: None if stat.S_ISLNK(entry.external_attr >> 16)
-                   else partial(packed.open, entry) for entry in packed.infolist() if not entry.is_dir()}
-        return
-    file.seek(0)
-    with tarfile.open(fileobj=file) as archive:
-        listing: Listing = {}
-        for count, member in enumerate(archive):
-            if count > MOST_ENTRIES or member.offset_data + member.size > MOST_UNPACKED:
-                raise MetrixError(f"it holds over {MOST_ENTRIES} files or {MOST_UNPACKED // MEGABYTE} MB")
-            if not member.isdir():
-                listing[member.name] = partial(archive.extractfile, member) if member.isfile() else None
-        yield listing
-
-
-def contents(listing: Listing, name: str, limit: int) -> bytes:
-    opener = listing[name]
-    if not opener or not (file := opener()):
-        raise MetrixError(f"{name} is a link or a device, not a file")
-    with file:
-        data = file.read(limit + 1)
-    if len(data) > limit:
-        raise MetrixError(f"{name} is larger than {limit // MEGABYTE} MB")
-    return data
-
-
-def find_top(names: Sequence[str]) -> str | None:
-    """What precedes kern/, or failing that another of the tree's folders, in the names."""
-    for folders in ("kern", "|".join([*KERNEL_FOLDERS, "labs"])):
-        tops = {match[1] for name in names if (match := re.match(rf"((?:[^/]+/)*?)(?:{folders})/", name))}
-        if tops:
-            depth = min(top.count("/") for top in tops)
-            first, *others = sorted(top for top in tops if top.count("/") == depth)
-            if others:
-                raise MetrixError(f"it holds more than one tree: {first} and {others[0]}")
-            return first
-    return None
-
-
-def collect(listing: Listing, top: str, collects: Sequence[str]) -> Submission:
-    submission, total = Submission(), 0
-    for name in (name.removeprefix(top) for name in listing if name.startswith(top)):
-        if name == MANIFEST:
-            with contextlib.suppress(ValueError, LookupError, TypeError):
-                submission.lab = int(json.loads(contents(listing, top + name, LARGEST_FILE))["lab"])
-        elif not is_collected(name, collects):
+def split_into_trees(names: Collection[str]) -> dict[str | None, list[str]]:
+    """The names by what precedes kern/, or another of a tree's folders. Under None are those in no tree."""
+    kernels = {match[0] for match in map(BEFORE_KERN.match, names) if match}
+    trees = defaultdict[str | None, list[str]](list)
+    for name in names:
+        above = ["", *(name[:slash.end()] for slash in re.finditer("/", name))]
+        tops = [each for each in above if each in kernels]
+        if any(NOT_WORK.match(name, len(top)) for top in tops):
             continue
-        elif not PLAIN_NAME.fullmatch(name):
-            submission.notes.append(f"left out {name}, for its name")
-        else:
-            submission.files[name] = unix_lines(contents(listing, top + name, LARGEST_FILE))
-            total += len(submission.files[name])
-            if len(submission.files) > MOST_FILES or total > LARGEST_TOTAL:
+        start = len(tops[-1]) if tops else 0
+        match = BEFORE_ANY_FOLDER.match(name, start)
+        trees[name[:match.end()] if match else None].append(name)
+    return trees
+
+
+@dataclass
+class Search:
+    """Finds every copy of the tree in one submission."""
+
+    collects: Sequence[str]
+    copies: list[Submission] = field(default_factory=list)
+    unread: list[str] = field(default_factory=list)  # what may hold code, and why it was not read
+    archives: int = 0
+
+    def take(self, listing: Listing, names: Mapping[str, str], place: str, manifest: str = "") -> None:
+        """`names` leads from a name in the tree to that in the listing."""
+        copy, total = Submission(place=place), 0
+        for name, listed in names.items():
+            if not is_collected(name, self.collects):
+                continue
+            if not PLAIN_NAME.fullmatch(name):
+                copy.notes.append(f"left out {name}, for its name")
+                continue
+            copy.files[name] = unix_lines(contents(listing, listed, LARGEST_FILE))
+            total += len(copy.files[name])
+            if len(copy.files) > MOST_FILES or total > LARGEST_TOTAL:
                 raise MetrixError(f"its sources exceed {MOST_FILES} files or {LARGEST_TOTAL // MEGABYTE} MB")
-    return submission
+        with contextlib.suppress(ValueError, LookupError, TypeError):
+            copy.lab = int(json.loads(contents(listing, manifest, LARGEST_FILE))["lab"])
+        if copy.files:
+            self.copies.append(copy)
+        if len(self.copies) > MOST_COPIES:
+            raise MetrixError(f"it holds over {MOST_COPIES} copies of the tree")
+
+    def open(self, listing: Listing, name: str, place: str, depth: int) -> None:
+        self.archives += 1
+        try:
+            if not ARCHIVE.search(name):
+                raise MetrixError("it is not a zip or a tar")
+            if depth == DEEPEST_NESTING or self.archives > MOST_ARCHIVES:
+                raise MetrixError("it is one archive too many")
+            with list_archive(io.BytesIO(contents(listing, name, LARGEST_INNER_ARCHIVE))) as nested:
+                if pack.MANIFEST not in nested:  # `make adopt` was given that one
+                    self.look_in(nested, f"{place}{name}/", depth + 1)
+        except (MetrixError, *DAMAGE) as error:
+            self.unread.append(f"{place}{name}: {error}")
+
+    def look_in(self, listing: Listing, place: str = "", depth: int = 0) -> None:
+        if len(listing) > MOST_ENTRIES:
+            raise MetrixError(f"it holds over {MOST_ENTRIES} files")
+        # Some of Windows's programs write backslashes into a zip.
+        renamed = {re.sub(r"^(\.?/)+", "", name.replace("\\", "/")): listing[name] for name in listing}
+        listing = {name: opener for name, opener in renamed.items()
+                   if not is_litter(name) and not LOOKALIKES.search(name)}
+        trees = split_into_trees(listing)
+        for top in sorted(top for top in trees if top is not None):
+            names = {name.removeprefix(top): name for name in trees[top]}
+            self.take(listing, names, place + top, top + MANIFEST)
+        # A student may upload answers.md by itself, beside the zip.
+        homes = {PurePosixPath(name).name: name for name in self.collects if PLAIN_NAME.fullmatch(name)}
+        sources = {PurePosixPath(name).name for copy in self.copies for name in copy.code}
+        for name in trees[None]:
+            if (home := homes.get(PurePosixPath(name).name, "")).endswith(PROSE_SUFFIXES):
+                self.take(listing, {home: name}, place + name)
+            elif home or name in sources:
+                self.unread.append(f"{place}{name}: it is not in its folder")
+        for name in sorted(name for names in trees.values() for name in names):
+            if ARCHIVE.search(name) or UNREADABLE.search(name):
+                self.open(listing, name, place, depth)
 
 
-def search(listing: Listing, collects: Sequence[str], depth: int = 0) -> Submission:
-    if len(listing) > MOST_ENTRIES:
-        raise MetrixError(f"it holds over {MOST_ENTRIES} files")
-    # Some of Windows's programs write backslashes into a zip.
-    renamed = {re.sub(r"^(\.?/)+", "", name.replace("\\", "/")): opener for name, opener in listing.items()}
-    listing = {name: opener for name, opener in renamed.items() if not is_litter(name)}
-    if (top := find_top(list(listing))) is not None:
-        return collect(listing, top, collects)
-    inner = sorted(filter(ARCHIVE.search, listing))
-    if len(inner) > 1:
-        raise MetrixError(f"it holds more than one archive: {inner[0]} and {inner[1]}")
-    if not inner or depth == DEEPEST_NESTING:
-        raise MetrixError("it holds no kern/ or labs/ folder; hand in the zip that `make submit` makes")
-    with list_archive(io.BytesIO(contents(listing, inner[0], LARGEST_INNER_ARCHIVE))) as nested:
-        return search(nested, collects, depth + 1)
+def choose(copies: list[Submission], starter: Mapping[str, bytes], lab: int | None) -> Submission:
+    """The copy whose code is graded. Raises MetrixError if only the student can say which that is."""
+    rivals = [each for each in copies if each.code] or copies[:1]
+    rivals = [each for each in rivals if each.lab in (None, lab) or lab is None] or rivals
+    worked_on = [each for each in rivals if not each.is_unchanged(starter, lab)] or rivals
+    chosen = max(worked_on, key=lambda each: len(each.code))
+    outermost = min(worked_on, key=lambda each: len(each.place))
+    # What lies inside a whole kernel's tree is most likely a backup.
+    surrounds = "kern/main.c" in outermost.files and all(each.place.startswith(outermost.place)
+                                                         for each in worked_on)
+    if surrounds:
+        chosen = outermost
+    for other in rivals:
+        if other.code.items() <= chosen.code.items() or other.code.items() <= starter.items():
+            continue
+        if other in worked_on and not surrounds:
+            raise MetrixError(f"it holds more than one tree: {chosen.title} and {other.title} differ")
+        chosen.notes.append(f"several copies: graded {chosen.title}, not {other.title}, which differs")
+    return chosen
 
 
-def read_submission(path: Path, collects: Sequence[str]) -> Submission:
+def gather_prose(chosen: Submission, copies: list[Submission], starter: Mapping[str, bytes]) -> None:
+    """Answers count wherever they were written. If there are two versions, the marker gets both."""
+    for number, other in enumerate(copies, 1):
+        for name in sorted(other.files.keys() - other.code.keys()):
+            data, blank, path = other.files[name], starter.get(name), PurePosixPath(name)
+            if chosen.files.get(name, blank) == blank:
+                chosen.files[name] = data
+            elif data not in (blank, chosen.files[name], *chosen.other_prose.values()):
+                chosen.other_prose[copy := f"{path.stem}-{number}{path.suffix}"] = data
+                chosen.notes.append(f"several copies: {other.title} has another {path.name}, given as {copy}")
+
+
+def read_submission(path: Path, collects: Sequence[str], starter: Mapping[str, bytes] | None = None,
+                    lab: int | None = None) -> Submission:
     """Raises MetrixError with a reason that the student can act on."""
+    search = Search(collects)
     try:
         if path.is_dir():
-            return search(list_folder(path), collects)
-        if not path.is_file():
+            search.look_in(list_folder(path))
+        elif not path.is_file():
             raise MetrixError("it is not a folder or a file")
-        with open(path, "rb") as file, list_archive(file) as listing:
-            return search(listing, collects)
+        else:
+            with open(path, "rb") as file, list_archive(file) as listing:
+                search.look_in(listing)
     except DAMAGE as error:
         raise MetrixError(f"it is damaged or cannot be read ({error})") from None
+    if not search.copies:
+        raise MetrixError(f"it holds no kern/ or labs/ folder with this lab's files; {ADVICE}"
+                          + "".join(f" ({each})" for each in search.unread[:1]))
+    submission = choose(search.copies, starter or {}, lab)
+    gather_prose(submission, search.copies, starter or {})
+    submission.notes += [f"left out {each}" for each in search.unread[:MOST_ARCHIVES]]
+    if lab is not None and submission.lab not in (None, lab):
+        submission.notes.append(f"packed for lab {submission.lab}")
+    return submission

@@ -1,0 +1,148 @@
+"""gradebook.csv as a file, and a three-way merge of its cells with those that a marker has changed."""
+
+import contextlib
+import csv
+import io
+import math
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from .. import sheets
+from ..host import MetrixError
+from ..results import cell
+from .gradebook import Cell, add_up
+from .names import canonical
+
+Row = dict[str, Cell]
+
+TYPED_OVER = "typed over: "
+OUR_REMARK = re.compile(rf"(^|; ){TYPED_OVER}[^;]*")
+# The cells in which a marker's word stands. The others only describe the student and the run.
+OVERRIDABLE = re.compile(r"score|prose|total|flags|(test|prose) .*")
+
+
+class Verbatim(str):
+    """A marker's own cell, which may be a formula or a negative number."""
+
+
+def cell_text(content: Cell) -> str:
+    if isinstance(content, Verbatim):
+        return content
+    return cell(content) if content is None or isinstance(content, str) else f"{content + 0:g}"
+
+
+def sheet_bytes(rows: Iterable[Iterable[Cell]]) -> bytes:
+    """With the byte-order mark that Excel needs to read it as UTF-8."""
+    text = io.StringIO()
+    csv.writer(text).writerows(map(cell_text, row) for row in rows)
+    return text.getvalue().encode("utf-8-sig", errors="replace")
+
+
+def value(text: str) -> Cell:
+    """What a cell means, however a spreadsheet has saved it."""
+    tidied = sheets.tidy(text)
+    with contextlib.suppress(ValueError):
+        if math.isfinite(number := float(tidied.replace(",", "."))):
+            return number
+    return tidied or None
+
+
+def same(one: Cell, other: Cell) -> bool:
+    return value(cell_text(one)) == value(cell_text(other))
+
+
+def id_in(cells: Mapping[str, str]) -> str:
+    return canonical(sheets.tidy(cells["id"]))
+
+
+def changes(old: Mapping[str, str], typed: Mapping[str, str]) -> dict[str, str]:
+    plain = {title: OUR_REMARK.sub("", text) if title == "flags" else text for title, text in typed.items()}
+    return {title: text for title, text in plain.items() if title in old and not same(text, old[title])}
+
+
+@dataclass
+class Table:
+    """A gradebook that has been read back. Titles and rows are equally long."""
+
+    titles: list[str] = field(default_factory=list)
+    rows: list[list[str]] = field(default_factory=list)
+    is_whole: bool = True  # false if the file holds more than these
+
+    @classmethod
+    def read(cls, path: Path) -> "Table":
+        if not path.exists():
+            return cls()
+        for separator in sheets.SEPARATORS:
+            with contextlib.suppress(csv.Error, MetrixError):
+                reader = csv.reader(io.StringIO(sheets.decode(path), newline=""), delimiter=separator)
+                lines = [line for line in reader if any(line)]
+                for start, titles in enumerate(lines):
+                    if {"id", "score"} <= set(titles):
+                        width = max(map(len, lines))
+                        titles, *rows = (line + [""] * (width - len(line)) for line in lines[start:])
+                        return cls(titles, rows, start == 0)
+        return cls(is_whole=False)
+
+    def cells(self, row: list[str]) -> dict[str, str]:
+        """By title. Of two columns with one title, the first is ours."""
+        return dict(zip(reversed(self.titles), reversed(row)))
+
+    def by_id(self) -> dict[str, dict[str, str]]:
+        return {id_in(cells): cells for cells in map(self.cells, self.rows)}
+
+
+class MergedBook:
+    """The new rows, with what a marker did to the last ones. The sums in `rows` are brought into line."""
+
+    def __init__(self, rows: list[Row], written: Table, edited: Table) -> None:
+        self.titles, self.edited = list(rows[0]), edited
+        ours = set(map(edited.titles.index, {*self.titles, *written.titles}.intersection(edited.titles)))
+        self.added = [index for index in range(len(edited.titles)) if index not in ours]
+        # Rows go by the name of their feedback, which a spreadsheet leaves alone. It may round an id.
+        self.shown = {row["feedback"]: row for row in rows}
+        self.notes: dict[Cell, list[Cell]] = {}  # the cells of the added columns
+        self.own_rows: list[list[Cell]] = []
+        self.is_whole = edited.is_whole  # false if an edit has found no place
+
+        by_id, ids = written.by_id(), {canonical(str(row["id"])) for row in rows}
+        by_page = {old["feedback"]: old for old in by_id.values()}
+        for line in edited.rows:
+            typed = edited.cells(line)
+            notes: list[Cell] = [Verbatim(line[index]) for index in self.added]
+            old = by_page.get(typed.get("feedback", "")) or by_id.get(id_in(typed))
+            if not old and id_in(typed) not in ids:
+                self.own_rows.append([*(Verbatim(typed.get(each, "")) for each in self.titles), *notes])
+            elif old and (page := old["feedback"]) in self.shown and page not in self.notes:
+                self.shown[page], self.notes[page] = self.merge_row(self.shown[page], old, typed), notes
+            elif not old or any(notes) or changes(old, typed):
+                self.is_whole = False
+
+    def merge_row(self, new: Row, old: Mapping[str, str], typed: Mapping[str, str]) -> Row:
+        """What was typed over a cell stands, until the value that it replaced changes."""
+        shown, changed, remarks = dict(new), changes(old, typed), []
+        sums = {"prose": [each for each in new if each.startswith("prose ")], "total": ["score", "prose"]}
+        for title in [*(each for each in new if each not in sums), *sums]:
+            if title in sums:
+                new[title] = shown[title] = add_up(*(value(cell_text(shown[each])) for each in sums[title]))
+            if title not in changed or same(changed[title], new[title]):
+                continue
+            if not OVERRIDABLE.fullmatch(title):
+                self.is_whole = False
+            elif same(new[title], old[title]):
+                shown[title] = Verbatim(changed[title])
+                remarks += [f"{title} was {cell_text(new[title]) or 'empty'}"] if title != "flags" else []
+            else:
+                self.is_whole = False
+                remarks.append(f"your {title} gave way to a new one")
+        self.is_whole &= changed.keys() <= new.keys()
+        if remarks:
+            shown["flags"] = "; ".join(filter(None, [str(shown["flags"]), TYPED_OVER + ", ".join(remarks)]))
+        return shown
+
+    def lines(self) -> list[list[Cell]]:
+        blank = [""] * len(self.added)
+        return [[*self.titles, *(Verbatim(self.edited.titles[index]) for index in self.added)],
+                *([*row.values(), *self.notes.get(page, blank)] for page, row in self.shown.items()),
+                *self.own_rows]

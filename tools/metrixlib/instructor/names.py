@@ -1,0 +1,41 @@
+"""When two spellings are of one name or id."""
+
+import itertools
+import re
+import unicodedata
+
+Words = tuple[str, ...]
+
+# The accents of Latin, Greek and Cyrillic, which people often leave out. Other scripts' marks are letters.
+ACCENT = "[\u0300-\u036f]"
+LETTER = re.compile(f".({ACCENT}*)")
+
+
+def spell(text: str) -> Words:
+    """The words, in lower case, with each accent as a character of its own."""
+    folded = unicodedata.normalize("NFKD", text.casefold()).lower()
+    return tuple("".join(each if unicodedata.category(each)[0] in "LMN" else " " for each in folded).split())
+
+
+def canonical(text: str) -> str:
+    """Two ids are one if this is. A spreadsheet drops a number's leading zeros, and may give it a point."""
+    return re.sub(r"^0*(\d+)(?:[.,]0+)?$", r"\1", unicodedata.normalize("NFC", text.casefold()))
+
+
+def letters(*words: str) -> str:
+    """What all spellings of a name have in common. Different names may have it in common too."""
+    return canonical(re.sub(ACCENT, "", "".join(words)))
+
+
+def breaks(words: Words) -> set[int]:
+    return set(itertools.accumulate(len(re.sub(ACCENT, "", word)) for word in words[:-1]))
+
+
+def fits(written: Words, listed: Words) -> bool:
+    """`zoemuller` fits `Zoë Müller`. But `anna-lee` does not fit `Ann Alee`, nor `Hưng` `Hùng`."""
+    if letters(*written) != letters(*listed):
+        return False
+    accents = zip(LETTER.findall("".join(written)), LETTER.findall("".join(listed)))
+    if any(ours and theirs and ours != theirs for ours, theirs in accents):
+        return False
+    return breaks(written) <= breaks(listed) or len(listed) > 1 and breaks(listed) <= breaks(written)
