@@ -98,6 +98,16 @@ def test_namesakes_and_the_numbers_of_a_service(course, roster, owners):
     assert credited(course, *owners) == list(owners.values())
 
 
+def test_a_late_namesake_takes_nothing_from_the_first(course):
+    course.hand_in(f"Ann Lee_102{MOODLE}", 80)
+    course.run()
+    course.mark(course.grades / "marks.csv", ("Ann Lee", 1, ""))
+    course.hand_in(f"Ann Lee_101{MOODLE}", 20)
+    for _ in range(2):
+        totals = {id: row["total"] for id, row in course.run().items()}
+        assert totals == {"Ann Lee": str(80 + len(QUESTIONS)), "Ann Lee_101": ""}
+
+
 @pytest.mark.parametrize("titles, who, complaint", [
     ("id,name", "lee,Kim Park", "not one student"), ("id,name", "lee,Someone Else", "not one student"),
     ("id,username", "12,lee", "not one student"), ("name", "Wei Li", "more than one student"),

@@ -176,7 +176,7 @@ def main(arguments: argparse.Namespace) -> int:
         roster = read_roster(arguments.roster)
         matches = match_files((path.name for path in paths), roster)
     else:
-        roster, matches = class_of_files(path.name for path in paths)
+        roster, matches = class_of_files((path.name for path in paths), output.last_ids)
     if arguments.repeat:
         return repeat(Session(kit, seed, None), paths, roster, matches, arguments.repeat)
     output.take_marks(arguments.marks, roster, kit.rubric.questions)

@@ -77,8 +77,10 @@ def merge_page(base: bytes, edited: bytes, new: bytes) -> tuple[bytes, bool]:
 class Output:
     def __init__(self, top: Path, record: Record) -> None:
         self.top, self.record = top, record
+        rows = Table.read(top / WRITTEN / BOOK).by_id() or Table.read(top / BOOK).by_id()
+        self.last_ids = {tidy(row.get("submission", "")): tidy(row["id"]) for row in rows.values()}
         if not record.pages:
-            for id, row in Table.read(top / BOOK).by_id().items():
+            for id, row in rows.items():
                 if page := re.fullmatch(rf"{FEEDBACK}/([\w-]+)\.txt", row.get("feedback", "")):
                     record.pages[id], record.marks[id] = page[1], marks_in(row)
 

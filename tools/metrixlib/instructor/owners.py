@@ -199,16 +199,31 @@ def match_files(files: Iterable[str], roster: Roster) -> dict[str, Match]:
     return matches
 
 
-def class_of_files(files: Iterable[str]) -> tuple[Roster, dict[str, Match]]:
-    """Without a roster, the files name their students. Moodle's number tells namesakes apart."""
-    people = {file: (canonical(stem(file)), label.number if label.service == MOODLE else "")
-              for file in files for label in [read_label(file)]}
-    namesakes = Counter(name for name, _ in set(people.values()))
+def person_in(file: str) -> tuple[str, str]:
+    label = read_label(file)
+    return canonical(stem(file)), label.number if label.service == MOODLE else ""
+
+
+def class_of_files(files: Iterable[str], earlier: Mapping[str, str]) -> tuple[Roster, dict[str, Match]]:
+    """Without a roster, the files name their students. Moodle's number tells namesakes apart.
+
+    `earlier` has each file's id in the last run. A student keeps it when a namesake hands in late.
+    """
+    people = {file: person_in(file) for file in files}
+    everyone = set(people.values())
+    namesakes = Counter(name for name, _ in everyone)
+    known_as = {person_in(file): id for file, id in earlier.items()}
     students: dict[tuple[str, str], Student] = {}
-    for file, (name, number) in people.items():
-        written = stem(file)
-        id = f"{written}_{number}" if number and namesakes[name] > 1 else written
-        ids = (id, f"{written}_{number}", f"Participant {number}") if number else (id,)
-        students.setdefault((name, number), Student(id, written if id != written else "", ids))
+    for file, person in people.items():
+        name, (key, number) = stem(file), person
+        if not number:
+            students.setdefault(person, Student(name, "", (name,)))
+            continue
+        numbered = f"{name}_{number}"
+        id = numbered if namesakes[key] > 1 else name
+        if known_as.get(person) in (name, numbered) and (key, "") not in everyone:
+            id = known_as[person]
+        ids = (id, numbered, f"Participant {number}")
+        students.setdefault(person, Student(id, name if namesakes[key] > 1 else "", ids))
     return Roster(students.values()), {file: Match(frozenset({students[person]}), True)
                                        for file, person in people.items()}
