@@ -7,8 +7,11 @@ import shutil
 import pytest
 
 from class_support import ANSWERS, QUESTIONS, SOURCE, course_fixture, kit, work, zipped  # noqa: F401
+from metrixlib.grading import rubric
 from metrixlib.host import MetrixError
+from metrixlib.instructor.unpack import read_submission
 from metrixlib.repository import write_files
+from metrixlib.student.submission import is_collected
 
 PEOPLE = """id,name
 lee,Bruce Lee
@@ -171,6 +174,16 @@ def test_neither_the_starter_nor_a_stale_copy_is_graded_in_silence(course, start
     write_files(course.folder, {"ann.zip": zipped((tree if starter else {}) | files)})
     row = course.run()["ann"]
     assert row["score"] == score and row["flags"].startswith(flag) and bool(flag) == bool(row["flags"]), row
+
+
+@pytest.mark.parametrize("lab, folder", [(0, ""), (6, ""), (7, "drivers/")])
+def test_a_tree_is_one_copy_although_it_has_other_folders_called_kern(tmp_path, lab, folder):
+    files = {name: data for name, data in kit().public.items() if name.startswith(folder)}
+    write_files(tmp_path, {"ann.zip": zipped(under("metrix/", files))})
+    collects = rubric.load(lab).collects
+    submission = read_submission(tmp_path / "ann.zip", collects, kit().public, lab)
+    assert submission.files.keys() == {name for name in files if is_collected(name, collects)}
+    assert submission.notes == [] and submission.is_unchanged(kit().public, lab)
 
 
 def test_a_folder_is_searched_as_an_archive_is(course):

@@ -61,7 +61,9 @@ class Submission:
 
 def split_into_trees(names: Collection[str]) -> dict[str | None, list[str]]:
     """The names by what precedes kern/, or another of a tree's folders. Under None are those in no tree."""
-    kernels = {match[0] for match in map(BEFORE_KERN.match, names) if match}
+    # A driver may keep headers in a kern/ of its own, which is part of the tree around it.
+    kernels = {top for top in {match[0] for match in map(BEFORE_KERN.match, names) if match}
+               if f"{top}kern/main.c" in names or not set(top.split("/")).intersection(KERNEL_FOLDERS)}
     trees = defaultdict[str | None, list[str]](list)
     for name in names:
         above = ["", *(name[:slash.end()] for slash in re.finditer("/", name))]
