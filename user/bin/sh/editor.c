@@ -50,8 +50,11 @@ static int read_byte(void)
 {
 	unsigned char byte = unread;
 	unread = KEY_NONE;
-	display_flush();
-	came_quickly = byte != KEY_NONE || input_comes_within(KEY_GAP_MS);
+	came_quickly = byte != KEY_NONE || input_comes_within(0);
+	if (!came_quickly) {
+		display_flush(); /* only now, or over a network a paste would be echoed a byte to a packet */
+		came_quickly = input_comes_within(KEY_GAP_MS);
+	}
 	for (bool have = byte != KEY_NONE;;) {
 		if (signals_take_interrupt()) {
 			unread = have ? byte : KEY_NONE; /* typed after the ^C, so part of the next line */
@@ -286,6 +289,7 @@ static bool read_with_editing(void)
 static bool read_plainly(void)
 {
 	display_text(line.prompt);
+	display_flush();
 	for (int c; (c = read_byte()) != '\n';) {
 		char byte = c;
 		if (c == KEY_END_OF_FILE)
