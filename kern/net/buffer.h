@@ -4,10 +4,12 @@
  */
 #pragma once
 
-#include "kern/fs/uio.h"
+#include "arch/x86/layout.h"
 
 #define BUFFER_PAGES 16
 #define BUFFER_CAPACITY ((BUFFER_PAGES - 1) * PAGE_SIZE) /* so that its two ends never share a page */
+
+struct uio;
 
 struct buffer {
 	uint32_t start, end; /* the bytes that it holds */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kern/fs/file.h"
+#include "kern/fs/uio.h"
 #include "kern/net/buffer.h"
 #include "kern/net/net.h"
 #include "kern/vm/pressure.h"
