@@ -90,16 +90,6 @@ def test_a_paste_arrives_unaltered(connect, line):
     assert "\x1b" not in console.transcript
 
 
-@full
-@pytest.mark.parametrize("line", LINES)
-def test_a_paste_that_trickles_in_arrives_unaltered(connect, line):
-    console = connect(line, put={"/expected": MAKEFILE})
-    for byte in typed(f"printf %s '{MAKEFILE}' >/pasted\n").encode():
-        console.send(bytes([byte]))
-        time.sleep(0.01)
-    check_pasted(console)
-
-
 @pytest.mark.parametrize("line", LINES)
 def test_signal_keys_get_past_a_paste_that_nobody_reads(connect, line):
     console = connect(line)

@@ -30,6 +30,7 @@ QUIT_KEY_AS_TEXT = MESSAGE_START + bytes(3) + QUIT_KEY
 SIGNAL_KEYS = (b"\x03", b"\x1a", b"\x1c")
 BYTES_PER_SECOND = 11520  # at 115200 baud
 BURST_BYTES = 8192
+KEY_GAP_SECONDS = 0.06  # the least between a person's keys, as in user/bin/sh/editor.c
 
 
 class KeyQueue:
@@ -42,20 +43,26 @@ class KeyQueue:
     def __init__(self) -> None:
         self.waiting = bytearray()
         self.tokens, self.time = float(BURST_BYTES), time.monotonic()
+        self.added_at, self.came_quickly = float("-inf"), False
 
     def add(self, keys: bytes) -> None:
         # A key that comes alone was typed. One within a paste keeps its place.
         if keys in SIGNAL_KEYS:
             self.waiting.clear()
         self.waiting += keys
+        earlier, self.added_at = self.added_at, time.monotonic()
+        self.came_quickly = len(keys) > 1 or self.added_at - earlier < KEY_GAP_SECONDS
 
     def take(self) -> bytes:
         earlier, self.time = self.time, time.monotonic()
         self.tokens = min(self.tokens + (self.time - earlier) * BYTES_PER_SECOND, BURST_BYTES)
         keys = bytes(self.waiting[:int(self.tokens)])
+        # The shell completes if a pause follows a tab, and an emulator's clock can stretch any gap into a
+        # pause. So a pasted tab is kept back until it can go with the byte after it.
         if len(keys) < len(self.waiting):
-            # The shell takes a tab with a pause after it for a request to complete.
             keys = keys.rstrip(b"\t") or keys
+        elif self.came_quickly and self.time - self.added_at < KEY_GAP_SECONDS:
+            keys = keys.rstrip(b"\t")
         self.tokens -= len(keys)
         del self.waiting[:len(keys)]
         return keys
