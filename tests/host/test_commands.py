@@ -8,10 +8,13 @@ import re
 import resource
 import select
 import shutil
+import signal
+import socket
 import struct
 import subprocess
 import tempfile
 import termios
+import time
 from pathlib import Path
 
 import pytest
@@ -132,6 +135,219 @@ def test_streams_in_little_memory(line, commands, work):
     assert small.stdout == shell(line, work).stdout
 
 
+@pytest.mark.parametrize("line", [
+    "ln -sf dir/one dir", "ln -sf dir/one dirlink", "ln -sf one dir", "ln -sf dir/sub/../one dir/",
+    "ln -sf link words", "ln -f link words", "ln -sf link link", "ln -sf dir/back dir", "ln -f dir/one dir",
+    "cp dir/one dir", "cp dir/back words", "cp /dev/stdin words <words", "cp words /dev/stdout >>hard",
+    "mv dir/one dirlink", "mv dir/back words", "mv dir/sub dir/sub/..", "uniq - words <hard",
+    "dd if=words of=link", "dd of=words <words", "dd if=big of=big seek=1 conv=notrunc", "tee hard <words",
+    "dd if=words of=words skip=9", "tail -f words >>words", "tail -f empty >>empty"])
+def test_a_source_that_is_the_target_is_refused(line, commands, work):
+    before = snapshot(plant(work))
+    done = shell(line, work, commands, **limit(resource.RLIMIT_FSIZE, 10**6))
+    assert done.returncode == 1 and done.stderr
+    assert snapshot(work) == before
+
+
+@pytest.mark.parametrize("command", ["cut -c1-", "tr 1 2", "od", "uniq", "head -n 999999", "head -n -1",
+                                     "tee", "dd status=none", "xargs -n 1000", "more", "sort"])
+def test_a_filter_does_not_read_its_own_output(command, commands, work):
+    alone = shell(f"{command} <big", plant(work), commands).stdout
+    done = shell(f"{command} <big >>big", work, commands, **limit(resource.RLIMIT_FSIZE, 10**6))
+    assert (done.returncode, (work / "big").read_bytes()) == (0, FILES["big"] + alone)
+
+
+def test_tee_appends_its_input_to_itself_once(commands, work):
+    done = shell("tee -a big <big", plant(work), commands, **limit(resource.RLIMIT_FSIZE, 10**6))
+    assert (done.returncode, (work / "big").read_bytes()) == (0, FILES["big"] * 2)
+
+
+def test_a_closed_output_is_not_taken_for_a_file(commands, work):
+    assert shell("tee new <words >&-", plant(work), commands).returncode == 1
+    assert (work / "new").read_bytes() == FILES["words"]
+
+
+@pytest.mark.parametrize("command", ["cp", "mv", "ln -f", "ln -sf"])
+def test_a_later_operand_is_not_overwritten(command, commands, work):
+    done = shell(f"echo rival >one; {command} $PWD/one dir/one dir", plant(work), commands)
+    assert done.returncode == 1
+    assert [(work / name).read_text() for name in ("one", "dir/one")] == ["rival\n", "one\n"]
+
+
+def test_a_copy_does_not_overwrite_what_it_has_yet_to_read(commands, work):
+    done = shell("mkdir -p a/a/a; echo outer >a/a/f; echo inner >a/a/a/f; cp -R a/a .", work, commands)
+    assert done.returncode == 1 and (work / "a/a/f").read_text() == "outer\n"
+
+
+def test_move_keeps_hard_links_between_its_operands(commands, work, other_volume):
+    done = shell(f"ln words dir/third; mv words table dir hard {other_volume}", plant(work), commands)
+    assert (done.returncode, done.stderr) == (0, b"")
+    assert len({(other_volume / name).stat().st_ino for name in ("words", "hard", "dir/third")}) == 1
+
+
+def test_move_between_volumes_treats_operands_as_rename_does(commands, work, other_volume):
+    line = "echo rival >two; ln dir/one dir/link; mv dir/sub/two two dir/one dir dir/.hidden $to"
+    (work / "near").mkdir()
+    for tree, target in ("first", work / "near"), ("second", other_volume):
+        assert shell(f"to={target}; {line}", plant(work / tree), commands).returncode == 1
+    for near, far in (work / "near", other_volume), (work / "first", work / "second"):
+        assert {name: facts[:4] + facts[5:] for name, facts in snapshot(near).items()} == \
+            {name: facts[:4] + facts[5:] for name, facts in snapshot(far).items()}
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
+
+
+def start_paused_move(commands, work, other_volume):
+    """Returns a mv that has copied `dir`, and is asking whether to overwrite `table`."""
+    (other_volume / "table").write_text("old\n")
+    mv = subprocess.Popen([commands / "mv", "-i", "dir", "table", other_volume], cwd=plant(work), text=True,
+                          stdin=subprocess.PIPE, stderr=subprocess.PIPE, preexec_fn=default_signals)
+    read_until(mv.stderr.fileno(), b"? ")
+    return mv
+
+
+ENDINGS = [signal.SIGINT, signal.SIGTERM, signal.SIGHUP]
+
+
+def default_signals():
+    for number in ENDINGS:
+        signal.signal(number, signal.SIG_DFL)
+
+
+@pytest.mark.parametrize("number", ENDINGS)
+def test_interrupted_move_leaves_nothing_behind(number, commands, work, other_volume):
+    with start_paused_move(commands, work, other_volume) as mv:
+        modes = [path.stat().st_mode & 0o777 for path in other_volume.glob(".new.*")]
+        mv.send_signal(number)
+        assert (mv.wait(60), modes) == (-number, [0o755])
+    assert os.listdir(other_volume) == ["table"] and (work / "dir/sub/two").exists()
+
+
+def test_move_keeps_what_changed_after_it_was_copied(commands, work, other_volume):
+    with start_paused_move(commands, work, other_volume) as mv:
+        for name in "one", "late":
+            (work / "dir" / name).write_text("new\n")
+        assert mv.communicate("n\n")[1].count("changed while it was being copied") == 2
+    assert (mv.returncode, sorted(os.listdir(work / "dir"))) == (1, ["late", "one"])
+
+
+@pytest.mark.parametrize("number", ENDINGS)
+@pytest.mark.parametrize("line", ["cp pipe table", "cp -f pipe locked", "sort -S1 -o table table pipe"])
+def test_interrupted_copy_changes_nothing(line, number, commands, work):
+    shell("mkfifo pipe; echo old >locked; chmod 444 locked", plant(work, ORDINARY), commands, ORDINARY)
+    before = {name: facts[5:] for name, facts in snapshot(work).items()}
+    name, *words = line.split()
+    with subprocess.Popen([commands / name, *words], cwd=work, env={"TMPDIR": "."}, user=ORDINARY,
+                          preexec_fn=default_signals) as command, open(work / "pipe", "wb") as pipe:
+        pipe.write(FILES["big"] * 2)  # more than a pipe holds, so the command is at work
+        pipe.flush()
+        command.send_signal(number)
+        assert command.wait(60) == -number
+    assert {name: facts[5:] for name, facts in snapshot(work).items()} == before
+
+
+@pytest.mark.parametrize("ending", [*ENDINGS, "short", "whole"])
+@pytest.mark.parametrize("name", ["new", "link"])
+def test_fetch_saves_all_or_nothing(name, ending, commands, work):
+    before = snapshot(plant(work))
+    with socket.create_server(("127.0.0.1", 0)) as server, subprocess.Popen(
+            [commands / "fetch", "-o", name, f"http://127.0.0.1:{server.getsockname()[1]}/"], cwd=work,
+            preexec_fn=default_signals) as fetch:
+        with server.accept()[0] as connection:
+            read_until(connection.fileno(), b"\r\n\r\n")
+            connection.sendall(b"HTTP/1.0 200 OK\r\nContent-Length: 4\r\n\r\nab")
+            wait_until(lambda: len(os.listdir(f"/proc/{fetch.pid}/fd")) > 4)  # it has opened a file
+            if ending in ENDINGS:
+                fetch.send_signal(ending)
+                fetch.wait(60)
+            elif ending == "whole":
+                connection.sendall(b"cd")
+    if ending == "whole":
+        assert (fetch.returncode, (work / ("hard" if name == "link" else name)).read_text()) == (0, "abcd")
+    else:
+        assert fetch.returncode != 0 and snapshot(work) == before
+
+
+@pytest.mark.parametrize("name, depth", [("d", 2500), ("x" * 255, 40)], ids=["short names", "long names"])
+def test_trees_deeper_than_path_max(name, depth, commands, work, other_volume):
+    (work / "top").mkdir()
+    directory = os.open(work / "top", os.O_RDONLY)
+    for _ in range(depth):
+        os.mkdir(name, dir_fd=directory)
+        above, directory = directory, os.open(name, os.O_RDONLY, dir_fd=directory)
+        os.close(above)
+    os.close(directory)
+    try:
+        shell(r"find top -empty -execdir sh -c 'echo deep >f; ln f g; ln -s f l' \;", work)
+        reading = "find top | sort | cksum; du -a top | sort | cksum; grep -rhc deep top"
+        done = shell(f"ulimit -d 1500 -n 24; {reading}", work, commands)
+        assert (done.stdout, done.stderr) == (shell(reading, work).stdout, b"")
+        listing = shell("ulimit -d 1500 -n 24; ls -RF top", work, commands).stdout
+        assert listing.count(b":\n") == depth + 1 and b"\nf\ng\nl@\n" in listing
+        done = shell(f"""ulimit -d 1500 -n 24; set -e; cp -a top copy; cp -a top/. copy; chmod -R go= copy
+                         chown -R {os.getuid()} copy; mv copy {other_volume}; rm -r top; cd {other_volume}
+                         find copy -perm 600 -links 2 -size -2 -exec test -d copy \\; -print | wc -l
+                         find copy -delete""", work, commands)
+        assert (done.returncode, done.stdout, done.stderr) == (0, b"2\n", b"")
+        assert os.listdir(work) == os.listdir(other_volume) == []
+    finally:
+        shell(f"rm -rf top copy {other_volume}/copy", work)  # too deep for Python
+
+
+@pytest.fixture(scope="module")
+def crowded():
+    """A folder `d` whose names alone take more memory than the commands are given."""
+    for folder in public_folder():
+        (folder / "d/sub").mkdir(parents=True)
+        for number in range(6000):
+            with open(folder / "d" / f"{number * 7919 % 10007:x<250}", "wb") as file:
+                file.truncate(number % 13 * 10**(number % 5))
+        yield folder
+
+
+@pytest.mark.parametrize("line", ["find d", "du -a d", "ls d", "ls -lr d", "ls -S d", "ls -t d", "ls -R d",
+                                  "ls -Ul d", "ls -f d", "find d -empty"])
+def test_large_directory_in_little_memory(line, commands, crowded):
+    done = shell(f"ulimit -d 1200; {line}", crowded, commands)
+    assert (done.returncode, done.stderr) == (0, b"")
+    assert done.stdout.splitlines() == shell(line, crowded).stdout.splitlines()
+
+
+def test_changing_a_large_directory_in_little_memory(commands, crowded, work):
+    done = shell(f"""ulimit -d 1200; cp -R {crowded}/d d; mkdir e
+                     find d -type f -exec /bin/sh -c 'mv "$@" e; cd e; for f; do : >../$f+; done' - {{}} +
+                     find d -name '*x+' | wc -l; rm -r d e""", work, commands)
+    assert (done.stdout, done.stderr, os.listdir(work)) == (b"6000\n", b"", [])
+
+
+def test_random_strings(commands, work):
+    dice = random.Random(2)
+
+    def lines(count, shortest, longest):
+        return "".join("".join(dice.choices("aaabbA ._", k=dice.randint(shortest, longest))) + "\n"
+                       for _ in range(count))
+
+    (work / "text").write_text(lines(100, 0, 12))
+    for _ in range(30):
+        (work / "patterns").write_text(lines(dice.choice([2, 5, 40]), dice.randint(1, 4), 5))
+        syntax = dice.choice(["-F", "", "-E"])
+        line = f"for o in -n -o -oi -w -xi -vc; do grep {syntax} $o -f patterns text; done"
+        assert shell(line, work, commands).stdout == shell(line, work).stdout, line
+
+
+@pytest.mark.parametrize("options", ["-F", "", "-Eiw", "-Fx"])
+def test_many_strings_in_little_memory(options, commands, work):
+    (work / "patterns").write_text("".join(f"line {number * 3} of many\n" for number in range(10000)))
+    (work / "text").write_text("".join(f"line {number} of many\n" for number in range(20000)))
+    done = shell(f"ulimit -d 1000; grep -c {options} -f patterns text", work, commands)
+    assert (done.stdout, done.stderr) == (b"6667\n", b"")
+
+
 def random_pattern(dice, depth=0):
     """No inner group matches the empty string: on nested loops that do, GNU's grep -o can run for minutes."""
     def piece():
@@ -224,6 +440,13 @@ def test_ls_on_a_terminal(terminal, work):
     for name in "alpha", "beta", "gamma", "delta", "epsilon", "z\033[2J":
         (work / name).touch()
     assert read_until(terminal("ls"), b"END") == b"alpha  delta    gamma\r\nbeta   epsilon  z?[2J\r\nEND"
+
+
+def test_ls_shows_utf8_but_no_controls(terminal, work):
+    for name in "café", "naïve", "zoo", "ünter", "\u009b", "€\u202e", b"\xc0\x9b", b"\xe2\x82":
+        (work / os.fsdecode(name)).touch()
+    assert read_until(terminal("ls"), b"END").decode().splitlines() == \
+        ["café   zoo  ??     ??", "naïve  ??   ünter  €???", "END"]
 
 
 def test_more_pages(terminal):

@@ -1,7 +1,6 @@
 /* cat: copy files to standard output. Without options the bytes go straight from read() to write(). */
 #include <ctype.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 #include <util/command.h>
 #include <util/input.h>
@@ -47,9 +46,7 @@ static void decorate(int byte)
 
 static void concatenate(struct input *input)
 {
-	struct stat status;
-
-	if (input_is_output(input) && fstat(input->fd, &status) == 0 && status.st_size > 0)
+	if (input->is_output && input->first_size > 0)
 		complain("%s: input file is also the output", input->name);
 	else if (!decorated)
 		input_print_rest(input);

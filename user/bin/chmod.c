@@ -15,7 +15,7 @@ static bool change_mode(struct visit *visit)
 {
 	if (S_ISLNK(visit->status.st_mode) && visit->parent)
 		return false;
-	if (chmod(visit->path, mode_apply(change, visit->status.st_mode, mask)) < 0)
+	if (chmod(reach(visit), mode_apply(change, visit->status.st_mode, mask)) < 0)
 		report("%s", visit->path);
 	return recursive;
 }

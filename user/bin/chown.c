@@ -33,7 +33,7 @@ static void parse_owner(char *text)
 
 static bool change_owner(struct visit *visit)
 {
-	if ((follow ? chown : lchown)(visit->path, user, group) < 0)
+	if ((follow ? chown : lchown)(reach(visit), user, group) < 0)
 		report("%s", visit->path);
 	return recursive;
 }

@@ -33,6 +33,7 @@ int main(int argc, char **argv)
 		options.follow = FOLLOW_ALWAYS;
 	else if (follow == 'H')
 		options.follow = FOLLOW_OPERANDS;
+	guard_standard_streams();
 	for_each_source(argc - optind, argv + optind, is_directory(argv[argc - 1]), copy);
 	return finish();
 }

@@ -8,11 +8,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <time.h>
 #include <unistd.h>
 #include <util/command.h>
 #include <util/contents.h>
 #include <util/input.h>
+#include <util/path.h>
 
 #define DEFAULT_BLOCK 512
 #define MAX_BLOCK (1 << 30)
@@ -35,6 +37,7 @@ static struct side in = { .name = "standard input", .fd = STDIN_FILENO, .block_s
 static struct side out = { .name = "standard output", .fd = STDOUT_FILENO, .block_size = DEFAULT_BLOCK };
 static const char *input_path, *output_path, *status_level = "";
 static long long count = LLONG_MAX, common_size = -1, bytes_written, started;
+static off_t unread = LLONG_MAX; /* how much more we may read */
 static bool converts[CONVERSIONS];
 static size_t held; /* bytes in out.buffer */
 static volatile sig_atomic_t interrupted;
@@ -110,6 +113,30 @@ static void open_side(struct side *side, const char *path, int flags)
 		err(1, "%s", path);
 }
 
+static bool is_one_file(const struct stat *one, const struct stat *other)
+{
+	if (S_ISBLK(one->st_mode) && S_ISBLK(other->st_mode))
+		return one->st_rdev == other->st_rdev;
+	return S_ISREG(one->st_mode) && same_file(one, other);
+}
+
+/* A file may be copied within itself, provided that nothing is destroyed before it has been read. */
+static void check_overlap(bool truncates)
+{
+	struct stat from, to;
+
+	if (count == 0 || fstat(in.fd, &from) < 0 || fstat(out.fd, &to) < 0 || !is_one_file(&from, &to))
+		return;
+	off_t reading = lseek(in.fd, 0, SEEK_CUR);
+	off_t writing = fcntl(out.fd, F_GETFL) & O_APPEND ? to.st_size : lseek(out.fd, 0, SEEK_CUR);
+	if (S_ISREG(from.st_mode))
+		unread = MAX(from.st_size - reading, 0); /* and not what we shall add to it */
+	off_t length = count <= unread / in.block_size ? count * in.block_size : unread;
+	off_t ahead = writing - reading;
+	if (ahead < length && (truncates || (ahead > 0 && length > in.block_size)))
+		errx(1, "%s: the output would destroy the input before it is read", out.name);
+}
+
 static void position(void)
 {
 	off_t to_skip = multiply(in.offset, in.block_size), to_seek = multiply(out.offset, out.block_size);
@@ -123,8 +150,9 @@ static void position(void)
 	}
 	if (to_seek > 0 && lseek(out.fd, to_seek, SEEK_CUR) < 0)
 		err(1, "%s", out.name);
-	bool truncates =
-	        output_path && !converts[NOTRUNC] && fstat(out.fd, &status) == 0 && S_ISREG(status.st_mode);
+	bool truncates = output_path && !converts[NOTRUNC] && stat(output_path, &status) == 0 &&
+	                 S_ISREG(status.st_mode);
+	check_overlap(truncates);
 	if (truncates && ftruncate(out.fd, to_seek) < 0)
 		err(1, "%s", out.name);
 }
@@ -198,7 +226,7 @@ static void convert(char *bytes, size_t length)
 /* Returns the record's length, which is 0 for a bad block that is left out, or -1 at the end. */
 static ssize_t read_record(void)
 {
-	ssize_t got = read(in.fd, in.buffer, in.block_size);
+	ssize_t got = read(in.fd, in.buffer, MIN(in.block_size, unread));
 
 	if (got == 0 || (got < 0 && errno == EINTR))
 		return -1;
@@ -209,6 +237,7 @@ static ssize_t read_record(void)
 			return -1;
 		got = 0;
 	}
+	unread -= got;
 	++*(got == in.block_size ? &in.whole : &in.partial);
 	if (!converts[SYNC])
 		return got;
@@ -230,6 +259,7 @@ int main(int argc, char **argv)
 		parse_operand(argv[i]);
 	if (common_size >= 0)
 		in.block_size = out.block_size = common_size;
+	guard_standard_streams();
 	open_side(&in, input_path, O_RDONLY);
 	out.buffer = common_size >= 0 ? in.buffer : NULL;
 	open_side(&out, output_path, O_WRONLY | O_CREAT);

@@ -1,8 +1,8 @@
 /* du: the disk space that trees take, in kilobytes. A file with several names is counted once. */
 #include <limits.h>
-#include <stdlib.h>
 #include <unistd.h>
 #include <util/command.h>
+#include <util/inodes.h>
 #include <util/status.h>
 #include <util/walk.h>
 
@@ -11,6 +11,7 @@ const char usage_text[] = "du [-abcHhkLmsx] [-d DEPTH] [FILE...]";
 static bool option[UCHAR_MAX + 1], remember_all;
 static long long max_depth = LLONG_MAX;
 static unsigned long long unit = 1024, total;
+static struct file_set counted;
 
 static void show(unsigned long long bytes, const char *path)
 {
@@ -27,28 +28,23 @@ static bool enter(struct visit *visit)
 	bool directory = S_ISDIR(status->st_mode);
 	unsigned long long size = option['b'] ? status->st_size : status->st_blocks * STAT_BLOCK_SIZE;
 
-	if (seen_as(status) ||
+	if (file_set_has(&counted, status) ||
 	    (option['x'] && visit->parent && visit->parent->status.st_dev != status->st_dev))
 		return false;
 	if (option['L'] || (directory ? remember_all : status->st_nlink > 1 || !visit->parent))
-		remember_file(status, "");
-	if (directory) {
-		unsigned long long *before = visit->data = must_resize(NULL, 1, sizeof total);
-		*before = total;
-	} else if (!visit->parent || (option['a'] && visit->depth <= max_depth)) {
+		file_set_add(&counted, status);
+	if (directory)
+		visit->number = total;
+	else if (!visit->parent || (option['a'] && visit->depth <= max_depth))
 		show(size, visit->path);
-	}
 	total += size;
 	return true;
 }
 
 static void leave(struct visit *visit)
 {
-	unsigned long long *before = visit->data;
-
 	if (visit->depth <= max_depth)
-		show(total - *before, visit->path);
-	free(before);
+		show(total - visit->number, visit->path);
 }
 
 int main(int argc, char **argv)
@@ -59,10 +55,8 @@ int main(int argc, char **argv)
 		if (letter == 'b' || letter == 'k' || letter == 'm')
 			unit = letter == 'b' ? 1 : letter == 'k' ? 1024 : 1024 * 1024;
 	}
-	struct walker walker = { option['L']   ? FOLLOW_ALWAYS
-		                 : option['H'] ? FOLLOW_OPERANDS
-		                               : FOLLOW_NEVER,
-		                 enter, leave };
+	enum follow follow = option['L'] ? FOLLOW_ALWAYS : option['H'] ? FOLLOW_OPERANDS : FOLLOW_NEVER;
+	struct walker walker = { .follow = follow, .enter = enter, .leave = leave };
 	remember_all = argc - optind > 1; /* one operand may lie inside another */
 	if (optind == argc)
 		walk(".", &walker);

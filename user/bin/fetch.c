@@ -2,7 +2,6 @@
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,7 +10,8 @@
 #include <util/command.h>
 #include <util/contents.h>
 #include <util/input.h>
-#include <util/path.h>
+#include <util/scratch.h>
+#include <util/signals.h>
 #include <util/sockets.h>
 
 #define SCHEME "http://"
@@ -24,7 +24,6 @@ const char usage_text[] = "fetch [-o FILE] http://HOST[:PORT]/PATH\n"
                           "  -o  where to save it, or - for standard output (default: the last part of PATH)";
 
 static char buffer[16384];
-static char *unfinished; /* the file that is being written */
 
 struct response {
 	int fd;
@@ -34,23 +33,13 @@ struct response {
 	size_t body_size;
 };
 
-static void remove_unfinished(void)
-{
-	if (unfinished)
-		unlink(unfinished);
-}
-
-static void interrupt(int number)
-{
-	remove_unfinished();
-	signal(number, SIG_DFL);
-	raise(number);
-}
-
 static size_t receive(int fd, char *into, size_t size)
 {
-	if (!await_readable(fd, PATIENCE_SECONDS * 1000))
-		errx(1, "the server has sent nothing for %d seconds", PATIENCE_SECONDS);
+	if (!await_input(fd, PATIENCE_SECONDS)) {
+		if (!signal_is_waiting())
+			warnx("the server has sent nothing for %d seconds", PATIENCE_SECONDS);
+		exit(1);
+	}
 
 	ssize_t count = read(fd, into, size);
 	if (count < 0)
@@ -158,27 +147,48 @@ static void copy_body(struct response *response, int fd, const char *name)
 		errx(1, "the connection ended after %lld of %lld bytes", done, response->length);
 }
 
-static void save(struct response *response, const char *name)
+static void write_into(struct response *response, int fd, const char *name)
 {
-	struct stat old;
-	bool exists = lstat(name, &old) == 0;
-
-	/* A device, pipe or link is written to, not replaced. */
-	if (!exists || S_ISREG(old.st_mode))
-		unfinished = path_beside(name);
-	atexit(remove_unfinished);
-	signal(SIGINT, interrupt);
-	signal(SIGTERM, interrupt);
-
-	int fd = unfinished ? open(unfinished, O_WRONLY | O_CREAT | O_EXCL,
-	                           exists ? old.st_mode & 0777 : NEW_FILE_MODE)
-	                    : open(name, O_WRONLY | O_TRUNC);
 	if (fd < 0)
 		err(1, "%s", name);
 	copy_body(response, fd, name);
-	if (close(fd) < 0 || (unfinished && rename(unfinished, name) < 0))
+	if (close(fd) < 0)
 		err(1, "%s", name);
-	unfinished = NULL;
+}
+
+static void save_new(struct response *response, const char *name)
+{
+	const char *stand_in = stand_in_begin(name);
+
+	write_into(response, open(stand_in, O_WRONLY | O_CREAT | O_EXCL, NEW_FILE_MODE), name);
+	if (rename(stand_in, name) < 0)
+		err(1, "%s", name);
+	stand_in_end();
+}
+
+/* As with cp -f, it stays the same file if we may write to it: for its other names, and whoever has it open.
+ */
+static void save_over(struct response *response, const char *name, const struct stat *entry)
+{
+	int fd = staging_file(name);
+
+	copy_body(response, fd, name);
+	lseek(fd, 0, SEEK_SET);
+	copy_contents(fd, name, (struct place){ name, name }, entry->st_mode & ACCESSPERMS,
+	              S_ISREG(entry->st_mode));
+	close(fd);
+}
+
+static void save(struct response *response, const char *name)
+{
+	struct stat entry, old;
+
+	if (lstat(name, &entry) < 0)
+		save_new(response, name);
+	else if (stat(name, &old) == 0 && S_ISREG(old.st_mode))
+		save_over(response, name, &entry);
+	else
+		write_into(response, open(name, O_WRONLY), name);
 }
 
 /* The name comes from the URL that the user typed, never from the server. */
@@ -199,10 +209,11 @@ int main(int argc, char **argv)
 	if (argc - optind != 1)
 		usage_error();
 
+	guard_standard_streams();
 	struct response response = follow(argv[optind]);
 	if (name && strcmp(name, "-") == 0)
 		copy_body(&response, STDOUT_FILENO, "standard output");
 	else
 		save(&response, name ? name : default_name(argv[optind]));
-	return 0;
+	return finish();
 }

@@ -28,7 +28,7 @@ const char usage_text[] = "grep [-EFHILRachilnoqrsvwx] [-A N] [-B N] [-C N] [-m 
                           "{PATTERN | -e PATTERN... | -f FILE} [FILE...]";
 
 static bool option[UCHAR_MAX + 1];
-static struct names patterns;
+static struct text patterns; /* each ends with a newline */
 static struct regex *regex;
 static long long before, after, most_matches = LLONG_MAX;
 static bool with_context, with_names, hide_dot, found;
@@ -98,7 +98,7 @@ static void search_lines(struct search *search, struct input *input, bool binary
 	bool shows_lines = !option['c'] && !option['l'] && !option['L'] && !option['q'];
 	struct text line;
 
-	if (shows_lines && input_is_output(input)) {
+	if (shows_lines && input->is_output) {
 		complain("%s: input file is also the output", input->name);
 		return;
 	}
@@ -140,27 +140,32 @@ static void search_input(struct input *input)
 	}
 }
 
-static void search_file(const char *path)
+static void search_file(struct place file)
 {
 	struct stat status;
+	struct input input;
 
-	if (option['s'] && strcmp(path, "-") != 0 &&
-	    (access(path, R_OK) < 0 || stat(path, &status) < 0 || S_ISDIR(status.st_mode)))
+	if (option['s'] && strcmp(file.path, "-") != 0 &&
+	    (access(file.name, R_OK) < 0 || stat(file.name, &status) < 0 || S_ISDIR(status.st_mode))) {
 		fail_quietly();
-	else
-		for_each_input((char *[]){ (char *)path, NULL }, search_input);
+	} else if (input_open_place(&input, file)) {
+		search_input(&input);
+		input_close(&input);
+	}
 }
 
 /* Devices, FIFOs and links inside a tree are passed over. */
 static bool search_tree(struct visit *visit)
 {
-	if (option['s'] && S_ISDIR(visit->status.st_mode) && access(visit->path, R_OK | X_OK) < 0) {
+	if (option['s'] && S_ISDIR(visit->status.st_mode) && access(reach(visit), R_OK | X_OK) < 0) {
 		fail_quietly();
 		return false;
 	}
 	with_names = !option['h'];
-	if (S_ISREG(visit->status.st_mode))
-		search_file(visit->path + (hide_dot && strcmp(visit->path, "./-") != 0 ? strlen("./") : 0));
+	if (S_ISREG(visit->status.st_mode)) {
+		size_t hidden = hide_dot && strcmp(visit->path, "./-") != 0 ? strlen("./") : 0;
+		search_file((struct place){ visit->path + hidden, reach(visit) });
+	}
 	return true;
 }
 
@@ -170,25 +175,31 @@ static void search_operand(const char *path)
 
 	if ((option['r'] || option['R']) && stat(path, &status) == 0 && S_ISDIR(status.st_mode))
 		walk(path, &(struct walker){ .follow = option['R'] ? FOLLOW_ALWAYS : FOLLOW_OPERANDS,
-		                             search_tree,
-		                             NULL });
+		                             .enter = search_tree });
 	else
-		search_file(path);
+		search_file((struct place){ path, path });
+}
+
+static void add_text(const char *bytes, size_t length)
+{
+	static size_t capacity;
+
+	if (patterns.length + length >= capacity)
+		patterns.bytes = must_resize(patterns.bytes, capacity += capacity / 2 + length + 1, 1);
+	memcpy(patterns.bytes + patterns.length, bytes, length);
+	patterns.length += length;
+	patterns.bytes[patterns.length++] = '\n';
 }
 
 static void add_patterns(const char *text)
 {
-	do {
-		size_t length = strcspn(text, "\n");
-		add_name(&patterns, text, length);
-		text += length;
-	} while (*text++);
+	add_text(text, strlen(text));
 }
 
 static void read_patterns(struct input *input)
 {
 	for (struct text line; input_line(input, &line);)
-		add_name(&patterns, line.bytes, line.length);
+		add_text(line.bytes, line.length);
 }
 
 static void take_option(int letter)
@@ -222,7 +233,7 @@ int main(int argc, char **argv)
 		add_patterns(argv[optind++]);
 	}
 	enum regex_syntax syntax = option['F'] ? REGEX_FIXED : option['E'] ? REGEX_EXTENDED : REGEX_BASIC;
-	regex = regex_compile(patterns.names, patterns.count,
+	regex = regex_compile(patterns,
 	                      &(struct regex_options){ syntax, option['i'], option['w'], option['x'] });
 	with_names = option['H'] || (argc - optind > 1 && !option['h']);
 	hide_dot = optind == argc;

@@ -2,29 +2,25 @@
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 #include <util/command.h>
 #include <util/path.h>
+#include <util/scratch.h>
 
 const char usage_text[] = "ln [-fnsv] SOURCE [LINK] | SOURCE... DIRECTORY";
 
 static bool symbolic, force, verbose;
 
-/* `ln -sf a a` would replace the file with a link to itself. */
+/*
+ * `ln -sf a a` would replace the file with a link to itself. A symbolic link's text counts from the link's
+ * own directory, but whoever types `ln -sf d/f d` counts from the working one, so we try it both ways.
+ */
 static bool replaces_its_source(const char *source, const char *target)
 {
-	struct stat status;
-	char *parent = path_parent(target);
-	char *meant = path_join(symbolic && *source != '/' ? parent : "", source);
-	char *from = path_resolve(meant), *to = path_resolve(target);
-	bool same = from && to && strcmp(from, to) == 0 && lstat(target, &status) == 0 &&
-	            !S_ISLNK(status.st_mode);
+	char *meant = path_from_link(target, source);
+	bool same = leads_to_entry(source, target) || (symbolic && leads_to_entry(meant, target));
 
-	free(to);
-	free(from);
 	free(meant);
-	free(parent);
 	return same;
 }
 
@@ -37,10 +33,9 @@ static bool replace(const char *source, const char *target)
 {
 	if (replaces_its_source(source, target))
 		return complain("%s and %s are the same file", source, target);
-	char *stand_in = path_beside(target);
+	const char *stand_in = stand_in_begin(target);
 	bool done = (create(source, stand_in) && rename(stand_in, target) == 0) || report("%s", target);
-	unlink(stand_in); /* rename() leaves it if both were names of one file already */
-	free(stand_in);
+	stand_in_end();
 	return done;
 }
 

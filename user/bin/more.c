@@ -57,8 +57,8 @@ static void search(struct input *input)
 	print_flush();
 	ssize_t length = read(terminal, text, sizeof text);
 	if (length > 1) {
-		text[length - 1] = '\0';
-		regex = regex_compile((char *[]){ text }, 1,
+		text[length - 1] = '\n';
+		regex = regex_compile((struct text){ must_copy(text, length), length },
 		                      &(struct regex_options){ .syntax = REGEX_FIXED });
 	}
 	if (!regex)

@@ -14,6 +14,15 @@ const char usage_text[] = "tail [-fqv] [-n [+]LINES | -c [+]BYTES | -LINES] [FIL
 static struct excerpt excerpt;
 static const struct input *last_shown;
 
+static bool is_refused(const struct input *input)
+{
+	bool refused = input->is_output && (input->first_size > 0 || excerpt.follow);
+
+	if (refused)
+		complain("%s: input file is also the output", input->name);
+	return refused;
+}
+
 static void show(struct input *input)
 {
 	if (excerpt.headings)
@@ -56,6 +65,10 @@ static void follow(char **names, int count)
 		struct stat status;
 		if (!input_open(input, names[i]))
 			continue;
+		if (is_refused(input)) {
+			input_close(input);
+			continue;
+		}
 		bool regular = fstat(input->fd, &status) == 0 && S_ISREG(status.st_mode);
 		show(input);
 		if (regular) {
@@ -75,11 +88,7 @@ static void follow(char **names, int count)
 
 static void tail(struct input *input)
 {
-	struct stat status;
-
-	if (input_is_output(input) && fstat(input->fd, &status) == 0 && status.st_size > 0)
-		complain("%s: input file is also the output", input->name);
-	else
+	if (!is_refused(input))
 		show(input);
 }
 

@@ -7,8 +7,8 @@
 #include <unistd.h>
 #include <util/command.h>
 #include <util/contents.h>
-#include <util/copy.h>
 #include <util/input.h>
+#include <util/path.h>
 
 const char usage_text[] = "uniq [-cdiu] [-f FIELDS] [-s BYTES] [INPUT [OUTPUT]]";
 
@@ -30,13 +30,14 @@ static struct text compared_part(struct text line)
 	return (struct text){ line.bytes + at, line.length - at };
 }
 
-static void redirect_output(const struct input *input)
+static void redirect_output(struct input *input)
 {
-	if (!input->is_standard && would_destroy_source(input->name, output_path, true))
-		exit(1);
+	if (is_open_as(output_path, input->fd))
+		errx(1, "%s and %s are the same file", input->name, output_path);
 	int fd = open(output_path, O_WRONLY | O_CREAT | O_TRUNC, NEW_FILE_MODE);
 	if (fd < 0 || dup2(fd, STDOUT_FILENO) < 0)
 		err(1, "%s", output_path);
+	input_beware_of(input, fd);
 }
 
 static void filter(struct input *input)
@@ -76,6 +77,7 @@ int main(int argc, char **argv)
 		usage_error();
 	if (argc - optind == 2 && strcmp(argv[optind + 1], "-") != 0)
 		output_path = argv[optind + 1];
+	guard_standard_streams();
 	for_each_input((char *[]){ argv[optind], NULL }, filter);
 	return finish();
 }

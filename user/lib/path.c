@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -173,11 +174,17 @@ char *mkdtemp(char *template)
 FILE *tmpfile(void)
 {
 	char path[] = "/tmp/tmp." TEMPLATE_SUFFIX;
-	int fd = mkstemp(path);
+	sigset_t all, before;
 
+	/* A signal between these two calls would leave the file behind. */
+	sigfillset(&all);
+	sigprocmask(SIG_BLOCK, &all, &before);
+	int fd = mkstemp(path);
+	if (fd >= 0)
+		unlink(path);
+	sigprocmask(SIG_SETMASK, &before, NULL);
 	if (fd < 0)
 		return NULL;
-	unlink(path);
 
 	FILE *stream = fdopen(fd, "w+");
 

@@ -23,6 +23,7 @@ struct settings {
 	bool contents_first; /* -depth */
 	bool one_volume;     /* -xdev */
 	bool has_action;     /* if not, -print is implied */
+	bool runs_commands;  /* -exec or -ok */
 	bool pruned;         /* -prune was reached for the present file */
 };
 

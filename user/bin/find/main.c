@@ -126,6 +126,7 @@ int main(int argc, char **argv)
 		words++;
 	char **end_of_paths = words;
 	parse_expression();
+	walker.adds_names = settings.runs_commands;
 	if (settings.contents_first)
 		walker.leave = evaluate;
 	if (paths == end_of_paths)

@@ -94,14 +94,19 @@ static bool has_mode(struct node *node, const struct visit *visit)
 
 static bool is_empty(struct node *node, const struct visit *visit)
 {
-	struct names list = { 0 };
+	bool failed = false;
+	const char *name;
 
 	(void)node;
 	if (!S_ISDIR(visit->status.st_mode))
 		return S_ISREG(visit->status.st_mode) && visit->status.st_size == 0;
-	bool empty = read_names(visit->path, &list) && list.count <= 2; /* "." and ".." */
-	free_names(&list);
-	return empty;
+	DIR *stream = opendir(reach(visit));
+	if (!stream)
+		return report("%s", visit->path);
+	while ((name = read_name(stream, visit->path, &failed)) && is_dot_or_dot_dot(name))
+		continue;
+	closedir(stream);
+	return !name && !failed;
 }
 
 static bool prune(struct node *node, const struct visit *visit)
@@ -125,7 +130,8 @@ static bool delete_file(struct node *node, const struct visit *visit)
 	(void)node;
 	if (strcmp(visit->path, ".") == 0)
 		return true;
-	return (lstat(visit->path, &own) == 0 && (S_ISDIR(own.st_mode) ? rmdir : unlink)(visit->path) == 0) ||
+	const char *name = reach(visit);
+	return (lstat(name, &own) == 0 && (S_ISDIR(own.st_mode) ? rmdir : unlink)(name) == 0) ||
 	       report("%s", visit->path);
 }
 
@@ -138,6 +144,7 @@ static bool quit(struct node *node, const struct visit *visit)
 
 static void run_batch(struct batch *batch)
 {
+	return_home();
 	if (batch->bytes > 0 && run_command(&batch->words, -1) != 0)
 		fail_quietly();
 	batch_clear(batch);
@@ -163,6 +170,7 @@ static bool execute(struct node *node, const struct visit *visit)
 	if (node->flags && !confirm(command->words.names[0], visit->path))
 		return false;
 	add_substituted(&words, command->words.names, command->fixed, "{}", visit->path);
+	return_home();
 	bool succeeded = run_command(&words, -1) == 0;
 	free_names(&words);
 	return succeeded;
@@ -277,6 +285,7 @@ static void apply_settings(const struct primary *primary)
 		errx(1, "-delete goes into a directory before -prune can protect it");
 	settings.contents_first = deletes || depth_requested;
 	settings.one_volume |= strcmp(primary->name, "-xdev") == 0;
+	settings.runs_commands |= primary->holds == execute;
 	settings.has_action |= deletes || primary->holds == print_path || primary->holds == execute;
 }
 

@@ -1,25 +1,30 @@
-/* ls: list files. A plain listing reads the directory and nothing else; stat() is called only if needed. */
+/* ls: list files. */
 #include "ls.h"
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 #include <util/command.h>
 #include <util/path.h>
-#include <util/status.h>
 #include <util/walk.h>
 
-/* The directories that -R is inside of. */
-struct ancestor {
-	const struct stat *status;
-	const struct ancestor *parent;
+/* A directory that -R is inside of. */
+struct level {
+	struct level *parent;
+	struct stat status;
+	size_t length;      /* of its path */
+	struct names below; /* its subdirectories */
+	size_t next;
 };
 
 const char usage_text[] = "ls [-1AaCcdFfgHhikLlnopqRrSstUu] [FILE...]";
 
 bool option[UCHAR_MAX + 1];
 static bool headings, printed;
+static struct trail trail;
+static size_t directory_length; /* how much of the trail is the directory that is being listed */
+static struct file_set ancestors;
 
-static bool any_option(const char *letters)
+bool any_option(const char *letters)
 {
 	while (*letters)
 		if (option[(int)*letters++])
@@ -27,85 +32,70 @@ static bool any_option(const char *letters)
 	return false;
 }
 
-struct timespec entry_time(const struct entry *entry)
+struct place locate(const char *name)
 {
-	return option['c']   ? entry->status.st_ctim
-	       : option['u'] ? entry->status.st_atim
-	                     : entry->status.st_mtim;
+	trail_cut(&trail, directory_length);
+	trail_add(&trail, name);
+	return (struct place){ trail.path, trail_reach(&trail) };
 }
 
-static int compare_entries(const void *one, const void *other)
+static void list_directory(struct level *level)
 {
-	const struct entry *left = option['r'] ? other : one, *right = option['r'] ? one : other;
-	int order = 0;
+	DIR *stream = opendir(trail_reach(&trail));
 
-	if (option['t'])
-		order = time_compare(entry_time(right), entry_time(left));
-	else if (option['S'])
-		order = (right->status.st_size > left->status.st_size) -
-		        (right->status.st_size < left->status.st_size);
-	return order ? order : strcmp(left->name, right->name);
-}
-
-static void sort_entries(struct entry *entries, size_t count)
-{
-	if (!option['U'])
-		qsort(entries, count, sizeof *entries, compare_entries);
-}
-
-static bool is_hidden(const char *name)
-{
-	return name[0] == '.' && !option['a'] && (!option['A'] || is_dot_or_dot_dot(name));
-}
-
-static size_t collect(const char *directory, const struct names *list, struct entry *entries)
-{
-	bool needs_status = any_option("FilpRSst");
-	size_t count = 0;
-
-	for (size_t i = 0; i < list->count; i++) {
-		if (is_hidden(list->names[i]))
-			continue;
-		entries[count] = (struct entry){ .name = list->names[i] };
-		char *path = needs_status ? path_join(directory, list->names[i]) : NULL;
-		if (!path || get_status(path, option['L'], &entries[count].status) || report("%s", path))
-			count++;
-		free(path);
-	}
-	sort_entries(entries, count);
-	return count;
-}
-
-static void list_directory(const char *path, const struct stat *status, const struct ancestor *parent)
-{
-	struct names list = { 0 };
-
-	for (const struct ancestor *above = parent; above; above = above->parent) {
-		if (same_file(above->status, status)) {
-			complain("%s: leads back to a directory above it", path);
-			return;
-		}
-	}
-	if (!read_names(path, &list) && list.count == 0)
+	if (!stream) {
+		report("%s", trail.path);
 		return;
+	}
 	if (headings) {
 		print("%s", printed ? "\n" : "");
-		show_name(path);
+		show_name(trail.path);
 		print(":\n");
 	}
 	printed = true;
-	struct entry *entries = must_resize(NULL, list.count, sizeof *entries);
-	size_t count = collect(path, &list, entries);
-	show_entries(path, entries, count);
-	for (size_t i = 0; option['R'] && i < count; i++) {
-		if (!S_ISDIR(entries[i].status.st_mode) || is_dot_or_dot_dot(entries[i].name))
-			continue;
-		char *child = path_join(path, entries[i].name);
-		list_directory(child, &entries[i].status, &(struct ancestor){ status, parent });
-		free(child);
+	char *path = must_copy(trail.path, directory_length = trail.length);
+	list_entries(stream, path, &level->below);
+	free(path);
+	closedir(stream);
+}
+
+/* Lists a directory of `parent`, or an operand. Returns the level from which to go on. */
+static struct level *descend(struct level *parent, const char *name)
+{
+	struct stat status;
+
+	directory_length = parent ? parent->length : 0;
+	struct place directory = locate(name);
+	if (stat(directory.name, &status) < 0) {
+		report("%s", directory.path);
+		return parent;
 	}
-	free(entries);
-	free_names(&list);
+	if (file_set_has(&ancestors, &status)) {
+		complain("%s: leads back to a directory above it", directory.path);
+		return parent;
+	}
+	struct level *level = must_resize(NULL, 1, sizeof *level);
+	*level = (struct level){ .parent = parent, .status = status, .length = trail.length };
+	file_set_add(&ancestors, &status);
+	list_directory(level);
+	return level;
+}
+
+static struct level *ascend(struct level *level)
+{
+	struct level *parent = level->parent;
+
+	file_set_remove(&ancestors, &level->status);
+	free_names(&level->below);
+	free(level);
+	return parent;
+}
+
+static void list_tree(const char *path)
+{
+	for (struct level *level = descend(NULL, path); level;)
+		level = level->next < level->below.count ? descend(level, level->below.names[level->next++])
+		                                         : ascend(level);
 }
 
 /* Plain files come first, as one listing; then each directory. */
@@ -113,25 +103,32 @@ static void list_operands(char **names, int count)
 {
 	struct entry *files = must_resize(NULL, count, sizeof *files);
 	struct entry *directories = must_resize(NULL, count, sizeof *directories);
+	struct stat *statuses = must_resize(NULL, count, sizeof *statuses);
 	size_t file_count = 0, directory_count = 0;
 
 	headings = count > 1 || option['R'];
+	trail_begin(&trail, "");
 	for (int i = 0; i < count; i++) {
-		struct entry entry = { .name = names[i] };
-		bool follow = any_option("HL") || (!any_option("dFl") && is_directory(entry.name));
-		if (!get_status(entry.name, follow, &entry.status))
+		struct entry entry = { .name = names[i], .status = &statuses[i] };
+		const char *name = locate(entry.name).name;
+		bool follow = any_option("HL") || (!any_option("dFl") && is_directory(name));
+		if (!get_status(name, follow, entry.status)) {
 			report("%s", entry.name);
-		else if (S_ISDIR(entry.status.st_mode) && !option['d'])
+		} else if (S_ISDIR(entry.status->st_mode) && !option['d']) {
 			directories[directory_count++] = entry;
-		else
+		} else {
 			files[file_count++] = entry;
+			measure_entry(&entry);
+		}
 	}
 	sort_entries(files, file_count);
 	sort_entries(directories, directory_count);
-	show_entries("", files, file_count);
+	show_entries(files, file_count);
 	printed = file_count > 0;
 	for (size_t i = 0; i < directory_count; i++)
-		list_directory(directories[i].name, &directories[i].status, NULL);
+		list_tree(directories[i].name);
+	trail_end(&trail);
+	free(statuses);
 	free(files);
 	free(directories);
 }

@@ -19,6 +19,7 @@
 enum field { INODE, BLOCKS, MODE, LINKS, USER, GROUP, SIZE, FIELDS };
 
 static int widths[FIELDS];
+static unsigned long long total_blocks;
 
 static const char *number_text(unsigned long long number)
 {
@@ -71,8 +72,11 @@ static const char *field_text(enum field field, const struct stat *status)
 	}
 }
 
-static const char *type_mark(mode_t mode)
+static const char *type_mark(const struct stat *status)
 {
+	if (!status)
+		return "";
+	mode_t mode = status->st_mode;
 	if (S_ISDIR(mode))
 		return option['F'] || option['p'] ? "/" : "";
 	if (!option['F'])
@@ -82,11 +86,52 @@ static const char *type_mark(mode_t mode)
 	return S_ISLNK(mode) ? "@" : S_ISFIFO(mode) ? "|" : S_ISSOCK(mode) ? "=" : "";
 }
 
+/* Controls, halves of UTF-16 pairs, and the marks that turn the direction of writing or break the line. */
+static bool is_unprintable(unsigned long code)
+{
+	return code < 0xa0 || (code >= 0xd800 && code <= 0xdfff) || code > 0x10ffff ||
+	       (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+}
+
+/* How many bytes the first character of UTF-8 text takes, or 0 if it is unprintable or not valid. */
+static size_t printable_length(const char *text)
+{
+	static const unsigned long least[] = { [2] = 0x80,
+		                               0x800,
+		                               0x10000 }; /* a lesser one has a shorter form */
+	unsigned char first = *text;
+
+	if (first < 0xc0 || first >= 0xf8)
+		return first >= ' ' && first <= '~';
+	size_t length = first < 0xe0 ? 2 : first < 0xf0 ? 3 : 4;
+	unsigned long code = first & (0x7f >> length);
+	for (size_t i = 1; i < length; i++) {
+		if ((text[i] & 0xc0) != 0x80)
+			return 0;
+		code = code << 6 | (text[i] & 0x3f);
+	}
+	return code < least[length] || is_unprintable(code) ? 0 : length;
+}
+
 /* On a terminal, a name must not be able to send escape sequences. */
 void show_name(const char *name)
 {
-	for (; *name; name++)
-		print_char(option['q'] && !isprint((unsigned char)*name) ? '?' : *name);
+	for (size_t length; *name; name += length ? length : 1) {
+		length = printable_length(name);
+		if (length > 1)
+			print_bytes(name, length);
+		else
+			print_char(length == 0 && option['q'] ? '?' : (unsigned char)*name);
+	}
+}
+
+static size_t name_width(const char *name)
+{
+	size_t width = 0;
+
+	for (size_t length; *name; name += length ? length : 1, width++)
+		length = printable_length(name);
+	return width;
 }
 
 static void show_time(time_t when)
@@ -99,27 +144,27 @@ static void show_time(time_t when)
 	print("%s ", time_text(recent ? "%b %e %H:%M" : "%b %e  %Y", when));
 }
 
-static void show_link_target(const char *directory, const char *name)
+static void show_link_target(const char *name)
 {
-	char *path = path_join(directory, name), *target = path_read_link(path);
+	struct place link = locate(name);
+	char *target = path_read_link(link.name);
 	struct stat status;
 
 	if (target) {
 		print(" -> ");
 		show_name(target);
-		if (option['F'] && stat(path, &status) == 0)
-			print("%s", type_mark(status.st_mode));
+		if (option['F'] && stat(link.name, &status) == 0)
+			print("%s", type_mark(&status));
 	} else {
-		report("%s", path);
+		report("%s", link.path);
 	}
 	free(target);
-	free(path);
 }
 
-static void show_entry(const char *directory, const struct entry *entry)
+static void show_entry(const struct entry *entry)
 {
 	for (enum field field = 0; field < FIELDS; field++) {
-		const char *text = field_text(field, &entry->status);
+		const char *text = field_text(field, entry->status);
 		bool is_name = (field == USER || field == GROUP) && text && !isdigit((unsigned char)*text);
 		if (text)
 			print(is_name ? "%-*s " : "%*s ", widths[field], text);
@@ -127,16 +172,21 @@ static void show_entry(const char *directory, const struct entry *entry)
 	if (option['l'])
 		show_time(entry_time(entry).tv_sec);
 	show_name(entry->name);
-	if (option['l'] && S_ISLNK(entry->status.st_mode))
-		show_link_target(directory, entry->name);
+	if (option['l'] && S_ISLNK(entry->status->st_mode))
+		show_link_target(entry->name);
 	else
-		print("%s", type_mark(entry->status.st_mode));
+		print("%s", type_mark(entry->status));
 }
 
 static size_t entry_width(const struct entry *entry)
 {
-	return widths[INODE] + option['i'] + widths[BLOCKS] + option['s'] + strlen(entry->name) +
-	       strlen(type_mark(entry->status.st_mode));
+	return widths[INODE] + option['i'] + widths[BLOCKS] + option['s'] + name_width(entry->name) +
+	       strlen(type_mark(entry->status));
+}
+
+static size_t larger(size_t one, size_t other)
+{
+	return one > other ? one : other;
 }
 
 /* Of the column that starts with entries[first], gap included. */
@@ -145,8 +195,7 @@ static size_t column_width(const struct entry *entries, size_t count, size_t fir
 	size_t widest = 0;
 
 	for (size_t i = first; i < count && i < first + rows; i++)
-		if (entry_width(&entries[i]) > widest)
-			widest = entry_width(&entries[i]);
+		widest = larger(widest, entry_width(&entries[i]));
 	return widest + COLUMN_GAP;
 }
 
@@ -173,7 +222,7 @@ static size_t choose_rows(const struct entry *entries, size_t count, size_t scre
 	return count;
 }
 
-static void show_rows(const char *directory, const struct entry *entries, size_t count)
+void show_entries(const struct entry *entries, size_t count)
 {
 	size_t screen = option['C'] ? screen_width() : 0;
 	size_t *column_widths = must_resize(NULL, screen, sizeof *column_widths);
@@ -181,7 +230,7 @@ static void show_rows(const char *directory, const struct entry *entries, size_t
 
 	for (size_t row = 0; row < rows; row++) {
 		for (size_t i = row; i < count; i += rows) {
-			show_entry(directory, &entries[i]);
+			show_entry(&entries[i]);
 			if (i + rows < count)
 				print("%*s", (int)(column_widths[i / rows] - entry_width(&entries[i])), "");
 		}
@@ -190,20 +239,26 @@ static void show_rows(const char *directory, const struct entry *entries, size_t
 	free(column_widths);
 }
 
-void show_entries(const char *directory, const struct entry *entries, size_t count)
+void begin_measuring(void)
 {
-	unsigned long long blocks = 0;
-
 	memset(widths, 0, sizeof widths);
-	for (size_t i = 0; i < count; i++) {
-		blocks += entries[i].status.st_blocks;
-		for (enum field field = 0; field < FIELDS; field++) {
-			const char *text = field_text(field, &entries[i].status);
-			if (text && (int)strlen(text) > widths[field])
-				widths[field] = strlen(text);
-		}
+	total_blocks = 0;
+}
+
+void measure_entry(const struct entry *entry)
+{
+	if (!entry->status)
+		return;
+	total_blocks += entry->status->st_blocks;
+	for (enum field field = 0; field < FIELDS; field++) {
+		const char *text = field_text(field, entry->status);
+		if (text)
+			widths[field] = larger(widths[field], strlen(text));
 	}
-	if (*directory && (option['l'] || option['s']))
-		print("total %s\n", blocks_text(blocks));
-	show_rows(directory, entries, count);
+}
+
+void show_total(void)
+{
+	if (option['l'] || option['s'])
+		print("total %s\n", blocks_text(total_blocks));
 }

@@ -11,6 +11,7 @@
 #include <unistd.h>
 #include <util/command.h>
 #include <util/contents.h>
+#include <util/scratch.h>
 
 #define DEFAULT_BUDGET (512 * 1024)
 #define FAN_IN 6
@@ -181,11 +182,11 @@ static void write_result(int fd, const char *name)
 		write_gathered();
 }
 
-/* The file may be an input too, so it is replaced only by a complete result. */
+/* The file may be an input too, so nothing is written to it before the result is complete. */
 static void write_file(const char *path)
 {
 	struct stat status;
-	bool precious = stat(path, &status) == 0 && status.st_size > 0;
+	bool precious = stat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0;
 	int fd = precious ? scratch_file() : open(path, O_WRONLY | O_CREAT, NEW_FILE_MODE);
 
 	if (fd < 0)
@@ -193,7 +194,7 @@ static void write_file(const char *path)
 	write_result(fd, precious ? scratch_directory : path);
 	if (precious) {
 		lseek(fd, 0, SEEK_SET);
-		copy_open_file(fd, scratch_directory, path, NEW_FILE_MODE, false);
+		copy_contents(fd, scratch_directory, (struct place){ path, path }, NEW_FILE_MODE, false);
 	}
 	if (close(fd) < 0)
 		report("%s", path);
@@ -233,6 +234,7 @@ int main(int argc, char **argv)
 			budget = parse_count(optarg) * (optarg[strspn(optarg, "0123456789")] ? 1 : 1024);
 	}
 	order_complete();
+	guard_standard_streams();
 	for_each_input(argv + optind, checking ? check : gather);
 	if (checking || finish() != 0)
 		return finish();

@@ -2,6 +2,7 @@
 #include <ctype.h>
 #include <err.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <stdint.h>
@@ -10,6 +11,7 @@
 #include <string.h>
 #include <unistd.h>
 #include <util/command.h>
+#include <util/signals.h>
 
 int failure_status = 1;
 static bool failed;
@@ -84,6 +86,14 @@ int next_option(int argc, char **argv, const char *letters)
 	return option;
 }
 
+/* Each is opened the wrong way round, so that using it is still an error. */
+void guard_standard_streams(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", fd == STDIN_FILENO ? O_WRONLY : O_RDONLY) < 0)
+			err(failure_status, "/dev/null");
+}
+
 bool report(const char *format, ...)
 {
 	va_list arguments;
@@ -118,7 +128,7 @@ bool confirm(const char *action, const char *name)
 
 	print_flush();
 	fprintf(stderr, "%s %s? ", action, name);
-	while (read(STDIN_FILENO, &byte, 1) == 1 && byte != '\n') {
+	while (await_input(STDIN_FILENO, FOR_EVER) && read(STDIN_FILENO, &byte, 1) == 1 && byte != '\n') {
 		if (first)
 			answer = byte;
 		first = false;
@@ -194,6 +204,11 @@ void *must_resize(void *block, size_t count, size_t size)
 	if (!resized)
 		errx(failure_status, "out of memory");
 	return resized;
+}
+
+void *must_zero(size_t count, size_t size)
+{
+	return memset(must_resize(NULL, count, size), 0, count * size);
 }
 
 char *must_copy(const char *text, size_t length)

@@ -8,71 +8,70 @@
 #include <util/command.h>
 #include <util/contents.h>
 #include <util/copy.h>
+#include <util/inodes.h>
 #include <util/path.h>
+#include <util/scratch.h>
 #include <util/status.h>
 
 #define ACCESS_BITS (S_IRWXU | S_IRWXG | S_IRWXO)
 
-/* Kept with the visit of a source directory. */
-struct target_directory {
-	char *path;
-	bool created;
+/* Where the first name of a file with several was copied to: its tree's path, followed by `rest`. */
+struct first_copy {
+	char *const *tree;
+	char rest[];
 };
 
+static struct inode_table first_copies;
 static const struct copy_options *options;
-static const char *top_target;
-static struct stat top_target_status;
+static char *const *top_target;
+static struct stat top_source_status, top_target_status;
 
 bool may_overwrite(enum overwrite overwrite, const char *target)
 {
 	return overwrite == OVERWRITE_ALWAYS || (overwrite == OVERWRITE_ASK && confirm("overwrite", target));
 }
 
-bool would_destroy_source(const char *source, const char *target, bool follow_target)
+bool would_destroy_source(struct place source, const char *target, const struct stat *status)
 {
-	struct stat from, to;
+	struct stat from;
+	bool same = (lstat(source.name, &from) == 0 && same_file(&from, status)) ||
+	            (stat(source.name, &from) == 0 && same_file(&from, status));
 
-	if (!get_status(target, follow_target, &to))
-		return false;
-	bool same = (lstat(source, &from) == 0 && same_file(&from, &to)) ||
-	            (stat(source, &from) == 0 && same_file(&from, &to));
 	if (same)
-		complain("%s and %s are the same file", source, target);
+		complain("%s and %s are the same file", source.path, target);
 	return same;
 }
 
 bool would_nest(const char *source, const struct stat *status, const char *target)
 {
-	char *path = path_resolve(target);
-	bool inside = false;
+	struct file_set above = { 0 };
 
-	for (char *slash; path && !inside && (slash = strrchr(path, '/')); *slash = '\0') {
-		struct stat above;
-		slash[1] = '\0';
-		inside = stat(path, &above) == 0 && same_file(&above, status);
-	}
-	free(path);
+	add_directories_above(&above, target);
+	bool inside = file_set_has(&above, status);
+	file_set_clear(&above);
 	if (inside)
 		complain("%s: cannot go inside itself, as %s", source, target);
 	return inside;
 }
 
-static bool preserve_attributes(const char *target, const struct stat *status)
+static bool preserve_attributes(const struct visit *visit)
 {
+	const struct stat *status = &visit->status;
 	const struct timespec times[] = { status->st_atim, status->st_mtim };
+	const char *target = reach_mirror(visit);
 	bool is_link = S_ISLNK(status->st_mode);
 	mode_t mode = status->st_mode & PERMISSION_BITS;
 
 	if (utimensat(AT_FDCWD, target, times, is_link ? AT_SYMLINK_NOFOLLOW : 0) < 0)
-		return report("%s: setting its times", target);
+		return report("%s: setting its times", visit->mirror);
 	/* Only root may give files away. The copy is then ours, and must not be set-id to us. */
 	int (*set_owner)(const char *, uid_t, gid_t) = is_link ? lchown : chown;
 	if (set_owner(target, status->st_uid, status->st_gid) < 0) {
 		mode &= ~(S_ISUID | S_ISGID);
 		if (errno != EPERM || (set_owner(target, -1, status->st_gid) < 0 && errno != EPERM))
-			return report("%s: setting its owner", target);
+			return report("%s: setting its owner", visit->mirror);
 	}
-	return is_link || chmod(target, mode) == 0 || report("%s: setting its mode", target);
+	return is_link || chmod(target, mode) == 0 || report("%s: setting its mode", visit->mirror);
 }
 
 /* Until its owner is set, a preserved copy is private. */
@@ -81,130 +80,190 @@ static mode_t first_mode(const struct stat *status)
 	return status->st_mode & (options->preserve ? S_IRWXU : ACCESS_BITS);
 }
 
+static void remember_copy(const struct visit *visit)
+{
+	const char *rest = visit->mirror + strlen(*top_target);
+	struct first_copy *copy = inode_table_add(&first_copies, visit->status.st_dev, visit->status.st_ino,
+	                                          sizeof *copy + strlen(rest) + 1);
+
+	copy->tree = top_target;
+	strcpy(copy->rest, rest);
+}
+
+/* Returns a path to free, or NULL. The count of links is no guide, since mv may have removed the other names.
+ */
+static char *earlier_copy(const struct stat *status)
+{
+	const struct first_copy *copy = inode_table_find(&first_copies, status->st_dev, status->st_ino);
+
+	if (!copy || !*copy->tree)
+		return NULL;
+	const char *rest = copy->rest + (*copy->rest == '/');
+	return *rest ? path_join(*copy->tree, rest) : must_copy(*copy->tree, strlen(*copy->tree));
+}
+
+/* Gives `earlier` a further name: `name`, which is the visit's target or a file beside it. */
+static int link_beside(const struct visit *visit, const char *earlier, const char *name)
+{
+	char *parent = path_parent(visit->mirror), *base = path_base(name), *path = path_join(parent, base);
+	int result = link_far(earlier, path);
+
+	free(path);
+	free(base);
+	free(parent);
+	return result;
+}
+
 /* Makes what has no contents: a further name for `earlier`, a symbolic link, a device or a FIFO. */
-static bool make_node(const struct visit *visit, const char *earlier, const char *target, bool exists)
+static bool make_node(const struct visit *visit, const char *earlier, bool exists)
 {
 	const struct stat *status = &visit->status;
 	char *text = NULL;
 	int result;
 
-	if (S_ISLNK(status->st_mode) && !(text = path_read_link(visit->path)))
+	if (S_ISLNK(status->st_mode) && !(text = path_read_link(reach(visit))))
 		return report("%s", visit->path);
-	char *stand_in = exists ? path_beside(target) : NULL;
-	const char *path = exists ? stand_in : target;
+	const char *name = exists ? stand_in_begin(reach_mirror(visit)) : reach_mirror(visit);
 	if (earlier)
-		result = link(earlier, path);
+		result = link_beside(visit, earlier, name);
 	else if (text)
-		result = symlink(text, path);
+		result = symlink(text, name);
 	else
-		result = mknod(path, (status->st_mode & S_IFMT) | first_mode(status), status->st_rdev);
-	bool done = (result == 0 && (!exists || rename(path, target) == 0)) || report("%s", target);
-	if (exists && result == 0)
-		unlink(stand_in); /* still there if rename() failed, or found two names of one file */
-	free(stand_in);
+		result = mknod(name, (status->st_mode & S_IFMT) | first_mode(status), status->st_rdev);
+	bool done = (result == 0 && (!exists || rename(name, reach_mirror(visit)) == 0)) ||
+	            report("%s", visit->mirror);
+	stand_in_end();
 	free(text);
 	return done;
 }
 
-static void announce(const char *source, const char *target)
+static bool make_contents(const struct visit *visit)
 {
-	if (options->verbose)
-		print("'%s' -> '%s'\n", source, target);
+	int fd = open(reach(visit), O_RDONLY);
+
+	if (fd < 0)
+		return report("%s", visit->path);
+	bool done = copy_contents(fd, visit->path, (struct place){ visit->mirror, reach_mirror(visit) },
+	                          first_mode(&visit->status), options->force);
+	close(fd);
+	return done;
 }
 
-static bool copy_file(const struct visit *visit, const char *target)
+static void announce(const struct visit *visit)
+{
+	if (options->verbose)
+		print("'%s' -> '%s'\n", visit->path, visit->mirror);
+}
+
+static bool is_the_source(const struct visit *visit, const struct stat *target)
+{
+	return would_destroy_source((struct place){ visit->path, reach(visit) }, visit->mirror, target);
+}
+
+static bool copy_file(const struct visit *visit)
 {
 	const struct stat *status = &visit->status;
 	bool has_contents = S_ISREG(status->st_mode) || (!options->recursive && !S_ISLNK(status->st_mode));
-	bool linked = options->hard_links && status->st_nlink > 1;
-	const char *earlier = linked ? seen_as(status) : NULL;
 	struct stat old;
-	bool exists = lstat(target, &old) == 0, done;
+	bool exists = lstat(reach_mirror(visit), &old) == 0;
 
 	if (exists && S_ISDIR(old.st_mode))
-		return complain("%s: is a directory, and %s is not", target, visit->path);
-	if (exists && would_destroy_source(visit->path, target, has_contents))
+		return complain("%s: is a directory, and %s is not", visit->mirror, visit->path);
+	if (exists && get_status(reach_mirror(visit), has_contents, &old) && is_the_source(visit, &old))
 		return false;
-	if (exists && !may_overwrite(options->overwrite, target))
+	if (exists && !may_overwrite(options->overwrite, visit->mirror))
 		return true;
-	announce(visit->path, target);
-	if (has_contents && !earlier)
-		done = copy_contents(visit->path, target, first_mode(status), options->force);
-	else
-		done = make_node(visit, earlier, target, exists);
-	if (done && linked && !earlier)
-		remember_file(status, target);
+	announce(visit);
+	char *earlier = options->hard_links ? earlier_copy(status) : NULL;
+	bool done = has_contents && !earlier ? make_contents(visit) : make_node(visit, earlier, exists);
+	if (done && options->hard_links && status->st_nlink > 1 && !earlier)
+		remember_copy(visit);
+	free(earlier);
 	/* `cp -p file /dev/null` must leave the device as it is. */
-	if (exists && has_contents && (stat(target, &old) < 0 || !S_ISREG(old.st_mode)))
+	if (exists && has_contents && (stat(reach_mirror(visit), &old) < 0 || !S_ISREG(old.st_mode)))
 		return done;
-	return done && (!options->preserve || preserve_attributes(target, status));
+	return done && (!options->preserve || preserve_attributes(visit));
 }
 
-static bool begin_directory(const struct visit *visit, const char *target, bool *created)
+/* Sets the visit's flag if it had to make the directory. */
+static bool begin_directory(struct visit *visit)
 {
 	struct stat old;
 
 	if (!options->recursive)
 		return complain("%s: is a directory (not copied without -R)", visit->path);
 	if (visit->parent && same_file(&visit->status, &top_target_status))
-		return complain("%s: cannot go inside itself, as %s", visit->path, target);
-	*created = lstat(target, &old) < 0;
-	if (!*created && would_destroy_source(visit->path, target, false))
+		return complain("%s: cannot go inside itself, as %s", visit->path, visit->mirror);
+	bool exists = lstat(reach_mirror(visit), &old) == 0;
+	if (exists && is_the_source(visit, &old))
 		return false;
-	if (!*created && !S_ISDIR(old.st_mode))
-		return complain("%s: is not a directory, and %s is", target, visit->path);
-	if (!visit->parent && would_nest(visit->path, &visit->status, target))
-		return false;
+	if (exists && !S_ISDIR(old.st_mode))
+		return complain("%s: is not a directory, and %s is", visit->mirror, visit->path);
+	/* In `cp -R a/a .` the files of a/a/a would land on those of a/a, perhaps before these are copied. */
+	if (exists && visit->parent && same_file(&old, &top_source_status))
+		return complain("%s: will not overwrite %s, which is being copied", visit->path,
+		                visit->mirror);
 	/* We must be able to fill it, even if the original is read-only. */
-	if (*created && mkdir(target, first_mode(&visit->status) | S_IRWXU) < 0)
-		return report("%s", target);
-	if (*created)
-		announce(visit->path, target);
-	return visit->parent || stat(target, &top_target_status) == 0 || report("%s", target);
+	if (!exists && mkdir(reach_mirror(visit), first_mode(&visit->status) | S_IRWXU) < 0)
+		return report("%s", visit->mirror);
+	if (!exists)
+		announce(visit);
+	visit->flag = !exists;
+	return visit->parent || stat(reach_mirror(visit), &top_target_status) == 0 ||
+	       report("%s", visit->mirror);
 }
 
 static bool enter(struct visit *visit)
 {
-	const struct target_directory *parent = visit->parent ? visit->parent->data : NULL;
-	char *target = parent ? path_join(parent->path, strrchr(visit->path, '/') + 1)
-	                      : must_copy(top_target, strlen(top_target));
-	bool created = false;
+	bool directory = S_ISDIR(visit->status.st_mode);
 
-	if (S_ISDIR(visit->status.st_mode) && begin_directory(visit, target, &created)) {
-		struct target_directory *directory = must_resize(NULL, 1, sizeof *directory);
-		*directory = (struct target_directory){ target, created };
-		visit->data = directory;
-		return true;
+	if (!visit->parent && directory && options->recursive) {
+		top_source_status = visit->status;
+		return_home();
+		visit->incomplete = would_nest(visit->path, &visit->status, visit->mirror);
 	}
-	visit->incomplete = S_ISDIR(visit->status.st_mode) || !copy_file(visit, target);
-	free(target);
-	return false;
+	if (!visit->incomplete)
+		visit->incomplete = !(directory ? begin_directory(visit) : copy_file(visit));
+	return !visit->incomplete;
 }
 
-static bool withdraw_permissions(const char *path, mode_t lent)
+static bool withdraw_permissions(const struct visit *visit)
 {
+	mode_t lent = S_IRWXU & ~visit->status.st_mode;
+	const char *target = reach_mirror(visit);
 	struct stat status;
 
 	return !lent ||
-	       (stat(path, &status) == 0 && chmod(path, status.st_mode & PERMISSION_BITS & ~lent) == 0) ||
-	       report("%s", path);
+	       (stat(target, &status) == 0 && chmod(target, status.st_mode & PERMISSION_BITS & ~lent) == 0) ||
+	       report("%s", visit->mirror);
 }
 
 static void leave(struct visit *visit)
 {
-	struct target_directory *directory = visit->data;
-
 	if (options->preserve)
-		visit->incomplete |= !preserve_attributes(directory->path, &visit->status);
-	else if (directory->created)
-		visit->incomplete |= !withdraw_permissions(directory->path, S_IRWXU & ~visit->status.st_mode);
-	free(directory->path);
-	free(directory);
+		visit->incomplete |= !preserve_attributes(visit);
+	else if (visit->flag)
+		visit->incomplete |= !withdraw_permissions(visit);
+}
+
+bool copy_tree_movable(const char *source, char *const *target, const struct copy_options *chosen)
+{
+	options = chosen;
+	top_target = target;
+	return walk(source, &(struct walker){ options->follow, enter, leave, .mirror = *target,
+	                                      .interruptible = true });
 }
 
 bool copy_tree(const char *source, const char *target, const struct copy_options *chosen)
 {
-	options = chosen;
-	top_target = target;
-	return walk(source, &(struct walker){ options->follow, enter, leave });
+	char **kept = must_resize(NULL, 1, sizeof *kept);
+
+	*kept = must_copy(target, strlen(target));
+	bool done = copy_tree_movable(source, kept, chosen);
+	/* Otherwise a later copy may be linked to this one. */
+	if (first_copies.count == 0) {
+		free(*kept);
+		free(kept);
+	}
+	return done;
 }

@@ -7,6 +7,7 @@
 #include <unistd.h>
 #include <util/command.h>
 #include <util/excerpt.h>
+#include <util/scratch.h>
 
 struct excerpt read_excerpt_options(int argc, char **argv, const char *letters)
 {
@@ -134,7 +135,8 @@ long long find_last(struct input *input, long long count, bool bytes, bool rewin
 		spill(input);
 	}
 	off_t first = lseek(input->fd, 0, SEEK_CUR);
-	off_t offset = find_in_file(input, first, lseek(input->fd, 0, SEEK_END), count, bytes);
+	off_t end = input->is_output ? input->first_size : lseek(input->fd, 0, SEEK_END);
+	off_t offset = find_in_file(input, first, end, count, bytes);
 	lseek(input->fd, rewind ? first : offset, SEEK_SET);
 	return offset - first;
 }

@@ -4,13 +4,12 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <util/command.h>
 #include <util/input.h>
 #include <util/path.h>
-
-const char *scratch_directory;
 
 void input_attach(struct input *input, int fd, const char *name)
 {
@@ -18,16 +17,33 @@ void input_attach(struct input *input, int fd, const char *name)
 	input->buffer = must_resize(NULL, input->capacity, 1);
 }
 
-bool input_open(struct input *input, const char *name)
+void input_beware_of(struct input *input, int output)
 {
-	bool is_standard = strcmp(name, "-") == 0;
-	int fd = is_standard ? STDIN_FILENO : open(name, O_RDONLY);
+	struct stat in, out;
+
+	if (fstat(output, &out) == 0 && S_ISREG(out.st_mode) && fstat(input->fd, &in) == 0 &&
+	    same_file(&in, &out)) {
+		input->is_output = true;
+		input->first_size = in.st_size;
+	}
+}
+
+bool input_open_place(struct input *input, struct place file)
+{
+	bool is_standard = strcmp(file.path, "-") == 0;
+	int fd = is_standard ? STDIN_FILENO : open(file.name, O_RDONLY);
 
 	if (fd < 0)
-		return report("%s", name);
-	input_attach(input, fd, is_standard ? "standard input" : name);
+		return report("%s", file.path);
+	input_attach(input, fd, is_standard ? "standard input" : file.path);
 	input->is_standard = is_standard;
+	input_beware_of(input, STDOUT_FILENO);
 	return true;
+}
+
+bool input_open(struct input *input, const char *name)
+{
+	return input_open_place(input, (struct place){ name, name });
 }
 
 void input_close(struct input *input)
@@ -70,7 +86,12 @@ bool input_read_more(struct input *input)
 	/* A pipe may keep us waiting for long: `tail -f log | grep x | cut -c1-9` must show what it has. */
 	if (input->is_standard)
 		print_flush();
-	ssize_t got = read(input->fd, input->buffer + input->end, input->capacity - input->end);
+	size_t room = input->capacity - input->end;
+	if (input->is_output) {
+		off_t left = input->first_size - lseek(input->fd, 0, SEEK_CUR);
+		room = MAX(MIN(left, room), 0);
+	}
+	ssize_t got = read(input->fd, input->buffer + input->end, room);
 	if (got < 0) {
 		report("%s", input->name);
 		input->failed = true;
@@ -155,14 +176,6 @@ void input_print_rest(struct input *input)
 			err(failure_status, "standard output");
 }
 
-bool input_is_output(const struct input *input)
-{
-	struct stat in, out;
-
-	return fstat(STDOUT_FILENO, &out) == 0 && S_ISREG(out.st_mode) && fstat(input->fd, &in) == 0 &&
-	       same_file(&in, &out);
-}
-
 bool write_fully(int fd, const void *bytes, size_t length)
 {
 	for (const char *next = bytes; length > 0;) {
@@ -173,21 +186,6 @@ bool write_fully(int fd, const void *bytes, size_t length)
 		length -= written;
 	}
 	return true;
-}
-
-int scratch_file(void)
-{
-	if (!scratch_directory)
-		scratch_directory = getenv("TMPDIR");
-	if (!scratch_directory || !*scratch_directory)
-		scratch_directory = "/tmp";
-	char *path = path_join(scratch_directory, "scratch.XXXXXX");
-	int fd = mkstemp(path);
-	if (fd < 0)
-		err(failure_status, "temporary file in %s", scratch_directory);
-	unlink(path);
-	free(path);
-	return fd;
 }
 
 int text_compare(struct text left, struct text right, bool ignore_case)

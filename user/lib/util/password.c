@@ -13,7 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-#include <util/path.h>
+#include <util/scratch.h>
 #include <util/users.h>
 
 #define METHOD "pbkdf2-sha256"
@@ -74,7 +74,8 @@ static void write_entry(FILE *file, const char *name, const char *password)
 /* The new file takes the old one's place only when it is whole and on the disk. */
 void password_store(const char *name, const char *password)
 {
-	char line[LINE_SIZE], *temporary = path_beside(_PATH_SHADOW);
+	const char *temporary = stand_in_begin(_PATH_SHADOW);
+	char line[LINE_SIZE];
 	FILE *old = fopen(_PATH_SHADOW, "r");
 
 	if (!old && errno != ENOENT)
@@ -89,14 +90,10 @@ void password_store(const char *name, const char *password)
 	while (old && fgets(line, sizeof line, old))
 		if (!belongs_to(line, name))
 			fputs(line, new);
-	if ((old && ferror(old)) || fflush(new) != 0 || fsync(fd) < 0 ||
-	    rename(temporary, _PATH_SHADOW) < 0) {
-		warn(_PATH_SHADOW);
-		unlink(temporary);
-		exit(1);
-	}
+	if ((old && ferror(old)) || fflush(new) != 0 || fsync(fd) < 0 || rename(temporary, _PATH_SHADOW) < 0)
+		err(1, _PATH_SHADOW);
 	fclose(new);
 	if (old)
 		fclose(old);
-	free(temporary);
+	stand_in_end();
 }

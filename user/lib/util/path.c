@@ -52,10 +52,10 @@ char *path_parent(const char *path)
 
 char *path_beside(const char *path)
 {
+	static unsigned attempt; /* never starts again, since mv may have thousands of these names in use */
 	char *parent = path_parent(path), *candidate = NULL;
 	char name[sizeof ".new.-2147483648.4294967295"];
 	struct stat status;
-	unsigned attempt = 0;
 
 	do {
 		free(candidate);
@@ -151,45 +151,58 @@ bool same_file(const struct stat *one, const struct stat *other)
 	return one->st_dev == other->st_dev && one->st_ino == other->st_ino;
 }
 
-/* In `mv a/x b/x c` the second file would destroy the first. */
-static bool overwrites_earlier(char **names, int index)
+bool is_open_as(const char *path, int fd)
 {
-	for (int i = 0; i < index; i++)
-		if (strcmp(names[i], names[index]) == 0)
-			return true;
-	return false;
+	struct stat named, opened;
+
+	return stat(path, &named) == 0 && S_ISREG(named.st_mode) && fstat(fd, &opened) == 0 &&
+	       same_file(&named, &opened);
 }
 
-void for_each_source(int count, char **operands, bool into_directory,
-                     void (*act)(const char *source, const char *target))
+static bool same_entry(const char *one, const char *other)
 {
-	if (count < 2)
-		usage_error();
-	const char *last = operands[--count];
-	if (!into_directory && count == 1) {
-		act(operands[0], last);
-		return;
-	}
-	if (!into_directory) {
-		if (is_directory(last))
-			usage_error();
-		report("%s", last);
-		return;
-	}
-	char **names = must_resize(NULL, count, sizeof *names);
-	for (int i = 0; i < count; i++) {
-		struct stat status;
-		names[i] = path_base(operands[i]);
-		char *target =
-		        path_join(last, strcmp(names[i], "..") == 0 ? "." : names[i] + (*names[i] == '/'));
-		if (lstat(target, &status) == 0 && !S_ISDIR(status.st_mode) && overwrites_earlier(names, i))
-			complain("%s: will not overwrite %s, which an earlier operand names too", operands[i],
-			         target);
-		else
-			act(operands[i], target);
-		free(target);
-	}
-	for (int i = 0; i < count; i++)
+	char *names[] = { path_base(one), path_base(other), path_parent(one), path_parent(other) };
+	struct stat parents[2];
+	bool same = strcmp(names[0], names[1]) == 0 && stat(names[2], &parents[0]) == 0 &&
+	            stat(names[3], &parents[1]) == 0 && same_file(&parents[0], &parents[1]);
+
+	for (size_t i = 0; i < COUNT_OF(names); i++)
 		free(names[i]);
-	free(names);
+	return same;
+}
+
+char *path_from_link(const char *link, const char *text)
+{
+	char *parent = path_parent(link), *path = path_join(*text == '/' ? "" : parent, text);
+
+	free(parent);
+	return path;
+}
+
+bool leads_to_entry(const char *path, const char *entry)
+{
+	char *step = must_copy(path, strlen(path)), *text;
+	bool found;
+
+	for (int links = 0; !(found = same_entry(step, entry)) && links < MAX_LINKS_FOLLOWED; links++) {
+		if (!(text = path_read_link(step)))
+			break;
+		replace(&step, path_from_link(step, text));
+		free(text);
+	}
+	free(step);
+	return found;
+}
+
+/* The climb ends at the root, which is its own parent, or at a directory that the set had already. */
+void add_directories_above(struct file_set *set, const char *path)
+{
+	char *directory = path_parent(path);
+	struct stat status;
+
+	while (stat(directory, &status) == 0 && !file_set_has(set, &status)) {
+		file_set_add(set, &status);
+		replace(&directory, path_join(directory, ".."));
+	}
+	free(directory);
 }

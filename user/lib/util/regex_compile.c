@@ -23,6 +23,7 @@ struct parser {
 	bool extended;
 	int groups, nesting;
 	unsigned closed_groups; /* a bit for each that may be referred to */
+	int start, chain;       /* of the latest pattern, and of the jumps that end the earlier ones */
 };
 
 static _Noreturn void reject(const struct parser *parser, const char *reason)
@@ -319,35 +320,84 @@ static void parse_alternatives(struct parser *parser)
 	close_alternatives(parser->regex, chain);
 }
 
-struct regex *regex_compile(char *const *patterns, size_t count, const struct regex_options *options)
+/* Does the pattern match just one string? A backslash before a special character is allowed. */
+static bool is_plain(struct text pattern, enum regex_syntax syntax)
 {
-	struct regex *regex = must_resize(NULL, 1, sizeof *regex);
-	struct parser parser = { .regex = regex,
-		                 .pattern = "",
-		                 .extended = options->syntax == REGEX_EXTENDED };
-	bool bounded = options->whole_line || options->whole_word;
-	int chain = 0;
+	const char *special = syntax == REGEX_EXTENDED ? "\\.[*^$+?{()|" : "\\.[*^$";
 
-	*regex = (struct regex){ 0 };
+	for (size_t i = 0; syntax != REGEX_FIXED && i < pattern.length; i++) {
+		char byte = pattern.bytes[i];
+		if (byte == '\\' && ++i < pattern.length && pattern.bytes[i] &&
+		    (strchr(special, pattern.bytes[i]) || strchr("]/-", pattern.bytes[i])))
+			continue;
+		if (byte && strchr(special, byte))
+			return false;
+	}
+	return true;
+}
+
+/* Turns a plain pattern, in place, into the folded string that it matches. */
+static struct text to_string(const struct regex *regex, struct text pattern, enum regex_syntax syntax)
+{
+	struct text string = { pattern.bytes, 0 };
+
+	for (size_t i = 0; i < pattern.length; i++) {
+		i += syntax != REGEX_FIXED && pattern.bytes[i] == '\\';
+		string.bytes[string.length++] = regex->fold[(unsigned char)pattern.bytes[i]];
+	}
+	return string;
+}
+
+/* Adds a pattern to the program, as an alternative to those before it. */
+static void add_pattern(struct parser *parser, struct text pattern, const struct regex_options *options)
+{
+	bool is_first = !parser->pattern;
+
+	parser->pattern = parser->next = pattern.bytes;
+	parser->groups = parser->closed_groups = 0;
+	if (memchr(pattern.bytes, '\0', pattern.length))
+		reject(parser, "a NUL may be only in a plain string");
+	if (!is_first)
+		parser->chain = add_alternative(parser, parser->start, parser->chain);
+	else if (options->whole_line || options->whole_word)
+		emit(parser, REGEX_ASSERT, options->whole_line ? AT_LINE_START : AT_NO_WORD_BEFORE);
+	parser->start = parser->regex->length;
+	while (options->syntax == REGEX_FIXED && *parser->next)
+		emit_byte(parser, *parser->next++);
+	parse_alternatives(parser);
+}
+
+static void finish_program(struct parser *parser, const struct regex_options *options)
+{
+	close_alternatives(parser->regex, parser->chain);
+	if (options->whole_line || options->whole_word)
+		emit(parser, REGEX_ASSERT, options->whole_line ? AT_LINE_END : AT_NO_WORD_AFTER);
+	emit(parser, REGEX_ACCEPT, 0);
+}
+
+/* The machine's time grows with the number of patterns, so it gets plain strings only when there is just one.
+ */
+struct regex *regex_compile(struct text patterns, const struct regex_options *options)
+{
+	struct regex *regex = must_zero(1, sizeof *regex);
+	struct parser parser = { .regex = regex, .extended = options->syntax == REGEX_EXTENDED };
+
 	for (int byte = 0; byte < BYTE_VALUES; byte++)
 		regex->fold[byte] = options->ignore_case ? tolower(byte) : byte;
-	if (bounded)
-		emit(&parser, REGEX_ASSERT, options->whole_line ? AT_LINE_START : AT_NO_WORD_BEFORE);
-	if (count == 0)
-		emit_set(&parser, &(struct regex_set){ 0 }, false); /* matches nothing */
-	for (size_t i = 0; i < count; i++) {
-		int start = regex->length;
-		parser.pattern = parser.next = patterns[i];
-		parser.groups = parser.closed_groups = 0;
-		while (options->syntax == REGEX_FIXED && *parser.next)
-			emit_byte(&parser, *parser.next++);
-		parse_alternatives(&parser);
-		if (i + 1 < count)
-			chain = add_alternative(&parser, start, chain);
+	for (size_t at = 0; at < patterns.length;) {
+		struct text pattern = { .bytes = patterns.bytes + at };
+		pattern.length = (char *)memchr(pattern.bytes, '\n', patterns.length - at) - pattern.bytes;
+		pattern.bytes[pattern.length] = '\0';
+		at += pattern.length + 1;
+		bool alone = strlen(pattern.bytes) + 1 == patterns.length && pattern.length < MAX_PROGRAM / 2;
+		if (!alone && is_plain(pattern, options->syntax))
+			regex_add_string(regex, to_string(regex, pattern, options->syntax));
+		else
+			add_pattern(&parser, pattern, options);
 	}
-	close_alternatives(regex, chain);
-	if (bounded)
-		emit(&parser, REGEX_ASSERT, options->whole_line ? AT_LINE_END : AT_NO_WORD_AFTER);
-	emit(&parser, REGEX_ACCEPT, 0);
+	if (parser.pattern)
+		finish_program(&parser, options);
+	if (regex->strings)
+		regex_index_strings(regex, options);
 	return regex;
 }

@@ -14,7 +14,6 @@
 
 #define BACKTRACK_STEPS 20000000
 #define BACKTRACK_DEPTH 8000
-#define NOWHERE ((size_t)-1)
 
 struct thread {
 	int address;
@@ -41,7 +40,7 @@ static bool is_word(struct text line, size_t at)
 	return at < line.length && (isalnum((unsigned char)line.bytes[at]) || line.bytes[at] == '_');
 }
 
-static bool is_place(enum regex_place place, struct text line, size_t at)
+bool regex_is_place(enum regex_place place, struct text line, size_t at)
 {
 	if (place == AT_LINE_START || place == AT_LINE_END)
 		return at == (place == AT_LINE_START ? 0 : line.length);
@@ -97,7 +96,7 @@ static void spread(const struct regex *regex, struct threads *threads, struct th
 			} else if (instruction.operation == REGEX_JUMP) {
 				address += instruction.operand;
 			} else if (instruction.operation == REGEX_ASSERT) {
-				address += !line || is_place(instruction.operand, *line, at);
+				address += !line || regex_is_place(instruction.operand, *line, at);
 			} else if (instruction.operation == REGEX_MARK) {
 				address++;
 			} else {
@@ -107,20 +106,15 @@ static void spread(const struct regex *regex, struct threads *threads, struct th
 	}
 }
 
-static void *zeroed(size_t count, size_t size)
-{
-	return memset(must_resize(NULL, count, size), 0, count * size);
-}
-
 static void build_machine(struct regex *regex)
 {
-	struct regex_machine *machine = regex->machine = zeroed(1, sizeof *machine);
+	struct regex_machine *machine = regex->machine = must_zero(1, sizeof *machine);
 
-	machine->current.list = zeroed(regex->length, sizeof(struct thread));
-	machine->next.list = zeroed(regex->length, sizeof(struct thread));
-	machine->pending = zeroed(regex->length, sizeof(int));
-	machine->reached = zeroed(regex->length, sizeof(unsigned));
-	machine->looped = zeroed(regex->length, sizeof(size_t));
+	machine->current.list = must_zero(regex->length, sizeof(struct thread));
+	machine->next.list = must_zero(regex->length, sizeof(struct thread));
+	machine->pending = must_zero(regex->length, sizeof(int));
+	machine->reached = must_zero(regex->length, sizeof(unsigned));
+	machine->looped = must_zero(regex->length, sizeof(size_t));
 	new_round(regex);
 	spread(regex, &machine->current, (struct thread){ 0 }, NULL, 0);
 	for (int i = 0; i < machine->current.count; i++) {
@@ -222,7 +216,7 @@ static void backtrack(const struct regex *regex, int address, struct text line, 
 			address += operand - 1;
 			break;
 		case REGEX_ASSERT:
-			alive = is_place(operand, line, at);
+			alive = regex_is_place(operand, line, at);
 			break;
 		case REGEX_MARK:
 			try_with(regex, &machine->marks[operand], address + 1, line, at, depth);
@@ -258,13 +252,31 @@ static struct regex_match run_backtracking(const struct regex *regex, struct tex
 	return (struct regex_match){ NOWHERE, NOWHERE };
 }
 
-bool regex_search(struct regex *regex, struct text line, size_t from, struct regex_match *match)
+static struct regex_match run_program(struct regex *regex, struct text line, size_t from, bool longest)
 {
+	if (regex->length == 0)
+		return (struct regex_match){ NOWHERE, NOWHERE };
 	if (!regex->machine)
 		build_machine(regex);
-	struct regex_match found = regex->has_references ? run_backtracking(regex, line, from)
-	                                                 : run_threads(regex, line, from, match);
+	return regex->has_references ? run_backtracking(regex, line, from)
+	                             : run_threads(regex, line, from, longest);
+}
+
+/* A match that lies further on is kept, or `grep -o` would look for it again after each that comes before it.
+ */
+bool regex_search(struct regex *regex, struct text line, size_t from, struct regex_match *match)
+{
+	struct regex_match *best = &regex->found[0], *string = &regex->found[1];
+
+	if (from == 0 || best->start < from)
+		*best = run_program(regex, line, from, match);
+	if (regex->strings) {
+		if (from == 0 || string->start < from)
+			*string = regex_find_string(regex, line, from);
+		if (string->start < best->start || (string->start == best->start && string->end > best->end))
+			best = string;
+	}
 	if (match)
-		*match = found;
-	return found.start != NOWHERE;
+		*match = *best;
+	return best->start != NOWHERE;
 }

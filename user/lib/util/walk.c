@@ -1,85 +1,29 @@
 /*
- * The tree walk. A directory's names are read and the directory is closed before any of them is visited:
- * depth then costs no descriptors, and a callback may add or remove files without confusing the reading.
+ * The tree walk, depth first. The directories that it is inside of form a stack on the heap, linked through
+ * `parent`, and all their paths are beginnings of one trail. So memory grows with the depth and no faster.
  */
-#include <dirent.h>
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 #include <util/command.h>
+#include <util/inodes.h>
 #include <util/path.h>
+#include <util/signals.h>
 #include <util/walk.h>
 
-#define SEEN_BUCKETS 256
-
-struct seen {
-	struct seen *next;
-	dev_t device;
-	ino_t inode;
-	char *path;
+struct walk {
+	const struct walker *walker;
+	struct trail trail, mirror;
+	struct file_set ancestors;
 };
 
-static struct seen *seen[SEEN_BUCKETS];
-
-const char *seen_as(const struct stat *status)
+const char *reach(const struct visit *visit)
 {
-	for (const struct seen *file = seen[status->st_ino % SEEN_BUCKETS]; file; file = file->next)
-		if (file->inode == status->st_ino && file->device == status->st_dev)
-			return file->path;
-	return NULL;
+	return trail_reach(&visit->walk->trail);
 }
 
-void remember_file(const struct stat *status, const char *path)
+const char *reach_mirror(const struct visit *visit)
 {
-	struct seen **bucket = &seen[status->st_ino % SEEN_BUCKETS];
-	struct seen *file = must_resize(NULL, 1, sizeof *file);
-
-	*file = (struct seen){ *bucket, status->st_dev, status->st_ino, must_copy(path, strlen(path)) };
-	*bucket = file;
-}
-
-void forget_files(void)
-{
-	for (int i = 0; i < SEEN_BUCKETS; i++) {
-		while (seen[i]) {
-			struct seen *file = seen[i];
-			seen[i] = file->next;
-			free(file->path);
-			free(file);
-		}
-	}
-}
-
-void add_name(struct names *list, const char *name, size_t length)
-{
-	list->names = make_room(list->names, list->count, sizeof *list->names);
-	list->names[list->count++] = must_copy(name, length);
-}
-
-void free_names(struct names *list)
-{
-	for (size_t i = 0; i < list->count; i++)
-		free(list->names[i]);
-	free(list->names);
-	*list = (struct names){ 0 };
-}
-
-bool read_names(const char *directory, struct names *list)
-{
-	DIR *stream = opendir(directory);
-
-	if (!stream)
-		return report("%s", directory);
-	for (;;) {
-		errno = 0;
-		const struct dirent *entry = readdir(stream);
-		if (!entry)
-			break;
-		add_name(list, entry->d_name, strlen(entry->d_name));
-	}
-	bool complete = errno == 0 || report("%s", directory);
-	closedir(stream);
-	return complete;
+	return trail_reach(&visit->walk->mirror);
 }
 
 bool get_status(const char *path, bool follow, struct stat *status)
@@ -89,37 +33,101 @@ bool get_status(const char *path, bool follow, struct stat *status)
 	return (!follow || errno == ENOENT) && lstat(path, status) == 0;
 }
 
-static bool visit_file(const char *path, struct visit *parent, const struct walker *walker)
+/* Makes the trails end at this file. */
+static void turn_to(struct visit *visit)
 {
-	struct visit visit = { .path = path, .parent = parent, .depth = parent ? parent->depth + 1 : 0 };
-	bool follow = walker->follow == FOLLOW_ALWAYS || (walker->follow == FOLLOW_OPERANDS && !parent);
-	struct names list = { 0 };
+	struct walk *walk = visit->walk;
 
-	if (!get_status(path, follow, &visit.status))
-		return report("%s", path);
-	for (const struct visit *above = parent; above; above = above->parent)
-		if (same_file(&above->status, &visit.status))
-			return complain("%s: leads back to %s", path, above->path);
-	if (!walker->enter(&visit) || !S_ISDIR(visit.status.st_mode))
-		return !visit.incomplete;
+	trail_cut(&walk->trail, visit->path_length);
+	trail_cut(&walk->mirror, visit->mirror_length);
+	visit->path = walk->trail.path;
+	visit->mirror = walk->mirror.path;
+}
 
-	if (!read_names(path, &list))
-		visit.incomplete = true;
-	for (size_t i = 0; i < list.count; i++) {
-		if (is_dot_or_dot_dot(list.names[i]))
+static struct visit *new_visit(struct walk *walk, struct visit *parent)
+{
+	struct visit *visit = must_resize(NULL, 1, sizeof *visit);
+
+	*visit = (struct visit){ .parent = parent,
+		                 .depth = parent ? parent->depth + 1 : 0,
+		                 .walk = walk,
+		                 .path_length = walk->trail.length,
+		                 .mirror_length = walk->mirror.length };
+	turn_to(visit);
+	return visit;
+}
+
+static bool examine(struct visit *visit)
+{
+	enum follow follow = visit->walk->walker->follow;
+	const struct visit *above = visit->parent;
+
+	if (!get_status(reach(visit), follow == FOLLOW_ALWAYS || (follow == FOLLOW_OPERANDS && !above),
+	                &visit->status))
+		return report("%s", visit->path);
+	if (!S_ISDIR(visit->status.st_mode) || !file_set_has(&visit->walk->ancestors, &visit->status))
+		return true;
+	while (!same_file(&above->status, &visit->status))
+		above = above->parent;
+	return complain("%s: leads back to %.*s", visit->path, (int)above->path_length, visit->path);
+}
+
+/* Returns whether the file is a directory whose contents are to be visited. */
+static bool arrive(struct visit *visit)
+{
+	const struct walker *walker = visit->walk->walker;
+
+	visit->incomplete = !examine(visit);
+	if (visit->incomplete || !walker->enter(visit) || !S_ISDIR(visit->status.st_mode))
+		return false;
+	file_set_add(&visit->walk->ancestors, &visit->status);
+	listing_open(&visit->listing, (struct place){ visit->path, reach(visit) }, walker->adds_names);
+	return true;
+}
+
+/* Returns a visit for the directory's next file. After the last it leaves the directory, and returns NULL. */
+static struct visit *next_in(struct visit *directory)
+{
+	struct walk *walk = directory->walk;
+
+	turn_to(directory);
+	for (const char *name; (name = listing_next(&directory->listing, directory->path));) {
+		if (walk->walker->interruptible && signal_is_waiting()) {
+			directory->incomplete = true;
 			continue;
-		char *child = path_join(path, list.names[i]);
-		if (!visit_file(child, &visit, walker))
-			visit.incomplete = true;
-		free(child);
+		}
+		trail_add(&walk->trail, name);
+		if (walk->walker->mirror)
+			trail_add(&walk->mirror, name);
+		return new_visit(walk, directory);
 	}
-	free_names(&list);
-	if (walker->leave)
-		walker->leave(&visit);
-	return !visit.incomplete;
+	directory->incomplete |= directory->listing.failed;
+	file_set_remove(&walk->ancestors, &directory->status);
+	if (walk->walker->leave)
+		walk->walker->leave(directory);
+	return NULL;
 }
 
 bool walk(const char *path, const struct walker *walker)
 {
-	return visit_file(path, NULL, walker);
+	struct walk walk = { .walker = walker };
+	bool incomplete = false;
+
+	trail_begin(&walk.trail, path);
+	trail_begin(&walk.mirror, walker->mirror ? walker->mirror : "");
+	for (struct visit *visit = new_visit(&walk, NULL), *next; visit; visit = next) {
+		next = arrive(visit) ? next_in(visit) : NULL;
+		/* Go up, out of all that is finished, until some directory has another file. */
+		while (!next && visit) {
+			struct visit *parent = visit->parent;
+			*(parent ? &parent->incomplete : &incomplete) |= visit->incomplete;
+			free(visit);
+			visit = parent;
+			next = parent ? next_in(parent) : NULL;
+		}
+	}
+	trail_end(&walk.mirror);
+	trail_end(&walk.trail);
+	file_set_clear(&walk.ancestors);
+	return !incomplete;
 }

@@ -23,6 +23,12 @@ extern const char usage_text[];
 int next_option(int argc, char **argv, const char *letters);
 _Noreturn void usage_error(void);
 
+/*
+ * For a command that opens files to write them. If descriptor 0, 1 or 2 were closed, as by `2>&-`, such a
+ * file would get that number, and the command's messages with it.
+ */
+void guard_standard_streams(void);
+
 /* Both print a message and remember the failure; report() adds errno's text. They return false. */
 bool report(const char *format, ...) PRINTF_LIKE;
 bool complain(const char *format, ...) PRINTF_LIKE;
@@ -47,6 +53,7 @@ long long parse_count(const char *text);
 
 /* Memory, or the end of the program. */
 void *must_resize(void *block, size_t count, size_t size);
+void *must_zero(size_t count, size_t size);
 char *must_copy(const char *text, size_t length);
 
 /* Returns `array`, which holds `count` elements and has only ever grown this way, with room for one more. */

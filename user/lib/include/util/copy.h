@@ -20,10 +20,18 @@ struct copy_options {
 };
 
 bool copy_tree(const char *source, const char *target, const struct copy_options *options);
+
+/*
+ * The same, for a copy that will be renamed or removed before others are made. The caller keeps its present
+ * path in *target, or NULL, so that hard links to its files can still be made.
+ */
+bool copy_tree_movable(const char *source, char *const *target, const struct copy_options *options);
+
 bool may_overwrite(enum overwrite overwrite, const char *target);
 
-/* Both complain if the answer is yes. */
-bool would_destroy_source(const char *source, const char *target, bool follow_target);
+/* Both complain if the answer is yes. `status` is the target's for the first, and the source's for the
+ * second. */
+bool would_destroy_source(struct place source, const char *target, const struct stat *status);
 bool would_nest(const char *source, const struct stat *status, const char *target);
 
 struct remove_options {
@@ -32,6 +40,7 @@ struct remove_options {
 	bool ask;
 	bool ask_if_protected;
 	bool verbose;
+	const char *copy; /* unless NULL, only what is also in this copy of the tree is removed */
 };
 
 bool remove_tree(const char *path, const struct remove_options *options);

@@ -3,6 +3,8 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <sys/types.h>
+#include <util/trail.h>
 
 #define CHUNK_SIZE 32768
 
@@ -12,6 +14,10 @@ struct input {
 	bool is_standard; /* standard input, which is never closed */
 	bool ended;
 	bool failed; /* a read error ended it, and has been reported */
+	/* The command also writes to this file. So that it does not read its own output for ever, the input
+	 * ends where the file did at first. */
+	bool is_output;
+	off_t first_size;
 	char *buffer;
 	size_t capacity;
 	size_t start, end; /* the bytes read but not yet handed out */
@@ -25,8 +31,12 @@ struct text {
 
 /* "-" is standard input. A failure is reported. */
 bool input_open(struct input *input, const char *name);
+bool input_open_place(struct input *input, struct place file);
 void input_attach(struct input *input, int fd, const char *name);
 void input_close(struct input *input);
+
+/* Sets `is_output` if `output` is the same regular file. input_open() does this for standard output. */
+void input_beware_of(struct input *input, int output);
 
 /* Opens each of the NULL-terminated `names` in turn, or standard input if there are none. */
 void for_each_input(char **names, void (*process)(struct input *));
@@ -49,14 +59,7 @@ long long input_skip(struct input *input, long long count);
 /* Copies all that is left to standard output. */
 void input_print_rest(struct input *input);
 
-/* Is this input the regular file that standard output writes to? Reading it might never end. */
-bool input_is_output(const struct input *input);
-
 /* Goes on after short writes. On failure errno says why. */
 bool write_fully(int fd, const void *bytes, size_t length);
-
-/* Returns a descriptor for a file in $TMPDIR or /tmp that has no name, so that nothing is left behind. */
-int scratch_file(void);
-extern const char *scratch_directory;
 
 int text_compare(struct text left, struct text right, bool ignore_case);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
-#include <util/walk.h>
+#include <util/names.h>
 
 #define STATUS_CANNOT_RUN 126
 #define STATUS_NOT_FOUND 127

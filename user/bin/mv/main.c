@@ -1,47 +1,23 @@
-/*
- * mv: rename files. Between two volumes rename() cannot work, so the source is copied to a temporary name,
- * the copy is renamed and written to disk, and only then is the source removed. There is always a whole copy.
- */
+/* mv: rename files. */
+#include "mv.h"
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 #include <util/command.h>
 #include <util/copy.h>
 #include <util/path.h>
+#include <util/signals.h>
 
 const char usage_text[] = "mv [-finv] SOURCE TARGET | SOURCE... DIRECTORY";
 
 static enum overwrite overwrite;
 static bool verbose;
 
-static bool unlock_directory(struct visit *visit)
+void announce(const char *source, const char *target)
 {
-	return S_ISDIR(visit->status.st_mode) && chmod(visit->path, S_IRWXU) == 0;
-}
-
-static bool move_between_volumes(const char *source, const char *target)
-{
-	static const struct copy_options exactly = { .recursive = true,
-		                                     .preserve = true,
-		                                     .hard_links = true };
-	static const struct remove_options everything = { .recursive = true };
-	char *stand_in = path_beside(target);
-	struct stat status;
-
-	bool copied = copy_tree(source, stand_in, &exactly) &&
-	              (rename(stand_in, target) == 0 || report("%s", target));
-	if (!copied && lstat(stand_in, &status) == 0) {
-		walk(stand_in, &(struct walker){ .enter = unlock_directory });
-		remove_tree(stand_in, &everything);
-	}
-	forget_files();
-	free(stand_in);
-	if (!copied)
-		return complain("%s: not moved to %s", source, target);
-	sync();
-	return remove_tree(source, &everything);
+	if (verbose)
+		print("renamed '%s' -> '%s'\n", source, target);
 }
 
 /* rename() refuses these itself on one volume, but says only EXDEV when there are two. */
@@ -66,25 +42,25 @@ static bool can_leave(const char *source, const struct stat *status)
 static void move(const char *source, const char *target)
 {
 	struct stat status, old;
-	bool moved;
 
+	if (signal_is_waiting())
+		return;
 	if (lstat(source, &status) < 0) {
 		report("%s", source);
 		return;
 	}
 	if (lstat(target, &old) == 0 &&
-	    (would_destroy_source(source, target, false) || !may_overwrite(overwrite, target)))
+	    (would_destroy_source((struct place){ source, source }, target, &old) ||
+	     !may_overwrite(overwrite, target)))
 		return;
 	if (S_ISDIR(status.st_mode) && would_nest(source, &status, target))
 		return;
 	if (rename(source, target) == 0)
-		moved = true;
-	else if (errno == EXDEV)
-		moved = can_leave(source, &status) && move_between_volumes(source, target);
-	else
-		moved = report("%s to %s", source, target);
-	if (moved && verbose)
-		print("renamed '%s' -> '%s'\n", source, target);
+		announce(source, target);
+	else if (errno != EXDEV)
+		report("%s to %s", source, target);
+	else if (can_leave(source, &status))
+		begin_move(source, &status, target);
 }
 
 int main(int argc, char **argv)
@@ -97,6 +73,8 @@ int main(int argc, char **argv)
 			            : option == 'n' ? OVERWRITE_NEVER
 			                            : OVERWRITE_ALWAYS;
 	}
+	guard_standard_streams();
 	for_each_source(argc - optind, argv + optind, is_directory(argv[argc - 1]), move);
+	finish_moves();
 	return finish();
 }
