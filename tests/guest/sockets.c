@@ -332,6 +332,8 @@ static void pass_through(int writer, int reader, int lead, bool vectors)
 
 	must(fcntl(writer, F_SETFL, O_NONBLOCK));
 	for (int sent = 0, received = 0; received < 64 * KB || received < sent;) {
+		if (sent == received) /* there is nothing to read, and an acknowledgement may be on its way */
+			wait_for(writer, POLLOUT);
 		while (sent < 64 * KB && sent - received < lead && ready_events(writer, POLLOUT)) {
 			for (int i = 0; i < COUNT(out); i++)
 				out[i] = (sent + i) % 127;
