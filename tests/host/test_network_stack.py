@@ -79,7 +79,7 @@ def test_a_hundred_at_once_stay_within_the_share_of_memory(transfer, loopback):
 def test_streams_keep_moving_when_programs_have_taken_all_memory(transfer, seed, loopback):
     figures = transfer(seed, MB // 4, streams=10, loss=2, reordering=5, naps=30, loopback=loopback,
                        exhaustion=1)
-    assert figures["net.pages_refused"] > 0
+    assert figures["memory.waits"] > 0
 
 
 def test_ten_thousand_in_a_row(transfer):

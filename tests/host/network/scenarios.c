@@ -416,7 +416,7 @@ int main(int argc, char **argv)
 		"tcp.retransmissions", "tcp.fast_retransmits", "tcp.out_of_order", "tcp.duplicates",
 		"tcp.window_probes",   "tcp.connections",      "tcp.bytes_in",     "net.pages_refused",
 		"ip.reassembled",      "ip.malformed",         "tcp.malformed",    "udp.malformed",
-		"icmp.malformed",      "arp.malformed"
+		"icmp.malformed",      "arp.malformed",        "memory.waits"
 	};
 	int numbers[10] = { 0 };
 
