@@ -144,7 +144,7 @@ def test_deep_tree_in_four_megabytes_before_any_lab(run, scratch_disk):
 
 @pytest.mark.full
 def test_large_directory_in_four_megabytes(run, scratch_disk):
-    names = sorted(f"{number * 7919 % 100003:x<200}" for number in range(15000))
-    done = run("mount /dev/hdb /mnt; cd /mnt; find d | wc -l; du -a d | wc -l; ls d; rm -r d; ls", mem=4,
-               disk=scratch_disk(128, files={f"/d/{name}": "" for name in names}), timeout=900)
-    assert (done.stdout.split(), done.stderr) == (["15001", "15001", *names, "lost+found"], "")
+    names = sorted(f"{number * 7919 % 100003:x<250}" for number in range(12000))
+    done = run("mount -o async /dev/hdb /mnt; cd /mnt; find d | wc -l; du -a d | wc -l; ls d; rm -r d; ls",
+               mem=4, disk=scratch_disk(128, files={f"/d/{name}": "" for name in names}), timeout=900)
+    assert (done.stdout.split(), done.stderr) == (["12001", "12001", *names, "lost+found"], "")
