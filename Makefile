@@ -42,11 +42,11 @@ run: ## boot to a shell; with CMD='...', run one command line
 
 test: ## run the tests
 	@$(INSTALL) bochs qemu test
-	@$(METRIX) test
+	@TEST_STAGE=$(STAGE) $(METRIX) test
 
 test-full: ## run the tests, the slow ones too
 	@$(INSTALL) bochs qemu test
-	@$(METRIX) test --full
+	@TEST_STAGE=$(STAGE) $(METRIX) test --full
 
 # BEGIN INSTRUCTOR
 .PHONY: test-trust

@@ -22,13 +22,15 @@ $(call take,submit,                 LAB)
 $(call take,adopt,                  FILE ALONE)
 $(call take,user guest-tests lab-tests lab0 multicall grading-tools scaling-program ports port-suites,V)
 $(call take,lint book,V)
-$(call take,test test-full doctor try-compiler clean rescue-images help,)
+$(call take,test test-full,STAGE)
+$(call take,doctor try-compiler clean rescue-images help,)
 # BEGIN INSTRUCTOR
 $(call take,handout,                DIR STAGE ASSIGN)
 $(call take,solution,               LAB HANDOUT)
 $(call take,gradescope,             LAB)
 $(call take,baseline speed-page,V)
-$(call take,test-trust dist,)
+# Here the tests go through the stages by themselves.
+$(call take,test test-full test-trust dist,)
 # END INSTRUCTOR
 
 VARIABLES := $(sort $(foreach target,$(TARGETS),$(TAKES.$(target))))

@@ -1,6 +1,7 @@
 """Runs the guest tests on your kernel. Those of a lab are skipped until `make begin LAB=n`."""
 
 import functools
+import os
 
 import pytest
 
@@ -9,6 +10,7 @@ from metrixlib.host import MetrixError
 
 FAIR_REASONS = r"needs (a kernel without )?lab \d"
 TEST_DISK_MEGABYTES = 2
+STAGE = int(os.environ["TEST_STAGE"]) if os.environ.get("TEST_STAGE") else None  # make's STAGE
 
 
 @pytest.fixture(scope="module")
@@ -18,7 +20,7 @@ def output_of(build, run, scratch_disk):
     def output_of(program):
         # With -icount, QEMU's clock counts instructions, so a busy host cannot upset the cases about time.
         try:
-            return run(f"TEST_DISK=/dev/hdb /{program} 2>&1", extra=["-icount", "shift=4"],
+            return run(f"TEST_DISK=/dev/hdb /{program} 2>&1", stage=STAGE, extra=["-icount", "shift=4"],
                        put={f"/{program}": build("guest-tests") / "tests/guest" / program},
                        disk=scratch_disk(TEST_DISK_MEGABYTES, formatted=False)).stdout
         except MetrixError as error:
