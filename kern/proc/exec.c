@@ -14,6 +14,7 @@
 #include "kern/proc/arguments.h"
 #include "kern/proc/elf.h"
 #include "kern/proc/exit.h"
+#include "kern/proc/shortage.h"
 #include "kern/vm/heap.h"
 
 #define SCRIPT_DEPTH 5 /* an interpreter may itself be a script */
@@ -226,7 +227,7 @@ static int run(struct exec *exec, const char *path)
 	return error;
 }
 
-int process_exec(const char *user_path, char *const *argv, char *const *envp)
+static int try_exec(const char *user_path, char *const *argv, char *const *envp)
 {
 	char *path = heap_alloc(PATH_MAX);
 	int result = path ? copy_string_from_user(path, user_path, PATH_MAX) : -ENOMEM;
@@ -235,6 +236,17 @@ int process_exec(const char *user_path, char *const *argv, char *const *envp)
 		result = run(&(struct exec){ .arguments = { .argv = argv, .envp = envp } }, path);
 	heap_free(path);
 	return result;
+}
+
+int process_exec(const char *user_path, char *const *argv, char *const *envp)
+{
+	struct shortage shortage = { .may_fail = true };
+	int error;
+
+	do
+		error = try_exec(user_path, argv, envp);
+	while (error == -ENOMEM && shortage_relieve(&shortage));
+	return error;
 }
 
 int process_exec_first(const char *path)
