@@ -66,7 +66,7 @@ static void act_on(const struct keystroke *stroke)
 	switch (stroke->kind) {
 	case KEYSTROKE_TEXT:         type_text(stroke); break;
 	case KEYSTROKE_BREAK:        processes_dump(); break;
-	case KEYSTROKE_REBOOT:       tty_request_reboot(terminal); break;
+	case KEYSTROKE_REBOOT:       tty_request_shutdown(terminal, true); break;
 	case KEYSTROKE_SCROLL_BACK:  screen_look_back(SCREEN_ROWS / 2); break;
 	case KEYSTROKE_SCROLL_AHEAD: screen_look_back(-SCREEN_ROWS / 2); break;
 	}

@@ -14,7 +14,6 @@
 #include "drivers/console/screen.h"
 #include "kern/core/kstat.h"
 #include "kern/core/log.h"
-#include "kern/proc/process.h"
 
 #define REPORT_START 0x1D
 #define REPORT_BYTES 4
@@ -46,27 +45,15 @@ void size_note_keyboard(void)
 	note_typing(true);
 }
 
-/* An interrupt handler may have cut into a change to the table of processes; a soft one has not. */
-static void ask_init_to_power_off(struct soft_interrupt *unused)
-{
-	struct process *init = process_find(INIT_PID);
-
-	(void)unused;
-	if (init)
-		signal_send(init, SIGUSR2, NULL);
-}
-
 /* Returns false if the report's last byte was typed. */
 static bool finish_report(void)
 {
-	static struct soft_interrupt halt = { .run = ask_init_to_power_off };
-
 	if (report[0] || report[1]) {
 		rows = report[1] << 8 | report[0];
 		columns = report[3] << 8 | report[2];
 		resize();
 	} else if (report[3] == 0) {
-		soft_interrupt_raise(&halt);
+		tty_request_shutdown(terminal, false);
 	} else {
 		return false;
 	}

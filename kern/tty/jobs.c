@@ -51,19 +51,24 @@ void tty_signal_from_key(struct tty *tty, int signal)
 	tty_signal_foreground(tty, signal);
 }
 
+static int signal_for_init;
+
 static void signal_init(struct soft_interrupt *unused)
 {
 	(void)unused;
-	log_printf("\nCtrl-Alt-Del\n");
-	signal_send(process_find(INIT_PID), SIGINT, NULL);
+	if (signal_for_init == SIGINT)
+		log_printf("\nCtrl-Alt-Del\n");
+	if (process_find(INIT_PID))
+		signal_send(process_find(INIT_PID), signal_for_init, NULL);
 }
 
-void tty_request_reboot(struct tty *tty)
+void tty_request_shutdown(struct tty *tty, bool restart)
 {
 	/* An interrupt handler may have cut into a change to the table of processes; a soft one has not. */
 	static struct soft_interrupt soft = { .run = signal_init };
 
 	tty_set_stopped(tty, false); /* or a program that prints as it cleans up would never finish */
+	signal_for_init = restart ? SIGINT : SIGUSR2;
 	soft_interrupt_raise(&soft);
 }
 

@@ -113,8 +113,8 @@ static inline void tty_resize(struct tty *tty, unsigned rows, unsigned columns)
 	soft_interrupt_raise(&tty->soft);
 }
 
-/* For Ctrl-Alt-Del: sends SIGINT to init, which then restarts the machine. */
-void tty_request_reboot(struct tty *tty);
+/* Signals init to end every process, and then restart the machine (as for Ctrl-Alt-Del) or switch it off. */
+void tty_request_shutdown(struct tty *tty, bool restart);
 
 /* Must be called when the driver's room has risen to TTY_WRITE_ROOM, and when it has drained. */
 static inline void tty_output_progressed(struct tty *tty)

@@ -135,7 +135,8 @@ def test_a_killed_process_is_reported_wherever_it_stood(sh, execute, script):
 
 
 def test_a_directory_that_cannot_be_listed_is_not_taken_for_an_empty_one(sh, execute):
-    result = execute("/bin/dash", "-c", "touch a; ulimit -n 4; exec $0 -c 'exec 3<a; set -- *; pwd'", sh)
+    script = """touch a; ulimit -n 4; exec "$0" -c 'exec 3<a; set -- *; pwd'"""
+    result = execute("/bin/dash", "-c", script, sh)
     assert (result.returncode, result.stdout) == (2, "")
     assert "cannot expand a pattern: .: Too many open files" in result.stderr
 

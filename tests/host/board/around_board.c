@@ -56,7 +56,7 @@ void *table_alloc(size_t size)
 }
 
 /* clang-format off */
-void tty_request_reboot(struct tty *tty) { (void)tty; }
+void tty_request_shutdown(struct tty *tty, bool restart) { (void)tty, (void)restart; }
 void tty_open(struct tty *tty, struct file *file) { (void)tty, (void)file; }
 void device_register(struct device *device) { (void)device; }
 void log_set_console(const struct log_console *console) { (void)console; }
