@@ -110,27 +110,24 @@ static int attach(struct file *file, bool is_new)
 
 static bool names_a_descriptor(const struct vnode *vnode)
 {
-	return S_ISCHR(vnode->mode) && major(vnode->device) == DESCRIPTOR_MAJOR;
+	return vnode && S_ISCHR(vnode->mode) && major(vnode->device) == DESCRIPTOR_MAJOR;
 }
 
 /*
  * /dev/stdout, /dev/fd/1 and the like have no driver. As in BSD, opening one is dup() of the descriptor that
  * its minor number gives. So the offset is shared, and O_TRUNC does not erase what was written earlier.
- * `request` is released, whatever happens.
  */
-static int duplicate(struct file *request, struct file **opened)
+static int duplicate(const struct file *request, struct file **opened)
 {
 	struct file *file = descriptor_file(minor(request->vnode->device));
-	int error = file ? check_request(request->vnode, request->flags) : -EBADF;
 
-	if (!error && ((request->readable && !file->readable) || (request->writable && !file->writable)))
-		error = -EACCES;
-	if (!error) {
-		file->references++;
-		*opened = file;
-	}
-	file_release(request);
-	return error;
+	if (!file)
+		return -EBADF;
+	if ((request->readable && !file->readable) || (request->writable && !file->writable))
+		return -EACCES;
+	file->references++;
+	*opened = file;
+	return 0;
 }
 
 int file_open(const char *user_path, int flags, mode_t mode, struct file **opened)
@@ -156,11 +153,11 @@ int file_open(const char *user_path, int flags, mode_t mode, struct file **opene
 
 	if (result >= 0) {
 		file->vnode = vnode;
-		if (names_a_descriptor(vnode))
-			return duplicate(file, opened);
 		result = attach(file, result == 1);
 	}
 	if (result < 0) {
+		if (result == -ENXIO && names_a_descriptor(file->vnode))
+			result = duplicate(file, opened);
 		file_release(file);
 		return result;
 	}
