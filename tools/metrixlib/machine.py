@@ -22,6 +22,7 @@ from .disk import SECTOR_SIZE
 from .emulators import CLOSED_NAME, ENDING_SIGNALS, LOG_NAME, Computer
 from .host import MetrixError, temporary_folder, try_lock
 
+WINDOW_SECONDS = 60
 POLL_SECONDS = 0.1
 HALTED = b"System halted."
 STOPPED = b"System stopped."
@@ -129,7 +130,18 @@ class Machine:
                 resources.callback(self.stop)
             self.log = resources.enter_context(open(self.folder / LOG_NAME, "rb"))
             self.serial = resources.enter_context(self.accept(listener))
+        if self.computer.window and self.computer.emulator == "qemu":
+            self.await_window()
         threading.Thread(target=self.receive, daemon=True).start()
+
+    def await_window(self) -> None:
+        """QEMU connects COM1 before it opens its window, but answers its monitor only afterwards."""
+        with contextlib.suppress(OSError), self.monitor.makefile("rb") as replies:
+            self.monitor.settimeout(WINDOW_SECONDS)
+            self.monitor.sendall(b'{"execute": "qmp_capabilities"}')
+            if any(b'"return"' in line for line in replies):
+                return
+        raise MetrixError(f"qemu did not start:\n{self.log_tail()}")
 
     def before_start(self, resources: contextlib.ExitStack) -> dict[str, int]:
         """A subclass may change `launch` here, and give descriptors for the emulator's stdin and stdout."""
