@@ -112,7 +112,7 @@ CONTENTS = {
     "a UFS2 filesystem": lambda image: tool("makefs", "-t", "ffs", "-s", "4m", "-o", "version=2", image,
                                             image.parent / "tree"),
     "it holds data of a kind": lambda image: tool("mkfs.minix", image),
-    "no partitions; it holds data": lambda image: with_bytes(image, 0, b"a thesis, and not a disk\n" * 99),
+    "no partitions; it holds data": lambda image: with_bytes(image, 0, random.Random(1).randbytes(2**16)),
 }
 
 
@@ -134,10 +134,9 @@ def test_what_is_there_is_shown_and_only_yes_erases_it(newfs, fsck, tmp_path, sh
     expect(0, fsck, "-n", image)
 
 
-@pytest.mark.parametrize("wiped", [b"\xff" * 2**20, b"\xf6" * 2**20, random.Random(1).randbytes(2**20)],
-                         ids=["flash", "formatted", "shredded"])
-def test_a_wiped_disk_needs_no_consent(newfs, tmp_path, wiped):
-    (tmp_path / "image").write_bytes(wiped)
+@pytest.mark.parametrize("filler", [b"\xff", b"\xf6"], ids=["flash", "formatted"])
+def test_a_blank_disk_needs_no_consent(newfs, tmp_path, filler):
+    (tmp_path / "image").write_bytes(filler * 2**20)
     assert "lost" not in expect(0, newfs, tmp_path / "image")
 
 

@@ -44,7 +44,7 @@ class Rig:
 
     def format(self, block=4096, fragment=512):
         self.disk.write_bytes(random.Random(0).randbytes(VOLUME_SECTORS * SECTOR))  # old data, not to be seen
-        expect(0, self.programs / "newfs", "-b", block, "-f", fragment, "-i", "16K", self.disk)
+        expect(0, self.programs / "newfs", "-y", "-b", block, "-f", fragment, "-i", "16K", self.disk)
         partitions = b"".join(struct.pack("<4xB3xII", 0xA5, start, length) for start, length in
                               [(TABLE_START, VOLUME_START - TABLE_START), (VOLUME_START, VOLUME_SECTORS)])
         start = (bytes(446) + partitions).ljust(SECTOR - 2, b"\0") + b"\x55\xaa"

@@ -9,7 +9,6 @@
 #define SECTOR 512
 #define TYPE_GPT 0xee
 #define BLANK_AREA (64 * KB) /* every format that is not in the table has some mark in here */
-#define LEAST_VALUES_IN_NOISE 190
 #define LINE_SIZE 128
 #define UNKNOWN "data of a kind that Metrix does not know"
 
@@ -86,31 +85,19 @@ const char *find_foreign_contents(const struct device *device)
 }
 
 /*
- * Not only zeros are blank: flash is erased to 0xff, a low-level format leaves 0xe5 or 0xf6, and shred leaves
- * noise. 512 random bytes have about 221 different values, and any header or table far fewer.
+ * Not only zeros are blank: flash is erased to 0xff, and a low-level format leaves 0xe5 or 0xf6. Noise is not
+ * blank, since an encrypted volume may look like nothing else.
  */
-static bool is_wiped(const uint8_t *sector)
-{
-	bool seen[UINT8_MAX + 1] = { false };
-	unsigned values = 0;
-
-	for (unsigned i = 0; i < SECTOR; i++) {
-		values += !seen[sector[i]];
-		seen[sector[i]] = true;
-	}
-	return values == 1 || values >= LEAST_VALUES_IN_NOISE;
-}
-
 bool device_is_blank(const struct device *device)
 {
 	uint8_t sector[SECTOR];
 
 	for (uint32_t offset = 0; offset < BLANK_AREA; offset += SECTOR) {
 		peek(device, offset, sector, SECTOR);
-		if (!is_wiped(sector))
+		if (memcmp(sector, sector + 1, SECTOR - 1) != 0)
 			return false;
 	}
-	return !find_foreign_contents(device);
+	return !find_filesystem(device, 0);
 }
 
 /* hwinfo's line for a drive is "disk hda: N sectors, MODEL". */
