@@ -251,6 +251,23 @@ def test_interrupted_copy_changes_nothing(line, number, commands, work):
     assert {name: facts[5:] for name, facts in snapshot(work).items()} == before
 
 
+@pytest.mark.parametrize("interrupted", [False, True])
+def test_a_preserved_copy_is_private_from_its_first_byte(interrupted, commands, work):
+    shell("mkfifo -m 600 secret; touch public; chmod 644 public", work)
+    with subprocess.Popen([commands / "cp", "-p", "secret", "public"], cwd=work,
+                          preexec_fn=default_signals) as cp, open(work / "secret", "wb") as pipe:
+        pipe.write(FILES["big"] * 2)  # more than a pipe holds, so cp is at work
+        pipe.flush()
+        meanwhile = (work / "public").stat()
+        if interrupted:
+            cp.terminate()
+            cp.wait(60)
+    after = (work / "public").stat()
+    assert meanwhile.st_size > 0 and meanwhile.st_mode & 0o777 == 0o600
+    expected = (0o644, 0) if interrupted else (0o600, 2 * len(FILES["big"]))
+    assert (after.st_mode & 0o777, after.st_size) == expected
+
+
 @pytest.mark.parametrize("ending", [*ENDINGS, "short", "whole"])
 @pytest.mark.parametrize("name", ["new", "link"])
 def test_fetch_saves_all_or_nothing(name, ending, commands, work):

@@ -11,6 +11,7 @@
 #include <util/inodes.h>
 #include <util/path.h>
 #include <util/scratch.h>
+#include <util/signals.h>
 #include <util/status.h>
 
 #define ACCESS_BITS (S_IRWXU | S_IRWXG | S_IRWXO)
@@ -137,14 +138,36 @@ static bool make_node(const struct visit *visit, const char *earlier, bool exist
 	return done;
 }
 
-static bool make_contents(const struct visit *visit)
+/* The bits by which someone may read the old target who may not read the source. */
+static mode_t further_readers(const struct stat *old, const struct stat *source)
+{
+	bool same_group = old->st_gid == source->st_gid && (source->st_mode & S_IRGRP);
+
+	if (source->st_mode & S_IROTH)
+		return 0;
+	return old->st_mode & (same_group ? S_IROTH : S_IRGRP | S_IROTH);
+}
+
+/* `old` is the file that will be written over, or NULL. A preserved copy is never more public than its
+ * source. */
+static bool make_contents(const struct visit *visit, const struct stat *old)
 {
 	int fd = open(reach(visit), O_RDONLY);
 
 	if (fd < 0)
 		return report("%s", visit->path);
-	bool done = copy_contents(fd, visit->path, (struct place){ visit->mirror, reach_mirror(visit) },
-	                          first_mode(&visit->status), options->force);
+	struct place target = { visit->mirror, reach_mirror(visit) };
+	mode_t hidden = old && options->preserve ? further_readers(old, &visit->status) : 0;
+	if (hidden) {
+		hold_signals();
+		chmod(target.name, old->st_mode & PERMISSION_BITS & ~hidden);
+	}
+	bool done = copy_contents(fd, visit->path, target, first_mode(&visit->status), options->force);
+	if (hidden) {
+		if (!done)
+			chmod(target.name, old->st_mode & PERMISSION_BITS);
+		release_signals();
+	}
 	close(fd);
 	return done;
 }
@@ -175,7 +198,9 @@ static bool copy_file(const struct visit *visit)
 		return true;
 	announce(visit);
 	char *earlier = options->hard_links ? earlier_copy(status) : NULL;
-	bool done = has_contents && !earlier ? make_contents(visit) : make_node(visit, earlier, exists);
+	bool done = has_contents && !earlier
+	                    ? make_contents(visit, exists && S_ISREG(old.st_mode) ? &old : NULL)
+	                    : make_node(visit, earlier, exists);
 	if (done && options->hard_links && status->st_nlink > 1 && !earlier)
 		remember_copy(visit);
 	free(earlier);
