@@ -1,6 +1,5 @@
 """What the fixtures of conftest.py hand to a test."""
 
-import json
 import re
 import socket
 import time
@@ -50,7 +49,6 @@ class Console:
         self.image = machine.disk
         self.received = bytearray()
         self.position = 0
-        self.replies = None
 
     @property
     def transcript(self):
@@ -89,17 +87,7 @@ class Console:
     def monitor(self, line):
         """Runs a command of QEMU's monitor."""
         assert self.machine.computer.emulator == "qemu", "only QEMU has a monitor"
-        if self.replies is None:
-            self.machine.monitor.settimeout(30)
-            self.replies = self.machine.resources.enter_context(self.machine.monitor.makefile())
-            self.request("qmp_capabilities")
-        return self.request("human-monitor-command", **{"command-line": line})
-
-    def request(self, name, **arguments):
-        self.machine.monitor.sendall(json.dumps({"execute": name, "arguments": arguments}).encode())
-        while "return" not in (reply := json.loads(self.replies.readline())):
-            assert "error" not in reply, reply
-        return reply["return"]
+        return self.machine.ask_qemu("human-monitor-command", **{"command-line": line})
 
     def press(self, *keys):
         """Presses keys of the PS/2 keyboard, by QEMU's names: "a", "ret", "up", "ctrl-c"."""

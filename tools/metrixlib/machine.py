@@ -5,6 +5,7 @@ printed last and from the emulator's log.
 """
 
 import contextlib
+import json
 import os
 import queue
 import re
@@ -15,14 +16,14 @@ import threading
 import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from . import emulators
 from .disk import SECTOR_SIZE
 from .emulators import CLOSED_NAME, ENDING_SIGNALS, LOG_NAME, Computer
 from .host import MetrixError, temporary_folder, try_lock
 
-WINDOW_SECONDS = 60
+MONITOR_SECONDS = 60
 POLL_SECONDS = 0.1
 HALTED = b"System halted."
 STOPPED = b"System stopped."
@@ -86,6 +87,7 @@ class Machine:
         self.output: queue.Queue[bytes | None] = queue.Queue()
         self.sending = threading.Lock()
         self.ended = False
+        self.greeted = False
         self.latest = b""
         with contextlib.ExitStack() as resources:
             self.folder = resources.enter_context(temporary_folder())
@@ -111,7 +113,8 @@ class Machine:
 
     def start(self, resources: contextlib.ExitStack) -> None:
         self.monitor, their_monitor = socket.socketpair()
-        resources.enter_context(self.monitor)
+        resources.enter_context(self.monitor).settimeout(MONITOR_SECONDS)
+        self.replies = resources.enter_context(self.monitor.makefile())
         with their_monitor, socket.create_server(("127.0.0.1", 0)) as listener:
             port = listener.getsockname()[1]
             if self.computer.emulator == "bochs":
@@ -136,12 +139,24 @@ class Machine:
 
     def await_window(self) -> None:
         """QEMU connects COM1 before it opens its window, but answers its monitor only afterwards."""
-        with contextlib.suppress(OSError), self.monitor.makefile("rb") as replies:
-            self.monitor.settimeout(WINDOW_SECONDS)
-            self.monitor.sendall(b'{"execute": "qmp_capabilities"}')
-            if any(b'"return"' in line for line in replies):
-                return
-        raise MetrixError(f"qemu did not start:\n{self.log_tail()}")
+        try:
+            self.ask_qemu("query-status")
+        except MetrixError:
+            raise MetrixError(f"qemu did not start:\n{self.log_tail()}") from None
+
+    def ask_qemu(self, command: str, **arguments: str) -> Any:
+        """Gives a command of QMP, the protocol of QEMU's monitor, and returns the answer."""
+        if not self.greeted:
+            self.greeted = True
+            self.ask_qemu("qmp_capabilities")
+        with contextlib.suppress(OSError):
+            self.monitor.sendall(json.dumps({"execute": command, "arguments": arguments}).encode())
+            for reply in map(json.loads, self.replies):
+                if "error" in reply:
+                    raise MetrixError(f"qemu refused {command}: {reply['error']['desc']}")
+                if "return" in reply:
+                    return reply["return"]
+        raise MetrixError(f"qemu did not answer {command}:\n{self.log_tail()}")
 
     def before_start(self, resources: contextlib.ExitStack) -> dict[str, int]:
         """A subclass may change `launch` here, and give descriptors for the emulator's stdin and stdout."""

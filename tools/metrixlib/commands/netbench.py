@@ -7,12 +7,10 @@ has executed. A halted processor executes none, so the figures leave out idle ti
 import argparse
 import contextlib
 import hashlib
-import json
 import secrets
 import socket
 import struct
 from collections.abc import Callable
-from typing import Any
 
 from .. import disk, host, network, tree
 from ..emulators import Computer
@@ -65,8 +63,6 @@ class Guest:
         self.machine, self.ports = machine, ports
         self.transcript = bytearray()
         self.console = Terminal(machine.send, self.read_console)
-        self.replies = machine.resources.enter_context(machine.monitor.makefile())
-        self.ask_qemu("qmp_capabilities")
 
     def read_console(self) -> bytes:
         self.machine.check_deadline(self.transcript)
@@ -76,18 +72,11 @@ class Guest:
         self.transcript += data
         return data
 
-    def ask_qemu(self, command: str) -> Any:
-        self.machine.monitor.sendall(json.dumps({"execute": command}).encode())
-        while "return" not in (reply := json.loads(self.replies.readline())):
-            if "error" in reply:
-                raise MetrixError(f"QEMU refused {command}: {reply['error']['desc']}")
-        return reply["return"]
-
     def cost(self, work: Callable[[], float]) -> float:
         """Instructions for each of the units that `work` says it did."""
-        before: int = self.ask_qemu("query-replay")["icount"]
+        before: int = self.machine.ask_qemu("query-replay")["icount"]
         units = work()
-        after: int = self.ask_qemu("query-replay")["icount"]
+        after: int = self.machine.ask_qemu("query-replay")["icount"]
         return (after - before) / units
 
     def connect(self, port: int) -> socket.socket:
