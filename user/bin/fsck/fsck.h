@@ -16,6 +16,7 @@
 
 #include "kern/lib/base.h"
 #include "kern/ufs/format.h"
+#include "user/bin/fsck/inode_state.h"
 #include "user/lib/device.h"
 
 enum status { STATUS_CLEAN = 0, STATUS_REPAIRED = 1, STATUS_ERRORS_LEFT = 4, STATUS_CANNOT_CHECK = 8 };
@@ -58,15 +59,6 @@ void mark_dirty(void);
 void write_through(uint64_t offset, const void *buffer, uint32_t length);
 
 /* tables.c: what fsck remembers, a bit per fragment and three bytes per inode in use. */
-
-#define LOWEST_SURPLUS (-100000) /* far past any valid count, yet it fits the field below */
-
-struct inode_state {
-	unsigned type : 4;     /* 0 = free */
-	unsigned troubled : 1; /* pass 1 must come back to it */
-	unsigned named : 1;
-	signed surplus : 18; /* its link count, less the links found so far */
-} __attribute__((packed));
 
 struct directory {
 	uint32_t inode;

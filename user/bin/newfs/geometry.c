@@ -1,8 +1,10 @@
 /* Chooses where everything goes on a new volume. */
 #include <err.h>
 #include <kstat.h>
+#include <unistd.h>
 
 #include "kern/lib/base.h"
+#include "user/bin/fsck/inode_state.h"
 #include "user/bin/newfs/newfs.h"
 
 #define DEFAULT_BLOCK 8192u
@@ -20,10 +22,7 @@
 #define AVERAGE_FILES 64
 #define REVOLUTIONS 60
 
-/* What fsck keeps in memory, besides a bit for each fragment; see user/bin/fsck/tables.c. */
-#define FSCK_BYTES_PER_INODE 3
 #define FSCK_OVERHEAD MB /* its buffers and its text, and the processes that run it */
-#define PAGE_BYTES 4096
 
 static void set_sizes(struct ufs_superblock *super, uint32_t block, uint32_t fragment)
 {
@@ -107,7 +106,7 @@ static uint64_t memory_for_tables(void)
 
 	if (kstat_get("memory.total", &pages) < 0)
 		return UINT64_MAX; /* this is Linux, which has swap */
-	return (MAX((uint64_t)pages * PAGE_BYTES, FSCK_OVERHEAD) - FSCK_OVERHEAD) / 3 * 2;
+	return (MAX((uint64_t)pages * getpagesize(), FSCK_OVERHEAD) - FSCK_OVERHEAD) / 3 * 2;
 }
 
 /*
@@ -129,7 +128,7 @@ static struct request complete(const struct request *asked)
 		request.bytes_per_inode = DEFAULT_FRAGMENTS_PER_INODE * request.fragment_size;
 	for (;;) {
 		uint64_t map = request.size / request.fragment_size / 8;
-		uint64_t inodes = request.size / request.bytes_per_inode * FSCK_BYTES_PER_INODE;
+		uint64_t inodes = request.size / request.bytes_per_inode * sizeof(struct inode_state);
 		bool fewer_inodes =
 		        !asked->bytes_per_inode && request.bytes_per_inode < MOST_DEFAULT_BYTES_PER_INODE;
 

@@ -8,6 +8,7 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 #include <util/command.h>
 #include <util/names.h>
 #include <util/path.h>
@@ -15,7 +16,6 @@
 
 #define LEAST_ALLOWANCE (256 * 1024)
 #define MEMORY_SHARE 4 /* one directory's names may take this fraction of the machine's memory */
-#define PAGE_BYTES 4096
 
 void add_name(struct names *list, const char *name, size_t length)
 {
@@ -61,7 +61,7 @@ bool too_much_for_names(size_t bytes)
 		return false;
 	if (pages == 0 && kstat_get("memory.total", &pages) < 0)
 		pages = 1;
-	return bytes / PAGE_BYTES >= pages / MEMORY_SHARE;
+	return bytes / getpagesize() >= pages / MEMORY_SHARE;
 }
 
 static const char *from_directory(struct listing *listing, const char *path)
