@@ -231,8 +231,9 @@ int staging_file(const char *target)
 /* An empty stream is not saved, so that `cp /dev/null log` works on a full disk. */
 static bool overwrite_from_stream(struct transfer *transfer, const struct stat *old)
 {
+	if (!await_input(transfer->in, FOR_EVER))
+		return false;
 	ssize_t got = read(transfer->in, buffer, CHUNK_SIZE);
-
 	if (got <= 0)
 		return got == 0 ? set_length(transfer, 0) : report("%s", transfer->source);
 	struct transfer saving = *transfer;

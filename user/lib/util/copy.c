@@ -148,8 +148,7 @@ static mode_t further_readers(const struct stat *old, const struct stat *source)
 	return old->st_mode & (same_group ? S_IROTH : S_IRGRP | S_IROTH);
 }
 
-/* `old` is the file that will be written over, or NULL. A preserved copy is never more public than its
- * source. */
+/* `old` is the file to be written over, or NULL. A preserved copy is never more public than its source. */
 static bool make_contents(const struct visit *visit, const struct stat *old)
 {
 	int fd = open(reach(visit), O_RDONLY);
