@@ -14,7 +14,15 @@
 
 static const uint32_t heap_sizes[] = { 0, 64, 256, 1024, 2048, 4096, 8192 }; /* kilobytes */
 
-static bool child_execs;
+static bool child_execs, parent_writes;
+static volatile char *heap_start;
+static uint32_t heap_kilobytes;
+
+static void write_heap(void)
+{
+	for (uint32_t i = 0; i < heap_kilobytes; i += PAGE_KILOBYTES)
+		heap_start[i * KILOBYTE] = 1;
+}
 
 /* All that a child of vfork may do: exec, or _exit. */
 static _Noreturn void be_child(void)
@@ -26,13 +34,20 @@ static _Noreturn void be_child(void)
 	_exit(CHILD_STATUS);
 }
 
+static void collect(pid_t child)
+{
+	reap(child, child_execs ? 0 : CHILD_STATUS);
+	if (parent_writes)
+		write_heap();
+}
+
 static void with_fork(void)
 {
 	pid_t child = fork();
 
 	if (child == 0)
 		be_child();
-	reap(must(child, "fork"), child_execs ? 0 : CHILD_STATUS);
+	collect(must(child, "fork"));
 }
 
 static void with_vfork(void)
@@ -41,7 +56,25 @@ static void with_vfork(void)
 
 	if (child == 0)
 		be_child();
-	reap(must(child, "vfork"), child_execs ? 0 : CHILD_STATUS);
+	collect(must(child, "vfork"));
+}
+
+/* The child lives until the writing is done, so that every page is still shared when its turn comes. */
+static void with_fork_writing_early(void)
+{
+	int ends[2];
+
+	must(pipe(ends), "pipe");
+	pid_t child = must(fork(), "fork");
+	if (child == 0) {
+		close(ends[1]);
+		read(ends[0], &(char){ 0 }, 1);
+		be_child();
+	}
+	write_heap();
+	close(ends[0]);
+	close(ends[1]);
+	reap(child, CHILD_STATUS);
 }
 
 static bool vfork_shares_memory(void)
@@ -63,11 +96,10 @@ static bool vfork_shares_memory(void)
  */
 static void grow_heap(uint32_t kilobytes)
 {
-	volatile char *memory = sbrk(kilobytes * KILOBYTE);
-
-	check(memory != (void *)-1, "no room for a heap of %u KB", kilobytes);
-	for (uint32_t i = 0; i < kilobytes; i += PAGE_KILOBYTES)
-		memory[i * KILOBYTE] = 1;
+	heap_start = sbrk(kilobytes * KILOBYTE);
+	heap_kilobytes = kilobytes;
+	check(heap_start != (void *)-1, "no room for a heap of %u KB", kilobytes);
+	write_heap();
 }
 
 static void measure_way(const char *series, void (*create)(void), bool copy_on_write, uint32_t heap)
@@ -77,6 +109,8 @@ static void measure_way(const char *series, void (*create)(void), bool copy_on_w
 	figure_time("time", measure_loop(create, 1));
 	figure_counted("pages copied", "fork.pages_copied");
 	figure_counted("pages shared", "fork.pages_shared");
+	if (parent_writes)
+		figure_counted("faults", "vm.faults");
 }
 
 /* In a new process, so that every size starts from the same memory. */
@@ -88,6 +122,8 @@ static void measure_heap(uint32_t heap)
 		grow_heap(heap);
 		measure_way("fork, copying", with_fork, false, heap);
 		measure_way("fork, copy-on-write", with_fork, true, heap);
+		if (parent_writes)
+			measure_way("copy-on-write, child alive", with_fork_writing_early, true, heap);
 		measure_way("vfork", with_vfork, true, heap);
 		_exit(0);
 	}
@@ -96,7 +132,6 @@ static void measure_heap(uint32_t heap)
 
 static void sweep(void)
 {
-	/* A remark either way: the next test's processes inherit the memory that held these results. */
 	test_remark("This kernel's vfork %s.", vfork_shares_memory()
 	                                               ? "lends the parent's memory to its child"
 	                                               : "is only a fork: its child gets memory of its own");
@@ -120,12 +155,20 @@ static void sweep_with_exec(void)
 	sweep();
 }
 
+static void sweep_with_writing(void)
+{
+	parent_writes = true;
+	sweep();
+}
+
 static const struct test tests[] = {
 	{ "exit", sweep,
 	  "Create a child that exits at once, and wait for it. The parent has written to every page of a "
-	  "heap of "
-	  "the given size, on top of what this program needs itself." },
+	  "heap of the given size, on top of what this program needs itself." },
 	{ "exec", sweep_with_exec, "The same, but the child runs " NULL_PROGRAM "." },
+	{ "write", sweep_with_writing,
+	  "As in 'exit', and then the parent writes to every page of its heap again. "
+	  "In the rows 'child alive' it does so before the child has gone." },
 };
 
 LAB_SUITE(3, tests);

@@ -226,14 +226,17 @@ static void fork_and_wait(void)
 	reap(child, 0);
 }
 
+/* The shortfall needs a loop of its own, since measure_loop() sleeps before it starts. */
 static void measure_forks(void)
 {
-	struct times start = read_times();
-	int64_t time = measure_loop(fork_and_wait, 1);
-	struct times taken = times_since(start);
-
-	figure_time("time", time);
+	figure_time("time", measure_loop(fork_and_wait, 1));
 	figure_counted("pages shared", "fork.pages_shared");
+
+	struct times start = read_times();
+	for (uint32_t i = measure_operations(); i > 0; i--)
+		fork_and_wait();
+
+	struct times taken = times_since(start);
 	if (taken.user + taken.system > 0)
 		figure_shortfall(taken);
 	else
@@ -264,12 +267,12 @@ static void dodger(void)
 static void forks(void)
 {
 	measure_least_time = MAX(measure_least_time, FORK_TIME);
+	drop_caches(); /* which also maps every page of this program, so that each row forks as many */
 	row("as booted");
 	measure_forks();
 	for_each_mode(measure_forks);
 }
 
-/* Forking comes first: later tests inherit the results so far, and a larger process is slower to fork. */
 static const struct test tests[] = {
 	{ "fork-wait", forks, "John Baldwin's loop: fork a child that exits at once, and wait for it." },
 	{ "busy", busy,

@@ -53,6 +53,7 @@ int main(int argc, char **argv)
 	enum suite_output output = PRINT_RESULT_LINES | PRINT_TABLES;
 
 	failure_status = 2;
+	tests_start(argv);
 	for (int option; (option = next_option(argc, argv, "l:rt")) != -1;) {
 		if (option == 'l')
 			measure_least_time = parse_length(optarg);

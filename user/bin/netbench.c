@@ -29,9 +29,9 @@ const char usage_text[] = "netbench [-n BYTES] [HOST PORT] | netbench -s [ADDRES
 enum order { TAKE = 't', SEND = 's', ECHO = 'e' };
 
 static char buffer[32768];
-static const char *host;
-static uint16_t port = FIRST_PORT;
-static uint32_t stream_size = 8 << 20;
+TEST_SETTING static char host[SETTING_SIZE];
+TEST_SETTING static uint16_t port = FIRST_PORT;
+TEST_SETTING static uint32_t stream_size = 8 << 20;
 static int connection;
 
 static bool send_bytes(int fd, uint32_t count)
@@ -77,7 +77,7 @@ static char *loopback_endpoint(int number)
 /* What a test starts ends with it. */
 static void start_server(void)
 {
-	if (host)
+	if (*host)
 		return;
 
 	int listener = listen_at(loopback_endpoint(port), SOCK_STREAM);
@@ -88,7 +88,7 @@ static void start_server(void)
 
 static void give_order(char order)
 {
-	connection = connect_to(host ? host : LOOPBACK, port, SOCK_STREAM);
+	connection = connect_to(*host ? host : LOOPBACK, port, SOCK_STREAM);
 	must(setsockopt(connection, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int)), "TCP_NODELAY");
 	must(write(connection, &order, 1), "write");
 }
@@ -236,7 +236,7 @@ static bool run_test(const char *name, void (*run)(void))
 	results_begin(name);
 
 	bool passed = test_isolate(run);
-	if (!host)
+	if (!*host)
 		port += SERVICES; /* the last test's servers may not be quite gone */
 	return passed;
 }
@@ -245,13 +245,14 @@ static bool run_tests(const struct machine *machine)
 {
 	bool passed = run_test("throughput", test_throughput) & run_test("latency", test_latency);
 
-	if (!host && *machine->stage && geteuid() == 0)
+	if (!*host && *machine->stage && geteuid() == 0)
 		passed &= run_test("services", test_daemons) & run_test("services", test_inetd);
 	return passed;
 }
 
 int main(int argc, char **argv)
 {
+	tests_start(argv);
 	for (int option; (option = next_option(argc, argv, "n:s:")) != -1;) {
 		if (option == 's')
 			serve(listen_at(optarg, SOCK_STREAM));
@@ -260,7 +261,7 @@ int main(int argc, char **argv)
 			errx(1, "-n: from 1 byte to less than 4G");
 	}
 	if (argc - optind == 2) {
-		host = argv[optind];
+		setting_copy(host, argv[optind]);
 		port = parse_port(argv[optind + 1]);
 	} else if (argc != optind) {
 		usage_error();

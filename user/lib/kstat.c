@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #define ASSIGNMENT_SIZE 128
+#define LINE_SIZE 256
 
 static const char *const kind_names[] = {
 	[KSTAT_COUNTER] = "counter",
@@ -76,20 +77,48 @@ const struct kstat *kstat_find(const struct kstat_list *list, const char *name)
 	return NULL;
 }
 
+int kstat_scan(void (*visit)(const struct kstat *entry, void *context), void *context)
+{
+	FILE *device = fopen(KSTAT_DEVICE, "re");
+	char line[LINE_SIZE];
+	struct kstat entry;
+
+	if (!device)
+		return -1;
+	while (fgets(line, sizeof line, device)) {
+		line[strcspn(line, "\n")] = '\0';
+		if (parse_line(line, &entry))
+			visit(&entry, context);
+	}
+
+	bool failed = ferror(device);
+	fclose(device);
+	return failed ? -1 : 0;
+}
+
+struct search {
+	const char *name;
+	uint32_t *value;
+	bool found;
+};
+
+static void keep_if_wanted(const struct kstat *entry, void *context)
+{
+	struct search *search = context;
+
+	if (strcmp(entry->name, search->name) == 0) {
+		*search->value = entry->value;
+		search->found = true;
+	}
+}
+
 int kstat_get(const char *name, uint32_t *value)
 {
-	struct kstat_list list;
+	struct search search = { name, value, false };
 
-	if (kstat_read(&list) < 0)
+	if (kstat_scan(keep_if_wanted, &search) < 0)
 		return -1;
-
-	const struct kstat *entry = kstat_find(&list, name);
-	bool found = entry;
-
-	if (found)
-		*value = entry->value;
-	kstat_free(&list);
-	return found ? 0 : __fail(ENOENT);
+	return search.found ? 0 : __fail(ENOENT);
 }
 
 int kstat_set(const char *name, uint32_t value)

@@ -43,8 +43,11 @@ static const struct test tests[] = {
 	{ "directory", scale_directory, "A directory is filled from empty, searched, and emptied." },
 };
 
-int main(void)
+int main(int argc, char **argv)
 {
+	tests_start(argv);
+	if (argc > 1)
+		usage_error();
 	measure_least_time = 100 * MILLISECOND;
 	return suite_run(&(struct suite){ "scaling", tests, COUNT_OF(tests) }, PRINT_RESULT_LINES)
 	               ? EXIT_SUCCESS

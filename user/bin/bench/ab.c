@@ -19,9 +19,9 @@
 
 enum side { A, B, SIDES };
 
-static const char *knob;
-static uint32_t settings[SIDES];
-static enum side side;
+TEST_SETTING static char knob[SETTING_SIZE];
+TEST_SETTING static uint32_t settings[SIDES];
+TEST_SETTING static enum side side;
 
 static uint32_t parse_setting(const char *text)
 {
@@ -45,7 +45,7 @@ void ab_choose(const char *name, const char *first, const char *second)
 	kstat_free(&list);
 	if (geteuid() != 0)
 		errx(failure_status, "only root may set a knob");
-	knob = name;
+	setting_copy(knob, name);
 	settings[A] = parse_setting(first);
 	settings[B] = parse_setting(second);
 }

@@ -51,12 +51,11 @@ struct choice {
 };
 
 extern const struct benchmark *benchmark; /* the one that is running */
-extern const char *raw_device;            /* NULL unless the user named one */
+extern char raw_device[SETTING_SIZE];     /* empty unless the user named one */
 extern bool show_counters;
 
 /* machine.c: what is at hand. Each of these may skip the benchmark, or remark that it is scaled down. */
 
-void find_programs(const char *argv0);
 const char *program_path(const char *name); /* one that lies beside bench */
 bool on_metrix(void);
 void need_lab(int lab, bool seems_solved);

@@ -6,7 +6,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <kstat.h>
-#include <paths.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,39 +18,9 @@
 #define LINUX_FADVISE64 250
 #define LINUX_FADV_DONTNEED 4
 
-static char *program_folder;
-
-static char *search_path(const char *name)
-{
-	const char *search = getenv("PATH") ? getenv("PATH") : _PATH_DEFPATH;
-	char *copy = must_copy(search, strlen(search)), *found = NULL;
-
-	for (char *rest = copy; rest && !found;) {
-		const char *folder = strsep(&rest, ":");
-
-		found = path_join(*folder ? folder : ".", name);
-		if (access(found, X_OK) < 0 || is_directory(found)) {
-			free(found);
-			found = NULL;
-		}
-	}
-	free(copy);
-	return found;
-}
-
-void find_programs(const char *argv0)
-{
-	char *self = strchr(argv0, '/') ? must_copy(argv0, strlen(argv0)) : search_path(argv0);
-	char *absolute = self ? path_resolve(self) : NULL;
-
-	program_folder = absolute ? path_parent(absolute) : _PATH_DEFPATH;
-	free(absolute);
-	free(self);
-}
-
 const char *program_path(const char *name)
 {
-	const char *path = path_join(program_folder, name);
+	const char *path = path_join(path_parent(test_program), name);
 
 	if (access(path, X_OK) < 0)
 		test_skip("needs %s", path);

@@ -25,9 +25,9 @@ const char usage_text[] = "bench [-cklr] [-d DIRECTORY] [-D DISK] [-n RUNS] [-t 
                           "  -d  make files there, not in /tmp        -D  the disk that the raw rows read\n"
                           "  -n  run everything so many times         -t  time each for so long (20 ms)";
 
-const struct benchmark *benchmark;
-const char *raw_device;
-bool show_counters;
+TEST_SETTING const struct benchmark *benchmark;
+TEST_SETTING char raw_device[SETTING_SIZE];
+TEST_SETTING bool show_counters;
 
 static struct choice *choices;
 static size_t choice_count;
@@ -166,8 +166,10 @@ static void choose_directory(const char *name)
 static void choose_disk(const char *name)
 {
 	struct stat status;
+	char *path = existing_path(name, &status);
 
-	raw_device = existing_path(name, &status);
+	setting_copy(raw_device, path);
+	free(path);
 	if (!S_ISBLK(status.st_mode) && !(S_ISREG(status.st_mode) && !on_metrix()))
 		errx(failure_status, "%s is not a disk", name);
 }
@@ -179,7 +181,7 @@ int main(int argc, char **argv)
 	int runs = 0;
 
 	failure_status = 2;
-	find_programs(argv[0]);
+	tests_start(argv);
 	for (int option; (option = next_option(argc, argv, "cD:d:kln:rt:")) != -1;) {
 		show_counters |= option == 'k';
 		listing |= option == 'l';

@@ -19,7 +19,7 @@ static uint32_t pieces;
 
 static const char *choose_disk(void)
 {
-	if (raw_device)
+	if (*raw_device)
 		return raw_device;
 	if (!on_metrix())
 		test_skip("name a disk to read, with -D");
@@ -57,7 +57,7 @@ void time_raw(void)
 
 	need_real_disk(disk);
 	fd = open(disk, O_RDONLY | (on_metrix() ? 0 : LINUX_O_DIRECT));
-	if (fd < 0 && errno == EACCES && !raw_device)
+	if (fd < 0 && errno == EACCES && !*raw_device)
 		test_skip("needs root");
 	must(fd, disk);
 	disk_bytes = lseek(fd, 0, SEEK_END);

@@ -2,7 +2,6 @@
 #include "bench.h"
 #include <errno.h>
 #include <fcntl.h>
-#include <kstat.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -123,26 +122,11 @@ void run_program(const char *const *words, const char *output)
 	close(fd);
 }
 
-/* Those that moved by less than shows in three decimals are noise, such as the clock's own ticks. */
-static void report_counters(void)
-{
-	struct kstat_list list;
-
-	if (!show_counters || kstat_read(&list) < 0)
-		return;
-	for (size_t i = 0; i < list.count; i++) {
-		int64_t count = measure_counted(list.entries[i].name);
-
-		if (count * 1000 >= measure_operations())
-			figure(list.entries[i].name, "", count, measure_operations(), 3);
-	}
-	kstat_free(&list);
-}
-
 void report_time(int64_t time)
 {
 	figure("time", "us", time, MICROSECOND, 3);
-	report_counters();
+	if (show_counters)
+		figure_all_counted();
 }
 
 void report_rate(int64_t time, size_t bytes)

@@ -33,6 +33,9 @@ void kstat_free(struct kstat_list *list);
 /* Returns NULL if the list has no such name. */
 const struct kstat *kstat_find(const struct kstat_list *list, const char *name);
 
+/* Shows `visit` every value in turn, and keeps none. A long description may be cut short. */
+int kstat_scan(void (*visit)(const struct kstat *entry, void *context), void *context);
+
 /* Returns "counter", "gauge" or "knob". */
 const char *kstat_kind_name(enum kstat_kind kind);
 

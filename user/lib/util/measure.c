@@ -1,7 +1,6 @@
 /*
  * Timing an operation. The clock counts microseconds and many operations take less, so they are repeated, and
- * what the repeating itself costs is measured with an empty operation and taken off. The kernel's counters
- * get the same treatment, since reading them is work that they count.
+ * what the repeating itself costs is measured with an empty operation and taken off.
  */
 #include "user/lib/util/measure_report.h"
 #include <errno.h>
@@ -17,10 +16,11 @@
 #define REHEARSALS 2
 #define OVERHEAD_TRIALS 3
 
-int64_t measure_least_time = 20 * MILLISECOND;
+TEST_SETTING int64_t measure_least_time = 20 * MILLISECOND;
 
-static struct kstat_list moved; /* by the last measurement */
-static uint32_t operations_done;
+/* The last measurement. */
+static void (*work_timed)(void);
+static uint32_t calls_timed;
 static int64_t time_taken;
 
 int must(int result, const char *what)
@@ -64,36 +64,29 @@ static int64_t loop_overhead(uint32_t calls)
 	return shortest;
 }
 
-/* Linux has no such counters; there, every list is empty. */
-static void read_counters(struct kstat_list *list)
+/*
+ * A sleep ends at a tick. Work that starts there meets the later ticks at the same points in every run,
+ * however long the preparations took.
+ */
+void await_tick(void)
 {
-	if (kstat_read(list) < 0)
-		check(errno == ENOENT, "%s: %s", KSTAT_DEVICE, strerror(errno));
+	usleep(1);
+}
+
+static int64_t time_work(void)
+{
+	return time_calls(work_timed, calls_timed);
 }
 
 static int64_t measure_calls(void (*work)(void), uint32_t calls, uint32_t operations)
 {
-	struct kstat_list first, before;
+	await_tick();
 	int64_t overhead = loop_overhead(calls);
 
-	/* Nothing happens between the first two readings, so they differ by what a reading costs. */
-	kstat_free(&moved);
-	read_counters(&first);
-	read_counters(&before);
-	time_taken = time_calls(work, calls);
-	read_counters(&moved);
-
-	check(first.count == moved.count && before.count == moved.count, "the list of counters changed");
-	for (size_t i = 0; i < moved.count; i++) {
-		uint32_t reading = before.entries[i].value - first.entries[i].value;
-		uint32_t all = moved.entries[i].value - before.entries[i].value;
-
-		moved.entries[i].value = all - MIN(reading, all);
-	}
-	kstat_free(&first);
-	kstat_free(&before);
-	operations_done = calls * operations;
-	return MAX(time_taken - overhead, 0) / operations_done;
+	work_timed = work;
+	calls_timed = calls;
+	time_taken = counters_watch(time_work, calls * operations);
+	return MAX(time_taken - overhead, 0) / measure_operations();
 }
 
 int64_t measure_once(void (*work)(void), uint32_t operations)
@@ -114,6 +107,7 @@ int64_t measure_loop(void (*work)(void), uint32_t operations)
 
 	/* A trial of an eighth of the length is enough to tell how many calls will fill it. */
 	work();
+	await_tick();
 	while ((time = time_calls(work, calls)) < measure_least_time / 8)
 		calls *= 2;
 
@@ -125,18 +119,6 @@ int64_t measure_loop(void (*work)(void), uint32_t operations)
 		if (time_taken >= measure_least_time / 2)
 			return each;
 	}
-}
-
-int64_t measure_counted(const char *counter)
-{
-	const struct kstat *entry = kstat_find(&moved, counter);
-
-	return entry && entry->kind == KSTAT_COUNTER ? (int64_t)entry->value : -1;
-}
-
-uint32_t measure_operations(void)
-{
-	return operations_done;
 }
 
 bool knob_try(const char *name, uint32_t value)

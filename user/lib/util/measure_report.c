@@ -19,9 +19,9 @@
 
 struct results results;
 
-static int collector = -1;
 static bool lines_shown;
-static struct result current; /* the test and row that a figure would belong to */
+TEST_SETTING static int collector = -1;
+TEST_SETTING static struct result current; /* the test and row that a figure would belong to */
 
 /* Copies text into a field, without the characters that would break up a line. */
 static void fill(char *field, size_t size, const char *text)
@@ -43,8 +43,6 @@ void results_begin(const char *test)
 void results_send_to(int descriptor)
 {
 	collector = descriptor;
-	free(results.list);
-	results = (struct results){ 0 };
 }
 
 void results_add(const struct result *result)
@@ -101,14 +99,6 @@ void figure_time(const char *metric, int64_t time)
 void figure_percent(const char *metric, int64_t part, int64_t whole, int decimals)
 {
 	figure(metric, "%", 100 * part, whole, decimals);
-}
-
-void figure_counted(const char *metric, const char *counter)
-{
-	int64_t count = measure_counted(counter);
-
-	if (count >= 0)
-		figure(metric, "", count, measure_operations(), count % measure_operations() ? 1 : 0);
 }
 
 static void add_remark(struct result result, const char *format, va_list arguments)

@@ -5,6 +5,7 @@
 
 #define LABEL_SIZE 32
 #define REMARK_SIZE 240
+#define FAILED "failed: "
 
 /* A figure, or a remark. All of it is text, and a field that does not apply is empty. */
 struct result {
@@ -23,7 +24,7 @@ extern struct results results;
 void results_begin(const char *test);
 void results_add(const struct result *result);
 
-/* From now on results go down this pipe instead, so that they do not add to the size of the process. */
+/* From now on, and in the test that this process becomes, results go down this pipe instead. */
 void results_send_to(int descriptor);
 
 /* Where results come from. On Linux there is only a name. */
@@ -33,8 +34,15 @@ struct machine {
 
 struct machine describe_machine(void);
 
+/* For a child: runs this program anew, to carry out one test in that directory. */
+_Noreturn void become_test(void (*run)(void), const char *directory);
+
 /* Reading the counters takes memory. This takes it now, so that the first row's process is no smaller. */
 void measure_rehearse(void);
+
+/* Does what is to be timed, and notes how far the counters move. Its time starts just after a clock tick. */
+int64_t counters_watch(int64_t (*timed)(void), uint32_t operations);
+void await_tick(void);
 
 /* The lines for the host. They are printed only if `shown`, but always saved where there is a place. */
 void print_begin_line(const char *suite, const struct machine *machine, bool shown);

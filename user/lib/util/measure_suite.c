@@ -10,7 +10,6 @@
 #include <fcntl.h>
 #include <kstat.h>
 #include <signal.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,11 +18,6 @@
 #include <unistd.h>
 #include <util/copy.h>
 #include <util/path.h>
-
-#define FAILED "failed: "
-#define SETTLING_MICROSECONDS 50000
-#define MOST_SETTLINGS 100
-#define NO_PERIODIC_SYNC 3600 /* seconds */
 
 static const int ending_signals[] = { SIGINT, SIGQUIT, SIGTERM, SIGHUP };
 
@@ -61,60 +55,6 @@ static void handle_ending_signals(sighandler_t handler)
 	handle(SIGCHLD, handler == SIG_DFL ? SIG_DFL : end_test_processes);
 }
 
-void test_fail(const char *format, ...)
-{
-	char reason[REMARK_SIZE];
-	va_list arguments;
-
-	va_start(arguments, format);
-	vsnprintf(reason, sizeof reason, format, arguments);
-	va_end(arguments);
-	test_remark(FAILED "%s", reason);
-	_exit(EXIT_FAILURE);
-}
-
-void test_skip(const char *format, ...)
-{
-	char reason[REMARK_SIZE];
-	va_list arguments;
-
-	va_start(arguments, format);
-	vsnprintf(reason, sizeof reason, format, arguments);
-	va_end(arguments);
-	row_remark("skipped: %s", reason);
-	_exit(EXIT_SUCCESS);
-}
-
-/* What was printed before may still be on its way down a serial line. Linux has no such counter. */
-static void wait_for_quiet(void)
-{
-	uint32_t before, now = 0;
-
-	for (int i = 0; i < MOST_SETTLINGS; i++) {
-		before = now;
-		if (kstat_get("interrupt.device", &now) < 0 || now == before)
-			return;
-		usleep(SETTLING_MICROSECONDS);
-	}
-}
-
-static _Noreturn void be_test(void (*run)(void), const char *directory)
-{
-	setpgid(0, 0);
-	handle_ending_signals(SIG_DFL);
-	must(chdir(directory), directory);
-
-	/* Let the disk and the console fall quiet, and keep them so. Linux's disks are other people's too. */
-	if (geteuid() == 0)
-		knob_try("flusher.interval", NO_PERIODIC_SYNC);
-	if (access(KSTAT_DEVICE, F_OK) == 0)
-		sync();
-	wait_for_quiet();
-	measure_rehearse();
-	run();
-	_exit(EXIT_SUCCESS);
-}
-
 /* Adds the test's results to ours, and returns its wait status. */
 static int run_in_child(void (*run)(void), const char *directory)
 {
@@ -123,9 +63,11 @@ static int run_in_child(void (*run)(void), const char *directory)
 	if (pipe(ends) < 0 || (test_process = fork()) < 0)
 		return -1;
 	if (test_process == 0) {
+		setpgid(0, 0);
+		handle_ending_signals(SIG_DFL);
 		close(ends[0]);
 		results_send_to(ends[1]);
-		be_test(run, directory);
+		become_test(run, directory);
 	}
 	setpgid(test_process, test_process);
 	if (interrupted)

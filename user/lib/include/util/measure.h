@@ -41,6 +41,19 @@ struct suite {
 
 enum suite_output { PRINT_RESULT_LINES = 1, PRINT_TABLES = 2 };
 
+/*
+ * The first call in main(). A test's process is a new copy of the program, in which this runs the test and
+ * does not return. That copy knows only the variables that are marked TEST_SETTING, so they must not point to
+ * the heap or the stack: keep a string in an array of SETTING_SIZE.
+ */
+void tests_start(char **argv);
+
+#define TEST_SETTING __attribute__((section("test_settings")))
+#define SETTING_SIZE 1024
+
+void setting_copy(char setting[SETTING_SIZE], const char *text); /* exits if the text is too long */
+extern char test_program[SETTING_SIZE];                          /* the program's own absolute path */
+
 /* Returns whether every test passed its own checks. */
 bool suite_run(const struct suite *suite, enum suite_output output);
 
@@ -91,8 +104,10 @@ void row_at(const char *series, const char *x_name, uint32_t x); /* a point of a
 void figure(const char *metric, const char *unit, int64_t amount, int64_t per, int decimals);
 void figure_time(const char *metric, int64_t time);
 void figure_percent(const char *metric, int64_t part, int64_t whole, int decimals);
-void figure_counted(const char *metric,
-                    const char *counter); /* for each operation, if there is such a counter */
+
+/* How far a counter moved for each operation, if there is such a counter; and every counter that moved. */
+void figure_counted(const char *metric, const char *counter);
+void figure_all_counted(void);
 
 void row_needs_lab(int lab);
 void row_remark(const char *format, ...) PRINTF_LIKE;
