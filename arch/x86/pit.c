@@ -13,6 +13,7 @@
 #define SQUARE_WAVE 0x36
 #define BIOS_PERIOD 65536
 
+#define LATE_COUNTS 2 /* QEMU interrupts a count after it reloads */
 #define STEADY_ATTEMPTS 3
 #define STEADY_COUNTS 128
 #define MOST_IDLE_READINGS 1000
@@ -53,6 +54,9 @@ uint32_t pit_elapsed(void)
 {
 	uint32_t phase = pit_phase();
 
+	/* A period has only just begun, and its request may be yet to come. */
+	for (int i = 0; phase < LATE_COUNTS && i < MOST_IDLE_READINGS; i++)
+		phase = pit_phase();
 	if (!pic_is_requesting(PIT_IRQ))
 		return phase;
 

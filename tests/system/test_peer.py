@@ -4,12 +4,13 @@ import re
 import shutil
 import subprocess
 from decimal import Decimal
+from pathlib import Path
 
 import pytest
 
 from metrixlib import host
 from metrixlib.host import MetrixError
-from metrixlib.peer import comparison, debian
+from metrixlib.peer import comparison, debian, kernels
 from metrixlib.results import Result, Run
 
 
@@ -75,3 +76,11 @@ def test_every_row_runs_on_both_kernels():
                           env=host.environment_without_make())
     assert done.returncode == 0, done.stderr
     assert re.findall(r"^\| `(\S+)` .*\d\.\d\d \|$", done.stdout, re.MULTILINE) == comparison.ROWS
+
+
+@pytest.mark.parametrize("options", [[], ["cpu.hide_tsc=1"]], ids=["tsc", "no-tsc"])
+def test_the_clock_is_right_at_the_very_moment_of_a_tick(run, guest_program, options):
+    """A loop of 20 ms that starts at a tick ends at one. A wrong reading there would halve its time."""
+    program = guest_program(Path(__file__).with_name("tick_edge.c"))
+    result = run("/edge", put={"/edge": program}, opt=options, emu="qemu", extra=kernels.COUNTING)
+    assert int(result.stdout) <= 10
