@@ -121,18 +121,18 @@ void cache_page_unused(struct page *page)
 	cache_reclaimable++;
 }
 
-struct page *cache_reclaim(void)
+struct page *cache_evict(struct page *page)
 {
-	if (list_is_empty(&reclaimable))
-		return NULL;
-
-	struct page *page = list_first(&reclaimable, struct page, link);
-
 	list_remove(&page->link);
 	cache_reclaimable--;
 	take_out(page);
 	evictions++;
 	return page;
+}
+
+struct page *cache_reclaim(void)
+{
+	return list_is_empty(&reclaimable) ? NULL : cache_evict(list_first(&reclaimable, struct page, link));
 }
 
 void cache_end_transfer(struct page *page)

@@ -114,7 +114,8 @@ void cache_zero_tail(struct object *object, off_t size);
 /* For the page allocator: the last reference to a page that has an object has gone. */
 void cache_page_unused(struct page *page);
 
-/* For the page allocator: evicts the stalest reclaimable page and returns it, with no object; or null. */
+/* For the page allocator: evict a reclaimable page, or the stalest if any, and return it with no object. */
+struct page *cache_evict(struct page *page);
 struct page *cache_reclaim(void);
 
 /* Call after changing `length` (1 or more) bytes of a page that is not in a hole. Never sleeps. */

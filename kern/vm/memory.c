@@ -10,6 +10,7 @@
 #include "kern/vm/cache.h"
 #include "kern/vm/heap.h"
 #include "kern/vm/mapping.h"
+#include "kern/vm/runs.h"
 #include "kern/vm/stack.h"
 
 /* Takes `size` bytes, all below `limit`, from the start of a range. */
@@ -69,4 +70,6 @@ void memory_trim(void)
 	mappings_trim();
 	stacks_trim();
 	heap_trim();
+	pages_sort_free();
+	runs_restart();
 }

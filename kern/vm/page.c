@@ -94,6 +94,16 @@ void page_unused(struct page *page)
 	}
 }
 
+void pages_sort_free(void)
+{
+	for (struct page *page = page_array; page < page_array + page_count; page++) {
+		if (page_is_free(page)) {
+			list_remove(&page->link);
+			list_prepend(&free_pages, &page->link);
+		}
+	}
+}
+
 void *table_alloc(size_t size)
 {
 	uint32_t wanted = ROUND_UP(size, PAGE_SIZE) / PAGE_SIZE, run = 0;

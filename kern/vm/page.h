@@ -101,6 +101,9 @@ static inline void page_release(struct page *page)
  */
 void *table_alloc(size_t size);
 
+/* Puts the free list back in the order that it had at boot, highest address first. */
+void pages_sort_free(void);
+
 /* For boot: describes memory up to `physical_end`, all in use; then frees the parts that are RAM. */
 void pages_init(struct page *array, uint32_t physical_end);
 void pages_add(uint32_t physical_start, uint32_t physical_end);

@@ -46,7 +46,28 @@ static struct page *search(uint32_t size)
 	return NULL;
 }
 
-/* The cache has filled memory. Pages that came in together grow stale together, and leave a run. */
+/* Evicts the cached pages of a run, unless some page of it is in use. */
+static bool clear(uint32_t first, uint32_t count)
+{
+	struct page *start = &page_array[first], *end = start + count;
+
+	if (first + count > page_count)
+		return false;
+	for (struct page *page = start; page < end; page++) {
+		if (page->references > 0)
+			return false;
+	}
+	for (struct page *page = start; page < end; page++) {
+		if (page->object)
+			page_unused(cache_evict(page));
+	}
+	return true;
+}
+
+/*
+ * The cache has filled memory. The stalest page goes, and its neighbours with it: most came in with it and
+ * are as stale. To spare the others would leave memory scattered for good, once it was scattered.
+ */
 static struct page *evict(uint32_t size)
 {
 	struct page *page;
@@ -55,7 +76,7 @@ static struct page *evict(uint32_t size)
 		uint32_t first = ROUND_DOWN((uint32_t)(page - page_array), size);
 
 		page_unused(page);
-		if (are_free(first, size))
+		if (clear(first, size))
 			return &page_array[first];
 	}
 	return NULL;
@@ -86,4 +107,9 @@ struct page *run_next_page(struct page *previous)
 
 	return page < page_array + page_count && page_is_free(page) && worth_trying() ? page_claim(page)
 	                                                                              : page_alloc();
+}
+
+void runs_restart(void)
+{
+	rotor = page_count / 2;
 }

@@ -10,3 +10,6 @@ struct page *run_first_page(uint32_t count);
 
 /* Returns a page, if it can the one after `previous`. */
 struct page *run_next_page(struct page *previous);
+
+/* Starts the next search in the middle of memory, where the size of the kernel makes no difference. */
+void runs_restart(void);
