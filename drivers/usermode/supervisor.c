@@ -78,13 +78,15 @@ static void look_after(struct ward *ward)
 
 static void run_supervisor(void)
 {
-	for (;;) {
+	for (uint64_t next_look = 0;;) {
 		uint32_t saved = interrupts_save();
 
 		for (unsigned i = 0; i < ward_count; i++)
 			look_after(&wards[i]);
 		interrupts_restore(saved);
-		wait_until(&driver_changed, clock_now() + LOOK_US);
+		while (next_look <= clock_now())
+			next_look += LOOK_US;
+		wait_until(&driver_changed, next_look);
 	}
 }
 

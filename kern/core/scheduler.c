@@ -97,7 +97,7 @@ void scheduler_wake(struct task *task)
 	uint32_t saved = interrupts_save();
 
 	if (task->state != TASK_RUNNABLE && task->state != TASK_DEAD) {
-		if (task->priority > 0 && (in_interrupt || clock_ticks - task->slept_at >= LONG_SLEEP_TICKS))
+		if (in_interrupt || clock_ticks - task->slept_at >= LONG_SLEEP_TICKS)
 			set_priority(task, 0);
 		make_runnable(task);
 	}

@@ -62,8 +62,10 @@ static void open_and_close(void)
 	close(open("file", O_RDONLY));
 }
 
+/* Every test starts here. */
 static void open_file(void)
 {
+	measure_beat = SECOND / 10; /* the supervisor's */
 	buffer = calloc(units_kb[COUNT_OF(units_kb) - 1], KILOBYTE);
 	check(buffer, "out of memory");
 	fd = must(open("file", O_RDWR | O_CREAT, 0666), "file");

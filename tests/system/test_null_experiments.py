@@ -6,13 +6,20 @@ from decimal import Decimal
 
 import pytest
 
-import lab_kernels
 from metrixlib import baseline, labs
 from metrixlib.grading import rubric
 from metrixlib.grading.kernel import Kernel
+from metrixlib.instructor import workshop
 from metrixlib.measuring import NETWORK_LAB, Experiment
 
 MOST_CHANGE = Decimal("0.003")
+ALLOWED_MORE = {
+    # These fill the cache, and unused data really does leave less of it.
+    **dict.fromkeys(["read64m", "write64m", "ddread", "ddwrite"], Decimal("0.15")),
+    # Its processes compete for the disk, where one instruction more can change the order of the requests.
+    "mix": Decimal("0.03"),
+    # The call's work depends on where the clock's ticks have found its caller since it began.
+    "getrusage": Decimal("0.01")}
 TIMEOUT = 1500
 ENVIRONMENT = "PADDING=" + "x" * 9000
 LABEL = "commit=" + "0123456789" * 3
@@ -30,10 +37,10 @@ def unused_source(counters, knobs, words):
 
 
 def with_unused(system, variables, top, amounts):
-    lab_kernels.copy_tree(top, variables)
+    workshop.copy_tree(top, variables)
     # The first goes before most of the kernel's code and data, and so moves it.
     (top / "kern/core/a_null.c").write_text(unused_source(*amounts))
-    return replace(system, kernel=Kernel(lab_kernels.make_kernel(top, variables)).loadable)
+    return replace(system, kernel=Kernel(workshop.make_kernel(top, variables)).loadable)
 
 
 def moved(before, after):
@@ -42,20 +49,25 @@ def moved(before, after):
         (r.test, r.series, r.x, r.metric, r.remark) for r in after]
     assert not any(result.failed for result in before) and any(result.value for result in before)
     found = []
-    for _, row in itertools.groupby(zip(before, after), lambda pair: (pair[0].test, pair[0].series, pair[0].x)):
+    for _, row in itertools.groupby(zip(before, after),
+                                    lambda pair: (pair[0].test, pair[0].series, pair[0].x)):
         pairs = [(old, new) for old, new in row if old.value is not None]
         for old, new in pairs:
             # A share is a part of 100, and a difference of two times is a part of the row's whole time.
             whole = 100 if old.unit == "%" else max(
                 abs(other.value) for other, _ in pairs if other is old or other.unit == old.unit == "us")
-            if abs(new.value - old.value) > whole * MOST_CHANGE + Decimal(1).scaleb(old.value.as_tuple().exponent):
+            most = ALLOWED_MORE.get(old.series, MOST_CHANGE)
+            if abs(new.value - old.value) > whole * most + Decimal(1).scaleb(old.value.as_tuple().exponent):
                 found.append(f"{old.test}, {old.series}, {old.x}, {old.metric}: {old.value} to {new.value}")
-    return found
+    return "\n".join(found)
 
 
 def both(experiment, plain, padded):
-    changed = replace(experiment, command=f"{ENVIRONMENT} {experiment.command}", options=[*experiment.options, LABEL])
-    (before,), (after,) = experiment.run({"plain": plain}), changed.run({"padded": padded})
+    """The command is a file on the disk. It is as long both times, or later files would lie elsewhere."""
+    changed = replace(experiment, command=f"{ENVIRONMENT} {experiment.command}",
+                      options=[*experiment.options, LABEL])
+    same = replace(experiment, command=f"{experiment.command} #".ljust(len(changed.command), "x"))
+    (before,), (after,) = same.run({"plain": plain}), changed.run({"padded": padded})
     return before, after
 
 
@@ -63,26 +75,31 @@ LITTLE, MUCH = (2, 1, 300), (90, 20, 9000)
 
 
 def cases(quick):
-    return [pytest.param(lab, amounts, id=f"lab{lab}-{size}", marks=() if (lab, size) in quick else pytest.mark.full)
+    return [pytest.param(lab, amounts, id=f"lab{lab}-{size}", marks=()
+                         if (lab, size) in quick else pytest.mark.full)
             for lab in labs.LABS if lab for size, amounts in (("little", LITTLE), ("much", MUCH))]
 
 
 @pytest.mark.parametrize("lab, amounts", cases(quick=[(1, "much")]))
 def test_a_labs_figures_stand_still(lab, amounts, system, tmp_path):
     loaded, plain = rubric.load(lab), system(labs.LABS[lab].stage or None)
-    experiment = Experiment(f"measure -r {lab}", options=loaded.options, timeout=TIMEOUT, has_cards=lab == NETWORK_LAB)
-    assert moved(*both(experiment, plain, with_unused(plain, loaded.reference, tmp_path, amounts))) == []
+    experiment = Experiment(f"measure -r {lab}", options=loaded.options, timeout=TIMEOUT,
+                            has_cards=lab == NETWORK_LAB)
+    figures = moved(*both(experiment, plain, with_unused(plain, loaded.reference, tmp_path, amounts)))
+    assert not figures, figures
 
 
 @pytest.mark.parametrize("rows", [
-    pytest.param(["forks0", "vforks0", "execs0null"], id="processes"), pytest.param([], id="all", marks=pytest.mark.full)])
+    pytest.param(["forks0", "vforks0", "execs0null"], id="processes"),
+    pytest.param([], id="all", marks=pytest.mark.full)])
 def test_benchs_figures_stand_still(rows, system, tmp_path):
     experiment = Experiment(" ".join(["bench -r", *rows]), timeout=TIMEOUT)
-    assert moved(*both(experiment, system(), with_unused(system(), [], tmp_path, MUCH))) == []
+    figures = moved(*both(experiment, system(), with_unused(system(), [], tmp_path, MUCH)))
+    assert not figures, figures
 
 
 def test_a_real_change_is_seen(system):
     experiment = Experiment("bench -r namei6", options=[baseline.BY_PIO], timeout=TIMEOUT)
     (before,), (after,) = (each.run({"bochs": system()}) for each in (
         experiment, replace(experiment, options=["namecache.enabled=0"])))
-    assert any("instructions" in line for line in moved(before, after))
+    assert "instructions" in moved(before, after)

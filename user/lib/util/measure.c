@@ -17,6 +17,7 @@
 #define OVERHEAD_TRIALS 3
 
 TEST_SETTING int64_t measure_least_time = 20 * MILLISECOND;
+int64_t measure_beat;
 
 /* The last measurement. */
 static void (*work_timed)(void);
@@ -70,7 +71,7 @@ static int64_t loop_overhead(uint32_t calls)
  */
 void await_tick(void)
 {
-	usleep(1);
+	usleep(measure_beat ? (measure_beat - measure_now() % measure_beat) / MICROSECOND : 1);
 }
 
 static int64_t time_work(void)

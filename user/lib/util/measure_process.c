@@ -126,6 +126,9 @@ void become_test(void (*run)(void), const char *directory)
 {
 	int ends[2];
 
+	/* What earlier tests left in the caches would lengthen this one's searches. */
+	if (geteuid() == 0 && access(KSTAT_DEVICE, F_OK) == 0)
+		drop_caches();
 	test_function = run;
 	must(chdir(directory), directory);
 	must(pipe(ends), "pipe");

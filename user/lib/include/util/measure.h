@@ -71,6 +71,7 @@ _Noreturn void test_skip(const char *format, ...) PRINTF_LIKE;
 /* Timing */
 
 extern int64_t measure_least_time; /* how long measure_loop() must run */
+extern int64_t measure_beat; /* if set, work starts at a multiple of it, in step with some periodic task */
 
 int64_t measure_now(void);
 
