@@ -32,6 +32,8 @@
 #include "kern/vm/memory.h"
 #ifdef SOLVED_NAMECACHE
 #include "kern/fs/namecache.h"
+#endif
+#ifdef SOLVED_DIRHASH
 #include "kern/ufs/index.h"
 #endif
 
@@ -60,6 +62,8 @@ static void drop_caches(void)
 	mounts_sync();
 #ifdef SOLVED_NAMECACHE
 	namecache_forget_all();
+#endif
+#ifdef SOLVED_DIRHASH
 	indexes_trim();
 #endif
 	vnodes_trim();

@@ -25,6 +25,10 @@ endif
 KERNEL_STAGE := $(or $(STAGE),$(DEFAULT_STAGE))
 SOLVED_LABS := $(wordlist 1,$(KERNEL_STAGE),$(COURSE)) $(filter-out $(UNSOLVED),$(ELECTIVES))
 SOLVED := $(foreach lab,$(SOLVED_LABS),-D$(notdir $(filter course/$(lab)/% elective/$(lab)/%,$(LABS))))
+# BEGIN INSTRUCTOR
+# The shipped kernel also solves one of lab 2's challenges. A stage is what a student can get, so none does.
+SOLVED += $(if $(STAGE),,-DSOLVED_DIRHASH)
+# END INSTRUCTOR
 
 # Each choice is built apart: in stage-2, unsolved-5-7 or stage-2/unsolved-5.
 VARIANT := $(if $(STAGE),/stage-$(STAGE))$(if $(UNSOLVED),/unsolved-$(shell echo $(sort $(UNSOLVED)) | tr ' ' -))

@@ -58,10 +58,12 @@ void namecache_init(void)
 	bucket_mask = bucket_count - 1;
 }
 
+#ifdef SOLVED_DIRHASH
 bool namecache_is_enabled(void)
 {
 	return enabled;
 }
+#endif
 
 /* Names are too short to repay a call of memcmp(), and those of a directory differ most often at the end. */
 static inline bool same_text(const char *text, struct name name)

@@ -7,7 +7,9 @@
 enum name_knowledge { NAME_UNKNOWN, NAME_PRESENT, NAME_ABSENT };
 
 void namecache_init(void);
+#ifdef SOLVED_DIRHASH
 bool namecache_is_enabled(void);
+#endif
 
 /*
  * Answers if it can without the directory's lock, and without sleeping. A present name comes with a

@@ -12,7 +12,7 @@
 
 #include "kern/core/kstat.h"
 #include "kern/lib/string.h"
-#ifdef SOLVED_NAMECACHE
+#ifdef SOLVED_DIRHASH
 #include "kern/fs/namecache.h"
 #include "kern/ufs/index.h"
 #endif
@@ -126,24 +126,13 @@ static int scan(struct inode *dir, struct name name, uint32_t from, uint32_t to,
 KNOB(remember_offset, "dir.remember_offset", 1, 0, 1, "start a search where the last one stopped");
 COUNTER(offset_hits, "dir.offset_hits", "names found at or after the remembered offset");
 
-/*
- * Programs like ls ask for names in the order of the directory, which is quadratic if every search starts at
- * the beginning. The offset is only a hint: if the name is not after it, the search wraps round.
- */
-static int search_from_offset(struct inode *dir, struct name name, struct chunk *chunk,
-                              struct ufs_entry **found)
-{
-	uint32_t size = dir->vnode.size, start = remember_offset ? MIN(dir->last_found, size) : 0;
-	int error = scan(dir, name, start, size, chunk, found);
+#ifdef SOLVED_DIRHASH
+KNOB(use_index, "dir.hash", 1, 0, 1, "give each large directory a hash table in memory");
 
-	scans++;
-	if (error == -ENOENT)
-		error = scan(dir, name, 0, start, chunk, found);
-	else if (!error && start > 0)
-		offset_hits++;
-	if (!error)
-		dir->last_found = offset_of(chunk, *found);
-	return error;
+/* Not while the offset or the name cache is switched off, so that each can be measured alone. */
+static bool suits_index(const struct inode *dir)
+{
+	return dir->vnode.size > INDEX_THRESHOLD && use_index && remember_offset && namecache_is_enabled();
 }
 
 /* A directory that cannot be read, or for whose index there is no memory, does without. */
@@ -174,22 +163,34 @@ static int search_by_index(struct inode *dir, struct name name, struct chunk *ch
 		error = scan(dir, name, offset, MIN(offset + UFS_CHUNK, dir->vnode.size), chunk, found);
 	return error;
 }
+#endif
 
 /*
- * An index costs a pass over the directory, so it is built only after a search that made one in vain. It is
- * not used while the offset or the name cache is switched off, so that each can be measured alone.
+ * Programs like ls ask for names in the order of the directory, which is quadratic if every search starts at
+ * the beginning. The offset is only a hint: if the name is not after it, the search wraps round.
  */
 static int search(struct inode *dir, struct name name, struct chunk *chunk, struct ufs_entry **found)
 {
-	if (dir->vnode.size <= INDEX_THRESHOLD || !remember_offset || !namecache_is_enabled())
-		return search_from_offset(dir, name, chunk, found);
-	if (dir->index)
+#ifdef SOLVED_DIRHASH
+	if (dir->index && suits_index(dir))
 		return search_by_index(dir, name, chunk, found);
+#endif
+	uint32_t size = dir->vnode.size, start = remember_offset ? MIN(dir->last_found, size) : 0;
+	int error = scan(dir, name, start, size, chunk, found);
 
-	int error = search_from_offset(dir, name, chunk, found);
-
+	scans++;
 	if (error == -ENOENT)
+		error = scan(dir, name, 0, start, chunk, found);
+	else if (!error && start > 0)
+		offset_hits++;
+	if (!error)
+		dir->last_found = offset_of(chunk, *found);
+#ifdef SOLVED_DIRHASH
+	/* An index costs a pass over the directory, so it is built only after a search that made one in vain.
+	 */
+	if (error == -ENOENT && suits_index(dir))
 		build_index(dir);
+#endif
 	return error;
 }
 #else
@@ -354,7 +355,7 @@ void ufs_add_entry(const struct chunk *chunk, struct name name, const struct vno
 	donor->length = used;
 	entry->length = slack;
 	ufs_fill_entry(entry, file->number, file->mode >> UFS_TYPE_SHIFT, name.text, name.length);
-#ifdef SOLVED_NAMECACHE
+#ifdef SOLVED_DIRHASH
 	index_add(chunk->dir, name, chunk->offset);
 #endif
 	vnode_mark_modified(&chunk->dir->vnode);

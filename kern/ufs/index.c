@@ -1,4 +1,4 @@
-/* SOLUTION 2 ONLY */
+/* INSTRUCTOR ONLY */
 /*
  * Before a name is made it must be known to be absent. Neither the name cache nor the remembered offset can
  * tell that of a name never seen, so filling a directory would read all of it for each new file.
@@ -13,7 +13,7 @@
  */
 #include "kern/ufs/index.h"
 
-#ifdef SOLVED_NAMECACHE
+#ifdef SOLVED_DIRHASH
 #include "kern/core/kstat.h"
 #include "kern/vm/heap.h"
 

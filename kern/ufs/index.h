@@ -1,8 +1,8 @@
-/* SOLUTION 2 ONLY */
+/* INSTRUCTOR ONLY */
 /* The index of a large directory, which says in which chunks a name may be. Nothing here sleeps. */
 #pragma once
 
-#ifdef SOLVED_NAMECACHE
+#ifdef SOLVED_DIRHASH
 #include "kern/ufs/inode.h"
 
 /* A directory is indexed once it has outgrown this. */

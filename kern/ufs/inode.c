@@ -17,7 +17,7 @@
 #include "kern/lib/string.h"
 #include "kern/ufs/directory.h"
 #include "kern/ufs/symlink.h"
-#ifdef SOLVED_NAMECACHE
+#ifdef SOLVED_DIRHASH
 #include "kern/ufs/index.h"
 #endif
 
@@ -55,7 +55,7 @@ void ufs_prepare(struct vnode *vnode)
 
 void ufs_forget(struct vnode *vnode)
 {
-#ifdef SOLVED_NAMECACHE
+#ifdef SOLVED_DIRHASH
 	index_drop(inode_of(vnode));
 #endif
 	cache_invalidate(&vnode->object);

@@ -23,7 +23,9 @@ struct inode {
 
 	uint32_t first_room; /* in a directory: the chunks before this offset were found to be full */
 #ifdef SOLVED_NAMECACHE
-	uint32_t last_found;      /* in a directory: where the last successful search stopped */
+	uint32_t last_found; /* in a directory: where the last successful search stopped */
+#endif
+#ifdef SOLVED_DIRHASH
 	struct name_index *index; /* in a large directory; or null */
 #endif
 };

@@ -45,7 +45,7 @@ def compile_workload(base, clustering):
     folder.mkdir(exist_ok=True)
     gcc = ["gcc", "-m32", "-g", "-no-pie", "-fsanitize=address,undefined", "-fno-sanitize-recover=all",
            "-Wall", "-Wextra", "-DSOLVED_SYMLINKS", "-DSOLVED_NAMECACHE", "-DSOLVED_RUSAGE",
-           *["-DSOLVED_CLUSTERING"] * clustering, "-I", TOP]
+           "-DSOLVED_DIRHASH", *["-DSOLVED_CLUSTERING"] * clustering, "-I", TOP]
     sources = [path for pattern in SOURCES for path in TOP.glob(pattern)]
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(lambda half: subprocess.run([*gcc, "-c", *sources[half::2]], cwd=folder, check=True),

@@ -41,7 +41,8 @@ def read_table() -> dict[int, Lab]:
 LABS = read_table()
 COURSE = [lab.number for lab in LABS.values() if lab.flag and not lab.elective]
 ELECTIVES = [lab.number for lab in LABS.values() if lab.elective]
-FLAGS = [lab.flag for lab in LABS.values() if lab.flag]
+CHALLENGE_FLAGS = ["SOLVED_DIRHASH"]  # solved in the shipped kernel, and in no handout
+FLAGS = [*(lab.flag for lab in LABS.values() if lab.flag), *CHALLENGE_FLAGS]
 
 
 def on_offer() -> list[Lab]:
