@@ -3,7 +3,7 @@
 
 LAB_TEST_SOURCES := $(wildcard labs/*/tests/*.c labs/*/instructor/private/tests/*.c)
 LAB_TESTS := $(LAB_TEST_SOURCES:%.c=$(BUILD)/%)
-LAB_SUPPORT_SOURCES := labs/support/case.c labs/support/host.c $(filter-out %/runner.c,$(GUEST_SUPPORT_SOURCES))
+LAB_SUPPORT_SOURCES := $(filter-out %/proctor.c %/runner.c,$(sort $(wildcard labs/support/*.c)) $(GUEST_SUPPORT_SOURCES))
 PROCTOR := $(BUILD)/labs/support/proctor
 
 HOST_CC := gcc

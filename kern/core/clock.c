@@ -105,13 +105,15 @@ static void skip_ahead(void);
 
 KNOB_WITH_HOOK(skip_seconds, "clock.skip", 0, 0, LONGEST_SKIP,
                "for tests of long runs: the clock jumps this many seconds ahead, with no ticks", skip_ahead);
+KNOB_WITH_HOOK(skip_microseconds, "clock.skip_us", 0, 0, MICROSECONDS_PER_SECOND, "the same, in microseconds",
+               skip_ahead);
 
 static RARELY_CALLED void skip_ahead(void)
 {
 	uint32_t saved = interrupts_save();
 
-	tick_time += (uint64_t)skip_seconds * MICROSECONDS_PER_SECOND;
-	skip_seconds = 0;
+	tick_time += (uint64_t)skip_seconds * MICROSECONDS_PER_SECOND + skip_microseconds;
+	skip_seconds = skip_microseconds = 0;
 	anchor.valid = false;
 	interrupts_restore(saved);
 }

@@ -10,6 +10,7 @@
 
 #define SLOT_SHIFT 13 /* a slot is 8192 microseconds */
 #define SLOT_COUNT 256
+#define TURN (SLOT_COUNT << SLOT_SHIFT)
 
 static struct list wheel[SLOT_COUNT];
 static uint64_t last_run;
@@ -56,6 +57,9 @@ void timers_run(uint64_t now)
 {
 	struct list due = LIST_INIT(due);
 
+	/* However far the clock has jumped, one turn of the wheel passes every timer. */
+	if (now - last_run > TURN)
+		last_run = now - TURN;
 	/* Gather first: a timer's function may start or cancel any other. */
 	for (uint64_t time = ROUND_DOWN(last_run, 1 << SLOT_SHIFT); time <= now; time += 1 << SLOT_SHIFT) {
 		list_for_each_safe (struct timer, timer, slot_at(time), link) {

@@ -1,8 +1,6 @@
 /* `xchg %bx, %bx` does nothing on a PC, but stops Bochs. The grader then reads and sets our registers. */
 #include "host.h"
 
-#define UNANSWERED 0x4d657478
-
 /* If Bochs stops for another reason at the same moment it forgets ours, so a second try may be needed. */
 #define TRIES 2
 

@@ -7,6 +7,7 @@
 #include <stddef.h>
 
 #define MAILBOX_SIZE 4096
+#define UNANSWERED 0x4d657478 /* in eax: a message, until the grader replaces it by its answer */
 
 /* tools/metrixlib/grading/guest.py has the same list. */
 enum message {
@@ -19,6 +20,7 @@ enum message {
 	TIMER_START,
 	TIMER_STOP,
 	FINISHED, /* a case got to its end */
+	CALLING,  /* see interrupted_call() */
 };
 
 /* The bytes must be in memory that has just been written. Returns -1 if no grader is listening. */

@@ -9,13 +9,14 @@ from dataclasses import replace
 
 import pytest
 
-import lab_kernels
 from made_up_labs import LEAKS, grade, knob, shell, write_lab
 from metrixlib import host, results
 from metrixlib.grading import grader, rubric
+from metrixlib.instructor import workshop
 
 SABOTAGE = r'''
 #include "kern/core/kstat.h"
+#include "kern/core/log.h"
 #include "kern/vm/heap.h"
 
 static void act(void);
@@ -31,6 +32,7 @@ static void act(void)
 {
     static const char no_table[6];
     static void *once;
+    static bool damaged;
 
     if (how == 1)
         __asm__ volatile("lidt %0; int3" : : "m"(no_table));
@@ -42,15 +44,19 @@ static void act(void)
         heap_alloc(16);
     if (how == 5 && !once)
         once = heap_alloc(16);
+    if (how == 6)
+        damaged = true;
+    if (how == 7 && damaged)
+        panic("found damage");
 }
 '''
 
 
 @pytest.fixture(scope="module")
 def kernel(tmp_path_factory):
-    top = lab_kernels.copy_tree(tmp_path_factory.mktemp("tree"), ["STAGE=1"])
+    top = workshop.copy_tree(tmp_path_factory.mktemp("tree"), ["STAGE=1"])
     (top / "kern/core/sabotage.c").write_text(SABOTAGE)
-    return lab_kernels.make_kernel(top, ["STAGE=1"])
+    return workshop.make_kernel(top, ["STAGE=1"])
 
 
 @pytest.mark.parametrize("test, verdict, words", [
@@ -75,9 +81,17 @@ def test_a_failure_is_named_and_costs_no_other_test(kernel, tmp_path, test, verd
 def test_tests_do_not_harm_each_other(kernel, tmp_path):
     graded = grade(write_lab(tmp_path, [
         knob("turn", 0, "fork.copy_on_write"), knob("allocate-once", 5),
-        shell("vandal", "kstat fork.copy_on_write | grep -q ' 1' && rm /bin/cat"),
-        shell("victim", "cat /etc/motd"), {"name": "cut", "check": "power_cut"}], deductions=[LEAKS]), kernel)
+        shell("turned-back", "kstat fork.copy_on_write | grep -q ' 1'"),
+        {"name": "cut", "check": "power_cut"}],
+        deductions=[LEAKS]), kernel)
     assert graded.flawless, graded.text()
+
+
+def test_damage_that_only_a_later_test_shows_costs_points(kernel, tmp_path):
+    graded = grade(write_lab(tmp_path, [knob("damage", 6), knob("victim", 7), shell("next", "true")]), kernel)
+    assert [outcome.verdict for outcome in graded.outcomes] == ["ok", "panic", "ok"], graded.text()
+    assert re.search(r"after: +damage\. It passes on a new machine(.|\n)*found damage", graded.text())
+    assert "TEST=damage,victim\n" in graded.text()
 
 
 @pytest.mark.full
@@ -108,11 +122,11 @@ def test_a_seed_repeats_to_the_tick(kernel, tmp_path):
 
 @pytest.mark.full
 def test_a_kernel_that_does_not_boot_scores_0_and_runs_no_more_tests(tmp_path):
-    top = lab_kernels.copy_tree(tmp_path, ["STAGE=1"])
+    top = workshop.copy_tree(tmp_path, ["STAGE=1"])
     main = top / "kern/main.c"
     main.write_text(main.read_text().replace("ide_init();", 'panic("no disks today");'))
     graded = grade(write_lab(top / "lab", [shell("one", "true"), shell("two", "true")]),
-                   lab_kernels.make_kernel(top, ["STAGE=1"]))
+                   workshop.make_kernel(top, ["STAGE=1"]))
     assert [outcome.verdict for outcome in graded.outcomes] == ["panic", "not run"]
     assert "no disks today" in graded.text() and graded.score == 0
 
@@ -124,7 +138,7 @@ def test_a_saved_measurement_is_repeated(run, tmp_path):
     saved = tmp_path / "labs/01-symlinks/measurement.csv"
 
     def verdict():
-        kernel = lab_kernels.built_here(["STAGE=1"])
+        kernel = workshop.built_here(["STAGE=1"])
         return grader.grade(loaded, kernel, tmp_path, 1, ["measurement"]).outcomes[0]
 
     for tenths, expected in ((11, "ok"), (5, "wrong")):
@@ -135,14 +149,27 @@ def test_a_saved_measurement_is_repeated(run, tmp_path):
     assert "the file that `make measure` wrote" in verdict().detail
 
 
+def make_grade_with_typo(top, folder, *variables):
+    workshop.copy_tree(top, ["STAGE=1"])
+    for name in ("tools", "labs", "user", "tests/guest"):
+        shutil.copytree(host.TOP / name, top / name, dirs_exist_ok=True)
+    (top / folder / "typo.c").write_text("int typo = missing_name;\n")
+    return subprocess.run(["make", "grade", "LAB=1", "STAGE=1", *variables], cwd=top, capture_output=True,
+                          text=True,
+                          env=host.environment_without_make())
+
+
+@pytest.mark.full
+def test_without_a_checking_build_the_tests_that_need_it_are_not_graded(tmp_path):
+    done = make_grade_with_typo(tmp_path, "drivers/check", "TEST=create,failures")
+    assert re.search(r"^ok +5/5 +create\nNOT GRADED +0/5 +failures$", done.stdout, re.MULTILINE), done.stdout
+    assert re.search(r"`make CHECK=1 kernel` fails:(.|\n)*typo.c.*missing_name", done.stdout)
+    assert "these were not graded: failures\n" in done.stdout
+
+
 @pytest.mark.full
 def test_a_build_error_scores_0(tmp_path):
-    lab_kernels.copy_tree(tmp_path, ["STAGE=1"])
-    for name in ("tools", "labs"):
-        shutil.copytree(host.TOP / name, tmp_path / name, dirs_exist_ok=True)
-    (tmp_path / "kern/fs/typo.c").write_text("int typo = missing_name;\n")
-    done = subprocess.run(["make", "grade", "LAB=1", "STAGE=1"], cwd=tmp_path, capture_output=True, text=True,
-                          env=host.environment_without_make())
+    done = make_grade_with_typo(tmp_path, "kern/fs")
     assert re.search(r"Build error:\n(.|\n)*typo.c.*missing_name", done.stdout), done.stderr
     assert done.stdout.endswith("Score: 0/100\n")
     assert json.loads((tmp_path / "build/grade/lab-1.json").read_text())["score"] == 0
@@ -164,6 +191,7 @@ def test_bad_arguments(metrix, arguments, words):
     ([shell("a", ""), shell("a", "")], {}, "a new name"),
     ([shell("a", "", points=6), shell("b", "")], {}, "add up to 101"),
     ([{"name": "a", "check": "absent"}], {}, "no function absent"),
+    ([shell("a", "", timed=True, checking=True)], {}, "timed does not run on the checking build"),
     ([{"name": "a"}], {}, "one of case, check and suite"),
     ([shell("a", "")], {"format": 2}, "has format 2"),
 ])

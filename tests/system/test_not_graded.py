@@ -7,7 +7,6 @@ import subprocess
 
 import pytest
 
-import lab_kernels
 from course_support import tree
 from faulty_hosts import with_fault
 from made_up_labs import LEAKS, grade, shell, write_lab
@@ -15,6 +14,7 @@ from metrixlib import emulators, host
 from metrixlib.grading import debugger
 from metrixlib.grading.kernel import Kernel
 from metrixlib.grading.results import NotGraded
+from metrixlib.instructor import workshop
 from metrixlib.repository import write_files
 
 full = pytest.mark.full
@@ -60,13 +60,13 @@ def check(function, **parameters):
 
 def graded(folder, test, **more):
     write_lab(folder, [test, shell("next", "true")], CHECKS, deductions=[LEAKS])
-    return grade(folder, lab_kernels.built_here(["STAGE=1"]),
-                 starter=lambda _: lab_kernels.built_here(["STAGE=0"]), **more)
+    return grade(folder, workshop.built_here(["STAGE=1"]),
+                 starter=lambda _: workshop.built_here(["STAGE=0"]), **more)
 
 
 def test_the_kernel_that_grub_gets_has_a_table_of_sections():
     """GRUB 2.12 refuses one that has none."""
-    loadable = Kernel(lab_kernels.built_here(["STAGE=1"])).loadable
+    loadable = Kernel(workshop.built_here(["STAGE=1"])).loadable
     table, size, count = struct.unpack_from("<32xI10xHH", loadable)
     assert table > 0 and count > 0 and table + size * count == len(loadable) < host.MEGABYTE
 
@@ -112,8 +112,8 @@ def test_what_only_the_submission_causes_costs_it_that_test(tmp_path, test, verd
 @full
 def test_stalling_until_the_time_limit_keeps_what_was_earned_and_escapes_no_deduction(tmp_path):
     write_lab(tmp_path, [shell("first", "true"), check("alarm")], CHECKS, deductions=[LEAKS | {"points": 2}])
-    results = grade(tmp_path, lab_kernels.built_here(["STAGE=1"]), seconds=3600,
-                    starter=lambda _: lab_kernels.built_here(["STAGE=0"]))
+    results = grade(tmp_path, workshop.built_here(["STAGE=1"]), seconds=3600,
+                    starter=lambda _: workshop.built_here(["STAGE=0"]))
     assert [outcome.verdict for outcome in results.outcomes] == ["ok", "out of time", "out of time"]
     assert results.score == 5 - 2 and "The time for grading ran out" in results.gradescope()["output"]
 
@@ -138,7 +138,7 @@ def on_faulty_host(folder, fault, *arguments):
 def test_grade_names_the_cause_and_leaves_no_score(tmp_path, fault, cause):
     (output := tmp_path / "results.json").write_text('{"score": 100}')
     done = on_faulty_host(tmp_path, fault, "grade", "--lab=1", "--output", output,
-                          "--kernel", lab_kernels.built_here(["STAGE=1"]))
+                          "--kernel", workshop.built_here(["STAGE=1"]))
     assert done.returncode == 125 and "Score" not in done.stdout, done.stdout + done.stderr
     assert re.match(f"Not graded: .*({cause})", done.stdout.splitlines()[-1]), done.stdout
     assert '"score"' not in output.read_text() and re.search(cause, json.loads(output.read_text())["output"])

@@ -43,7 +43,7 @@ def grade(lab: int, folder: Path, deadline: float) -> dict[str, Any]:
     kit.require_code(submission)
     results, text = kit.grade(submission.files, grader.new_seed(), deadline - time.monotonic())
     print(text)
-    return results | {"output": "\n".join([*kit.remarks(submission, results["score"]), results["output"]])}
+    return results | {"output": "\n".join([*kit.remarks(submission, results), results["output"]])}
 
 
 def main(arguments: argparse.Namespace) -> int:

@@ -29,6 +29,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     source.add_argument("--kernel", type=Path, metavar="ELF", help="grade a kernel that was built elsewhere")
     parser.add_argument("--checking-kernel", type=Path, metavar="ELF",
                         help="with --kernel, its checking build, for the tests that are not timed")
+    parser.add_argument("--no-checking", default="", metavar="CAUSE",
+                        help="with --kernel, what to tell the student if it has no checking build")
     parser.add_argument("--starter", type=Path, nargs="+", default=[], metavar="ELF",
                         help="a kernel that is known to boot, and its checking build (default: the starter)")
     parser.add_argument("--time-limit", type=seconds, default=0, metavar="S",
@@ -42,18 +44,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--public", action="store_true", help="leave out the instructor's private tests")
 
 
-def checking_kernel(arguments: argparse.Namespace, stage: int | None) -> Path | None:
-    """A solution may change a function that drivers/check/ wraps. That must not cost it every point."""
-    given: Path | None = arguments.checking_kernel
-    if arguments.kernel and (not given or given.exists()):
-        return given
-    if not arguments.kernel:
-        folder, variables = variant(stage, arguments.unsolved, check=True)
-        with contextlib.suppress(BuildError):
-            make(*variables, "kernel", capture=True)
-            return folder / "metrix.elf"
-    print("`make CHECK=1 kernel` fails, so every test runs on the ordinary kernel.")
-    return None
+def checking_kernel(arguments: argparse.Namespace, stage: int | None) -> tuple[Path | None, str]:
+    """Or why there is none. A solution may change a function that drivers/check/ wraps."""
+    if arguments.kernel:
+        given: Path | None = arguments.checking_kernel
+        if given and given.exists():
+            return given, ""
+        absent = f"there is no {given}" if given else "--checking-kernel names none"
+        return None, arguments.no_checking or absent
+    folder, variables = variant(stage, arguments.unsolved, check=True)
+    try:
+        make(*variables, "kernel", capture=True)
+    except BuildError as error:
+        check_builder(error.log)
+        return None, grader.checking_build_failed(error.log)
+    return folder / "metrix.elf", ""
 
 
 def given_starter(kernels: list[Path]) -> Starter | None:
@@ -97,16 +102,17 @@ def build_and_grade(arguments: argparse.Namespace, lab: Rubric, only: list[str],
             results.write(output)
         return results
     grader.build_tools(lab)
-    checking = checking_kernel(arguments, stage) if lab.checking else None
+    checking, no_checking = checking_kernel(arguments, stage) if lab.checking else (None, "")
     return grader.grade(lab, kernel, arguments.files, seed, only, show, repeat, checking,
-                        given_starter(arguments.starter), arguments.time_limit)
+                        given_starter(arguments.starter), arguments.time_limit, no_checking)
 
 
 def main(arguments: argparse.Namespace) -> int:
     if arguments.kernel and arguments.unsolved:
         raise MetrixError("--unsolved chooses a kernel to build, so it does not go with --kernel")
-    if arguments.checking_kernel and not arguments.kernel:
-        raise MetrixError("--checking-kernel needs --kernel")
+    if (arguments.checking_kernel or arguments.no_checking) and not arguments.kernel:
+        option = "--no-checking" if arguments.no_checking else "--checking-kernel"
+        raise MetrixError(f"{option} needs --kernel")
     if arguments.lab is None:
         raise MetrixError(f"which lab? Give LAB=n; the labs are {', '.join(map(str, rubric.labs()))}")
     lab = rubric.load(arguments.lab, private=not arguments.public)

@@ -88,7 +88,7 @@ class Session:
             return grade
         verdicts = {test["extra_data"]["verdict"] for test in results["tests"]}
         grade.score, grade.text = results["score"], results["text"]
-        grade.notes = self.kit.remarks(submission, results["score"])
+        grade.notes = self.kit.remarks(submission, results)
         grade.reason = ", ".join(filter(verdicts.__contains__, ACCIDENTS))
         grade.tests = {test["name"]: test["score"] for test in results["tests"]}
         return grade

@@ -5,6 +5,7 @@
     attempt.py     runs one of them once
     trial.py       what a test's check may do
     repeat.py      the check on a saved measurement
+    sweep.py       moves the clock interrupt across a system call
     guest.py       a machine that takes orders, and the verdict if it stops doing so
     debugger.py    its Bochs, through whose debugger the orders and the answers travel
     kernel.py      the file that is being graded
@@ -14,4 +15,4 @@
 """
 
 # Raise this when the same submission, rubric and seed could get another score.
-VERSION = 2
+VERSION = 3

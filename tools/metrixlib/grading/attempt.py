@@ -40,17 +40,12 @@ def tidy_up(trial: Trial) -> str:
     for name, value in knobs.items():
         if trial.knobs.get(name, value) != value and name != LEDGER:
             trial.set_knob(name, trial.knobs[name])
-    after, culprits = trial.settled_gauges(), []
+    loss, culprits = trial.loss_since(trial.before, f"the test {trial.test.name}"), []
     if knobs.get(LEDGER):
         trial.set_knob(LEDGER, 0)
         log = trial.guest.order(["read", "/dev/klog"], trial.test.seconds).output
         culprits = LEDGER_LINE.findall(log)
-    for name, before in trial.before.items():
-        if after[name] < before if name.startswith("memory") else after[name] > before:
-            failure = Failure.of(f"{name} back at {before}", after[name],
-                                 at=f"the test {trial.test.name}, once the caches are dropped")
-            return "\n".join([str(failure), *culprits])
-    return ""
+    return "\n".join([str(loss), *culprits]) if loss else ""
 
 
 def carry_out(rubric: Rubric, trial: Trial) -> float | None:

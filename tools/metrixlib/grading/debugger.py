@@ -90,9 +90,13 @@ class SlicedBochs(Bochs):
         if self.ticks >= self.next_slice:
             self.next_slice = self.ticks + SLICE_TICKS
             self.ask(f"sb {SLICE_TICKS}")
+        return "Magic breakpoint" in self.run("c")
+
+    def run(self, command: str) -> str:
+        """For a command that lets the guest execute."""
         self.guest_runs = True
-        output = self.ask("c")
+        output = self.ask(command)
         self.guest_runs = False
         if stops := re.findall(r"Next at t=(\d+)", output):
             self.ticks = int(stops[-1])
-        return "Magic breakpoint" in output
+        return output

@@ -1,11 +1,12 @@
 """Runs a rubric's tests against a kernel.
 
-A boot costs more than most tests, so they share a machine. But a verdict must not depend on what an earlier
-test did to it: a test that fails on a used machine is tried again on a new one, and that attempt counts.
+A boot costs more than most tests, so they share a machine. A test that fails on a used machine is tried again
+on a new one. If it passes there, an earlier test may have damaged the kernel without showing it. So the whole
+sequence is played again, and the failure counts if it comes back.
 
-Nor may it depend on the host. A failure that a faulty machine could cause counts only if the starter then
-works there, and the kernel fails once more. Nothing of the student's takes part in the starter's run, so a
-submission cannot make the machine look faulty.
+A verdict must not depend on the host. A failure that a faulty machine could cause counts only if the starter
+then works there, and the kernel fails once more. Nothing of the student's takes part in the starter's run, so
+a submission cannot make the machine look faulty.
 """
 
 import contextlib
@@ -14,6 +15,7 @@ import re
 import secrets
 import time
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from ..disk import System, make_loader, make_root
@@ -24,7 +26,7 @@ from .attempt import Attempt, attempt_once
 from .guest import PROCTOR
 from .kernel import Kernel
 from .limits import OutOfTime, require_room, time_limit
-from .results import OUT_OF_TIME, Failure, NotGraded, Outcome, Results
+from .results import NO_CHECKING_BUILD, OUT_OF_TIME, Failure, NotGraded, Outcome, Results, labelled
 from .rubric import LEAKS, Rubric, Test
 from .starter import Starter
 from .trial import Bench
@@ -68,9 +70,11 @@ def bench_for(rubric: Rubric, path: Path, submitted: Path) -> Iterator[Bench]:
 
 
 class Grader:
-    def __init__(self, rubric: Rubric, benches: Sequence[Bench], seed: int, starter: Starter) -> None:
-        """The first bench has the ordinary kernel; the last has the checking build, if there is one."""
+    def __init__(self, rubric: Rubric, benches: Sequence[Bench], seed: int, starter: Starter,
+                 no_checking: str) -> None:
+        """The benches have the ordinary kernel and the checking build, unless `no_checking` says why not."""
         self.rubric, self.benches, self.seed, self.starter = rubric, benches, seed, starter
+        self.no_checking = no_checking
         self.leak: Outcome | None = None
         self.never_boots = False
         self.passing_seconds = 0.0  # of the host's, in tests that earned something
@@ -95,13 +99,30 @@ class Grader:
         except MetrixError as error:
             raise NotGraded(f"there is no starter to show whose fault that is: {error}", evidence) from None
 
+    def replay(self, bench: Bench, earlier: Sequence[Test], test: Test) -> Attempt:
+        """Runs the test after those others, on a new machine."""
+        bench.switch_off()
+        for each in earlier:
+            attempt_once(self.rubric, self.seed, bench, each)
+        attempt, names = attempt_once(self.rubric, self.seed, bench, test), [each.name for each in earlier]
+        if attempt.outcome.share == 0:
+            cause = labelled("after", f"{', '.join(names)}. It passes on a new machine, so one of those "
+                                      "tests left damage that only this one shows")
+            attempt.outcome = replace(attempt.outcome, detail=f"{cause}\n{attempt.outcome.detail}",
+                                      after=(*names,),
+                                      quotes_private_test=any(each.private for each in earlier))
+        return attempt
+
     def fair_attempt(self, bench: Bench, test: Test, name_leaks: bool = False) -> Attempt:
-        """One whose failure, if it fails, is neither an earlier test's doing nor the machine's."""
-        used = bench.guest if bench.shared else None
+        """One whose failure, if it fails, is the kernel's doing and can be repeated."""
+        used, earlier = bench.guest if bench.shared else None, list(bench.history)
         once = functools.partial(attempt_once, self.rubric, self.seed, bench, test, name_leaks)
         attempt = once()
         if attempt.outcome.share == 0 and used and bench.guest is used:
             attempt = once()
+            if attempt.outcome.share and earlier:
+                once = functools.partial(self.replay, bench, earlier, test)
+                attempt = once()
         if attempt.doubt:
             bench.switch_off()
             starter = self.find_starter(bench is not self.benches[0], attempt.outcome.detail)
@@ -114,6 +135,8 @@ class Grader:
             if self.leak:
                 return Outcome(test, "wrong", 0, self.leak.detail, self.leak.test.private)
             return Outcome(test, "ok", 1)
+        if test.checking and len(self.benches) == 1:
+            return Outcome(test, NO_CHECKING_BUILD, 0, f"It needs the checking build, but {self.no_checking}")
         bench, start = self.benches[0 if test.timed else -1], time.monotonic()
         attempt = self.fair_attempt(bench, test)
         self.never_boots = attempt.never_boots
@@ -156,21 +179,22 @@ class Grader:
 
 def grade(rubric: Rubric, kernel: Path, submitted: Path, seed: int, only: Sequence[str] = (),
           progress: Progress = lambda _: None, command: str = "", checking: Path | None = None,
-          starter: Starter | None = None, seconds: float = 0) -> Results:
+          starter: Starter | None = None, seconds: float = 0, no_checking: str = "none was given") -> Results:
     """Grades a kernel, wherever it was built, and the files that came with it. build_tools() comes first.
 
     `submitted` is laid out like the top of the tree. Nothing in it is run on the host unconfined. `progress`
     is called before the first test and after each. With `only`, just those tests run, whatever they need.
-    `checking` is its checking build, for the tests that are not timed. This tree is only read, unless a
-    starter is needed and none is given. `seconds` limits the host's time. If the host is at fault, this
-    raises a MetrixError or an OSError.
+    `checking` is its checking build, for the tests that are not timed; without it, `no_checking` tells the
+    student why. This tree is only read, unless a starter is needed and none is given. `seconds` limits the
+    host's time. If the host is at fault, this raises a MetrixError or an OSError.
     """
     results = Results(rubric, seed, rubric.select(list(only)), command or f"make grade LAB={rubric.lab}")
     progress(results)
     with contextlib.ExitStack() as stack:
         benches = [stack.enter_context(bench_for(rubric, path, submitted))
                    for path in (kernel, checking) if path]
-        grader = Grader(rubric, benches, seed, starter or functools.partial(this_trees_starter.build, rubric))
+        starter = starter or functools.partial(this_trees_starter.build, rubric)
+        grader = Grader(rubric, benches, seed, starter, no_checking)
         try:
             with time_limit(seconds - seconds / FEWEST_BOOTS):
                 grader.run_all(results, progress)
@@ -183,6 +207,11 @@ def first_errors(log: str) -> str:
     lines = log.strip().splitlines()
     first = next((index for index, line in enumerate(lines) if re.search("error|undefined", line)), 0)
     return "\n".join(lines[max(first - 2, 0):][:30]) or "make failed, and printed nothing"
+
+
+def checking_build_failed(log: str) -> str:
+    """For `no_checking`."""
+    return f"`make CHECK=1 kernel` fails:\n{first_errors(log)}"
 
 
 def build_failed(rubric: Rubric, seed: int, log: str) -> Results:

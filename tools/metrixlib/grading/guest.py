@@ -37,7 +37,7 @@ BOOT_OPTIONS = (*EMULATOR_OPTIONS, f"init={PROCTOR}")
 
 # As in labs/support/host.h.
 Message = enum.IntEnum("Message", "WANT_ORDER WANT_INPUT OUTPUT REPORT ENDED OBSERVED TIMER_START TIMER_STOP "
-                                  "FINISHED")
+                                  "FINISHED CALLING")
 
 
 @dataclass
@@ -89,6 +89,7 @@ class Guest:
         self.running, self.booted = True, False
         self.last_run = Run()  # after a failure, what it had reported
         self.on_stop: Callable[[], None] | None = None  # for a check that sets breakpoints of its own
+        self.on_call: Callable[[], None] | None = None  # see sweep.py
 
     def boot(self) -> None:
         try:
@@ -195,6 +196,8 @@ class Guest:
             run.laps[text].append(self.bochs.ticks - started.pop(text))
         elif kind == Message.FINISHED:
             run.finished = True
+        elif kind == Message.CALLING and self.on_call:
+            self.on_call()
 
     def panic(self) -> Failure | None:
         panic = PANIC.search(self.console())

@@ -33,6 +33,9 @@ class Kernel:
             raise MetrixError(f"{path} is not a kernel: it is no i386 ELF file of at most "
                               f"{LARGEST // MEGABYTE} MB") from None
 
+    def address_of(self, function: str) -> int | None:
+        return next((address for address, name in self.symbols if name == function), None)
+
     def function_at(self, address: int) -> str:
         index = bisect.bisect_right(self.symbols, address, key=lambda symbol: symbol[0])
         return self.symbols[index - 1][1] if index else f"{address:#x}"

@@ -16,6 +16,7 @@ from .rubric import FULL_MARKS, Rubric, Test
 # What a faulty host could cause: the emulator ended; it did not answer in time; a check raised an exception.
 DOUBTFUL = ("stopped", "backstop", "check error")
 OUT_OF_TIME = "out of time"
+NO_CHECKING_BUILD = "not graded"
 LONGEST_DETAIL = 4000
 LABEL_WIDTH = len("expected: ")
 
@@ -85,10 +86,11 @@ class Failure(Exception):
 @dataclass
 class Outcome:
     test: Test
-    verdict: str  # "ok", "partly", "not run", "build error", OUT_OF_TIME, or a Failure's kind
+    verdict: str  # "ok", "partly", "not run", "build error", one of the two above, or a Failure's kind
     share: float = 0  # of the test's points
     detail: str = ""
     quotes_private_test: bool = False
+    after: tuple[str, ...] = ()  # it fails only on a machine that these tests have used
 
     @property
     def is_private(self) -> bool:
@@ -134,9 +136,9 @@ class Results:
         return f"Lab {self.rubric.lab}: {self.rubric.title} (rubric {self.rubric.version}), SEED={self.seed}"
 
     def explanation(self, outcome: Outcome) -> str:
-        if outcome.verdict in ("ok", "not run", "build error", OUT_OF_TIME):
+        if outcome.verdict in ("ok", "not run", "build error", OUT_OF_TIME, NO_CHECKING_BUILD):
             return printable(outcome.detail)
-        repeat = f"{self.command} SEED={self.seed} TEST={outcome.test.name}"
+        repeat = f"{self.command} SEED={self.seed} TEST={','.join([*outcome.after, outcome.test.name])}"
         return "\n".join([labelled("rule", outcome.test.rule), printable(outcome.detail),
                           labelled("repeat", repeat)])
 
@@ -149,6 +151,9 @@ class Results:
 
     def remarks(self) -> list[str]:
         lines = [f"Build error:\n{printable(self.build_error)}"] if self.build_error else []
+        if names := [outcome.test.name for outcome in self.outcomes
+                     if outcome.verdict == NO_CHECKING_BUILD and not outcome.is_private]:
+            lines.append(f"Without the checking build, these were not graded: {', '.join(names)}")
         if any(outcome.verdict == OUT_OF_TIME for outcome in self.outcomes):
             lines.append("The time for grading ran out, most of it in tests that did not pass.")
         if self.rubric.questions and self.tests == self.rubric.tests:

@@ -25,7 +25,7 @@ RUBRIC_FIELDS: Fields = {"format": int, "version": int, "title": str, "collects"
                          "reference": list, "starter": list, "tests": list, "deductions": list,
                          "questions": list, "seconds": NUMBER, "checking": bool, "options": list}
 TEST_FIELDS: Fields = {"name": str, "points": NUMBER, "rule": str, "needs": list, "case": str, "check": str,
-                       "suite": str, "with": dict, "seconds": NUMBER, "timed": bool}
+                       "suite": str, "with": dict, "seconds": NUMBER, "timed": bool, "checking": bool}
 QUESTION_FIELDS: Fields = {"name": str, "points": NUMBER, "question": str, "scheme": str}
 
 
@@ -43,6 +43,7 @@ class Test:
     seconds: float = DEFAULT_SECONDS
     private: bool = False
     timed: bool = False  # it judges speed, so it never runs on the checking build
+    checking: bool = False  # it cannot be graded without the checking build
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,10 @@ class Rubric:
         sources = [*self.folder.glob("tests/*.c"), *self.folder.glob(f"{PRIVATE}/tests/*.c")]
         suites = {Path("tests/guest", test.suite.split()[0]) for test in self.tests if test.suite}
         return sorted({source.relative_to(TOP).with_suffix("") for source in sources} | suites)
+
+    def builds(self, variables: list[str]) -> list[list[str]]:
+        """make's variables for each kernel that is graded: the ordinary one, and then any checking build."""
+        return [variables, [*variables, "CHECK=1"]] if self.checking else [variables]
 
     def select(self, names: list[str]) -> list[Test]:
         known = [test.name for test in self.tests]
@@ -135,11 +140,13 @@ def make_test(entry: Any, folder: Path, deducts: bool, private: bool, seconds: f
         raise ValueError(f"{name}: a test has one of case, check and suite")
     if ways == 0 and name == MEASUREMENT and not entry.get("with", {}).get("tests"):
         raise ValueError(f'{name}: say what may be repeated, as in "with": {{"tests": ["warm"]}}')
+    if entry.get("timed") and entry.get("checking"):
+        raise ValueError(f"{name}: a test that is timed does not run on the checking build")
     return Test(name, entry["points"], entry["rule"], deducts, tuple(entry.get("needs", ())),
                 entry.get("case", ""), entry.get("suite", ""),
                 find_check(folder, entry["check"]) if "check" in entry else None,
                 entry.get("with", {}), entry.get("seconds", seconds), private,
-                entry.get("timed", name == MEASUREMENT))
+                entry.get("timed", name == MEASUREMENT), entry.get("checking", False))
 
 
 def read_file(folder: Path, tests: list[Test], private: bool) -> dict[str, Any]:
@@ -180,7 +187,8 @@ def read_rubric(lab: int, folder: Path, private: bool = True) -> Rubric:
         reference, starter = [], [f"UNSOLVED={lab}"]
     return Rubric(lab, folder, data["version"], data["title"], data["collects"], data.get("products", []),
                   data.get("reference", reference), data.get("starter", starter), tests, data["questions"],
-                  data.get("checking", False), data.get("options", []))
+                  data.get("checking", False) or any(test.checking for test in tests),
+                  data.get("options", []))
 
 
 def load(lab: int, private: bool = True) -> Rubric:

@@ -9,7 +9,7 @@ import subprocess
 import tempfile
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ..disk import ROOT_OFFSET, System, write_disk
@@ -51,11 +51,12 @@ class Bench:
     computer: Computer = Computer()
     shared: bool = False  # the machine is the ordinary one, so the next test may use it too
     directories: int = 0
+    history: list[Test] = field(default_factory=list)  # the tests that have had this machine
 
     def switch_off(self) -> None:
         if self.guest:
             self.guest.stop()
-        self.guest, self.directories = None, 0
+        self.guest, self.directories, self.history = None, 0, []
 
     def switch_on(self) -> Guest:
         self.guest = Guest(self.computer, self.folder, self.kernel)
@@ -94,6 +95,7 @@ class Trial:
         """Unless the test has started a machine of its own, it gets the one that the tests share."""
         if not self.place:
             self.bench.ordinary_machine()
+            self.bench.history.append(self.test)
             self.choose_directory()
             self.knobs, self.before = self.kstat("knob"), self.settled_gauges()
 
@@ -178,9 +180,11 @@ class Trial:
             raise Failure.of(f"a line for {name} in {KSTAT}", "there is none")
         return values[name]
 
-    def set_knob(self, name: str, value: int) -> None:
-        if error := self.guest.order(["write", KSTAT, f"{name}={value}"], HOUSEKEEPING_SECONDS).status:
-            raise Failure.of("success", errno.errorcode.get(error, error), at=f"kstat {name}={value}")
+    def set_knob(self, name: str, value: int, gives: str = "success") -> None:
+        """`gives` may name the errno that is due."""
+        error = self.guest.order(["write", KSTAT, f"{name}={value}"], HOUSEKEEPING_SECONDS).status
+        if (answer := errno.errorcode.get(error, error) if error else "success") != gives:
+            raise Failure.of(gives, answer, at=f"kstat {name}={value}")
 
     def settled_gauges(self) -> dict[str, int]:
         """What must be the same before and after a test. Program text that is read back in counts as free."""
@@ -189,6 +193,26 @@ class Trial:
         counts = ("process.count", "file.open", "vnode.active", "heap.objects")
         return {name: now.get(name, 0) for name in counts} | {
             "memory.free + cache.pages": now.get("memory.free", 0) + now.get("cache.pages", 0)}
+
+    def loss_since(self, before: Mapping[str, int], at: str) -> Failure | None:
+        """Compares settled_gauges() with what they were."""
+        after = self.settled_gauges()
+        for name, value in before.items():
+            if after[name] < value if name.startswith("memory") else after[name] > value:
+                return Failure.of(f"{name} back at {value}", after[name],
+                                  at=f"{at}, once the caches are dropped")
+        return None
+
+    def without_leaks(self, program: str, case: str, *arguments: object) -> None:
+        """Runs a case on a machine of the test's own, where the deduction `leaks` does not look."""
+        def loss_in_a_run() -> Failure | None:
+            before = self.settled_gauges()
+            self.case(program, case, *arguments)
+            return self.loss_since(before, f"{program} {case}")
+
+        # What is allocated once, on first use, is no leak.
+        if loss_in_a_run() and (loss := loss_in_a_run()):
+            raise loss
 
     # The disks, read by the host while the machine is off
 

@@ -18,7 +18,7 @@ from typing import Any
 from .. import emulators, labs
 from ..grading import grader, rubric
 from ..grading.limits import require_room
-from ..grading.results import NotGraded
+from ..grading.results import NO_CHECKING_BUILD, NotGraded, printable
 from ..host import BUILD, TOP, BuildError, MetrixError, say, temporary_folder, try_lock
 from ..labs import ELECTIVES, HANDOUT_FILE, Handout
 from ..repository import Files, write_files
@@ -69,10 +69,12 @@ class Kit:
         if not submission.code:
             raise NotGraded(f"it holds written answers but no code; {ADVICE}")
 
-    def remarks(self, submission: Submission, score: float) -> list[str]:
+    def remarks(self, submission: Submission, results: Mapping[str, Any]) -> list[str]:
         """What a person should know of a score."""
-        if score == 0 and submission.is_unchanged(self.public, self.lab.number):
+        if results["score"] == 0 and submission.is_unchanged(self.public, self.lab.number):
             return [*submission.notes, "unchanged: this lab's source files are the starter's"]
+        if any(test["extra_data"]["verdict"] == NO_CHECKING_BUILD for test in results["tests"]):
+            return [*submission.notes, "no checking build: the tests that need it were not graded"]
         return submission.notes
 
     def make(self, tree: Path, *targets: str, seconds: float = BUILD_LIMITS.host_seconds) -> None:
@@ -84,15 +86,16 @@ class Kit:
     def build_kernel(self, tree: Path, seconds: float = BUILD_LIMITS.host_seconds) -> None:
         self.make(tree, f"STAGE={self.lab.stage}", "kernel", *self.rubric.products, seconds=seconds)
 
-    def build_checking_kernel(self, tree: Path, seconds: float = BUILD_LIMITS.host_seconds) -> None:
-        if not self.rubric.checking:
-            return
+    def build_checking_kernel(self, tree: Path, seconds: float = BUILD_LIMITS.host_seconds) -> str:
+        """Returns why it cannot be built, if so."""
         try:
-            self.make(tree, f"STAGE={self.lab.stage}", "CHECK=1", "kernel", seconds=seconds)
-        except (BuildError, Overran):
+            if self.rubric.checking:
+                self.make(tree, f"STAGE={self.lab.stage}", "CHECK=1", "kernel", seconds=seconds)
+        except (BuildError, Overran) as error:
             require_room(tree)
-            # What is there is the starter's. Without it, the grader uses the ordinary kernel throughout.
-            (tree / self.checking_kernel).unlink(missing_ok=True)
+            (tree / self.checking_kernel).unlink(missing_ok=True)  # what is there is the starter's
+            return grader.checking_build_failed(error.log if isinstance(error, BuildError) else str(error))
+        return ""
 
     def prepare(self) -> None:
         """A host that cannot build the starter stops here, and does not give a whole class 0."""
@@ -106,7 +109,8 @@ class Kit:
                 try:
                     write_files(tree, self.public)
                     self.build_kernel(tree)
-                    self.build_checking_kernel(tree)
+                    if cause := self.build_checking_kernel(tree):
+                        raise BuildError(cause)
                     shutil.copytree(tree, self.folder / "starter", dirs_exist_ok=True)
                     write_files(tree, self.private)
                     self.make(tree, "grading-tools", *(f"build/{each}" for each in self.rubric.programs()))
@@ -138,8 +142,11 @@ class Kit:
                 cause = grader.first_errors(error.log) if isinstance(error, BuildError) else error
                 raise NotGraded(f"the starter does not build either: {cause}") from None
 
-    def build(self, tree: Path, files: Files, seconds: float) -> None:
-        """Raises a BuildError only if the submission is at fault. Takes at most three times `seconds`."""
+    def build(self, tree: Path, files: Files, seconds: float) -> str:
+        """Raises a BuildError only if the submission is at fault. Takes at most three times `seconds`.
+
+        Returns why there is no checking build, if there is none.
+        """
         start = time.monotonic()
         try:
             try:
@@ -150,9 +157,11 @@ class Kit:
         except Overran as error:
             self.check_builder(files, seconds / 2)
             raise BuildError(f"The build did not end: {error}") from None
-        self.build_checking_kernel(tree, start + seconds - time.monotonic())
+        if not self.build_checking_kernel(tree, start + seconds - time.monotonic()):
+            return ""
+        return self.build_checking_kernel(tree, seconds)  # tests depend on it, so it too gets a second try
 
-    def examine(self, tree: Path, seed: int, seconds: float) -> tuple[dict[str, Any], str]:
+    def examine(self, tree: Path, seed: int, seconds: float, no_checking: str) -> tuple[dict[str, Any], str]:
         """Bochs runs the student's kernel, so it is confined too."""
         tools = self.folder / "grader"
         starters = [tools / name for name in (self.kernel, self.checking_kernel) if (tools / name).exists()]
@@ -167,7 +176,7 @@ class Kit:
                 PYTHON, tools / "tools/metrix", "grade", f"--lab={self.lab.number}", f"--seed={seed}",
                 "--kernel", tree / self.kernel, "--checking-kernel", tree / self.checking_kernel,
                 "--starter", *starters, f"--time-limit={max(seconds * TESTS_SHARE, 1):.0f}",
-                "--files", tree, "--output", output]
+                f"--no-checking={printable(no_checking)}", "--files", tree, "--output", output]
             try:
                 status, text = self.sandbox.run(command, work, replace(GRADE_LIMITS, host_seconds=seconds),
                                                 mounts, is_grader=True)
@@ -190,8 +199,8 @@ class Kit:
         with temporary_folder() as tree:
             self.lay_out(tree, files)
             try:
-                self.build(tree, files, min(seconds * BUILDS_SHARE, BUILD_LIMITS.host_seconds))
+                no_checking = self.build(tree, files, min(seconds * BUILDS_SHARE, BUILD_LIMITS.host_seconds))
             except BuildError as error:
                 results = grader.build_failed(self.rubric, seed, error.log)
                 return results.gradescope(), results.text()
-            return self.examine(tree, seed, deadline - time.monotonic())
+            return self.examine(tree, seed, deadline - time.monotonic(), no_checking)
