@@ -20,7 +20,7 @@ adopt: ## in a students' tree, install the solution or corrected handout FILE=f
 	@$(METRIX) adopt $(if $(call switch,ALONE),--alone) -- "$$FILE"
 # BEGIN INSTRUCTOR
 
-.PHONY: handout solution gradescope
+.PHONY: handout solution gradescope mutants
 
 handout: ## with DIR=d [STAGE=n] [ASSIGN="5 7"], make or correct a students' repository
 	$(call require,DIR,../students)
@@ -36,4 +36,9 @@ gradescope: ## build Gradescope's autograder for LAB=n
 	$(call require,LAB,1)
 	@$(INSTALL) course
 	@$(METRIX) gradescope -- "$$LAB"
+
+mutants: ## with LAB=n [COUNT=25] [SEED=1], make faults in its solution, and list those that score 100
+	$(call require,LAB,1)
+	@$(INSTALL) course bochs qemu grade
+	@$(METRIX) mutants --lab="$$LAB" $${COUNT:+--count="$$COUNT"} $${SEED:+--seed="$$SEED"}
 # END INSTRUCTOR

@@ -1,16 +1,13 @@
-"""Builds patched kernels for the grader's tests, in a copy of the tree."""
+"""Patches a copy of the kernel's sources, for the grader's tests."""
 
 import os
 import re
-import shutil
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
 from metrixlib import host, labs
-from metrixlib.instructor import redact
-
-SOURCES = ("Makefile", "mk", "labs/06-pro100/fake", *labs.KERNEL_FOLDERS)
+from metrixlib.instructor import redact, workshop
 
 
 @dataclass
@@ -22,28 +19,6 @@ class Mistake:
         top = self.patch.read_text().partition("\n--- ")[0]
         found = re.search(rf"^{name}: *(.*)", top, re.MULTILINE)
         return found[1].strip() if found else ""
-
-
-def make_kernel(top, variables, products=()):
-    """Returns the kernel that these variables of make's give in a tree."""
-    query = [*products, "--eval", "kernel-path: kernel ; @echo $(KERNEL)", "kernel-path"]
-    done = subprocess.run(["make", "-s", *variables, *query], cwd=top, env=host.environment_without_make(),
-                          stdin=subprocess.DEVNULL, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    return top / done.stdout.splitlines()[-1]
-
-
-def built_here(variables, products=()):
-    host.make(*variables, "kernel", *products)
-    return make_kernel(host.TOP, variables)
-
-
-def copy_tree(top, variables=None):
-    """With `variables`, that kernel's objects come too, so that only what a patch touches is compiled."""
-    objects = [] if variables is None else [built_here(variables).parent.relative_to(host.TOP) / "kernel"]
-    for name in [*SOURCES, *objects]:
-        (shutil.copytree if (host.TOP / name).is_dir() else shutil.copy2)(host.TOP / name, top / name)
-    return top
 
 
 def apply(top, patch, *options):
@@ -62,3 +37,9 @@ def strip_solutions(top, lab):
             file.unlink()
         else:
             file.write_bytes(text)
+
+
+def lay_out_second_solution(top, lab):
+    workshop.copy_tree(top)
+    strip_solutions(top, lab)
+    apply(top, host.TOP / labs.LABS[lab].folder / "instructor/second.patch")

@@ -7,7 +7,7 @@ from fnmatch import fnmatch
 from pathlib import PurePosixPath
 
 from ..host import TOP, MetrixError, find_program, say
-from ..labs import HANDOUT_FILE, KERNEL_FOLDERS, LABS, Handout, in_kernel
+from ..labs import FLAGS, HANDOUT_FILE, KERNEL_FOLDERS, LABS, Handout, in_kernel
 from ..repository import Files, Repository, is_text, unix_lines
 
 # Only these go out, so that a gradebook or a test of the solutions cannot go by accident.
@@ -70,13 +70,18 @@ def without_passages(name: str, text: str, solved: Set[int]) -> str | None:
     return "".join(kept)
 
 
-def without_flags(name: str, text: str, solved: Set[int]) -> str:
-    flags = [f"-{'D' if lab.number in solved else 'U'}{lab.flag}" for lab in LABS.values() if lab.flag]
-    done = subprocess.run([find_program("unifdef"), "-B", "-x2", *flags], input=text, capture_output=True,
+def unifdef(name: str, text: str, solved: Set[int], *options: str) -> str:
+    defined = [LABS[number].flag for number in solved]
+    flags = [f"-{'D' if flag in defined else 'U'}{flag}" for flag in FLAGS]
+    done = subprocess.run([find_program("unifdef"), *options, "-x2", *flags], input=text, capture_output=True,
                           encoding="utf-8", errors="surrogateescape")
     if done.returncode != 0:
         raise MetrixError(f"{name}: {done.stderr.strip()}")
-    return re.sub(r"\n{3,}", "\n\n", done.stdout).rstrip("\n") + "\n"
+    return done.stdout
+
+
+def without_flags(name: str, text: str, solved: Set[int]) -> str:
+    return re.sub(r"\n{3,}", "\n\n", unifdef(name, text, solved, "-B")).rstrip("\n") + "\n"
 
 
 def without_lab_comment(text: str, solved: Set[int]) -> str:

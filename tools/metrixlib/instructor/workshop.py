@@ -1,0 +1,36 @@
+"""A copy of the kernel's sources, in which a changed kernel is built while this tree stays as it is."""
+
+import shutil
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+
+from .. import host, labs
+
+SOURCES = ("Makefile", "mk", "labs/06-pro100/fake", *labs.KERNEL_FOLDERS)
+
+
+def make_kernel(top: Path, variables: Sequence[str], products: Sequence[str] = ()) -> Path:
+    """Returns the kernel that these variables of make's give in a tree."""
+    query = [*products, "--eval", "kernel-path: kernel ; @echo $(KERNEL)", "kernel-path"]
+    done = subprocess.run(["make", "-s", *variables, *query], cwd=top, env=host.environment_without_make(),
+                          stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    if done.returncode != 0:
+        raise host.BuildError(done.stderr)
+    return top / done.stdout.splitlines()[-1]
+
+
+def built_here(variables: Sequence[str], products: Sequence[str] = ()) -> Path:
+    host.make(*variables, "kernel", *products)
+    return make_kernel(host.TOP, variables)
+
+
+def copy_tree(top: Path, *builds: Sequence[str]) -> Path:
+    """The objects of those builds come too, so that only what is changed will be compiled."""
+    objects = [built_here(variables).parent.relative_to(host.TOP) / "kernel" for variables in builds]
+    for name in [*map(Path, SOURCES), *objects]:
+        if (host.TOP / name).is_dir():
+            shutil.copytree(host.TOP / name, top / name)
+        else:
+            shutil.copy2(host.TOP / name, top / name)
+    return top
