@@ -16,7 +16,7 @@ include mk/debug.mk
 include mk/measure.mk
 include mk/bench.mk
 include mk/grade.mk
-include mk/lab0.mk
+include mk/exercises.mk
 include mk/ports.mk
 include mk/lab6.mk
 # BEGIN INSTRUCTOR

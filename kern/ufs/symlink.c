@@ -2,7 +2,6 @@
 #include "kern/ufs/symlink.h"
 
 #ifdef SOLVED_SYMLINKS
-#include "kern/core/kstat.h"
 #include "kern/lib/string.h"
 
 /*
@@ -10,9 +9,6 @@
  * longer one is ordinary file data. The size alone says which, and a target always fits in one page.
  */
 _Static_assert(PATH_MAX <= PAGE_SIZE, "a target must fit in one page");
-
-COUNTER(inline_reads, "symlink.inline_reads", "targets read from the inode");
-COUNTER(block_reads, "symlink.block_reads", "targets read from a data block");
 
 static bool fits_in_inode(const struct vnode *link, size_t length)
 {
@@ -44,7 +40,6 @@ int ufs_read_link(struct vnode *link, char *target)
 	struct page *page;
 
 	if (fits_in_inode(link, link->size)) {
-		inline_reads++;
 		memcpy(target, inode_of(link)->addresses, link->size);
 		return 0;
 	}
@@ -53,7 +48,6 @@ int ufs_read_link(struct vnode *link, char *target)
 
 	if (error)
 		return error;
-	block_reads++;
 	memcpy(target, page_data(page), link->size);
 	page_release(page);
 	return 0;

@@ -1,5 +1,6 @@
 """The host's half of lab 1's tests. The rubric has each one's rule."""
 
+import math
 import stat
 import zlib
 
@@ -11,6 +12,7 @@ from .script import LONGEST_PATH, Script
 
 LONGEST_IN_INODE = 59
 LINK_MODE = "120777"
+FRAGMENT = 1024
 MAZE_PATHS = 60
 
 
@@ -30,10 +32,12 @@ def describe(mode: int, target: bytes) -> str:
 
 def create(trial: Trial) -> None:
     script, user = Script(trial), trial.random.randint(100, 60000)
+    script.do("setgid", user + 1)
     script.do("setuid", user)
     for link, length in zip(script.names(3), [1, *trial.random.sample(range(2, LONGEST_IN_INODE), 2)]):
         script.do("symlink", trial.name(length), link)
-        for field, value in {"st_mode": LINK_MODE, "st_size": length, "st_nlink": 1, "st_uid": user}.items():
+        status = {"st_mode": LINK_MODE, "st_size": length, "st_nlink": 1, "st_uid": user, "st_gid": user + 1}
+        for field, value in status.items():
             script.do("lstat", link, field, gives=value)
     script.play()
 
@@ -43,12 +47,14 @@ def readlink(trial: Trial) -> None:
     link, file, missing = script.names(3)
     target = f"{trial.name()}//../{trial.name()}/"
     script.do("symlink", target, link)
-    for size in (len(target) + 20, len(target), trial.random.randint(1, len(target) - 1)):
+    for size in (2**31 - 1, len(target) + 20, len(target), 1, trial.random.randint(1, len(target) - 1)):
         script.do("readlink", link, size, gives=f"{min(size, len(target))} {target[:size]}")
     script.file(file)
     for path, size in ((link, 0), (link, -1), (file, 10), (".", 10)):
         script.do("readlink", path, size, gives="EINVAL")
-    script.do("readlink", missing, 10, gives="ENOENT")
+    for path, error in ((missing, "ENOENT"), ("", "ENOENT"), (f"{file}/x", "ENOTDIR"),
+                        ("x" * 256, "ENAMETOOLONG")):
+        script.do("readlink", path, 10, gives=error)
     script.play()
 
 
@@ -89,6 +95,7 @@ def follow(trial: Trial) -> None:
         script.do("stat", file, field, gives=value)
         script.do("stat", link, field, gives=value)
     script.do("lstat", link, "st_mode", gives=LINK_MODE)
+    script.do("access", chain)
     script.do("run", f"./{to_program}", gives=0)
     script.do("chdir", to_folder)
     script.do("getcwd", gives=f"{trial.directory}/{folder}")
@@ -150,6 +157,10 @@ def slashes(trial: Trial) -> None:
     script.do("readlink", f"{to_folder}/", 10, gives="EINVAL")
     for path in (f"{to_file}/", slashed):
         script.do("read", path, gives="ENOTDIR")
+    script.do("lstat", f"{to_file}/", "st_mode", gives="ENOTDIR")
+    script.do("readlink", f"{to_file}/", 10, gives="ENOTDIR")
+    script.do("open", f"{to_file}/", "O_NOFOLLOW", gives="ENOTDIR")
+    script.do("lstat", f"{to_folder}//../{to_file}", "st_mode", gives=LINK_MODE)
     for verb in ("unlink", "rmdir"):
         script.do(verb, f"{to_folder}/", gives="ENOTDIR")
     script.play()
@@ -193,10 +204,17 @@ def dangling(trial: Trial) -> None:
         script.do("open", path, "O_CREAT|O_EXCL", gives="EEXIST")
         script.do("mkdir", path, gives="EEXIST")
         script.do("mkfifo", path, gives="EEXIST")
+        script.do("symlink", ".", path, gives="EEXIST")
+        script.do("chmod", path, "0600", gives="ENOENT")
     script.do("stat", f"{folder}/{target}", "st_mode", gives="ENOENT")
     script.do("open", lost, "O_CREAT", gives="ENOENT")
     script.do("read", f"{folder}/{target}", gives=script.file(chain))
     script.points_to(f"{folder}/{link}", target)
+    # The name of the new file is now the end of a target that is itself within a target.
+    inner, outer, made = *script.names(2), trial.name(LONGEST_IN_INODE - 2)
+    script.do("symlink", f"./{made}", inner)
+    script.do("symlink", f"{folder}/../{inner}", outer)
+    script.do("read", made, gives=script.file(outer))
     script.play()
 
 
@@ -212,6 +230,13 @@ def limit(trial: Trial) -> None:
     for count, answer in ((LINK_LIMIT, text), (LINK_LIMIT + 1, "ELOOP")):
         script.do("read", f"{chain[count]}/{file}", gives=answer)
         script.do("read", f"{chain[first]}/../{chain[count - first]}/{file}", gives=answer)
+    here, *pure = script.names(LINK_LIMIT + 2)
+    script.do("symlink", ".", here)
+    for previous, link in zip([f"{chain[0]}/{file}", *pure], pure):
+        script.do("symlink", previous, link)
+    for count, answer in ((LINK_LIMIT, text), (LINK_LIMIT + 1, "ELOOP")):
+        script.do("read", pure[count - 1], gives=answer)
+        script.do("read", f"{here}/" * count + f"{chain[0]}/{file}", gives=answer)
     for target, link in ((itself, itself), (pong, ping), (ping, pong), (f"{growing}/x", growing)):
         script.do("symlink", target, link)
     for path in (itself, ping, f"{ping}/{file}", growing):
@@ -235,7 +260,17 @@ def long_targets(trial: Trial) -> None:
     script.do("read", f"{outer}/{padded(file, 4000)}", gives=(text, "ENAMETOOLONG"))
     script.do("symlink", "x" * 256, overlong)
     script.do("read", overlong, gives="ENAMETOOLONG")
+    script.do("readlink", longest, cut := trial.random.randint(60, 4000),
+              gives=f"{cut} {padded(file, LONGEST_PATH)[:cut]}")
+    # Lengths round the sizes in which an allocator is likely to hand out memory.
+    for link, length in zip(script.names(9), (15, 16, 32, 64, 127, 128, 256, 1024, 2048)):
+        script.do("symlink", padded(file, length), link)
+        script.do("read", link, gives=text)
+    to_new, = script.names(1)
+    script.do("symlink", padded("y" * 255, 3000), to_new)
+    script.do("read", "y" * 255, gives=script.file(to_new))
     script.play()
+    trial.case("links", "bytes")
 
 
 def permissions(trial: Trial) -> None:
@@ -272,19 +307,35 @@ def counter(trial: Trial) -> None:
     text = script.file(chain[0])
     for previous, link in zip(chain, chain[1:]):
         script.do("symlink", previous, link)
-    script.points_to(chain[1], chain[0])
-    script.do("read", chain[-1], gives=text)
-    before = trial.counter("namei.links")
+    script.do("symlink", f"./././{chain[0]}", dotted := script.names(1)[0])
     script.play()
-    trial.expect("the rise of namei.links", trial.counter("namei.links") - before, count)
+
+    def rises(verb: str, *arguments: object, gives: object) -> list[int]:
+        script.do(verb, *arguments, gives=gives)
+        before = {name: trial.counter(name) for name in ("namei.links", "namei.components")}
+        script.play()
+        return [trial.counter(name) - value for name, value in before.items()]
+
+    # Starting the program takes components too, but always the same number.
+    _, plain = rises("read", chain[0], gives=text)
+    cases: list[tuple[list[str], object, int, int]] = [
+        (["read", chain[-1]], text, count, count), (["read", dotted], text, 1, 4),
+        (["lstat", chain[1], "st_mode"], LINK_MODE, 0, 0), (["readlink", dotted, "1"], "1 .", 0, 0)]
+    for call, answer, links, more in cases:
+        found = rises(*call, gives=answer)
+        trial.expect(f"the rise of namei.links in {call[0]} of a path that follows {links} links", found[0],
+                     links)
+        trial.expect(f"the rise of namei.components in that {call[0]}, beyond a plain name's",
+                     found[1] - plain, more)
 
 
 def in_inode(trial: Trial) -> None:
     script = Script(trial)
-    for length in lengths(trial):
+    for length in [*lengths(trial), 1024, 1025, LONGEST_PATH]:
         link, = script.names(1)
         script.do("symlink", trial.name(length), link)
-        script.do("lstat", link, "st_blocks", gives=0 if length <= LONGEST_IN_INODE else 2)
+        script.do("lstat", link, "st_blocks", gives=0
+                  if length <= LONGEST_IN_INODE else 2 * math.ceil(length / FRAGMENT))
     script.play()
 
 
@@ -333,7 +384,7 @@ def other_volume(trial: Trial) -> None:
     links = {script.names(1)[0]: padded(file, length) for length in lengths(trial)}
     exits = {out: f"/{file}", up: f"../{file}"}
     disk = {f"/{link}": Node(stat.S_IFLNK | 0o777, path.encode()) for link, path in (links | exits).items()}
-    disk[f"/{file}"] = regular(inside.encode())
+    disk |= {f"/{file}": regular(inside.encode()), f"/{into}": Node(stat.S_IFLNK, file.encode())}
     trial.start(files={f"/{file}": outside.encode()}, disk=disk, disk_megabytes=1)
     script.do("symlink", "/mnt", into)
     script.do("mount", "/mnt", "ro")
@@ -342,6 +393,11 @@ def other_volume(trial: Trial) -> None:
         script.do("read", f"{into}/{link}", gives=inside)
     for link in exits:
         script.do("read", f"{into}/{link}", gives=outside)
+    script.play()
+    script.do("setuid", trial.random.randint(100, 60000))
+    script.do("read", f"/mnt/{into}", gives=inside)  # a link of mode 0
+    script.points_to(f"/mnt/{into}", file)
+    script.play()
     script.do("symlink", file, f"/mnt/{new}", gives="EROFS")
     script.do("umount", "/mnt")
     script.do("mount", "/mnt", "rw")
@@ -352,6 +408,37 @@ def other_volume(trial: Trial) -> None:
     script.play()
     trial.halt()
     trial.fsck(second=True)
+
+
+def together(trial: Trial) -> None:
+    trial.case("links", "together")
+    trial.case("links", "replaced")
+
+
+def damaged(trial: Trial) -> None:
+    script = Script(trial)
+    sizes = dict(zip(script.names(3), (0, LONGEST_PATH + 1, trial.random.randint(5000, 20000))))
+    trial.start(disk={f"/{link}": regular(padded(".", size).encode()[:size]) for link, size in sizes.items()},
+                disk_megabytes=1, options=["check.poison_stack=1"])
+    with trial.volume(second=True) as volume:
+        for link in sizes:
+            volume.image.seek(volume.inode_position(volume.lookup(f"/{link}")))
+            volume.image.write((stat.S_IFLNK | 0o777).to_bytes(2, "little"))
+    script.do("mount", "/mnt", "ro")
+    for link, size in sizes.items():
+        refusal = ("EIO", "ENAMETOOLONG" if size else "ENOENT")
+        script.do("stat", f"/mnt/{link}", "st_mode", gives=refusal)
+        script.do("stat", f"/mnt/{link}/.", "st_mode", gives=refusal)
+        script.do("readlink", f"/mnt/{link}", LONGEST_PATH, gives=refusal if size else (*refusal, "0 "))
+    script.do("umount", "/mnt")
+    script.play()
+
+
+def failures(trial: Trial) -> None:
+    trial.start(disk={}, disk_megabytes=1)
+    trial.without_leaks("links", "failed_reads")
+    for length in trial.random.randint(1, LONGEST_IN_INODE), trial.random.randint(100, LONGEST_PATH):
+        trial.without_leaks("links", "failed_symlink", length)
 
 
 def plain_speed(trial: Trial, at_most: float) -> None:

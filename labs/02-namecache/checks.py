@@ -10,7 +10,9 @@ from .script import LONGEST_NAME, File, Script, Values
 
 LARGE = 600
 SMALL = 20
+ROUNDS = 30
 LONGEST_CACHED = 31
+LARGEST_SIZE = 4096
 SLACK = 4  # reading the counters makes lookups of its own
 PAGE_KB = 4
 HITS, NEGATIVE_HITS, MISSES = "namecache.hits", "namecache.negative_hits", "namecache.misses"
@@ -32,11 +34,15 @@ def expect_rises(trial: Trial, when: str, readings: Readings, rises: dict[str, i
 # Step 1
 
 
+def step_one_alone(script: Script) -> None:
+    for knob in sorted({ENABLED, "dir.hash"} & script.trial.kstat().keys()):
+        script.knob(knob, 0)
+
+
 def offset(trial: Trial) -> None:
     script, count = Script(trial), trial.random.randint(250, 300)
     script.fill(count)
-    if ENABLED in trial.kstat():
-        script.knob(ENABLED, 0)
+    step_one_alone(script)
     remembered = script.time_listing("on")
     script.knob(OFFSET, 0)
     forgotten = script.time_listing("off")
@@ -56,10 +62,13 @@ def offset(trial: Trial) -> None:
 
 def wrap(trial: Trial) -> None:
     script = Script(trial)
-    if ENABLED in trial.kstat():
-        script.knob(ENABLED, 0)
+    step_one_alone(script)
     names = script.fill(90, files=7)
     script.look(*reversed(names), *trial.random.sample(names, 40), times=1)
+    # The ends of the directory lie in different chunks, so every other search wraps round.
+    script.look(names[-1], times=1)
+    ends = script.counted([names[0], names[-1]], times=ROUNDS)
+    absent = script.counted(script.names(ROUNDS))
     # Removing an entry merges it with the one before, and a new name of another length is cut from the gap.
     for index in trial.random.sample(range(8, len(names) - 1), 25):
         before, name, after = names[index - 1:index + 2]
@@ -69,6 +78,13 @@ def wrap(trial: Trial) -> None:
         script.look(after, name, new, before, times=1)
         script.add("create", names[1], 0, gives=-errno.EEXIST)
     script.play()
+    when = f"when the first name and the last are looked up by turns, {ROUNDS} times each"
+    expect_rises(trial, when, ends, {SCANS: 2 * ROUNDS})
+    trial.between(f"the rise in dir.offset_hits {when}", rise(ends, "dir.offset_hits"), 0, ROUNDS + SLACK)
+    when = f"in searches for {ROUNDS} absent names, among {len(names)}"
+    expect_rises(trial, when, absent, {SCANS: ROUNDS, "dir.offset_hits": 0})
+    trial.between(f"entries examined by each, {when}", rise(absent, "dir.entries_scanned") / ROUNDS,
+                  len(names), 1.5 * len(names))
 
 
 def listing_speed(trial: Trial, at_most: float) -> None:
@@ -128,6 +144,41 @@ def negative(trial: Trial) -> None:
                  {MISSES: len(names), SCANS: len(names), NEGATIVE_HITS: 0})
     expect_rises(trial, f"when {len(names)} absent names are looked up again", later,
                  {NEGATIVE_HITS: len(names), SCANS: 0, HITS: 0, MISSES: 0})
+
+
+def kept(trial: Trial) -> None:
+    script = Script(trial)
+    script.mkdir(directory := script.name())
+    known = [*script.fill(SMALL), *script.names(SMALL), *(f"{directory}/{name}" for name in script.names(5))]
+    script.look(*known)
+    # Changes to other names, also to the same names in another directory, and calls that fail.
+    first, second, third = script.names(3)
+    script.create(first, twin := f"{directory}/{known[0]}")
+    script.mkdir(third)
+    script.rename(first, second)
+    script.rename(third, f"{directory}/{third}")
+    script.rename(twin, f"{directory}/{known[1]}")
+    script.remove(second)
+    script.remove(f"{directory}/{third}")
+    after_changes = script.counted(known)
+    forgetting = script.kstat()
+    for name in known[2:SMALL]:
+        script.remove(name)
+    forgotten = script.kstat()
+
+    # Whether or not the files' vnodes are in memory, each lookup counts once.
+    script.knob("vnode.limit", 1)
+    script.create(*(files := script.names(SMALL)))
+    evicted = script.counted(files, times=3)
+    script.play()
+    expect_rises(trial, f"in lookups of {len(known)} cached names, after changes to others", after_changes,
+                 {SCANS: 0})
+    trial.expect("the rise in namecache.evictions as names are removed",
+                 rise((forgetting, forgotten), "namecache.evictions"), 0)
+    when = f"in {3 * SMALL} lookups of present names, with vnode.limit=1"
+    trial.between(f"the rise in hits and misses together {when}", rise(evicted, HITS) + rise(evicted, MISSES),
+                  3 * SMALL, 3 * SMALL + SLACK)
+    expect_rises(trial, when, evicted, {NEGATIVE_HITS: 0, SCANS: max(rise(evicted, MISSES) - SLACK // 2, 0)})
 
 
 def hit_speed(trial: Trial, at_most: float) -> None:
@@ -361,6 +412,7 @@ def long_names(trial: Trial) -> None:
     script.create(short := script.name())
     script.look(short, short + "a" * 256)  # its length is the same in one byte
     script.play()
+    trial.case("names", "similar")
 
 
 # Room
@@ -379,7 +431,11 @@ def eviction(trial: Trial) -> None:
     filling = script.counted(present + script.names(2 * size))
     script.look(*(latest := script.names(size // 4)), times=3)
     again = script.counted(latest)
+    script.knob(SIZE, LARGEST_SIZE)
+    script.add("flood", f"{empty}/{script.name()}", LARGEST_SIZE + 100, gives=LARGEST_SIZE + 100)
+    largest = script.kstat()
     script.play()
+    trial.expect(f"{ENTRIES} after more names than {SIZE}={LARGEST_SIZE}", largest[ENTRIES], LARGEST_SIZE)
     trial.between("KB of memory that 20,000 names took",
                   max(before["memory.free"] - flooded["memory.free"], 0) * PAGE_KB, 0, 511)
     trial.between(f"{ENTRIES} after 20,000 names", flooded[ENTRIES], 1, flooded[SIZE])
@@ -414,6 +470,12 @@ def unpinned(trial: Trial) -> None:
     script.create(*paths)
     script.look(*paths, *(f"{directory}/{script.name()}" for directory in directories))
     after = script.kstat()
+    script.add("free_inodes")
+    script.create(*(doomed := script.names(5)))
+    script.look(*doomed)
+    for name in doomed:
+        script.remove(name)
+    script.add("inodes_lost")
     script.play()
     trial.expect("vnode.active after 30 files are looked up", after["vnode.active"], before["vnode.active"])
     trial.between(f"vnode.cached with vnode.limit={limit}", after["vnode.cached"], 0, limit)
@@ -449,6 +511,32 @@ def knobs(trial: Trial) -> None:
     expect_rises(trial, f"{when} {ENABLED}=0", off[ENABLED], {SCANS: 2 * count, HITS: 0, NEGATIVE_HITS: 0})
     expect_rises(trial, f"{when} {NEGATIVE}=0", off[NEGATIVE], {SCANS: count, HITS: count, NEGATIVE_HITS: 0})
     trial.between(f"{ENTRIES} after memory.drop_caches", dropped[ENTRIES], 0, SLACK)
+
+
+def boot_line(trial: Trial) -> None:
+    script, size = Script(trial), trial.random.randint(5, 15)
+    trial.start(megabytes=4)
+    trial.between(f"the default of {SIZE}, with 4 MB of memory", trial.counter(SIZE), 1024, 2**32)
+    trial.start(options=[f"{SIZE}={size}", f"{NEGATIVE}=0", f"{OFFSET}=0"])
+    present = script.fill(SMALL)
+    script.look(*present)
+    absent, full = script.counted(script.names(1), times=SMALL), script.kstat()
+    script.play()
+    trial.expect(f"{ENTRIES} after a boot with {SIZE}={size}, and {SMALL} names", full[ENTRIES], size)
+    trial.expect(f"dir.offset_hits after a boot with {OFFSET}=0", full["dir.offset_hits"], 0)
+    expect_rises(trial, f"in {SMALL} lookups of an absent name, after a boot with {NEGATIVE}=0", absent,
+                 {SCANS: SMALL})
+    trial.start(options=[f"{ENABLED}=0"])
+    trial.expect(f"{HITS} after a boot with {ENABLED}=0", trial.counter(HITS), 0)
+
+
+# Error paths
+
+
+def failures(trial: Trial) -> None:
+    trial.start(disk={}, disk_megabytes=1)
+    for case in "no_memory", "failed_lookups", "failed_changes":
+        trial.without_leaks("failures", case)
 
 
 # Everything at once

@@ -152,6 +152,12 @@ static void list_twice(const char *series, bool possible)
 	}
 }
 
+/* The lab's figures are those of its two steps, so a directory hash is left out of them. */
+static void without_challenge(void)
+{
+	knob_try("dir.hash", 0);
+}
+
 /* Returns whether this kernel can do as asked. A step that it lacks is off already. */
 static bool use_steps(bool offset, bool cache)
 {
@@ -163,6 +169,7 @@ static bool use_steps(bool offset, bool cache)
 
 static void listing(void)
 {
+	without_challenge();
 	must(mkdir("files", 0755), "mkdir");
 	must(mkdir("twins", 0755), "mkdir");
 	must(chdir("files"), "chdir");
@@ -288,10 +295,10 @@ static void run_load(void (*add_steps)(void))
 		row_remark("hits skipped: needs lab 2");
 }
 
-static void run_mix_with(const char *knob, uint32_t value)
+static void run_load_with(void (*add_steps)(void), const char *knob, uint32_t value)
 {
 	if (knob_try(knob, value))
-		run_load(add_mix);
+		run_load(add_steps);
 	else
 		row_needs_lab(2);
 }
@@ -300,6 +307,7 @@ static void loads(void)
 {
 	if (on_ram_disk("."))
 		test_remark("This is a RAM disk, so the build's writes wait for nothing.");
+	without_challenge();
 	make_small_system();
 	row("ls -l");
 	run_load(add_listings);
@@ -309,16 +317,19 @@ static void loads(void)
 	run_load(add_build);
 	row("mixed");
 	run_load(add_mix);
+	row("PATH search, no negatives");
+	run_load_with(add_commands, "namecache.negative", 0);
 	row("mixed, no negatives");
-	run_mix_with("namecache.negative", 0);
+	run_load_with(add_mix, "namecache.negative", 0);
 }
 
 static void cache_size(void)
 {
+	without_challenge();
 	make_small_system();
 	for (uint32_t size = 8; size <= 512; size *= 2) {
 		row_at("mixed", "cache size", size);
-		run_mix_with("namecache.size", size);
+		run_load_with(add_mix, "namecache.size", size);
 	}
 }
 
@@ -344,6 +355,7 @@ static void directory_size(void)
 {
 	uint32_t count = 1;
 
+	without_challenge();
 	create_file("name0000");
 	for (uint32_t size = 8; size <= LARGEST_DIRECTORY; size *= 4) {
 		for (; count < size; count++) {

@@ -1,6 +1,7 @@
 """The host's half of lab 3's tests. The rubric has each one's rule."""
 
 from metrixlib.emulators import INSTRUCTIONS_PER_SECOND
+from metrixlib.grading.sweep import sweep_ticks
 from metrixlib.grading.trial import Trial
 
 TICKS_PER_MILLISECOND = INSTRUCTIONS_PER_SECOND / 1000
@@ -30,6 +31,16 @@ def repeated(trial: Trial) -> None:
     for name, value in trial.settled_gauges().items():
         trial.between(f"the change in {name} after {count} vforks", value - gauges[name],
                       -(count // 10), count // 10)
+
+
+def failures(trial: Trial) -> None:
+    for case in "failed_vfork", "failed_exec":
+        trial.case("accidents", case)
+
+
+def ticks(trial: Trial) -> None:
+    for case in "caught_in_vfork", "killed_in_vfork", "killed_in_exit":
+        trial.remark(f"{case}: a tick at each of {sweep_ticks(trial, 'accidents', case, repeats=2)} places")
 
 
 def shell(trial: Trial) -> None:

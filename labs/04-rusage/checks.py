@@ -1,11 +1,11 @@
 """The host's half of lab 4's tests. The rubric has each one's rule. All times are in microseconds."""
 
-import errno
 import itertools
 
 from metrixlib.emulators import INSTRUCTIONS_PER_SECOND
 from metrixlib.grading.guest import Run
-from metrixlib.grading.trial import HOUSEKEEPING_SECONDS, KSTAT, Trial
+from metrixlib.grading.sweep import sweep_ticks
+from metrixlib.grading.trial import Trial
 
 SECOND = 1_000_000
 TICK = 10_000
@@ -101,7 +101,7 @@ def short_lived(trial: Trial) -> None:
 
 
 def hours(trial: Trial) -> None:
-    skips, seconds = trial.random.randint(6, 7), trial.random.randint(1500, 1800)
+    skips, seconds = trial.random.randint(49, 52), trial.random.randint(1770, 1800)
     trial.start()
     run = trial.case("family", "hours", skips, seconds)
     ran = skips * seconds
@@ -121,8 +121,7 @@ def change_mode(trial: Trial, old: int, new: int) -> None:
 def knob(trial: Trial) -> None:
     trial.expect(f"{MODE} at boot", trial.counter(MODE), 3)
     for value in 0, 4:
-        error = trial.guest.order(["write", KSTAT, f"{MODE}={value}"], HOUSEKEEPING_SECONDS).status
-        trial.expect(f"kstat {MODE}={value}", errno.errorcode.get(error, "success"), "ERANGE")
+        trial.set_knob(MODE, value, gives="ERANGE")
     trial.start(options=[f"{MODE}=1"])
     trial.expect(f"{MODE}, set to 1 on the boot line", trial.counter(MODE), 1)
     change_mode(trial, 1, 3)
@@ -139,6 +138,61 @@ def whole_ticks(trial: Trial) -> None:
                   min(charged % TICK, -charged % TICK), 0, 10)
     trial.between("microseconds charged in mode 1 to a process that no tick finds",
                   trial.case("own", "dodge", 10).number("charged"), 0, TICK)
+    run = trial.case("counts", "clock_reads")
+    trial.between(f"the rise in clock.pit_reads in mode 1, over {run.number('ticks')} ticks of switching",
+                  run.number("reads"), 0, run.number("ticks") // 4)
+
+
+def shortfall(trial: Trial) -> None:
+    elapsed = {}
+    for mode, least, most in (2, 1, 25), (3, -0.5, 0.5):
+        trial.set_knob(MODE, mode)
+        run = trial.case("family", "baldwin", 500)
+        elapsed[mode], ran = run.ticks("ran"), sum(laps(run))
+        percentage = round(100 * (1 - run.number("charged") / ran), 2)
+        trial.between(f"the percentage of a loop of forks that mode {mode} charges to nobody", percentage,
+                      least, most)
+        trial.remark(f"mode {mode} falls short by {percentage}%")
+    trial.ratio("that loop in mode 2, against mode 3", elapsed[2], elapsed[3], at_least=1.002)
+
+
+def childrens_split(trial: Trial, mode: int) -> None:
+    lesser, greater = trial.random.randint(20_000, 30_000), trial.random.randint(120_000, 150_000)
+    for user, system in (lesser, greater), (greater, lesser):
+        run = trial.case("family", "mixed", user, system)
+        computed, ran = sum(laps(run)), sum(laps(run) + laps(run, "copied"))
+        truth = round(100 * computed / ran)
+        for source in "wait4", "RUSAGE_CHILDREN":
+            charged = run.number(source)
+            judge(trial, f"from {source} in mode {mode}, for two generations", charged, ran,
+                  at_most=ran + 2 * SLACK,
+                  ticks=2 if mode == 1 else 0)
+            trial.between(f"the percentage of that which is user time, and is really {truth}",
+                          100 * run.number(f"{source} user") // charged, truth - SPLIT_POINTS,
+                          truth + SPLIT_POINTS)
+
+
+def every_mode(trial: Trial) -> None:
+    for mode in 1, 2, 3:
+        trial.set_knob(MODE, mode)
+        childrens_split(trial, mode)
+    trial.set_knob(MODE, 2)
+    trial.case("own", "monotonic")
+    trial.case("own", "other_calls")
+    trial.set_knob(MODE, 1)
+    trial.case("own", "other_calls")
+
+
+def interrupts(trial: Trial) -> None:
+    trial.start()
+    places = 0
+    for call, old, new in (("getrusage", 1, 1), ("getrusage", 3, 3), ("clock_gettime", 1, 1),
+                           ("clock_gettime", 3, 3),
+                           ("times", 1, 1), ("procs", 1, 1), ("knob", 3, 1), ("knob", 1, 3), ("knob", 3, 3),
+                           ("exit", 2, 2)):
+        places += sweep_ticks(trial, "interrupts", call, old, new, repeats=1
+                              if call in ("procs", "exit") else 3)
+    trial.remark(f"a tick came at each of {places} places")
 
 
 def dodger(trial: Trial) -> None:
@@ -146,6 +200,23 @@ def dodger(trial: Trial) -> None:
         trial.set_knob(MODE, mode)
         run = trial.case("own", "dodge", trial.random.randint(10, 15))
         judge(trial, f"charged in mode {mode} to a dodger", run.number("charged"), sum(laps(run)))
+
+
+def switches(trial: Trial) -> None:
+    trial.case("counts", "switches")
+    trial.case("counts", "waits")
+
+
+def sums(trial: Trial) -> None:
+    for mode in (3, 2, 1) if MODE in trial.kstat("knob") else (0,):
+        if mode:
+            trial.set_knob(MODE, mode)
+        trial.case("sums", "generations")
+
+
+def failures(trial: Trial) -> None:
+    trial.start(disk={})
+    trial.without_leaks("sums", "failures")
 
 
 def disk(trial: Trial) -> None:
@@ -160,6 +231,7 @@ def disk(trial: Trial) -> None:
             ("writing to a raw disk", sectors, METADATA_SECTORS),
             ("a child's reading", sectors, 2 * sectors), ("a child's writing", sectors, METADATA_SECTORS)):
         trial.between(f"sectors counted for {step} ({kilobytes} KB)", run.number(step), least, least + spare)
+    trial.case("counts", "sectors", kilobytes)
 
 
 def call_speed(trial: Trial, at_most: float) -> None:

@@ -154,11 +154,18 @@ static void measure_busy(void)
 	figure_shortfall(taken);
 }
 
+/* Sleeps end only at ticks, so a short one ends at the next. */
+static int64_t sleep_until_tick(void)
+{
+	must(nanosleep(&(struct timespec){ .tv_nsec = SHORT_SLEEP }, NULL), "nanosleep");
+	return measure_now();
+}
+
 /* Runs in a new process, whose whole life is this load, and sends how long it really spent in each way. */
 static _Noreturn void be_split(int user_percent, int to_parent)
 {
 	struct times truth = { 0 };
-	int64_t now = measure_now();
+	int64_t now = sleep_until_tick();
 
 	for (int i = 0; i < SPLIT_ROUNDS; i++) {
 		int64_t start = now, middle = compute_until(start + SPLIT_ROUND_TIME * user_percent / 100);
@@ -189,13 +196,6 @@ static void measure_split(int user_percent)
 	check(all > 0, "wait4 says that a busy child took no time");
 	figure_percent("true user", truth.user, truth.user + truth.system, 1);
 	figure_percent("reported user", user, all, 1);
-}
-
-/* Sleeps end only at ticks, so a short one ends at the next. */
-static int64_t sleep_until_tick(void)
-{
-	must(nanosleep(&(struct timespec){ .tv_nsec = SHORT_SLEEP }, NULL), "nanosleep");
-	return measure_now();
 }
 
 static void measure_dodger(void)

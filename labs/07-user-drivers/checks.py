@@ -259,6 +259,10 @@ def deadline(trial: Trial) -> None:
 
 
 def patience(trial: Trial) -> None:
+    for knob, default in ("driver.hang_ms", 1000), ("driver.deadline_ms", 90_000):
+        trial.expect(f"the default of {knob}", trial.counter(knob), default)
+        for value, answer in (99, "ERANGE"), (600_001, "ERANGE"), (600_000, "success"):
+            trial.set_knob(knob, value, gives=answer)
     script = Script(trial)
     script.add("set ide.dma", DMA)  # under Bochs, a request then takes a millisecond
     script.add("set driver.hang_ms 200")

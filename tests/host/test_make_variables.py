@@ -7,8 +7,9 @@ import pytest
 
 from metrixlib.host import TOP, environment_without_make
 
-VALUES = {"ALONE": "1", "ASSIGN": "5", "AT": "namei", "CHECK": "1", "CMD": "true", "DEVICE": "stick",
-          "DIR": "out", "EMU": "qemu", "ENTRY": "bench", "FILE": "a.zip", "GUI": "1", "HANDOUT": "out",
+VALUES = {"ALONE": "1", "ASSIGN": "5", "AT": "namei", "CHECK": "1", "CMD": "true", "COUNT": "3",
+          "DEVICE": "stick", "DIR": "out", "EMU": "qemu", "ENTRY": "bench", "FILE": "a.zip", "GUI": "1",
+          "HANDOUT": "out",
           "LAB": "1", "NIC": "ne2000", "PARTS": "boot", "PEER": "linux", "PROFILE": "1", "PROGRAM": "cat",
           "PUT": "ls", "SEED": "7", "STAGE": "1", "SYSLINUX": "1", "TEST": "create", "TESTS": "getpid",
           "UNSOLVED": "6", "V": "1", "WITHOUT": "net"}

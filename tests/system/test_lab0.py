@@ -5,9 +5,9 @@ import shutil
 
 import pytest
 
-import lab_kernels
 from metrixlib import host
 from metrixlib.grading import grader, rubric
+from metrixlib.instructor import workshop
 
 SEED = 4242
 FOLDER = "labs/00-measuring"
@@ -35,7 +35,7 @@ def grade(lab, tmp_path):
         shutil.copy(host.BUILD / FOLDER / "specimen", tmp_path / "build" / FOLDER)
         (tmp_path / "build" / FOLDER / "calltime").write_bytes(
             calltime or (host.BUILD / source / "calltime").read_bytes())
-        results = grader.grade(lab, lab_kernels.built_here(lab.reference), tmp_path, SEED, only)
+        results = grader.grade(lab, workshop.built_here(lab.reference), tmp_path, SEED, only)
         print(results.text())
         return results
     return grade

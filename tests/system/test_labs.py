@@ -3,13 +3,16 @@
 import functools
 import re
 import shutil
+import subprocess
 
 import pytest
 
 import lab_kernels
 from lab_kernels import Mistake
+from metrixlib import host, labs
 from metrixlib.grading import grader, rubric
 from metrixlib.grading.attempt import attempt_once
+from metrixlib.instructor import workshop
 
 SEED = 4242
 LABS = {lab: folder for lab, folder in rubric.labs().items() if (folder / "instructor").is_dir()}
@@ -39,11 +42,11 @@ def handed_in(tmp_path):
     return handed_in
 
 
-def grade(lab, build, variables, submitted):
+def grade(lab, build, variables, submitted, only=()):
     """As `make grade` does. `build` makes a kernel from make's variables."""
     loaded = prepared(lab)
     checking = build([*variables, "CHECK=1"], []) if loaded.checking else None
-    return grader.grade(loaded, build(variables, loaded.products), submitted, SEED, checking=checking)
+    return grader.grade(loaded, build(variables, loaded.products), submitted, SEED, only, checking=checking)
 
 
 @each(LABS, quick=LABS)
@@ -53,16 +56,15 @@ def test_handout_names_every_test_and_question(lab):
     assert len(loaded.questions) <= 4
 
 
-@each(KERNEL_LABS, quick=[1])
+@each(KERNEL_LABS, quick=labs.COURSE)
 def test_reference_scores_100(lab, handed_in):
-    results = grade(lab, lab_kernels.built_here, prepared(lab).reference, handed_in(lab))
+    results = grade(lab, workshop.built_here, prepared(lab).reference, handed_in(lab))
     assert results.score == 100 and results.flawless, results.text()
 
 
 @each(KERNEL_LABS, quick=[1])
 def test_starter_scores_0_and_loses_nothing(lab, tmp_path):
-    kernel = lab_kernels.built_here(prepared(lab).starter, prepared(lab).products)
-    results = grader.grade(prepared(lab), kernel, tmp_path, SEED)
+    results = grade(lab, workshop.built_here, prepared(lab).starter, tmp_path)
     assert [outcome.test.name for outcome in results.outcomes if outcome.score] == [], results.text()
 
 
@@ -70,7 +72,7 @@ def test_starter_scores_0_and_loses_nothing(lab, tmp_path):
 def test_no_test_makes_the_starter_look_like_a_faulty_host(lab, tmp_path):
     """Or a student who stopped the machine in that test would get no score, where 0 is due."""
     loaded = prepared(lab)
-    with grader.bench_for(loaded, lab_kernels.built_here(loaded.starter, loaded.products), tmp_path) as bench:
+    with grader.bench_for(loaded, workshop.built_here(loaded.starter, loaded.products), tmp_path) as bench:
         doubts = {test.name: str(doubt) for test in loaded.tests
                   if test.name != rubric.LEAKS and (doubt := attempt_once(loaded, SEED, bench, test).doubt)}
     assert doubts == {}
@@ -79,10 +81,8 @@ def test_no_test_makes_the_starter_look_like_a_faulty_host(lab, tmp_path):
 @each(KERNEL_LABS)
 def test_second_solution_scores_100(lab, tmp_path):
     loaded = prepared(lab)
-    lab_kernels.copy_tree(tmp_path)
-    lab_kernels.strip_solutions(tmp_path, lab)
-    lab_kernels.apply(tmp_path, LABS[lab] / "instructor/second.patch")
-    results = grade(lab, functools.partial(lab_kernels.make_kernel, tmp_path), loaded.reference, tmp_path)
+    lab_kernels.lay_out_second_solution(tmp_path, lab)
+    results = grade(lab, functools.partial(workshop.make_kernel, tmp_path), loaded.reference, tmp_path)
     assert results.score == 100 and results.flawless, results.text()
 
 
@@ -92,9 +92,9 @@ def test_second_solution_scores_100(lab, tmp_path):
 def test_mistake_loses_points(mistake, tmp_path):
     loaded, test = prepared(mistake.lab), mistake.header("Test")
     assert test, f"{mistake.patch} has no Test: line"
-    lab_kernels.apply(lab_kernels.copy_tree(tmp_path, loaded.reference), mistake.patch)
-    kernel = lab_kernels.make_kernel(tmp_path, loaded.reference, loaded.products)
-    results = grader.grade(loaded, kernel, tmp_path, SEED, [test])
+    lab_kernels.apply(workshop.copy_tree(tmp_path, *loaded.builds(loaded.reference)), mistake.patch)
+    results = grade(mistake.lab, functools.partial(workshop.make_kernel, tmp_path), loaded.reference,
+                    tmp_path, [test])
     print(results.text())
     lost = {rubric.LEAKS if outcome.test.name == rubric.LEAKS else outcome.verdict
             for outcome in results.outcomes if outcome.share < 1 and outcome.verdict != "not run"}
@@ -105,9 +105,21 @@ def test_mistake_loses_points(mistake, tmp_path):
 @each(KERNEL_LABS, quick=KERNEL_LABS)
 def test_every_patch_still_applies(lab, tmp_path):
     """Most are graded only by `make test-full`, but any edit of the kernel can strand one."""
-    lab_kernels.copy_tree(tmp_path)
+    workshop.copy_tree(tmp_path)
     for mistake in MISTAKES:
         if mistake.lab == lab:
             lab_kernels.apply(tmp_path, mistake.patch, "--check")
     lab_kernels.strip_solutions(tmp_path, lab)
     lab_kernels.apply(tmp_path, LABS[lab] / "instructor/second.patch", "--check")
+
+
+@pytest.mark.parametrize("lab, output", [
+    (3, "with the return address on the stack: the parent finds itself after the child's last call, "
+        "and ends\nyour program, with fork: ends\nyour program, with vfork: hangs\n"),
+    (4, r"really: +8\d\d ms user, +1\d\d ms system\nreported: +\d{1,2} ms user, +9\d\d ms system\n")],
+                         ids=["3", "4"])
+def test_a_questions_program_shows_what_the_answer_says(lab, output):
+    done = subprocess.run(["make", "-s", "question", f"LAB={lab}"], cwd=host.TOP, capture_output=True,
+                          text=True,
+                          env=host.environment_without_make())
+    assert re.fullmatch(output, done.stdout), done.stdout + done.stderr

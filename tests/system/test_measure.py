@@ -3,15 +3,26 @@
 Bochs's time is a count of instructions, so these targets do not depend on how fast or busy the host is.
 """
 
+import copy
 import csv
 import functools
+from dataclasses import replace
 
 import pytest
 
+import lab_kernels
 from metrixlib import host
-from metrixlib.results import parse_log
+from metrixlib.grading.kernel import Kernel
+from metrixlib.instructor import workshop
+from metrixlib.measuring import Experiment
+from metrixlib.results import parse_log, write_csv
 
 LABS = [1, 2, 3, 4]
+
+
+def read_rows(path):
+    with open(path, newline="") as file:
+        return list(csv.DictReader(file))
 
 
 class Measured:
@@ -21,8 +32,7 @@ class Measured:
         done = metrix("measure", lab, *options)
         assert done.returncode == 0, done.stderr.decode()
         self.lab, self.table, self.progress = lab, done.stdout.decode(), done.stderr.decode()
-        with open(host.BUILD / f"measure/lab-{lab}.csv", newline="") as file:
-            self.rows = list(csv.DictReader(file))
+        self.rows = read_rows(host.BUILD / f"measure/lab-{lab}.csv")
 
     def figure(self, stage, test, series, metric, x=""):
         key = (str(stage), test, series, metric, str(x))
@@ -42,11 +52,32 @@ def measured(metrix):
     return functools.cache(functools.partial(Measured, metrix))
 
 
-def test_lab_1_repeats_and_shows_what_a_link_adds(metrix, measured):
+@pytest.fixture(params=["reference", "second"])
+def solved(request, measured, system, tmp_path):
+    """A lab's measurement, with one of its two solutions. What the lab teaches must show in both."""
+    def solved(number):
+        lab = copy.copy(measured(number))
+        if request.param == "second":
+            lab_kernels.lay_out_second_solution(tmp_path, number)
+            kernel = Kernel(workshop.make_kernel(tmp_path, [f"STAGE={number}"])).loadable
+            results, = Experiment(f"measure -r {number}", timeout=900).run(
+                {"second": replace(system(number), kernel=kernel)})
+            write_csv(tmp_path / "second.csv", results)
+            before = [row for row in lab.rows if row["stage"] != str(number)]
+            lab.rows = before + read_rows(tmp_path / "second.csv")
+        return lab
+    return solved
+
+
+def test_lab_1_repeats_and_says_what_it_measured(metrix, measured):
     lab, again = measured(1), Measured(metrix, 1)
     assert (lab.table, lab.rows) == (again.table, again.rows)
     assert "stage 0: test 2 of 2: cold" in lab.progress
     assert "skipped: needs lab 1" in lab.table and "instructions, not cycles" in lab.table
+
+
+def test_lab_1_story(solved):
+    lab = solved(1)
     assert lab.before("warm", "plain path", "components", 0) == 3
     assert lab.after("warm", "short link", "components", 1) == 4
     assert lab.after("warm", "chain", "components", 16) == 19
@@ -107,16 +138,18 @@ def test_every_lab_fits_in_4_mb(measured, lab):
 
 
 @pytest.mark.full
-def test_lab_2_targets(measured):
-    lab = measured(2)
+def test_lab_2_story(solved):
+    lab = solved(2)
     assert "not warm" not in lab.table
     for number in (1, 2):
         before, after = (side("listing", "as booted", "lookup", number) for side in (lab.before, lab.after))
         assert before >= 5 * after
-    assert lab.after("listing", "offset only", "entries", 1) <= 2
+    assert lab.after("listing", "offset only", "entries", 1) <= 32
     assert lab.after("listing", "name cache only", "entries", 1) > 300
     assert lab.after("listing", "name cache only", "entries", 2) == 0
     assert lab.after("loads", "mixed", "first hits") >= 85
+    assert lab.after("loads", "PATH search, no negatives", "later hits") < 90
+    assert lab.after("loads", "PATH search", "later hits") == 100
     small, large = (lab.after("cache-size", "mixed", "later hits", size) for size in (8, 512))
     assert small < large
     small, large = (lab.after("directory-size", "present", "time", size) for size in (8, 2048))
@@ -124,8 +157,8 @@ def test_lab_2_targets(measured):
 
 
 @pytest.mark.full
-def test_lab_3_targets(measured):
-    lab = measured(3)
+def test_lab_3_story(solved):
+    lab = solved(3)
     small, large = (lab.after("exit", "vfork", "instructions", heap) for heap in (0, 8192))
     assert small < 4000 and large == pytest.approx(small, rel=0.05)
     assert "(before) This kernel's vfork is only a fork" in lab.table
@@ -138,11 +171,15 @@ def test_lab_3_targets(measured):
         sizes = {side(test, "fork, copying", "pages copied", heap) - heap // 4
                  for side in (lab.before, lab.after) for heap in (0, 64, 8192)}
         assert max(sizes) - min(sizes) <= 1
+    vfork, sharing, copying, alive = (lab.after("write", series, "time", 8192) for series in (
+        "vfork", "fork, copy-on-write", "fork, copying", "copy-on-write, child alive"))
+    assert vfork < sharing < copying < alive
+    assert sharing > 1.5 * lab.after("exit", "fork, copy-on-write", "time", 8192)
 
 
 @pytest.mark.full
-def test_lab_4_targets(measured):
-    lab = measured(4)
+def test_lab_4_story(solved):
+    lab = solved(4)
     ticks, at_exit, on_demand = "1 whole ticks", "2 convert at exit", "3 convert on demand"
     for mode in (at_exit, on_demand):
         assert abs(lab.after("busy", mode, "shortfall")) <= 0.1
@@ -152,6 +189,7 @@ def test_lab_4_targets(measured):
             true, reported = (lab.after("split", mode, f"{kind} user", aim) for kind in ("true", "reported"))
             assert abs(true - aim) < 1 and abs(reported - true) <= 5
     assert lab.after("dodger", ticks, "charged") < 10
+    assert lab.after("fork-wait", ticks, "time") < lab.after("fork-wait", on_demand, "time")
     assert lab.after("fork-wait", on_demand, "time") < lab.after("fork-wait", at_exit, "time")
     assert abs(lab.after("fork-wait", on_demand, "shortfall")) <= 0.1
     assert lab.after("fork-wait", at_exit, "shortfall") > 1

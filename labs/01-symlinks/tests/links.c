@@ -1,10 +1,38 @@
 /* Lab 1's tests that a script of calls cannot express. */
+#include <sys/mount.h>
+#include <sys/statfs.h>
+
 #include "labs/support/lab.h"
 
 #define ROUNDS 5
+#define SECOND_DISK "/dev/hdb"
 #define CALLS 40
 #define UNMAPPED ((char *)16)
 #define IN_KERNEL ((char *)0xc0100000)
+
+static void expect_target(const char *link, const char *target)
+{
+	static char found[LONGEST_PATH + 1];
+
+	found[must(readlink(link, found, LONGEST_PATH))] = '\0';
+	expect_text(found, target);
+}
+
+CASE(bytes, "a target may hold any byte but NUL")
+{
+	char target[256] = "";
+
+	for (int length = 51; length < 256; length += 204) {
+		for (int first = 1; first + length <= 256; first += length) {
+			note("bytes %d to %d", first, first + length - 1);
+			for (int i = 0; i < length; i++)
+				target[i] = first + i;
+			must(symlink(target, "link"));
+			expect_target("link", target);
+			must(unlink("link"));
+		}
+	}
+}
 
 CASE(pointers, "a bad address is EFAULT")
 {
@@ -22,6 +50,16 @@ CASE(pointers, "a bad address is EFAULT")
 		expect_error(readlink(link, bad, sizeof buffer), EFAULT);
 	}
 	expect_equal(count_entries("."), 1);
+
+	/* Memory ends in the middle of the target, and then of the buffer. */
+	char *end = grow_heap(PAGE) + PAGE;
+
+	note("the last bytes of the heap");
+	must(symlink("longer than four", "other"));
+	memset(end - 4, 'x', 4);
+	expect_error(symlink(end - 4, unused), EFAULT);
+	expect_error(readlink("other", end - 4, 100), EFAULT);
+	expect_equal(readlink("other", end - 16, 100), 16);
 }
 
 /* With the caches empty, each reader sleeps in the middle of its walk while the others go on with theirs. */
@@ -54,6 +92,144 @@ CASE(together, "several processes follow long links at once")
 		post(go);
 	for (int i = 0; i < READERS; i++)
 		expect_exit(readers[i], 0);
+}
+
+/* Each round starts the walk a little later, so that the replacement finds it asleep at another point. */
+CASE(replaced, "a link is replaced while a walk waits for the disk")
+{
+	const char *names[] = { random_name(70), random_name(90) };
+
+	put_file(names[0], "old");
+	put_file(names[1], "new");
+	set_knob("watch.drive", 1);
+	for (int round = 0; round < ROUNDS; round++) {
+		note("round %d", round);
+		must(symlink(names[0], "link"));
+		must(symlink(names[1], "next"));
+		set_knob("memory.drop_caches", 1);
+		set_knob("watch.delay_ms", 10);
+		spawn(reader) {
+			sleep_for(round * 20 * MILLISECOND);
+			const char *text = file_text("link");
+
+			expect_text(text, text[0] == 'o' ? "old" : "new");
+		}
+		sleep_for(30 * MILLISECOND);
+		must(rename("next", "link"));
+		expect_text(file_text("link"), "new");
+		expect_exit(reader, 0);
+		set_knob("watch.delay_ms", 0);
+		must(unlink("link"));
+	}
+}
+
+/* Error paths */
+
+/* A name for the working directory, so long that a link to it is kept in a block. */
+static const char *long_way(const char *name)
+{
+	static char path[LONGEST_NAME];
+
+	snprintf(path, sizeof path, ".%s%s", repeated('/', 100), name);
+	return path;
+}
+
+static void fail_reading(const char *link, const char *target)
+{
+	char buffer[LONGEST_NAME];
+
+	for_each_failure("readlink")
+	{
+		set_knob("memory.drop_caches", 1);
+		memset(buffer, 0, sizeof buffer);
+		start_failing();
+		int result = readlink(link, buffer, sizeof buffer), injected = stop_failing();
+
+		expect_text(buffer, expect_only_injected(result, injected) ? target : "");
+		expect_target(link, target);
+	}
+}
+
+static void fail_following(const char *path, const char *file, int flags)
+{
+	ino_t wanted = status_of(file).st_ino;
+	int entries = count_entries(".");
+
+	for_each_failure(flags & O_CREAT ? "open with O_CREAT, through three links"
+	                                 : "open, through three links")
+	{
+		set_knob("memory.drop_caches", 1);
+		start_failing();
+		int fd = open(path, flags, 0644), injected = stop_failing();
+
+		if (!expect_only_injected(fd, injected))
+			fd = must(open(path, O_RDONLY));
+		expect_equal(status_of_fd(fd).st_ino, wanted);
+		expect_equal(count_entries("."), entries);
+		close(fd);
+	}
+}
+
+CASE(failed_reads, "a link that cannot be read now gives the right error, and works later")
+{
+	set_knob("check.poison_stack", 1);
+	put_file("file", "");
+	must(symlink("file", "short"));
+	must(symlink(long_way("."), "here"));
+	must(symlink(long_way("short"), "long"));
+	fail_reading("short", "file");
+	fail_reading("long", long_way("short"));
+	fail_following("here/long", "file", O_RDONLY);
+	fail_following("here/long", "file", O_RDONLY | O_CREAT);
+	for (const char *const *name = (const char *[]){ "file", "short", "here", "long", NULL }; *name;
+	     name++)
+		must(unlink(*name));
+}
+
+static long long free_space(void)
+{
+	struct statfs volume;
+
+	must(statfs("/mnt", &volume));
+	return volume.f_bfree + volume.f_ffree;
+}
+
+/* A write that fails stops the volume until it has been repaired. Nothing else may leave it in need of that.
+ */
+static void check_and_mount(bool repair)
+{
+	expect_equal(run_program((const char *[]){ "/bin/fsck", repair ? "-p" : "-n", SECOND_DISK, NULL }),
+	             0);
+	must(mount(SECOND_DISK, "/mnt", "ufs", 0, NULL));
+}
+
+CASE(failed_symlink, "a link that cannot be made leaves nothing behind")
+{
+	const char *target = random_name(number_argument(0)), *link = "/mnt/link";
+
+	check_and_mount(false);
+	long long space = free_space();
+	for_each_failure("symlink")
+	{
+		set_knob("memory.drop_caches", 1);
+		start_failing();
+		int result = symlink(target, link), injected = stop_failing();
+		bool made = expect_only_injected(result, injected);
+
+		must(umount("/mnt"));
+		check_and_mount(injected == EIO);
+		/* Only the last write's report may have been lost, so then the link can be there, but whole.
+		 */
+		if (made || (injected == EIO && exists(link))) {
+			expect_target(link, target);
+			must(unlink(link));
+		}
+		expect(!exists(link));
+		if (injected == EIO) /* fsck may have put the inode in lost+found */
+			space = free_space();
+		expect_equal(free_space(), space);
+	}
+	must(umount("/mnt"));
 }
 
 /* Without a path it times fstat, which does all that stat does except the walk. */

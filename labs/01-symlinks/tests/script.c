@@ -29,10 +29,11 @@ static int say_field(int result, const struct stat *status)
 	return say("%lld", strcmp(other, "st_size") == 0     ? (long long)status->st_size
 	                   : strcmp(other, "st_blocks") == 0 ? (long long)status->st_blocks
 	                   : strcmp(other, "st_nlink") == 0  ? (long long)status->st_nlink
+	                   : strcmp(other, "st_gid") == 0    ? (long long)status->st_gid
 	                                                     : (long long)status->st_uid);
 }
 
-/* Says what readlink returned, what it copied, and the byte after that, which it should have left alone. */
+/* Says what readlink returned, what it copied, and any byte after that which it did not leave alone. */
 static int say_target(int size)
 {
 	static char buffer[LONGEST_PATH + 8];
@@ -43,8 +44,9 @@ static int say_target(int size)
 		return -1;
 	if (length > LONGEST_PATH)
 		return say("%d", length);
-	if (buffer[length] != UNTOUCHED)
-		return say("%d %.*s and then a byte %d", length, length, buffer, buffer[length]);
+	for (int i = length; i < (int)sizeof buffer; i++)
+		if (buffer[i] != UNTOUCHED)
+			return say("%d %.*s and then a byte %d, at %d", length, length, buffer, buffer[i], i);
 	return say("%d %.*s", length, length, buffer);
 }
 
@@ -145,6 +147,8 @@ static int perform(void)
 	     : is("open")     ? open_and_write(open_flags(), NULL)
 	     : is("write")    ? open_and_write(O_WRONLY | O_CREAT, other)
 	     : is("setuid")   ? setuid(atoi(path))
+	     : is("setgid")   ? setgid(atoi(path))
+	     : is("access")   ? access(path, R_OK)
 	     : is("mount")    ? mount("/dev/hdb", path, "ufs", strcmp(other, "ro") ? 0 : MS_RDONLY, NULL)
 	     : is("umount")   ? umount(path)
 	     : is("fill")     ? fill_volume()

@@ -5,6 +5,7 @@
  * Every file is made with a group of its own, so its group says which file a name has led to.
  */
 #include <sys/mount.h>
+#include <sys/statfs.h>
 
 #include "labs/support/lab.h"
 
@@ -109,6 +110,26 @@ STEP(chmod)
 STEP(open)
 {
 	return open(first, O_RDONLY) < 0 ? -1 : 0;
+}
+
+static int noted_inodes;
+
+STEP(free_inodes)
+{
+	struct statfs volume;
+
+	must(statfs(".", &volume));
+	noted_inodes = volume.f_ffree;
+	return 0;
+}
+
+/* Since free_inodes. */
+STEP(inodes_lost)
+{
+	int before = noted_inodes;
+
+	step_free_inodes(NULL, NULL);
+	return abs(before - noted_inodes);
 }
 
 /* The second disk */
@@ -218,12 +239,12 @@ static step_function *step_named(const char *name)
 	static const struct {
 		const char *name;
 		step_function *run;
-	} steps[] = { NAMED(lstat),         NAMED(queue),     { "link", link }, { "rename", rename },
-		      NAMED(stranger),      NAMED(flood),     NAMED(create),    NAMED(mkdir),
-		      NAMED(mknod),         NAMED(symlink),   NAMED(unlink),    NAMED(rmdir),
-		      NAMED(chdir),         NAMED(chmod),     NAMED(open),      NAMED(mount),
-		      NAMED(umount),        NAMED(overwrite), NAMED(knob),      NAMED(kstat),
-		      NAMED(queue_listing), NAMED(time) };
+	} steps[] = { NAMED(lstat),         NAMED(queue),     { "link", link },   { "rename", rename },
+		      NAMED(stranger),      NAMED(flood),     NAMED(create),      NAMED(mkdir),
+		      NAMED(mknod),         NAMED(symlink),   NAMED(unlink),      NAMED(rmdir),
+		      NAMED(chdir),         NAMED(chmod),     NAMED(open),        NAMED(mount),
+		      NAMED(umount),        NAMED(overwrite), NAMED(knob),        NAMED(kstat),
+		      NAMED(queue_listing), NAMED(time),      NAMED(free_inodes), NAMED(inodes_lost) };
 
 	for (int i = 0; i < COUNT(steps); i++)
 		if (strcmp(steps[i].name, name) == 0)
@@ -239,6 +260,82 @@ CASE(play, "plays the script on its input")
 		int result = step(first, second);
 
 		printf("%d\n", result < 0 ? -errno : result);
+	}
+}
+
+/*
+ * Whatever the hash, some of so many names share a bucket. A present name and an absent one differ in a
+ * single byte, or in their length, or in nothing but their directory.
+ */
+CASE(similar, "no absent name is taken for a present one that is nearly equal")
+{
+	enum { PRESENT = 240, LENGTH = 6, BYTES = 200 };
+	char name[2 * LENGTH] = "";
+
+	put_file("file", "");
+	memcpy(name, random_name(LENGTH), LENGTH);
+	for (int i = 0; i < 3; i++) {
+		int place = (int[]){ 0, LENGTH / 2, LENGTH - 1 }[i];
+		char kept = name[place];
+
+		for (int pass = 0; pass < 3; pass++) {
+			for (int byte = '0'; byte < '0' + BYTES; byte++) {
+				name[place] = byte;
+				note("names that differ in byte %d, which is %d here", place, byte);
+				if (byte == kept)
+					continue;
+				if (pass == 0 && byte % 2)
+					must(link("file", name));
+				expect_equal(exists(name), byte % 2);
+			}
+		}
+		name[place] = kept;
+	}
+
+	/* The buckets fill with names that start alike, and then each start is looked up. */
+	make_directory("other");
+	for (int number = 0; number < 10 * PRESENT; number++)
+		expect(!exists(numbered("other/", number)) && !exists(numbered("x", 10 * PRESENT + number)));
+	for (int pass = 0; pass < 2; pass++) {
+		for (int number = 0; number < PRESENT; number++) {
+			note("x%d and %d, among absent names that start alike or lie elsewhere", number,
+			     number);
+			if (pass == 0)
+				must(link("file", numbered("x", number))),
+				        must(link("file", numbered("", number)));
+			expect(exists(numbered("x", number)) && exists(numbered("", number)));
+		}
+	}
+	for (int number = 0; number < 10 * PRESENT; number++) {
+		note("other/%d and x%d", number, 10 * PRESENT + number);
+		expect(!exists(numbered("other/", number)) && !exists(numbered("x", 10 * PRESENT + number)));
+	}
+}
+
+/* A hit has to load the vnode, and sleeps. Meanwhile the file is removed, and a new one may take its number.
+ */
+static void hit_while_replaced(void)
+{
+	make_directory("inside");
+	must(chdir("inside"));
+	set_knob("vnode.limit", 1);
+	for (int round = 0; round < 4; round++) {
+		note("a lookup that starts %d ticks into the removal", round);
+		must(step_create("old", "1"));
+		expect_equal(step_lstat("old", NULL), 1);
+		expect(exists("/bin/true") && exists("/bin/sh"));
+		spawn(onlooker) {
+			sleep_for(round * 10 * MILLISECOND);
+			int file = step_lstat("old", NULL);
+
+			if (file != 1)
+				expect_error(file, ENOENT);
+		}
+		must(unlink("old"));
+		must(step_create("new", "2"));
+		expect_exit(onlooker, 0);
+		expect_error(step_lstat("old", NULL), ENOENT);
+		must(unlink("new"));
 	}
 }
 
@@ -259,6 +356,9 @@ CASE(races, "a change is seen as soon as it returns, though others looked the na
 	}
 	for (int file = 1; file <= RACE_ROUNDS; file++) {
 		note("round %d", file);
+		/* In later rounds the disk is slow, so that the onlookers' own searches sleep too. */
+		set_knob("watch.drive", file > RACE_ROUNDS / 2);
+		set_knob("watch.delay_ms", file > RACE_ROUNDS / 2 ? 10 : 0);
 		must((file % 2 ? step_mkdir : step_create)(name, numbered("", file)));
 		expect_equal(step_lstat(name, NULL), file);
 		if (file % 3 == 0)
@@ -271,4 +371,5 @@ CASE(races, "a change is seen as soon as it returns, though others looked the na
 	}
 	for (int i = 0; i < ONLOOKERS; i++)
 		end_child(onlookers[i]);
+	hit_while_replaced();
 }

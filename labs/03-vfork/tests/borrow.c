@@ -1,6 +1,7 @@
 /* What a child of vfork may do, and what ends its loan. */
 #include "loan.h"
 
+static char *volatile const UNMAPPED = (char *)16;
 static volatile int shared;
 
 ROLE(wait_for_parent)
@@ -27,6 +28,18 @@ CASE(shares, "the parent sees what the child wrote, in old pages and in new ones
 	expect_equal(on_stack, secret);
 	expect_equal(syscall(SYS_brk, 0), (long)(heap + size));
 	expect_filled(heap, size, code);
+
+	note("with fork.copy_on_write=0, which is for fork alone");
+	set_knob("fork.copy_on_write", 0);
+	borrow(second)
+		shared = secret;
+	expect_exit(second, 0);
+	expect_equal(shared, secret);
+	long long copied = gauge("fork.pages_copied");
+	in_child()
+		shared = 0;
+	expect_equal(shared, secret);
+	expect_between(gauge("fork.pages_copied") - copied, size / PAGE, 1000);
 }
 
 CASE(waits, "tells the host the order in which things happen")
@@ -68,6 +81,8 @@ static void die_of(int number)
 		shared = number;
 		if (number == SIGILL)
 			__asm__ volatile("ud2");
+		if (number == SIGSEGV)
+			*(volatile int *)UNMAPPED = 0;
 		if (number == SIGALRM)
 			set_timer(10 * MILLISECOND, 0);
 		else
@@ -80,7 +95,7 @@ static void die_of(int number)
 
 CASE(child_killed, "a signal from the child itself, from a fault or from a timer")
 {
-	int signals[] = { SIGKILL, SIGTERM, SIGILL, SIGALRM };
+	int signals[] = { SIGKILL, SIGTERM, SIGILL, SIGSEGV, SIGALRM };
 
 	shuffle(signals, COUNT(signals));
 	for (int i = 0; i < COUNT(signals); i++)
@@ -97,7 +112,7 @@ CASE(failed_exec, "a missing file, a bad one, and a bad argument")
 	borrow(child) {
 		expect_error(exec_role("./missing", ""), ENOENT);
 		expect_error(exec_role(junk, ""), ENOEXEC);
-		expect_error(execve(this_program, (char *[]){ "name", (char *)16, NULL }, NULL), EFAULT);
+		expect_error(execve(this_program, (char *[]){ "name", UNMAPPED, NULL }, NULL), EFAULT);
 		linger();
 		shared = secret;
 	}
@@ -211,10 +226,26 @@ static void side_by_side(void)
 		expect_exit(-1, 0);
 }
 
+/* Nobody has to wait for this child, so it may be freed before its parent, which runs last, has woken. */
+static void child_is_gone(void)
+{
+	note("the parent ignores SIGCHLD and has a low priority");
+	in_child() {
+		set_action(SIGCHLD, SIG_IGN, 0);
+		for (int round = 0; round < 4; round++) {
+			spin_for(60 * MILLISECOND);
+			borrow(child)
+				shared = getpid();
+			expect_equal(child, shared);
+		}
+	}
+}
+
 CASE(family, "loans among other processes")
 {
 	after_exec(make_pipe());
 	nest();
 	after_fork();
 	side_by_side();
+	child_is_gone();
 }

@@ -11,6 +11,46 @@ static void handle(int number)
 	count_signal(number);
 }
 
+static uint64_t signal_mask(void)
+{
+	uint64_t mask = 0;
+
+	for (int number = 1; number <= HIGHEST_SIGNAL; number++)
+		mask = mask << 1 | is_blocked(number);
+	return mask;
+}
+
+/* Some signals would kill or stop the parent, but for its having blocked, caught or ignored them. */
+static void signal_parent_with(int number, bool blocked, void (*action)(int))
+{
+	note("signal %d, which is %s", number,
+	     blocked             ? "blocked"
+	     : action == SIG_IGN ? "ignored"
+	                         : "caught");
+	in_child() {
+		sigset_t pending;
+
+		must(setpgid(0, 0));
+		child_is_done = false;
+		set_action(number, action, 0);
+		if (blocked)
+			block_signal(number);
+		uint64_t mask = signal_mask();
+		borrow(child) {
+			expect_equal(signal_mask(), mask);
+			must(kill(getppid(), number));
+			linger();
+			child_is_done = true;
+		}
+		expect(child_is_done && !handled_too_soon);
+		expect_equal(times_caught[number], action == handle);
+		expect_equal(signal_mask(), mask);
+		must(sigpending(&pending));
+		expect_equal(sigismember(&pending, number), blocked);
+		expect_exit(child, 0);
+	}
+}
+
 static void signal_parent(int flags)
 {
 	note(flags ? "with SA_RESTART" : "without SA_RESTART");
@@ -56,6 +96,14 @@ static void expect_parent_sleeps(void)
 
 CASE(handlers, "the child sends its parent signals that are caught, blocked and ignored")
 {
+	signal_parent_with(SIGTERM, true, SIG_DFL);
+	signal_parent_with(SIGTSTP, true, SIG_DFL);
+	signal_parent_with(SIGTERM, false, SIG_IGN);
+	signal_parent_with(SIGTSTP, false, SIG_IGN);
+	for (int i = 0; i < 5; i++)
+		signal_parent_with(
+		        (int[]){ SIGTERM, SIGTSTP, SIGCONT, SIGSEGV, random_between(34, HIGHEST_SIGNAL) }[i],
+		        false, handle);
 	signal_parent(0);
 	signal_parent(SA_RESTART);
 	expect_parent_sleeps();
@@ -98,7 +146,10 @@ CASE(stops, "the parent is told to stop, and then a child is")
 
 	stop_parent(SIGSTOP, false);
 	stop_parent(SIGTSTP, false);
+	stop_parent(SIGTTIN, false);
+	stop_parent(SIGTTOU, false);
 	stop_parent(SIGSTOP, true);
+	stop_parent(SIGTSTP, true);
 
 	note("the child stops itself");
 	spawn(helper) {
@@ -171,12 +222,34 @@ static void kill_parent(int number, bool child_execs)
 	expect_exit(successor, 0);
 }
 
+/* The grandparent may wake at the death or when the memory is free. */
+static void kill_borrower(void)
+{
+	note("a borrower is killed while it has lent the memory on");
+	in_child() {
+		borrow(child) {
+			borrow(grandchild) {
+				/* After the kill, the stack may be the grandparent's again, so this uses
+				 * none. */
+				__asm__ volatile("int $0x80; mov %3, %%eax; int $0x80"
+				                 :
+				                 : "a"(SYS_kill), "b"(getppid()), "c"(SIGKILL),
+				                   "i"(SYS_exit));
+			}
+		}
+		expect_killed(child, SIGKILL);
+	}
+}
+
 CASE(killed, "the parent is killed, and its child then exits or execs")
 {
 	bool first_execs = random_between(0, 1);
 
 	kill_parent(SIGKILL, first_execs);
 	kill_parent(SIGTERM, !first_execs);
+	kill_parent((int[]){ SIGHUP, SIGQUIT, SIGPIPE, SIGXCPU, HIGHEST_SIGNAL }[random_between(0, 4)],
+	            first_execs);
+	kill_borrower();
 }
 
 CASE(refused, "zombies fill the table of processes")

@@ -5,10 +5,8 @@
 
 #define LAPS 5
 #define ROUNDS 100
+#define SECTOR 512
 #define LOOP_TIME 2 /* of 100 instructions */
-
-/* What a field of this process's own usage has risen by. */
-#define since(before, field) (usage_of(RUSAGE_SELF).field - (before).field)
 
 CASE(switches, "sleeps alone, and then computes and yields beside a rival")
 {
@@ -44,6 +42,54 @@ CASE(switches, "sleeps alone, and then computes and yields beside a rival")
 	expect_between(since(before, ru_nivcsw), 1, 30);
 	expect_equal(since(before, ru_nvcsw), 0);
 	end_child(rival);
+}
+
+CASE(waits, "waits for the disk, and is stopped")
+{
+	const int count = random_between(10, 20), disk = must(open("/dev/hda", O_RDONLY));
+	char sector[SECTOR];
+
+	warm_up();
+	note("a process reads %d sectors of a raw disk, one at a time", count);
+	struct rusage before = usage_of(RUSAGE_SELF);
+	set_knob("watch.drive", 1);
+	set_knob("watch.delay_ms", 10);
+	for (int i = 0; i < count; i++)
+		must(read(disk, sector, SECTOR));
+	expect_between(since(before, ru_nvcsw), count, 3 * count);
+	expect_between(since(before, ru_nivcsw), 0, 3);
+
+	note("a process stops itself %d times", count);
+	spawn(child) {
+		before = usage_of(RUSAGE_SELF);
+		for (int i = 0; i < count; i++)
+			must(raise(SIGSTOP));
+		expect_equal(since(before, ru_nvcsw), count);
+	}
+	for (int i = 0; i < count; i++) {
+		expect_stopped(child, SIGSTOP);
+		must(kill(child, SIGCONT));
+	}
+	expect_exit(child, 0);
+}
+
+CASE(clock_reads, "switches for many ticks, without asking the time")
+{
+	const struct pipe there = make_pipe(), back = make_pipe();
+
+	warm_up();
+	spawn(partner)
+		for (;; post(back))
+			await(there);
+	long long ticks = gauge("clock.ticks"), reads = gauge("clock.pit_reads");
+	for (int i = 0; i < 200; i++) {
+		compute(MILLISECOND);
+		post(there);
+		await(back);
+	}
+	observe("reads", "%lld", gauge("clock.pit_reads") - reads);
+	observe("ticks", "%lld", gauge("clock.ticks") - ticks);
+	end_child(partner);
 }
 
 static void transfer(const char *path, int flags, int kilobytes)
@@ -85,6 +131,92 @@ CASE(disk, "KILOBYTES: writes a file twice, reads it twice, and writes to the se
 	}
 	observe("a child's reading", "%ld", usage_of(RUSAGE_CHILDREN).ru_inblock);
 	observe("a child's writing", "%ld", usage_of(RUSAGE_CHILDREN).ru_oublock);
+}
+
+/* What the drive has been asked to read since the last time. */
+static int sectors_watched(void)
+{
+	FILE *events = fopen("/dev/diskwatch", "r");
+	char line[64];
+	int sum = 0;
+
+	expect(events != NULL);
+	while (fgets(line, sizeof line, events))
+		if (strncmp(line, "start read ", 11) == 0)
+			sum += atoi(strrchr(line, ' '));
+	fclose(events);
+	return sum;
+}
+
+static void expect_dirtied(int fd, int offset, int length, int sectors)
+{
+	static const char bytes[2 * PAGE];
+	struct rusage before = usage_of(RUSAGE_SELF);
+
+	note("%d bytes are written at offset %d", length, offset);
+	expect_equal(pwrite(fd, bytes, length, offset), length);
+	expect_equal(since(before, ru_oublock), sectors);
+	expect_equal(since(before, ru_inblock), 0);
+}
+
+CASE(sectors, "KILOBYTES: the counts are exact")
+{
+	transfer("exact", O_WRONLY | O_CREAT, number_argument(0));
+	set_knob("watch.drive", 1);
+	set_knob("memory.drop_caches", 1);
+	sectors_watched();
+	struct rusage before = usage_of(RUSAGE_SELF);
+	transfer("exact", O_RDONLY, number_argument(0));
+	transfer("/dev/hda", O_RDONLY, random_between(3, 9));
+	long counted = since(before, ru_inblock);
+	note("against what /dev/diskwatch saw");
+	expect_equal(counted, sectors_watched());
+
+	const int fd = must(open("exact", O_WRONLY));
+	expect_dirtied(fd, 400, 700, 3);
+	expect_dirtied(fd, 400, 700, 0);
+	expect_dirtied(fd, 0, PAGE, 5);
+	expect_dirtied(fd, 2 * PAGE - 1, 2, 2);
+	expect_dirtied(fd, 3 * PAGE + 5 * SECTOR, 1, 1);
+	expect_dirtied(fd, 3 * PAGE, 2 * PAGE, 15);
+
+	note("part of a sector is written to a raw disk, and then three whole ones");
+	const int raw = must(open("/dev/hdb", O_WRONLY));
+	before = usage_of(RUSAGE_SELF);
+	must(pwrite(raw, "x", 1, 100));
+	expect_equal(since(before, ru_oublock), 1);
+	must(pwrite(raw, repeated('x', 3 * SECTOR), 3 * SECTOR, SECTOR));
+	expect_equal(since(before, ru_oublock), 4);
+}
+
+/* Nobody asks while the memory is large. */
+static void expect_peak_remembered(void)
+{
+	const int pages = random_between(500, 600);
+	struct rusage usage;
+
+	for (int how = 0; how < 3; how++) {
+		note("a child grows by %d pages and shrinks again; then it %s", pages,
+		     (const char *[]){ "asks", "stops", "exits" }[how]);
+		spawn(child) {
+			long long kilobytes = (listed(getpid(), 2) + pages) * PAGE / KB;
+
+			touch_pages(grow_heap(pages * PAGE), pages * PAGE, 1);
+			expect(sbrk(-pages * PAGE) != (void *)-1);
+			if (how == 0)
+				expect_between(usage_of(RUSAGE_SELF).ru_maxrss, kilobytes, kilobytes + 32);
+			if (how == 1)
+				must(raise(SIGSTOP));
+		}
+		int status;
+		expect_equal(wait4(child, &status, WUNTRACED, &usage), child);
+		expect_equal(WIFSTOPPED(status), how == 1);
+		expect_between(usage.ru_maxrss, pages * PAGE / KB, (pages + 100) * PAGE / KB);
+		if (how == 1)
+			end_child(child);
+	}
+	note("the parent's own size");
+	expect_between(usage_of(RUSAGE_SELF).ru_maxrss, 1, 100 * PAGE / KB);
 }
 
 static void grow_and_exec(int pages, int signals)
@@ -131,6 +263,7 @@ CASE(events, "two children grow, catch signals, empty the cache, and exec a smal
 	expect_equal(all.ru_nivcsw, used[0].ru_nivcsw + used[1].ru_nivcsw);
 	expect_equal(
 	        all.ru_ixrss | all.ru_idrss | all.ru_isrss | all.ru_nswap | all.ru_msgsnd | all.ru_msgrcv, 0);
+	expect_peak_remembered();
 }
 
 CASE(calls, "times getpid, and a loop")

@@ -53,6 +53,45 @@ CASE(chain, "GENERATIONS MODE: each computes and waits for the next; the first s
 	observe("children", "%lld", childrens_time());
 }
 
+static void half_of_mix(void)
+{
+	timed_compute(number_argument(0) / 2);
+	start_timer("copied");
+	copy_for(number_argument(1) / 2);
+	stop_timer("copied");
+}
+
+CASE(mixed, "USER SYSTEM: a child and a grandchild compute and copy, for so many microseconds in all")
+{
+	warm_up();
+	spawn(child) {
+		in_child()
+			half_of_mix();
+		half_of_mix();
+	}
+	struct rusage usage = collect(child), children = usage_of(RUSAGE_CHILDREN);
+	observe("wait4", "%lld", total(usage));
+	observe("wait4 user", "%lld", microseconds(usage.ru_utime));
+	observe("RUSAGE_CHILDREN", "%lld", total(children));
+	observe("RUSAGE_CHILDREN user", "%lld", microseconds(children.ru_utime));
+}
+
+CASE(baldwin, "COUNT: forks that many children, which exit at once")
+{
+	warm_up();
+	sync();
+	await_tick();
+	long long before = childrens_time() + own_time();
+	start_timer("ran");
+	for (int left = number_argument(0); left > 0; left--) {
+		if (must(fork()) == 0)
+			_exit(0);
+		must(wait(NULL));
+	}
+	stop_timer("ran");
+	observe("charged", "%lld", own_time() + childrens_time() - before);
+}
+
 /* Returns when the child has died, without collecting it. */
 static void abandon_child(void)
 {
@@ -185,8 +224,19 @@ CASE(conversions, "watches the counter")
 	expect_between(conversions_in_exits(2, exits), exits, 10 * exits);
 	expect_equal(conversions_in_exits(3, exits), 0);
 
-	note("getrusage is called in mode 3");
-	long long before = gauge("rusage.conversions");
-	expect(childrens_time() > 0);
-	expect(gauge("rusage.conversions") > before);
+	for (int how = 0; how < 3; how++) {
+		note("%s is called in mode 3", (const char *[]){ "getrusage", "times", "wait4" }[how]);
+		in_child()
+			compute(TICK);
+		spawn(child)
+			compute(TICK);
+		long long before = gauge("rusage.conversions");
+		if (how == 0)
+			expect(childrens_time() > 0);
+		if (how == 1)
+			must(times(&(struct tms){ 0 }));
+		struct rusage usage;
+		must(wait4(child, NULL, 0, how == 2 ? &usage : NULL));
+		expect(gauge("rusage.conversions") > before);
+	}
 }

@@ -20,6 +20,9 @@ static inline struct rusage usage_of(int who)
 	return usage;
 }
 
+/* What a field of this process's own usage has risen by. */
+#define since(before, field) (usage_of(RUSAGE_SELF).field - (before).field)
+
 static inline long long total(struct rusage usage)
 {
 	expect_between(usage.ru_utime.tv_usec, 0, SECOND - 1);
@@ -78,6 +81,25 @@ static inline void copy_for(long long duration)
 static inline void await_tick(void)
 {
 	sleep_for(200);
+}
+
+/* A column of /dev/procs, counted back from the name: 1 is CPU_MS, and 2 the pages that are mapped. */
+static inline long long listed(pid_t pid, int column)
+{
+	FILE *table = fopen("/dev/procs", "r");
+	long long found = -1;
+	char line[128];
+
+	expect(table != NULL);
+	while (fgets(line, sizeof line, table)) {
+		if (atoi(line) == pid) {
+			for (int i = 0; i < column; i++)
+				*strrchr(line, ' ') = '\0';
+			found = strtoll(strrchr(line, ' '), NULL, 10);
+		}
+	}
+	fclose(table);
+	return found;
 }
 
 /* Reads all that the case will need, so that no timer runs while it waits for the disk. */

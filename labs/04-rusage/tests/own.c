@@ -158,23 +158,6 @@ CASE(monotonic, "asks often, while the ratio of the ticks swings")
 	}
 }
 
-static long long listed_milliseconds(void)
-{
-	FILE *table = fopen("/dev/procs", "r");
-	long long found = -1;
-	char line[128];
-
-	expect(table != NULL);
-	while (fgets(line, sizeof line, table)) {
-		if (atoi(line) == getpid()) {
-			*strrchr(line, ' ') = '\0';
-			found = atoi(strrchr(line, ' '));
-		}
-	}
-	fclose(table);
-	return found;
-}
-
 static void expect_ticks(clock_t ticks, struct timeval before, struct timeval after)
 {
 	expect_between(ticks, microseconds(before) / TICK, microseconds(after) / TICK);
@@ -211,8 +194,17 @@ CASE(other_calls, "each answer lies between getrusage's before and after")
 		               own_time() + SLACK);
 	}
 	note("/dev/procs");
-	long long listed = listed_milliseconds();
-	expect_between(listed, total(after) / MILLISECOND - 1, own_time() / MILLISECOND + 1);
+	long long milliseconds = listed(getpid(), 1);
+	expect_between(milliseconds, total(after) / MILLISECOND - 1, own_time() / MILLISECOND + 1);
+
+	note("/dev/procs, for a child that has stopped");
+	spawn(child) {
+		compute(random_between(20000, 40000));
+		must(raise(SIGSTOP));
+	}
+	expect_equal(wait4(child, NULL, WUNTRACED, &after), child);
+	expect_between(listed(child, 1), total(after) / MILLISECOND - 1, total(after) / MILLISECOND + 1);
+	end_child(child);
 }
 
 CASE(errors, "bad arguments")
@@ -223,7 +215,8 @@ CASE(errors, "bad arguments")
 	expect_error(getrusage(RUSAGE_SELF, nowhere), EFAULT);
 	expect_error(getrusage(RUSAGE_CHILDREN, nowhere), EFAULT);
 	expect_error(syscall(SYS_times, nowhere), EFAULT);
-	must(times(NULL));
+	long long before = now() / TICK, uptime = must(times(NULL));
+	expect_between(uptime, before, now() / TICK);
 	spawn(child)
 		continue;
 	expect_error(wait4(child, NULL, 0, nowhere), EFAULT);

@@ -27,7 +27,7 @@ def check_warnings() -> bool:
     # With no lab solved and then with all, this compiles both sides of every lab's #ifdef.
     make = ["make", "-s", "-k", "BUILD=build/lint", "WERROR=1"]
     return succeed([*make, "STAGE=0", "UNSOLVED=" + " ".join(map(str, labs.ELECTIVES)), "kernel"],
-                   [*make, "kernel", "user", "guest-tests", "lab-tests", "lab0", "multicall"])
+                   [*make, "kernel", "user", "guest-tests", "lab-tests", "exercises", "multicall"])
 
 
 def check_cppcheck() -> bool:
