@@ -231,7 +231,38 @@ def test_history_has_the_papers_29_rows_under_the_names_of_bench():
 def test_an_electives_two_kernels_are_not_taken_for_two_samples():
     after = times(replace(BOCHS, suite="lab5"), "row", 1)
     sides = gather(labelled_as_before(after, labs.LABS[5]) + after)
-    assert [side.name for side in sides] == ["stage 4 without lab 5", "stage 4"]
+    assert [(side.name, side.run.stage) for side in sides] == [("before", "4 without lab 5"), ("after", "4")]
+
+
+@pytest.mark.parametrize("later, names", [
+    (replace(BOCHS, memory_kb="31692"), ["before", "after"]), (PC, ["stage 2", "stage 3"]),
+    (replace(BOCHS, memory_kb="3000"), ["stage 2", "stage 3"])])
+def test_only_runs_of_a_lab_on_one_machine_are_before_and_after(later, names):
+    runs = [replace(later, suite="lab3", stage="3"), replace(BOCHS, suite="lab3", stage="2")]
+    assert [side.name for side in gather(row for run in runs for row in times(run, "row", 1))] == names
+
+
+@pytest.mark.parametrize("suite, is_logarithmic", [("lab3", False), ("mine", True)])
+def test_lab_3s_slopes_are_drawn_on_linear_axes(tmp_path, scripts, suite, is_logarithmic):
+    rows = times(replace(BOCHS, suite=suite), "fork", 40, 4000, 50000, test="exit")
+    write_page(tmp_path / "p.html", [replace(row, x=row.value, x_name="heap") for row in rows])
+    assert ["logscale" in script for script in scripts] == [is_logarithmic]
+
+
+@pytest.mark.parametrize("length", range(12, 21))
+def test_a_legend_names_every_curve(length):
+    curves = [gnuplot.Curve(letter * length, gnuplot.COLOURS[0], points=[(1, 1, None), (2, 2, None)])
+              for letter in "abcd"]
+    drawn = gnuplot.draw(gnuplot.Plot("title", [], "y", curves, "x"))
+    assert [curve.name for curve in curves if f"<text>{curve.name}<" not in drawn] == []
+
+
+def test_lab_4s_true_and_reported_times_share_a_chart(tmp_path):
+    write_page(tmp_path / "p.html", [
+        Result(replace(BOCHS, suite="lab4"), "split", "mode 1", metric=metric, unit="%", value=Decimal(value))
+        for metric, value in (("true user", 25), ("reported user", 27))])
+    plot, = Page(tmp_path / "p.html").saved_plots()
+    assert {"true user, Metrix", "reported user, Metrix"} <= {text.strip() for text in plot.itertext()}
 
 
 def test_compare_takes_a_serial_log_and_a_spreadsheet(metrix, tmp_path):

@@ -16,6 +16,7 @@ from ..results import Result, Run
 from ..tables import MISSING, distinct
 
 FEWEST_SAMPLES = 3  # that ministat accepts
+KERNEL_GROWTH_KB = 512
 UNPROVEN = "no difference proven"
 SUMMARY = re.compile(r"^x +\d+ +\S+ +\S+ +\S+ +(\S+) +(\S+)$", re.MULTILINE)
 DIFFERENCE = re.compile(r"^Difference at .*\n\s*\S+ \+/- (\S+)$", re.MULTILINE)
@@ -110,8 +111,17 @@ class Side:
         return f"noisy; mean ± standard deviation of {runs} runs, by ministat"
 
 
+def on_one_machine(first: Run, second: Run) -> bool:
+    """A larger kernel leaves a little less memory."""
+    sizes = [int(run.memory_kb) if run.memory_kb.isdecimal() else 0 for run in (first, second)]
+    return first.machine == second.machine and max(sizes) - min(sizes) < KERNEL_GROWTH_KB
+
+
 def gather(results: Iterable[Result]) -> list[Side]:
-    """A side for each run, named by the first label that tells it from the others of its suite."""
+    """A side for each run, named by the first label that tells it from the others of its suite.
+
+    Two runs of a lab on one machine are "before" and "after".
+    """
     sides: dict[Run, Side] = {}
     for result in results:
         sides.setdefault(result.run, Side(result.run)).add(result)
@@ -126,9 +136,14 @@ def gather(results: Iterable[Result]) -> list[Side]:
         if len(peers) == 1 and side.run.stage:
             side.name = "Metrix"
     # A spreadsheet may have sorted the rows, and a change should still run from the earlier stage.
-    if all(run.stage.isdecimal() for run in sides):
-        return sorted(sides.values(), key=lambda side: side.run.stage)
-    return list(sides.values())
+    numbered = all(run.stage.isdecimal() for run in sides)
+    ordered = sorted(sides.values(),
+                     key=lambda side: ("without" not in side.run.stage, side.run.stage * numbered))
+    for suite in distinct(run.suite for run in sides if run.suite.startswith("lab")):
+        pair = [side for side in ordered if side.run.suite == suite]
+        if len(pair) == 2 and on_one_machine(pair[0].run, pair[1].run):
+            pair[0].name, pair[1].name = "before", "after"
+    return ordered
 
 
 def change(before: Figure | None, after: Figure | None, unit: str) -> str:

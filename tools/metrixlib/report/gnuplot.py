@@ -45,6 +45,7 @@ class Plot:
     curves: Sequence[Curve]
     x_name: str = ""
     rows: Sequence[str] = ()
+    linear: bool = False  # however wide the range
 
 
 def short(number: float) -> str:
@@ -57,7 +58,7 @@ class Script:
         self.texts: list[str] = []
         self.curves = [curve for curve in plot.curves if curve.points]
         self.values = [value for curve in self.curves for _, value, _ in curve.points]
-        self.logarithmic = 0 < min(self.values) < max(self.values) / LOGARITHMIC_RATIO
+        self.logarithmic = not plot.linear and 0 < min(self.values) < max(self.values) / LOGARITHMIC_RATIO
         self.layers: list[str] = []
         self.commands: list[str] = []
 
@@ -93,7 +94,7 @@ class Script:
         self.value_axis("y")
         places = sorted({place for curve in self.curves for place, _, _ in curve.points})
         self.commands.append(f"set xlabel {self.quote(self.plot.x_name, LONGEST_TITLE)}")
-        if 0 < places[0] <= places[-1] / 16:
+        if not self.plot.linear and 0 < places[0] <= places[-1] / 16:
             tics = ", ".join(f"'{short(place)}' {place!r}" for place in places)
             self.commands += ["set logscale x 2", f"set xtics ({tics})",
                               f"set xrange [{places[0] / 1.15!r}:{places[-1] * 1.15!r}]"]
@@ -136,7 +137,7 @@ class Script:
 
     def text(self) -> str:
         area = self.rows() if self.plot.rows else self.lines()
-        key_columns = 4 if max(len(curve.name) for curve in self.curves) < 18 else 2
+        key_columns = 4 if max(len(curve.name) for curve in self.curves) < 15 else 2
         key_lines = math.ceil(len(self.curves) / key_columns) if len(self.plot.curves) > 1 else 0
         top = 44 + 15 * len(self.plot.origins)
         bottom = AXIS_HEIGHT + key_lines * (LINE_HEIGHT + 2)
