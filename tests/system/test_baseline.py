@@ -4,14 +4,13 @@ import warnings
 
 import pytest
 
-from metrixlib import baseline
+from metrixlib import baseline, host
 from metrixlib.baseline import Counts
 from metrixlib.host import MetrixError
 
 
 def test_no_count_has_grown(system):
     recorded, now = baseline.load(), baseline.measure(system())
-    assert now.compiler.startswith("gcc ")
     if complaint := recorded.complaint(now):
         pytest.fail(complaint, pytrace=False)
     for line in recorded.moved(now, -1):
@@ -39,8 +38,18 @@ def test_a_new_row_needs_a_baseline():
     assert "csw: not in the baseline" in Counts("gcc 12", {}).complaint(Counts("gcc 12", {"csw": 1}))
 
 
-@pytest.mark.parametrize("text", ["<<<<<<< HEAD", "[]", "{}", '{"compiler": "", "instructions": {"a": 0}}',
-                                  '{"compiler": "", "instructions": {"a": "1"}}'])
+def test_the_compiler_is_known_or_nothing_is_compared(system):
+    system()
+    major = host.run_program("gcc", "-dumpversion").decode().split(".")[0].strip()
+    assert baseline.compiler_of((host.BUILD / "user/bin/bench").read_bytes()) == f"gcc {major}"
+    with pytest.raises(MetrixError, match="which gcc"):
+        baseline.compiler_of((host.BUILD / "root/bin/bench").read_bytes())
+
+
+@pytest.mark.parametrize("text", [
+    "<<<<<<< HEAD", "[]", "{}", '{"compiler": "gcc 12", "instructions": {"a": 0}}',
+    '{"compiler": "gcc 12", "instructions": {"a": "1"}}',
+    '{"compiler": "an unknown compiler", "instructions": {}}'])
 def test_a_damaged_file_names_the_remedy(tmp_path, text):
     (tmp_path / "baseline.json").write_text(text)
     with pytest.raises(MetrixError, match="`make baseline` writes it afresh"):

@@ -61,6 +61,8 @@ def load(path: Path = PATH) -> Counts:
         counts = Counts(**json.loads(path.read_text()))
         if not all(count > 0 for count in counts.instructions.values()):
             raise ValueError("a count is not positive")
+        if not re.fullmatch(r"gcc \d+", counts.compiler):
+            raise ValueError("it names no version of gcc")
     except (OSError, ValueError, TypeError, AttributeError) as error:
         raise MetrixError(f"cannot read {path.name} ({error}); `{RENEW}` writes it afresh") from None
     return counts
@@ -68,8 +70,9 @@ def load(path: Path = PATH) -> Counts:
 
 def compiler_of(program: bytes) -> str:
     """From the note that gcc leaves in its output. Its minor releases make much the same code."""
-    version = re.search(rb"GCC: \([^\0]*\) (\d+)\.", program)
-    return f"gcc {version[1].decode()}" if version else "an unknown compiler"
+    if not (version := re.search(rb"GCC: \([^\0]*\) (\d+)\.", program)):
+        raise MetrixError("bench does not say which gcc made it, so its counts cannot be compared")
+    return f"gcc {version[1].decode()}"
 
 
 def measure(system: System, rows: Sequence[str] = ROWS, options: Sequence[str] = ()) -> Counts:
