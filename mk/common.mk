@@ -33,6 +33,14 @@ $(error $(if $(UNWRITABLE),$(shell sh mk/unwritable.sh $(UNWRITABLE) >&2))cannot
 endif
 endif
 
+# Other goals install what they need in their recipes. This one compiles before its recipe could, except with -n.
+ifeq ($(BUILDING)$(findstring n,$(firstword -$(MAKEFLAGS))),all)
+$(shell $(CROSS:%=CROSS=%) sh tools/packages.sh install build >&2)
+ifneq ($(.SHELLSTATUS),0)
+$(error the packages that Metrix is built with are missing)
+endif
+endif
+
 # A host that is not an x86 needs a cross compiler.
 ifeq ($(origin CROSS),undefined)
 ifeq ($(filter x86_64 amd64 i%86,$(shell uname -m)),)
