@@ -168,3 +168,19 @@ def test_a_handout_neither_omits_nor_replaces_what_git_ignores(tmp_path, monkeyp
     clone.append("kern/fs/symlink.c", "/* mine */\n")
     assert "would be replaced" in hand_out(clone.top, "STAGE=1", fails=True)
     assert clone.read("kern/fs/symlink.c").endswith("/* mine */\n")
+
+
+# The lab whose prediction each one answers, and a passage that the instructor's tree must have too.
+ANSWERS = [
+    (1, "docs/measuring.md", "through a short link"), (2, "docs/measuring.md", "remembered offset alone"),
+    (2, "docs/book/6-files.md", "`bench -k namei6`"), (3, "docs/measuring.md", "| copying fork |"),
+    (3, "docs/speed.md", "| `vforks0`  "), (3, "docs/speed.md", "| `syscall`  "),
+    (3, "docs/pictures/speed.svg", "vforks0"), (4, "docs/measuring.md", "dodger is charged"),
+    (5, "docs/measuring.md", "requests to read a file"), (6, "docs/network.md", "| For a full frame"),
+    (7, "docs/user-drivers.md", "| Raw reads |")]
+
+
+@pytest.mark.parametrize("lab, name, passage", ANSWERS)
+def test_the_answer_to_a_prediction_comes_only_with_the_solution(lab, name, passage):
+    before, after = (tree(4, (lab,)), tree(4)) if lab in ELECTIVES else (tree(lab - 1), tree(lab))
+    assert passage.encode() in after[name] and passage.encode() not in before.get(name, b"")

@@ -16,6 +16,7 @@ from .bench import TIMEOUT
 
 PAGE = host.TOP / "docs/speed.md"
 PLOT = host.TOP / "docs/pictures/speed.svg"
+ONLY_WITH_THE_TABLE = "<!-- SOLUTION 3 ONLY -->"
 PLOTTED = """syscall gettimeofday pipeself4 signocsw csw openclose namei6 create1kunlink read64k forks0
     vforks0 execs0null""".split()
 PROFILED = """syscall signocsw csw pipeself4 forks0 vforks0 vexecs0null execs0null-1kenv gettimeofday
@@ -96,6 +97,6 @@ def main(arguments: argparse.Namespace) -> int:
     with replacing(PAGE) as file:
         file.write(page)
     with replacing(PLOT) as file:
-        file.write(plot(ours, theirs))
+        file.write(f"{plot(ours, theirs).rstrip()}\n{ONLY_WITH_THE_TABLE}\n")
     host.say(f"rewrote {PAGE.relative_to(host.TOP)}; check that its text still agrees with its tables")
     return 0
