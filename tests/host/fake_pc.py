@@ -13,7 +13,8 @@ STAND_INS = Path(__file__).parent / "hardware"
 def compile_driver(output, *sources, first=STAND_INS):
     """Headers are taken from the folder `first`, else from the stand-ins, else from the kernel."""
     subprocess.run(["gcc", "-shared", "-fPIC", "-ffreestanding", "-O1", "-Wl,-Bsymbolic", f"-I{first}",
-                    f"-I{STAND_INS}", f"-I{TOP}",
+                    f"-I{STAND_INS}", f"-I{TOP}", "-Wall", "-Wextra", "-Werror",
+                    "-Wno-int-to-pointer-cast",  # the kernel's addresses have 32 bits
                     "-fsanitize=undefined", "-fsanitize-undefined-trap-on-error", "-o", output,
                     STAND_INS / "kernel.c", "kern/io/elevator.c", *sources], check=True, cwd=TOP)
     return output

@@ -44,7 +44,7 @@ def compile_workload(base, clustering):
     folder = base / f"storage-{clustering}"
     folder.mkdir(exist_ok=True)
     gcc = ["gcc", "-m32", "-g", "-no-pie", "-fsanitize=address,undefined", "-fno-sanitize-recover=all",
-           "-Wall", "-Wextra", "-DSOLVED_SYMLINKS", "-DSOLVED_NAMECACHE", "-DSOLVED_RUSAGE",
+           "-Wall", "-Wextra", "-Werror", "-DSOLVED_SYMLINKS", "-DSOLVED_NAMECACHE", "-DSOLVED_RUSAGE",
            "-DSOLVED_DIRHASH", *["-DSOLVED_CLUSTERING"] * clustering, "-I", TOP]
     sources = [path for pattern in SOURCES for path in TOP.glob(pattern)]
     with ThreadPoolExecutor(2) as pool:

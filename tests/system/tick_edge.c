@@ -1,6 +1,6 @@
 /*
- * For a machine whose clock counts a nanosecond for each instruction. Reads the clock at many moments around a
- * tick, with no reading since the tick before, and prints the largest error in microseconds.
+ * For a machine whose clock counts a nanosecond for each instruction. Reads the clock at many moments around
+ * a tick, with no reading since the tick before, and prints the largest error in microseconds.
  */
 #include <stdio.h>
 #include <stdlib.h>

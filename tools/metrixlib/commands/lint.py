@@ -9,12 +9,21 @@ from functools import partial
 from .. import labs, layers
 from ..host import TOP, environment_without_make
 
-FOLDERS = ("abi", "arch", "boot", "drivers", "kern", "labs", "tests", "tools", "user")
+FOLDERS = ("abi", "arch", "boot", "drivers", "kern", "labs", "mk", "ports", "tests", "tools", "user")
+# Programs that the tools and the tests compile when they need them, outside make. The fakes in the folders of
+# tests/host/ need their tests' options, and get -Werror there.
+HOST_PROGRAMS = ("tools/*.c", "tests/release/*.c", "tests/host/write_log.c",
+                 "tests/system/trust/cut_replay.c")
+GUEST_PROGRAMS = ("tests/system/**/*.c", "tests/host/mutations.c")
 
 
 def sources(*suffixes: str, under: tuple[str, ...] = FOLDERS) -> list[str]:
     files = (file for folder in under for file in (TOP / folder).rglob("*") if file.suffix in suffixes)
     return sorted(str(file.relative_to(TOP)) for file in files)
+
+
+def matching(patterns: tuple[str, ...]) -> list[str]:
+    return sorted(str(file.relative_to(TOP)) for pattern in patterns for file in TOP.glob(pattern))
 
 
 def succeed(*commands: list[str]) -> bool:
@@ -26,8 +35,12 @@ def succeed(*commands: list[str]) -> bool:
 def check_warnings() -> bool:
     # With no lab solved and then with all, this compiles both sides of every lab's #ifdef.
     make = ["make", "-s", "-k", "BUILD=build/lint", "WERROR=1"]
+    gcc, for_host = ["gcc", "-fsyntax-only", "-Wall", "-Wextra", "-Werror", "-I."], matching(HOST_PROGRAMS)
     return succeed([*make, "STAGE=0", "UNSOLVED=" + " ".join(map(str, labs.ELECTIVES)), "kernel"],
-                   [*make, "kernel", "user", "guest-tests", "lab-tests", "exercises", "multicall"])
+                   [*make, "kernel", "user", "guest-tests", "lab-tests", "exercises", "multicall"],
+                   [*make, "CHECK=1", "kernel"], [*make, "PROFILE=1", "kernel"], [*gcc, *for_host],
+                   *([*gcc, "-m32", "-ffreestanding", "-Iuser/lib/include", program]
+                     for program in matching(GUEST_PROGRAMS) if program not in for_host))
 
 
 def check_cppcheck() -> bool:
@@ -39,7 +52,8 @@ def check_cppcheck() -> bool:
                 f"--cppcheck-build-dir={cache}", "-I.", "-D__GNUC__", "-D__i386__"]
     solved = [f"-D{flag}" for flag in labs.FLAGS]
     return succeed([*cppcheck, *solved,
-                    *sources(".c", under=("arch", "boot", "drivers", "kern", "tests/host", "tests/system"))],
+                    *sources(".c", under=("arch", "boot", "drivers", "kern", "tests/host", "tests/system",
+                                          "tests/release", "tools"))],
                    [*cppcheck, "-Iuser/lib/include", *sources(".c", under=("labs", "user"))],
                    # These pass NULL to syscall(), which is sound where it is as wide as every argument.
                    [*cppcheck, "-Iuser/lib/include", "--suppress=varFuncNullUB",
@@ -73,7 +87,7 @@ def checks() -> dict[str, Callable[[], bool]]:
         "cppcheck": check_cppcheck,
         "flake8": partial(succeed, ["flake8", "tools/metrix", *sources(".py")]),
         "mypy": check_types,
-        "shellcheck": partial(succeed, ["shellcheck", ".ci/run", *sources(".sh")]),
+        "shellcheck": partial(succeed, ["shellcheck", ".ci/run", "user/etc/rc", *sources(".sh")]),
     }
     if labs.handout():
         # Taking the #ifdefs out of a students' tree leaves includes and comments that it would rearrange.

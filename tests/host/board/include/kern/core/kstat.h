@@ -6,5 +6,6 @@
 #undef GAUGE
 #define GAUGE COUNTER
 #define KSTAT(...)
-#define KNOB_WITH_HOOK(variable, name, initial, least, most, description, hook) \
+#define KNOB_WITH_HOOK(variable, name, initial, least, most, description, hook)       \
+	__attribute__((unused)) static void (*const hook_of_##variable)(void) = hook; \
 	KNOB(variable, name, initial, least, most, description)
