@@ -108,6 +108,13 @@ static int64_t converse_until(int64_t end)
 	return measure_now();
 }
 
+/* Sleeps end only at ticks, so a short one ends at the next. A load that starts there repeats exactly. */
+static int64_t sleep_until_tick(void)
+{
+	must(nanosleep(&(struct timespec){ .tv_nsec = SHORT_SLEEP }, NULL), "nanosleep");
+	return measure_now();
+}
+
 /* Sets the knob for the current row, or says that this kernel has none. */
 static bool use_mode(size_t index)
 {
@@ -136,6 +143,8 @@ static void measure_busy(void)
 {
 	static int64_t (*const workers[])(int64_t) = { compute_until, read_zeros_until, converse_until };
 	pid_t children[COUNT_OF(workers)];
+
+	sleep_until_tick();
 	struct times start = read_times();
 
 	for (size_t i = 0; i < COUNT_OF(workers); i++) {
@@ -152,13 +161,6 @@ static void measure_busy(void)
 	figure("elapsed", "ms", taken.elapsed, MILLISECOND, 2);
 	figure("accounted", "ms", taken.user + taken.system, MILLISECOND, 2);
 	figure_shortfall(taken);
-}
-
-/* Sleeps end only at ticks, so a short one ends at the next. */
-static int64_t sleep_until_tick(void)
-{
-	must(nanosleep(&(struct timespec){ .tv_nsec = SHORT_SLEEP }, NULL), "nanosleep");
-	return measure_now();
 }
 
 /* Runs in a new process, whose whole life is this load, and sends how long it really spent in each way. */
@@ -184,6 +186,7 @@ static void measure_split(int user_percent)
 	int ends[2], status;
 
 	must(pipe(ends), "pipe");
+	sleep_until_tick();
 	pid_t child = must(fork(), "fork");
 	if (child == 0)
 		be_split(user_percent, ends[1]);
@@ -232,6 +235,7 @@ static void measure_forks(void)
 	figure_time("time", measure_loop(fork_and_wait, 1));
 	figure_counted("pages shared", "fork.pages_shared");
 
+	sleep_until_tick();
 	struct times start = read_times();
 	for (uint32_t i = measure_operations(); i > 0; i--)
 		fork_and_wait();

@@ -4,6 +4,7 @@
  * the processor time that the ping and its reply took from the loop.
  */
 #include <stdlib.h>
+#include <sys/param.h>
 #include <unistd.h>
 #include <util/interfaces.h>
 #include <util/measure.h>
@@ -11,7 +12,9 @@
 #include "labs/06-pro100/echo.h"
 
 #define ROUNDS 8
-#define LOOP_TIME (30 * MILLISECOND) /* long enough for a driver that polls to find the reply */
+#define LEAST_FRAMES_TIMED 32
+/* Long enough for a driver that polls to find the reply. The rounds must not end just at a clock tick. */
+#define LOOP_TIME (30250 * MICROSECOND)
 #define FIRST_REPLY_MS 500
 #define LATER_REPLY_MS 50
 
@@ -19,7 +22,7 @@ static const uint32_t bursts[] = { 1, 2, 4, 8, MOST_FRAMES };
 
 static uint8_t message[ECHO_ROOM];
 static size_t message_size;
-static uint32_t loop_length = 100000, replies;
+static uint32_t loop_length = 100000, replies, round_trips;
 static int fd;
 
 static void loop(void)
@@ -50,7 +53,7 @@ static void ping_and_loop(void)
 
 static void ping_and_wait(void)
 {
-	for (int round = 0; round < ROUNDS; round++) {
+	for (uint32_t trip = 0; trip < round_trips; trip++) {
 		ping();
 		replies += echo_await(fd, LATER_REPLY_MS, &(size_t){ 0 }) != NULL;
 	}
@@ -78,12 +81,14 @@ static void measure_burst(const char *series, uint32_t frames, bool is_card)
 		figure_percent("dropped", both_ways - moved, both_ways / 2, 0);
 	if (interrupts > 0)
 		figure("frames per interrupt", "", moved, interrupts, 1);
+	round_trips = MAX(ROUNDS, LEAST_FRAMES_TIMED / frames);
 	if (replies == ROUNDS)
-		figure_time("round trip", measure_once(ping_and_wait, ROUNDS));
+		figure_time("round trip", measure_once(ping_and_wait, round_trips));
 }
 
 static void sweep(const char *series, const char *peer, bool is_card)
 {
+	knob_try("net.receive_percent", 100); /* or a long run of bursts would be taken for a flood */
 	fd = must(echo_open(peer), peer);
 	set_burst(1);
 

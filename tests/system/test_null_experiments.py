@@ -19,7 +19,9 @@ ALLOWED_MORE = {
     # Its processes compete for the disk, where one instruction more can change the order of the requests.
     "mix": Decimal("0.03"),
     # The call's work depends on where the clock's ticks have found its caller since it began.
-    "getrusage": Decimal("0.01")}
+    "getrusage": Decimal("0.01"),
+    # This is no count, but lab 4's sample of 70 ticks. One of them may fall on the other side of a trap.
+    "reported user": Decimal("0.015")}
 TIMEOUT = 1500
 ENVIRONMENT = "PADDING=" + "x" * 9000
 LABEL = "commit=" + "0123456789" * 3
@@ -56,7 +58,7 @@ def moved(before, after):
             # A share is a part of 100, and a difference of two times is a part of the row's whole time.
             whole = 100 if old.unit == "%" else max(
                 abs(other.value) for other, _ in pairs if other is old or other.unit == old.unit == "us")
-            most = ALLOWED_MORE.get(old.series, MOST_CHANGE)
+            most = ALLOWED_MORE.get(old.series) or ALLOWED_MORE.get(old.metric, MOST_CHANGE)
             if abs(new.value - old.value) > whole * most + Decimal(1).scaleb(old.value.as_tuple().exponent):
                 found.append(f"{old.test}, {old.series}, {old.x}, {old.metric}: {old.value} to {new.value}")
     return "\n".join(found)
