@@ -46,7 +46,9 @@ def build_tools(rubric: Rubric) -> None:
     try:
         make("grading-tools", *(f"build/{program}" for program in rubric.programs()), capture=True)
     except BuildError as error:
-        raise NotGraded("the grader's own programs do not build", first_errors(error.log)) from None
+        errors = first_errors(error.log)
+        cause = next((line for line in errors.splitlines() if "error" in line), errors.splitlines()[-1])
+        raise NotGraded(f"the grader's own programs do not build: {cause}", errors) from None
 
 
 def make_system(rubric: Rubric, kernel: Kernel) -> System:
