@@ -15,7 +15,7 @@ lab0: $(LAB0_SOURCES:%.c=$(BUILD)/%) ## build lab 0's programs, in build/labs/00
 exercises: $(EXERCISE_SOURCES:%.c=$(BUILD)/%)
 
 question: $(QUESTION) ## run question.c, the program that LAB=n asks you for
-	@[ -n '$(QUESTION)' ] || { echo 'Give the LAB of one of these: $(QUESTION_SOURCES)' >&2; exit 2; }
+	@[ -n '$(QUESTION)' ] || { echo "LAB is \"$$LAB\", but must be that of one of these: $(QUESTION_SOURCES)" >&2; exit 2; }
 	@$(INSTALL) bochs
 	@$(METRIX) run --put $(QUESTION):/tmp/question -- '/tmp/question; rm /tmp/question'
 

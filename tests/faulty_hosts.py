@@ -11,6 +11,8 @@ FAULTS = {
     "deaf": ("bochs", 'sed -i /magic_break/d bochsrc 2>/dev/null; exec "$real" "$@"'),
     "loader": ("grub-mkimage", 'for word; do shift; [ "$word" = multiboot ] || set -- "$@" "$word"; done\n'
                                'exec "$real" "$@"'),
+    # A temporary folder that is nearly full from the start would be passed over, so this one fills up later.
+    "full-disk": ("bochs", '[ "$1" = --help ] || cat /dev/zero >/mnt/filler 2>&-; exec "$real" "$@"'),
     "assembler": ("as", 'echo "as: error: out of order" >&2; exit 1'),
     "gdb": ("gdb", 'echo "Python scripting is not supported in this copy of GDB." >&2'),
     "qemu": ("qemu-system-i386", '[ "$1" != --version ] || exec "$real" "$1"; exec "$real" -M nonesuch'),
@@ -21,8 +23,7 @@ def with_fault(folder, fault):
     """What to put before the command. `folder` holds the stand-in."""
     prefix = ["bwrap", "--dev-bind", "/", "/", "--die-with-parent"]
     if fault == "full-disk":
-        (small := folder / "small").mkdir()
-        return [*prefix, "--size", str(6 * MEGABYTE), "--tmpfs", str(small), "--setenv", "TMPDIR", str(small)]
+        prefix += ["--size", str(80 * MEGABYTE), "--tmpfs", "/mnt", "--setenv", "TMPDIR", "/mnt"]
     name, script = FAULTS[fault]
     program = find_program(*(["gdb-multiarch"] if name == "gdb" else []), name)
     # A confined grader sees only /usr, so the real program has to be there too.

@@ -291,7 +291,7 @@ static void expect_every_third_absent(int count)
 }
 
 CASE(filling_is_not_quadratic, "a new name costs no pass over a large directory, and none is lost",
-     .needs = METRIX, .lab = 2)
+     .needs = METRIX, .knob = "dir.hash")
 {
 	enum { NAMES = 1600 }; /* enough for the index to fill up and be made again */
 	long long before = gauge("dir.entries_scanned");

@@ -12,18 +12,18 @@ from metrixlib.grading import rubric
 from metrixlib.grading.guest import Run
 from metrixlib.grading.trial import Trial
 
-PROGRAM = "labs/01-symlinks/tests/script"
+PROGRAMS = "labs/01-symlinks/tests"
 ANY_USER = ["readlink", "relative", "components", "slashes", "dangling", "limit", "long-targets", "maze"]
 ONLY_ROOT = ["create", "errors", "follow", "not-followed", "permissions"]
 
 
 class OnLinux(Trial):
-    def __init__(self, program, directory, test, seed):
+    def __init__(self, programs, directory, test, seed):
         super().__init__(SimpleNamespace(kernel=SimpleNamespace(path=None)), test, seed)
-        self.program, self.place = program, str(directory)
+        self.programs, self.place = programs, str(directory)
 
-    def case(self, program, case, input):
-        output = subprocess.run([self.program, case, "0"], cwd=self.place, input=input, text=True,
+    def case(self, program, case, input=""):
+        output = subprocess.run([self.programs / program, case, "0"], cwd=self.place, input=input, text=True,
                                 umask=0o022, stdout=subprocess.PIPE, check=True, timeout=60).stdout
         return Run(observed=[tuple(line.split("=", 1)) for line in output.splitlines()])
 
@@ -33,10 +33,11 @@ class OnLinux(Trial):
 def test_linux_agrees(build, name):
     if name in ONLY_ROOT and os.geteuid() != 0:
         pytest.skip("needs root")
-    program, test = build(f"build/{PROGRAM}") / PROGRAM, rubric.load(1).select([name])[0]
+    programs = build(f"build/{PROGRAMS}/script", f"build/{PROGRAMS}/links") / PROGRAMS
+    test = rubric.load(1).select([name])[0]
     for seed in range(200 if name == "maze" else 10):
         with TemporaryDirectory() as folder:
             directory = Path(folder).resolve() / "test"
             directory.mkdir()
             directory.chmod(0o777)
-            test.check(OnLinux(program, directory, test, seed))
+            test.check(OnLinux(programs, directory, test, seed))

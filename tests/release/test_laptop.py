@@ -1,9 +1,7 @@
 """A students' tree on a host like WSL2 or an ARM Mac's Linux: no display, no bubblewrap, no i386 programs."""
 
-import os
 import re
 import signal
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -17,6 +15,10 @@ pytestmark = pytest.mark.full
 
 ABSENT = {"bwrap", "apt-get"}  # without apt-get, asking for a missing package is a failure
 HOSTED_GRADERS_MEGABYTES = 768
+# A child of pytest's own would start with pytest's size as its peak.
+WITH_PEAK_MEMORY = """import resource, subprocess, sys
+subprocess.run(sys.argv[1:])
+print("\\0", resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
 
 
 @pytest.fixture(scope="module")
@@ -93,10 +95,8 @@ def test_grade(graduate, lab):
     model = rubric.load(lab).folder / "instructor/submission"
     graduate.write({str(path.relative_to(model)): path.read_bytes()
                     for path in model.rglob("*") if path.is_file()})
-    with graduate.start("make", "grade", f"LAB={lab}", stdout=subprocess.PIPE, text=True) as grading:
-        report = grading.stdout.read()
-        usage = os.wait4(grading.pid, 0)[2]
-    print(f"lab {lab}: {usage.ru_utime + usage.ru_stime:.0f} s of processor, {usage.ru_maxrss >> 10} MB")
+    report, _, kilobytes = graduate.run("python3", "-c", WITH_PEAK_MEMORY, "make", "grade",
+                                        f"LAB={lab}").rpartition("\0")
     assert report.endswith("Score: 100/100\n"), report
     # That is the largest process, and the grader runs beside at most two emulators.
-    assert 3 * (usage.ru_maxrss >> 10) < HOSTED_GRADERS_MEGABYTES
+    assert 3 * (int(kilobytes) >> 10) < HOSTED_GRADERS_MEGABYTES

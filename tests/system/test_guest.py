@@ -28,7 +28,7 @@ class Setting:
 def at_stage(stage, programs, full):
     unsolved = "|".join(f"needs lab {lab}" for lab in range(stage + 1, len(LABS) + 1))
     solved = "|".join(f"needs a kernel without lab {lab}" for lab in range(1, stage + 1))
-    return Setting(dict(QEMU, stage=stage), programs, f"{unsolved}|{solved}", full)
+    return Setting(dict(QEMU, stage=stage), programs, f"{unsolved}|{solved}|needs a knob .*", full)
 
 
 SETTINGS = {

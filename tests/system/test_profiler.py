@@ -105,7 +105,8 @@ def test_sampling_says_how_much_masked_code_it_missed(sampled, exact):
 def test_exact_time_is_the_count_of_instructions(exact):
     getpid = calltree.read(exact / "getpid").merged("sys_getpid")
     # An interrupt that happens to come inside the function leaves a few instructions of its probes behind.
-    assert getpid.calls == 10000 and getpid.own == pytest.approx(10000 * instructions("sys_getpid"), abs=40)
+    assert getpid.calls == 10000 and getpid.own == pytest.approx(10000 * instructions("sys_getpid"),
+                                                                 rel=0.001)
     assert re.search(rf" {getpid.own} +10000 +[\d.]+  sys_getpid$", (exact / "getpid.txt").read_text(), re.M)
 
 

@@ -261,13 +261,16 @@ def test_input_from_before_the_boot_is_kept(boot):
 
 @pytest.mark.full
 def test_wait_tells_apart_the_jobs_that_have_had_one_pid(run):
-    """Pids come round again after 32,767. The first round is in the foreground, and must change nothing."""
+    """Pids come round again after 32,767. The first round is in the foreground, and must change nothing.
+
+    In the second, the shell waits now and then, or one turn's children would not fit in memory.
+    """
     script = """
         (exit 7) & first=$!
         i=0
         while case $i in 33000) false; esac; do (:); i=$((i + 1)); done
         wait $first; echo $?
-        while (exit 9) & case $! in $first) false; esac; do :; done
+        while (exit 9) & case $! in $first) false; esac; do case $! in ??*0) (:); esac; done
         wait $first; echo $?
         wait; wait $first; echo $?"""
     result = run("sh /script", put={"/script": script}, mem=4, timeout=900)

@@ -44,8 +44,9 @@ struct test_case {
 	int line;
 	const char *rule;
 	unsigned needs;
-	int lab;        /* this lab must be solved */
-	int before_lab; /* this lab must be unsolved */
+	int lab;          /* this lab must be solved */
+	int before_lab;   /* this lab must be unsolved */
+	const char *knob; /* the kernel must have this one */
 };
 
 struct role {

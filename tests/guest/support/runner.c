@@ -63,6 +63,8 @@ static const char *reason_to_skip(const struct test_case *test)
 		return numbered("needs lab ", test->lab);
 	if (test->before_lab && lab_solved(test->before_lab))
 		return numbered("needs a kernel without lab ", test->before_lab);
+	if (test->knob && kstat_get(test->knob, &(uint32_t){ 0 }) < 0)
+		return "needs a knob that this kernel lacks";
 	if (test->needs & ROOT && geteuid() != 0)
 		return "needs root";
 	if (test->needs & FPU && !has_fpu())

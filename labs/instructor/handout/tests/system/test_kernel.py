@@ -8,7 +8,7 @@ import pytest
 import guest_cases
 from metrixlib.host import MetrixError
 
-FAIR_REASONS = r"needs (a kernel without )?lab \d"
+FAIR_REASONS = r"needs (a kernel without )?lab \d|needs a knob .*"
 TEST_DISK_MEGABYTES = 2
 STAGE = int(os.environ["TEST_STAGE"]) if os.environ.get("TEST_STAGE") else None  # make's STAGE
 
