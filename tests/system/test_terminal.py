@@ -241,6 +241,13 @@ def test_ctrl_alt_del_ends_the_processes_and_reboots_cleanly(boot, state, typed)
     console.expect("\nended\n")
 
 
+@pytest.mark.parametrize("resume", ["kill -CONT $!", "sh -c \"kill -CONT $!\""])
+def test_wait_waits_for_a_job_that_was_continued_by_its_pid(boot, resume):
+    console = boot()
+    console.command("sh -c 'kill -STOP $$; sleep 1; exit 7' & wait $!")
+    assert "status 7\n" in console.command(f"{resume}; wait $!; echo status $?")
+
+
 def test_a_pc_with_no_keyboard_controller(boot):
     console = boot(extra=["-M", "i8042=off"])
     assert "keyboard: none" in console.transcript and console.command("echo alive") == "alive\n"

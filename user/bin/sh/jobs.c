@@ -157,7 +157,10 @@ static void record(int pid, int wait_status)
 			struct process *process = &job->processes[i];
 			if (process->pid != pid || process->state == JOB_DONE)
 				continue;
-			process->state = WIFSTOPPED(wait_status) ? JOB_STOPPED : JOB_DONE;
+			if (WIFCONTINUED(wait_status))
+				process->state = JOB_RUNNING;
+			else
+				process->state = WIFSTOPPED(wait_status) ? JOB_STOPPED : JOB_DONE;
 			process->wait_status = wait_status;
 			job->changed = job_state(job) != JOB_RUNNING;
 			return;
@@ -170,7 +173,7 @@ static bool reap(int flags)
 {
 	int pid, wait_status;
 	do
-		pid = waitpid(-1, &wait_status, flags | (options.monitor ? WUNTRACED : 0));
+		pid = waitpid(-1, &wait_status, flags | (options.monitor ? WUNTRACED | WCONTINUED : 0));
 	while (pid < 0 && errno == EINTR);
 	if (pid > 0)
 		record(pid, wait_status);
