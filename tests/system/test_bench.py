@@ -40,6 +40,7 @@ def test_qemu_keeps_every_repetition(metrix, tmp_path):
     assert b"median of 5 runs" in done.stdout
 
 
+@pytest.mark.full
 def test_the_starter_on_a_small_486_scales_skips_and_tidies_up(run, scratch_disk):
     spare = scratch_disk(1)
     before = spare.read_bytes()

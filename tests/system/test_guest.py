@@ -35,7 +35,7 @@ SETTINGS = {
     "bochs": Setting(dict(emu="bochs"), guest_cases.PROGRAMS, SOLVED),
     # Each case reads its program afresh, and QEMU's PIO is slow, so this one reads no more than it needs.
     "qemu486": Setting(dict(QEMU_486, opt=["cpu.hide_cpuid=1", "cluster.limit=4"]), guest_cases.PROGRAMS,
-                       SOLVED),
+                       SOLVED, full=True),
     "4mb": Setting(dict(QEMU_486, mem=4, opt=["cpu.hide_cpuid=1", "cpu.hide_fpu=1"]),
                    ["files", "pipes", "fork", "exec", "signals", "memory", "fpu", "vfork", "exhaustion"],
                    f"{SOLVED}|needs an FPU|needs 32 MB"),

@@ -52,7 +52,7 @@ def measured(metrix):
     return functools.cache(functools.partial(Measured, metrix))
 
 
-@pytest.fixture(params=["reference", "second"])
+@pytest.fixture(params=["reference", pytest.param("second", marks=pytest.mark.full)])
 def solved(request, measured, system, tmp_path):
     """A lab's measurement, with one of its two solutions. What the lab teaches must show in both."""
     def solved(number):

@@ -10,7 +10,6 @@ import pytest
 from metrixlib import disk, host
 
 USER_IDE = "driver.user_ide=1"
-KILLS = 100
 KEPT_COPIES = 24  # the faster the host, the more rounds it takes, and they must not fill the disk
 full = pytest.mark.full
 
@@ -31,16 +30,16 @@ def killer(guest_program):
     return guest_program(Path(__file__).with_name("driver_killer.c"))
 
 
-@pytest.mark.parametrize("emu, dma, more", [
-    ("qemu", 2, {}), pytest.param("qemu", 0, {}, marks=full), pytest.param("bochs", 2, {}, marks=full),
-    pytest.param("bochs", 0, {}, marks=full), pytest.param("qemu", 2, {"check": True}, marks=full),
-    pytest.param("qemu", 0, {"pc": "486", "mem": 4}, marks=full),
-    pytest.param("qemu", 2, {"stage": 0}, marks=full)])
-def test_a_hundred_kills_during_a_copy_lose_nothing(run, build, killer, tmp_path, emu, dma, more):
+@pytest.mark.parametrize("kills, emu, dma, more", [
+    (10, "qemu", 2, {}),
+    *(pytest.param(100, *machine, marks=full) for machine in [
+        ("qemu", 2, {}), ("qemu", 0, {}), ("bochs", 2, {}), ("bochs", 0, {}), ("qemu", 2, {"check": True}),
+        ("qemu", 0, {"pc": "486", "mem": 4}), ("qemu", 2, {"stage": 0})])])
+def test_kills_during_a_copy_lose_nothing(run, build, killer, tmp_path, kills, emu, dma, more):
     source = random.Random(7).randbytes(3 * host.MEGABYTE + 777)
     copy = f"/copy$((ROUND % {KEPT_COPIES}))"
     each_round = f"cp /source {copy} && sync && kstat memory.drop_caches=1 && cmp /source {copy}"
-    result = run(f"/killer ide {KILLS} '{each_round}' && cat /dev/kstat", emu=emu, timeout=600, root_size=120,
+    result = run(f"/killer ide {kills} '{each_round}' && cat /dev/kstat", emu=emu, timeout=600, root_size=120,
                  opt=[USER_IDE, f"ide.dma={dma}"], put={"/source": source, "/killer": killer}, **more)
     assert result.status == 0, result.stderr
     copies = min(int(re.search(r"^(\d+) rounds", result.stdout, re.M)[1]), KEPT_COPIES)
@@ -48,7 +47,7 @@ def test_a_hundred_kills_during_a_copy_lose_nothing(run, build, killer, tmp_path
     check_root(build, result.image, tmp_path)
 
     seen = statistics(result.stdout)
-    assert seen["driver.restarts"] >= KILLS and seen["driver.reissued"] >= KILLS / 2
+    assert seen["driver.restarts"] >= kills and seen["driver.reissued"] >= kills / 2
     assert (seen["disk.errors"], seen["driver.crashes"], seen["driver.bad_replies"]) == (0, 0, 0)
     assert (seen["ide.dma_commands"] > 0) == bool(dma)
 
