@@ -21,7 +21,8 @@ $(KERNEL_OUT)/stripped.elf: $(KERNEL)
 .PHONY: disk
 disk: $(DISK) ## build only build/disk.img, which is what the emulators need
 
-DISK_PARTS := $(KERNEL_OUT)/stripped.elf $(ROOT).done $(wildcard tools/metrixlib/*.py)
+DISK_PARTS := $(KERNEL_OUT)/stripped.elf $(ROOT).done \
+	$(wildcard $(addprefix tools/metrixlib/,*.py files/*.py images/*.py ufs/*.py))
 # Every run starts from this disk, so one that somebody has booted and written to is out of date as well.
 $(DISK): $(DISK_PARTS) boot/grub.cfg $(if $(shell find $(DISK) -newer $(DISK).done 2>/dev/null),FORCE)
 	$(Q)$(METRIX) image --kernel $< --root $(ROOT) $@

@@ -16,7 +16,7 @@ from metrixlib.commands import grade_class
 from metrixlib.grading import rubric
 from metrixlib.instructor.kit import Kit
 from metrixlib.instructor.sandbox import Sandbox
-from metrixlib.repository import write_files
+from metrixlib.source.repository import write_files
 
 SOURCE, ANSWERS = "kern/fs/symlink.c", "labs/01-symlinks/answers.md"
 QUESTIONS = [each.name for each in rubric.load(1).questions]

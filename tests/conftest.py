@@ -41,10 +41,11 @@ from pathlib import Path
 import pytest
 
 from machines import Console, Result
-from metrixlib import host, job, makefs, network, tree
+from metrixlib import host, tree
 from metrixlib.disk import read_system, write_disk
-from metrixlib.emulators import Computer
-from metrixlib.machine import Machine, readable
+from metrixlib.emulators import Computer, job, network
+from metrixlib.emulators.machine import Machine, readable
+from metrixlib.ufs import makefs
 
 
 def add_files(root, files):

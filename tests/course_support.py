@@ -8,7 +8,7 @@ from metrixlib import labs
 from metrixlib.commands.solution import make_pack
 from metrixlib.host import environment_without_make
 from metrixlib.instructor.redact import source_names, students_tree
-from metrixlib.repository import HANDOUT_SUBJECT, Repository, write_files
+from metrixlib.source.repository import HANDOUT_SUBJECT, Repository, write_files
 
 
 @functools.cache

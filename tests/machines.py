@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from metrixlib import disk
-from metrixlib.machine import readable
+from metrixlib.emulators.machine import readable
 
 VGA_TEXT_ADDRESS, VGA_TEXT_SIZE = 0xB8000, 0x8000
 VGA_INDEX_PORT, VGA_DATA_PORT, VGA_START_HIGH, VGA_START_LOW = 0x3D4, 0x3D5, 0x0C, 0x0D

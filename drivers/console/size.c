@@ -77,7 +77,7 @@ bool size_receive(uint8_t byte)
 void size_init(struct tty *tty)
 {
 	terminal = tty;
-	/* tools/metrixlib/terminal.py waits for these words. */
+	/* tools/metrixlib/emulators/terminal.py waits for these words. */
 	if (takes_reports)
 		log_printf("com1: taking the terminal's size\n");
 }

@@ -13,7 +13,7 @@
 #include "kern/lib/string.h"
 
 #define RAMDISK_MAJOR 1
-#define RAMDISK_PAGES (1152 * KB / PAGE_SIZE) /* as in tools/metrixlib/ramdisk.py */
+#define RAMDISK_PAGES (1152 * KB / PAGE_SIZE) /* as in tools/metrixlib/images/ramdisk.py */
 
 #define MINORS_PER_DISK 8 /* a disk's partitions follow it */
 

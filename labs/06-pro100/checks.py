@@ -8,14 +8,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from metrixlib import host, machine
+from metrixlib import host
 from metrixlib.disk import System
-from metrixlib.emulators import Computer
+from metrixlib.emulators import Computer, machine
+from metrixlib.emulators.job import Receiver, run_job, write_job_disk
 from metrixlib.grading.repeat import compare_measurement
 from metrixlib.grading.results import Failure, labelled
 from metrixlib.grading.trial import Trial, with_files
-from metrixlib.job import Receiver, run_job, write_job_disk
-from metrixlib.measuring import two_card_computer
+from metrixlib.measuring.experiment import two_card_computer
 
 BACKSTOP_SECONDS = 120
 CANNOT_CONFINE = 125

@@ -6,7 +6,7 @@ import pytest
 
 from course_support import Clone, pack, tree
 from metrixlib import labs
-from metrixlib.repository import write_files
+from metrixlib.source.repository import write_files
 from metrixlib.student.merge import merge, merge_text
 
 NAMEI = "kern/fs/namei.c"

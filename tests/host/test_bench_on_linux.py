@@ -13,7 +13,8 @@ import subprocess
 
 import pytest
 
-from metrixlib import host, results
+from metrixlib import host
+from metrixlib.measuring import results
 
 PAPER = """syscall csw signocsw pipeself4 pipeself512 pipediscard4 pipediscard512 pipeback4 pipeback512
 forks0 forks1k forks100k vforks0 vforks1k vforks100k execs0null execs0null-1kenv execs1knull execs1knull-1kenv

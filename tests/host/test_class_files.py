@@ -17,7 +17,7 @@ from metrixlib.instructor.marks import read_marks
 from metrixlib.instructor.owners import match_files
 from metrixlib.instructor.sandbox import Limits, Sandbox
 from metrixlib.instructor.unpack import read_submission
-from metrixlib.repository import write_files
+from metrixlib.source.repository import write_files
 
 COLLECTS = ["kern/**/*.c", "labs/0[1-4]-*/answers.md"]
 WANTED = {"kern/main.c": b"int a;\nint b;\n", "arch/x86/cpu.h": b"\n", "labs/01-symlinks/answers.md": b"No"}

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from metrixlib import fat
 from metrixlib.host import MetrixError
+from metrixlib.images import fat
 from metrixlib.main import make_parser
+from metrixlib.measuring.results import csv_text
 from metrixlib.report.reading import count_once, read_sources
-from metrixlib.results import csv_text
 
 PROFILE = "kprof 1\nmode sampled\nunit samples\nrate 1024\nnode 0 1 0 0 [user]\nnode 1 9 0 c0100000 f\nend\n"
 

@@ -10,7 +10,7 @@ from class_support import ANSWERS, QUESTIONS, SOURCE, course_fixture, kit, work,
 from metrixlib.grading import rubric
 from metrixlib.host import MetrixError
 from metrixlib.instructor.unpack import read_submission
-from metrixlib.repository import write_files
+from metrixlib.source.repository import write_files
 from metrixlib.student.submission import is_collected
 
 PEOPLE = """id,name

@@ -9,7 +9,7 @@ from course_support import Clone, pack, tree
 from metrixlib import labs
 from metrixlib.host import TOP, MetrixError
 from metrixlib.instructor.redact import is_handed_out, redact
-from metrixlib.repository import write_files
+from metrixlib.source.repository import write_files
 
 SOLVABLE = [lab.number for lab in labs.on_offer() if lab.flag]
 ELECTIVES = tuple(labs.ELECTIVES)

@@ -11,11 +11,13 @@ import sys
 
 import pytest
 
-from metrixlib import disk, host, kept, makefs, safekeeping, sparse, tree
+from metrixlib import disk, host, tree
+from metrixlib.files import sparse
+from metrixlib.files.sparse import BLOCK_SIZE, Sparse
 from metrixlib.host import MEGABYTE, MetrixError
-from metrixlib.sparse import BLOCK_SIZE, Sparse
+from metrixlib.images import kept, safekeeping
 from metrixlib.tree import Node, directory, regular
-from metrixlib.ufs import CLEAN_OFFSET, ENTRY, INODE, SUPERBLOCK_OFFSET, Volume
+from metrixlib.ufs import CLEAN_OFFSET, ENTRY, INODE, SUPERBLOCK_OFFSET, Volume, makefs
 from test_images import make_tree, system_of
 
 TERABYTE = 1 << 40

@@ -7,8 +7,9 @@ import subprocess
 
 import pytest
 
-from metrixlib import disk, kept, tree
+from metrixlib import disk, tree
 from metrixlib.host import MEGABYTE, MetrixError, find_program
+from metrixlib.images import kept
 from metrixlib.tree import Node, directory, regular
 from metrixlib.ufs import Volume
 

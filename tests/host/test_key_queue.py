@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from metrixlib import terminal
+from metrixlib.emulators import terminal
 
 
 @pytest.fixture

@@ -12,10 +12,11 @@ import zlib
 
 import pytest
 
-from metrixlib import device, fat, grub, kernel_pack, media, ramdisk, small_loader, tree
+from metrixlib import tree
 from metrixlib.commands import usb
 from metrixlib.host import MEGABYTE, TOP, MetrixError, environment_without_make, find_program, run_program
-from metrixlib.menu import Kernel, Menu
+from metrixlib.images import device, fat, grub, kernel_pack, media, ramdisk, small_loader
+from metrixlib.images.menu import Kernel, Menu
 
 IMAGE = random.Random(1).randbytes(2 * MEGABYTE + 512)
 

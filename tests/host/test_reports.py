@@ -15,12 +15,12 @@ import pytest
 from metrixlib import labs
 from metrixlib.commands.measure import labelled_as_before
 from metrixlib.host import TOP, MetrixError
-from metrixlib.measuring import MACHINE
+from metrixlib.measuring.experiment import MACHINE
+from metrixlib.measuring.results import COLUMNS, Result, Run, write_csv
 from metrixlib.report import gnuplot, history
 from metrixlib.report.figures import Figure, change, gather
 from metrixlib.report.page import write_page
 from metrixlib.report.reading import count_once, read_sources
-from metrixlib.results import COLUMNS, Result, Run, write_csv
 
 BOCHS = Run("bench", "4", MACHINE, "31704", "0123456789ab")
 PC = Run("bench", "4", "i486", "7800")

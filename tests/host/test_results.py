@@ -6,10 +6,10 @@ from decimal import Decimal
 
 import pytest
 
-from metrixlib import results, tables
 from metrixlib.host import MetrixError
-from metrixlib.measuring import with_instructions
-from metrixlib.results import Result, Run
+from metrixlib.measuring import results, tables
+from metrixlib.measuring.experiment import with_instructions
+from metrixlib.measuring.results import Result, Run
 
 RUN = Run("lab3", "2", "i486", "3200")
 BEGIN = "begin|suite=lab3|stage=2|machine=i486|memory_kb=3200"

@@ -2,9 +2,10 @@
 
 import pytest
 
-from metrixlib import emulators, layers
+from metrixlib import emulators
 from metrixlib.commands.test import count
-from metrixlib.job import Receiver
+from metrixlib.emulators.job import Receiver
+from metrixlib.source import layers
 
 
 @pytest.mark.parametrize("piece_size", [1, 3, 100])

@@ -7,7 +7,8 @@ import sys
 import pytest
 
 from media_support import copy_of, fat_partition, partition
-from metrixlib import disk, fat, main, ramdisk, stick, tree
+from metrixlib import disk, main, tree
+from metrixlib.images import fat, ramdisk, stick
 from metrixlib.ufs import CLEAN_OFFSET, SUPERBLOCK_OFFSET, Volume
 
 RUN = b"@metrix1|0|begin|suite=lab1|12345678\r\n@metrix1|1|end|12345678\r\n"

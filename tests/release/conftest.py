@@ -19,7 +19,7 @@ import pytest
 
 from metrixlib.host import TOP
 from metrixlib.instructor.release import released_names
-from metrixlib.repository import IDENTITY, write_files
+from metrixlib.source.repository import IDENTITY, write_files
 
 BACKSTOP_SECONDS = 3600
 

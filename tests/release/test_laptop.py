@@ -9,7 +9,7 @@ import pytest
 from course_support import tree
 from metrixlib import labs
 from metrixlib.grading import rubric
-from metrixlib.repository import HANDOUT_SUBJECT, IDENTITY
+from metrixlib.source.repository import HANDOUT_SUBJECT, IDENTITY
 
 pytestmark = pytest.mark.full
 

@@ -13,7 +13,7 @@ from course_support import Clone
 from metrixlib import labs
 from metrixlib.host import TOP
 from metrixlib.instructor.release import released_names
-from metrixlib.repository import write_files
+from metrixlib.source.repository import write_files
 
 pytestmark = pytest.mark.full
 

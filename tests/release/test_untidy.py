@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from course_support import tree
-from metrixlib.repository import HANDOUT_SUBJECT, IDENTITY
+from metrixlib.source.repository import HANDOUT_SUBJECT, IDENTITY
 
 pytestmark = pytest.mark.full
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")

@@ -15,7 +15,7 @@ from machines import Console
 from media_support import IMAGES, copy_of
 from metrixlib import disk
 from metrixlib.emulators import Computer
-from metrixlib.machine import Machine
+from metrixlib.emulators.machine import Machine
 
 
 @pytest.fixture

@@ -4,9 +4,10 @@ import warnings
 
 import pytest
 
-from metrixlib import baseline, host
-from metrixlib.baseline import Counts
+from metrixlib import host
 from metrixlib.host import MetrixError
+from metrixlib.measuring import baseline
+from metrixlib.measuring.baseline import Counts
 
 
 def test_no_count_has_grown(system):

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from metrixlib import host
-from metrixlib.results import parse_log
+from metrixlib.measuring.results import parse_log
 
 SMALL_486 = {"pc": "486", "mem": 4, "opt": ["cpu.hide_cpuid=1", "cpu.hide_fpu=1"]}
 

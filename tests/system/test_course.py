@@ -17,7 +17,7 @@ from metrixlib.grading import rubric
 from metrixlib.host import TOP
 from metrixlib.instructor.kit import Kit
 from metrixlib.instructor.sandbox import PATH, Sandbox
-from metrixlib.repository import write_files, write_zip
+from metrixlib.source.repository import write_files, write_zip
 from metrixlib.student.merge import merge
 
 pytestmark = pytest.mark.full

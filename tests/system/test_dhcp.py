@@ -5,7 +5,7 @@ import socket
 import struct
 
 from machines import free_port
-from metrixlib.network import MAC
+from metrixlib.emulators.network import MAC
 
 DISCOVER, OFFER, REQUEST, ACK, NAK = 1, 2, 3, 5, 6
 HEADERS, OPTIONS = 42, 240

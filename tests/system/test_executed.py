@@ -11,9 +11,10 @@ import pytest
 
 from machines import Console
 from media_support import stick_at
-from metrixlib import disk, grub
+from metrixlib import disk
 from metrixlib.emulators import Computer
-from metrixlib.machine import Machine
+from metrixlib.emulators.machine import Machine
+from metrixlib.images import grub
 
 BOOT_SECTOR = 0x7C00
 BIOS = range(0xC0000, 0x100000)

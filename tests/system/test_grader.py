@@ -10,9 +10,10 @@ from dataclasses import replace
 import pytest
 
 from made_up_labs import LEAKS, grade, knob, shell, write_lab
-from metrixlib import host, results
+from metrixlib import host
 from metrixlib.grading import grader, rubric
 from metrixlib.instructor import workshop
+from metrixlib.measuring import results
 
 SABOTAGE = r'''
 #include "kern/core/kstat.h"

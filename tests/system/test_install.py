@@ -7,10 +7,11 @@ import pytest
 
 from machines import Console
 from media_support import check_system, copy_of, partition, slow
-from metrixlib import disk, host, stick
+from metrixlib import disk, host
 from metrixlib.emulators import Computer
+from metrixlib.emulators.machine import Machine
 from metrixlib.host import find_program, run_program
-from metrixlib.machine import Machine
+from metrixlib.images import stick
 
 
 def blank_disk(path, cylinders):

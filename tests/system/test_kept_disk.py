@@ -18,7 +18,7 @@ from metrixlib import disk, host
 from metrixlib.ufs import Volume
 
 # tools/metrix, with the kept disk in another folder.
-LAUNCHER = ("import pathlib, sys; from metrixlib import main, safekeeping; "
+LAUNCHER = ("import pathlib, sys; from metrixlib import main; from metrixlib.images import safekeeping; "
             "safekeeping.FOLDER = pathlib.Path(sys.argv.pop(1)); sys.exit(main.main())")
 ENVIRONMENT = {name: value for name, value in os.environ.items() if "DISPLAY" not in name}
 SAVE = "echo precious >/notes; echo saved$?"

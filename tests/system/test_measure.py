@@ -14,8 +14,8 @@ import lab_kernels
 from metrixlib import host
 from metrixlib.grading.kernel import Kernel
 from metrixlib.instructor import workshop
-from metrixlib.measuring import Experiment
-from metrixlib.results import parse_log, write_csv
+from metrixlib.measuring.experiment import Experiment
+from metrixlib.measuring.results import parse_log, write_csv
 
 LABS = [1, 2, 3, 4]
 

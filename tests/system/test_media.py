@@ -14,11 +14,12 @@ import pytest
 from course_support import Clone, tree as handout
 from machines import Console
 from media_support import IMAGES, bad_bios, check_system, copy_of, slow, stick_at
-from metrixlib import disk, host, media, ramdisk, stick
+from metrixlib import disk, host
 from metrixlib.emulators import Computer
-from metrixlib.machine import Machine
-from metrixlib.measuring import current_commit
-from metrixlib.menu import Kernel, Menu
+from metrixlib.emulators.machine import Machine
+from metrixlib.images import media, ramdisk, stick
+from metrixlib.images.menu import Kernel, Menu
+from metrixlib.measuring.experiment import current_commit
 
 full = pytest.mark.full
 MODERN = ("-cpu", "max")

@@ -16,8 +16,8 @@ from types import SimpleNamespace
 import pytest
 
 from machines import free_port
+from metrixlib.emulators.network import PRO100_MODELS
 from metrixlib.host import MEGABYTE
-from metrixlib.network import PRO100_MODELS
 
 PASSWORD = "open sesame"
 COUNTED = ["-icount", "shift=4,sleep=off"]  # the clock counts instructions, and skips idle time

@@ -15,7 +15,7 @@ from metrixlib.grading import debugger
 from metrixlib.grading.kernel import Kernel
 from metrixlib.grading.results import NotGraded
 from metrixlib.instructor import workshop
-from metrixlib.repository import write_files
+from metrixlib.source.repository import write_files
 
 full = pytest.mark.full
 

@@ -6,11 +6,12 @@ from decimal import Decimal
 
 import pytest
 
-from metrixlib import baseline, labs
+from metrixlib import labs
 from metrixlib.grading import rubric
 from metrixlib.grading.kernel import Kernel
 from metrixlib.instructor import workshop
-from metrixlib.measuring import NETWORK_LAB, Experiment
+from metrixlib.measuring import baseline
+from metrixlib.measuring.experiment import NETWORK_LAB, Experiment
 
 MOST_CHANGE = Decimal("0.003")
 ALLOWED_MORE = {

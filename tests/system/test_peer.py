@@ -10,8 +10,8 @@ import pytest
 
 from metrixlib import host
 from metrixlib.host import MetrixError
+from metrixlib.measuring.results import Result, Run
 from metrixlib.peer import comparison, debian, kernels
-from metrixlib.results import Result, Run
 
 
 @pytest.mark.parametrize("words, complaint", [

@@ -7,10 +7,11 @@ import pytest
 
 from machines import Console
 from media_support import bad_bios, check_system, copy_of, fat_partition, partition, slow, stick_at
-from metrixlib import disk, fat, stick
+from metrixlib import disk
 from metrixlib.emulators import Computer
-from metrixlib.machine import Machine
-from metrixlib.measuring import current_commit
+from metrixlib.emulators.machine import Machine
+from metrixlib.images import fat, stick
+from metrixlib.measuring.experiment import current_commit
 from metrixlib.ufs import Volume
 
 SAVED = "The results are saved in RESULTS.TXT: 1 run."

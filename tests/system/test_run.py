@@ -7,10 +7,9 @@ from dataclasses import replace
 
 import pytest
 
-from metrixlib import job, shutdown
-from metrixlib.emulators import Computer
+from metrixlib.emulators import Computer, job, shutdown
+from metrixlib.emulators.machine import Timeout, TripleFault
 from metrixlib.host import MetrixError
-from metrixlib.machine import Timeout, TripleFault
 from metrixlib.ufs import Volume
 
 EMULATORS = ["bochs", "qemu"]

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from metrixlib import host
-from metrixlib.machine import Panic
+from metrixlib.emulators.machine import Panic
 
 # The numbers are those of check.mistake.
 PANICS = {

@@ -1,4 +1,4 @@
-"""The disk that emulators boot (media.py has those for real PCs):
+"""The disk that emulators boot (images/media.py has those for real PCs):
 
     sector 0       GRUB's first stage, and the partition table
     up to 1 MB     GRUB's core
@@ -21,12 +21,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from . import grub
 from .host import MEGABYTE, TOP, MetrixError, new_file
-from .makefs import megabytes_used, write_volume
-from .small_loader import make_small_loader
+from .images import grub
+from .images.small_loader import make_small_loader
 from .tree import Node, Tree, add, directory, put, regular
 from .ufs import Volume
+from .ufs.makefs import megabytes_used, write_volume
 
 SECTOR_SIZE = 512
 HEADS, SECTORS_PER_TRACK = 16, 63
@@ -71,7 +71,7 @@ class System:
     loader: bytes
     kernel: bytes
     root: Tree
-    by_grub: bool = True  # or else small_loader.py takes the place of `loader`
+    by_grub: bool = True  # or else images/small_loader.py takes the place of `loader`
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@
  * The console has to carry two streams of arbitrary bytes as well as the kernel's messages, so ours travel
  * in frames: a byte for the kind, the payload at six bits to a byte, and an end mark. Every byte of a frame
  * has its top bit set. A terminal leaves such bytes alone, and the host can still pick out a kernel message,
- * a panic above all, that lands in the middle of one. tools/metrixlib/job.py is the other half.
+ * a panic above all, that lands in the middle of one. tools/metrixlib/emulators/job.py is the other half.
  */
 #include <err.h>
 #include <errno.h>

@@ -11,8 +11,9 @@ import shlex
 import shutil
 from pathlib import Path
 
-from .. import disk, host, safekeeping, tree
+from .. import disk, host, tree
 from ..host import MetrixError, say
+from ..images import safekeeping
 
 DISK_NAME = "metrix.img"
 # This board's BIOS finds the disk by itself. 86Box may crash if the mouse is not mentioned.

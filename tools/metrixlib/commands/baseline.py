@@ -4,7 +4,8 @@
 import argparse
 import contextlib
 
-from .. import baseline, disk, host
+from .. import disk, host
+from ..measuring import baseline
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

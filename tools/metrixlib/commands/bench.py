@@ -16,12 +16,13 @@ from collections.abc import Sequence
 from decimal import Decimal
 from pathlib import Path
 
-from .. import disk, host, outputs
+from .. import disk, host
 from ..emulators import Computer
-from ..measuring import Experiment, page_beside, save
+from ..files import outputs
+from ..measuring.experiment import Experiment, page_beside, save
+from ..measuring.results import Result, write_csv
+from ..measuring.tables import GAP, MISSING, column, distinct, figures
 from ..peer import comparison
-from ..results import Result, write_csv
-from ..tables import GAP, MISSING, column, distinct, figures
 from .run import megabytes, seconds
 
 ROOT_MEGABYTES = 128  # room for the 86 MB dd

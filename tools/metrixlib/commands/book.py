@@ -11,9 +11,9 @@ from functools import cache, partial
 
 from .. import disk, host
 from ..emulators import Computer
+from ..emulators.job import Receiver, run_job, write_job_disk
 from ..host import MetrixError
-from ..job import Receiver, run_job, write_job_disk
-from ..results import replacing
+from ..measuring.results import replacing
 
 BOOK = host.TOP / "docs/book"
 TABLE = re.compile(r"(?<=<!-- costs: `make book` fills in the figures -->\n).*?(?=<!-- end -->)", re.DOTALL)

@@ -15,13 +15,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from .. import host, outputs
+from .. import host
+from ..files import outputs
 from ..host import MetrixError
+from ..measuring.tables import GAP, MISSING, WIDTH, distinct
 from ..report.figures import Grid, Side, change, gather, grids, legend, remarks, with_unit
 from ..report.page import suite_title, write_sections
 from ..report.reading import count_once, read_sources
 from ..report.samples import independent
-from ..tables import GAP, MISSING, WIDTH, distinct
 from .report import add_decimal_option
 
 NAMES = "AB"

@@ -10,12 +10,12 @@ import os
 import shlex
 from pathlib import Path
 
-from .. import disk, host, network, tree
+from .. import disk, host, tree
 from ..debugger import gui, session
-from ..emulators import Computer
+from ..emulators import Computer, network
+from ..emulators.job import EMULATOR_OPTIONS, write_job_disk
+from ..emulators.shutdown import MESSAGES_OPTION
 from ..host import MetrixError
-from ..job import EMULATOR_OPTIONS, write_job_disk
-from ..shutdown import MESSAGES_OPTION
 from .run import add_kernel_options, build_kernel, host_and_guest, megabytes
 
 PROGRAM_FOLDERS = (host.BUILD / "user/bin", host.BUILD / "tests/guest")

@@ -10,12 +10,12 @@ from .. import emulators
 from ..debugger.session import FIRST_STOP
 from ..disk import make_loader, read_system
 from ..emulators import Computer
+from ..emulators.job import Receiver, run_job, write_job_disk
+from ..emulators.machine import Timeout
 from ..grading import grader, rubric
 from ..grading.results import NotGraded
 from ..host import (BUILD, TOP, BuildError, MetrixError, describe, find_program, make, run_program,
                     temporary_folder)
-from ..job import Receiver, run_job, write_job_disk
-from ..machine import Timeout
 
 PATIENCE_SECONDS = 120
 GRADED_LAB = 1

@@ -30,7 +30,7 @@ from ..instructor.owners import Match, class_of_files, match_files
 from ..instructor.roster import Roster, read_roster
 from ..instructor.sandbox import Sandbox
 from ..instructor.unpack import read_submission
-from ..repository import Files
+from ..source.repository import Files
 
 ACCIDENTS = ("build error", "panic", "triple fault", "hang", "stopped", "check error", OUT_OF_TIME)
 

@@ -11,7 +11,7 @@ from .. import labs
 from ..host import BUILD, TOP
 from ..instructor.kit import Kit, folder_files
 from ..instructor.sandbox import Sandbox
-from ..repository import mode_for_copy, unix_lines, write_zip
+from ..source.repository import mode_for_copy, unix_lines, write_zip
 
 SCRIPTS = TOP / "labs/instructor/gradescope"
 COMMAND = "tools/metrixlib/commands/autograde.py"

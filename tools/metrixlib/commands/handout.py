@@ -12,7 +12,7 @@ from .. import labs
 from ..host import STAGES, TOP, MetrixError
 from ..instructor.redact import students_tree
 from ..labs import Handout, listed
-from ..repository import HANDOUT_SUBJECT, Repository, refuse_to_lose, write_files
+from ..source.repository import HANDOUT_SUBJECT, Repository, refuse_to_lose, write_files
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from ..disk import System, make_loader, make_root, write_disk
-from ..safekeeping import rebuilding
+from ..images.safekeeping import rebuilding
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -6,8 +6,9 @@ import subprocess
 from collections.abc import Callable
 from functools import partial
 
-from .. import labs, layers
+from .. import labs
 from ..host import TOP, environment_without_make
+from ..source import layers
 
 FOLDERS = ("abi", "arch", "boot", "drivers", "kern", "labs", "mk", "ports", "tests", "tools", "user")
 # Programs that the tools and the tests compile when they need them, outside make. The fakes in the folders of

@@ -12,11 +12,12 @@ driver.user_ide=1, which a kernel without the lab ignores.
 import argparse
 from dataclasses import replace
 
-from .. import disk, host, isolation, labs, tables
+from .. import disk, host, labs
 from ..emulators import Computer
 from ..grading import rubric
-from ..measuring import COMMIT_DIGITS, COUNTING_QEMU, MACHINE, NETWORK_LAB, Experiment, save
-from ..results import Result
+from ..measuring import isolation, tables
+from ..measuring.experiment import COMMIT_DIGITS, COUNTING_QEMU, MACHINE, NETWORK_LAB, Experiment, save
+from ..measuring.results import Result
 from ..student.history import History
 from .run import COMMAND_TIMEOUT, megabytes, seconds
 

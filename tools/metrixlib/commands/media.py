@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from .. import disk, host, labs, media, ramdisk
+from .. import disk, host, labs
 from ..host import MetrixError, say
-from ..measuring import current_commit
-from ..menu import Kernel, Menu, check_entry
-from ..safekeeping import rebuilding
+from ..images import media, ramdisk
+from ..images.menu import Kernel, Menu, check_entry
+from ..images.safekeeping import rebuilding
+from ..measuring.experiment import current_commit
 from ..student.history import History
 
 

@@ -27,7 +27,7 @@ from ..host import BUILD, TOP, BuildError, MetrixError, say, temporary_folder
 from ..instructor import mutation, workshop
 from ..instructor.kit import fingerprint
 from ..instructor.mutation import Mutant
-from ..repository import replace_file
+from ..source.repository import replace_file
 from .grade_class import positive
 
 SAMPLE, ELECTIVE_SAMPLE = 25, 10

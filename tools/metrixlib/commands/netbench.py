@@ -12,11 +12,11 @@ import socket
 import struct
 from collections.abc import Callable
 
-from .. import disk, host, network, tree
-from ..emulators import Computer
+from .. import disk, host, tree
+from ..emulators import Computer, network
+from ..emulators.job import IGNORED_OPTION
+from ..emulators.machine import Machine
 from ..host import MEGABYTE, MetrixError
-from ..job import IGNORED_OPTION
-from ..machine import Machine
 from .run import COMMAND_TIMEOUT, megabytes
 
 FULL_SEGMENT = 1460

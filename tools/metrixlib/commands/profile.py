@@ -10,7 +10,7 @@ import argparse
 import shlex
 from pathlib import Path
 
-from .. import outputs
+from ..files import outputs
 from ..host import MetrixError, same_file, say
 from ..profile import calltree, flame, gmon, tables
 

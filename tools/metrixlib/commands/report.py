@@ -8,7 +8,9 @@ once. A run that was interrupted or damaged is named and left out, and the statu
 import argparse
 from pathlib import Path
 
-from .. import host, outputs, results
+from .. import host
+from ..files import outputs
+from ..measuring import results
 from ..report.page import write_page
 from ..report.reading import MARKS, count_once, read_sources
 

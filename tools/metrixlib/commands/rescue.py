@@ -2,7 +2,7 @@
 
 import argparse
 
-from .. import safekeeping
+from ..images import safekeeping
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

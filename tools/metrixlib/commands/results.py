@@ -8,11 +8,13 @@ or damaged is named and left out, and the status is then 1.
 import argparse
 from pathlib import Path
 
-from .. import host, outputs, results, tables
+from .. import host
+from ..files import outputs
 from ..host import say
+from ..measuring import results, tables
+from ..measuring.results import Result, Run
 from ..report.page import write_page
 from ..report.reading import count_once, read_sources
-from ..results import Result, Run
 from .report import add_decimal_option
 
 

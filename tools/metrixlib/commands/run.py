@@ -16,15 +16,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
-from .. import disk, host, kept, media, network, ramdisk, safekeeping, terminal, tree
-from ..emulators import BOOT_DEVICES, USB_CONTROLLERS, Computer, has_display
+from .. import disk, host, tree
+from ..emulators import BOOT_DEVICES, USB_CONTROLLERS, Computer, has_display, network, terminal
+from ..emulators.job import EMULATOR_OPTIONS, Receiver, Sink, run_job, with_job, write_job_disk
+from ..emulators.machine import WRITE_FAILED, Machine
+from ..emulators.shutdown import MESSAGES_OPTION
 from ..host import MEGABYTE, MetrixError, same_file, say
-from ..job import EMULATOR_OPTIONS, Receiver, Sink, run_job, with_job, write_job_disk
+from ..images import kept, media, ramdisk, safekeeping
+from ..images.menu import Kernel, Menu
 from ..labs import ELECTIVES
-from ..machine import WRITE_FAILED, Machine
-from ..measuring import current_commit
-from ..menu import Kernel, Menu
-from ..shutdown import MESSAGES_OPTION
+from ..measuring.experiment import current_commit
 
 COMMAND_TIMEOUT = 600
 LEAST_MEGABYTES = 2

@@ -17,12 +17,12 @@ from .. import disk, host, tree
 from ..debugger.bochs import binutil, write_start_up
 from ..disk import System
 from ..emulators import LOG_NAME, Computer, bochs_has_debugger
+from ..emulators.job import Receiver, run_job, write_job_disk
+from ..emulators.machine import Machine
 from ..host import MetrixError
-from ..job import Receiver, run_job, write_job_disk
-from ..machine import Machine
-from ..measuring import Experiment
-from ..results import Result
-from ..tables import distinct, markdown
+from ..measuring.experiment import Experiment
+from ..measuring.results import Result
+from ..measuring.tables import distinct, markdown
 
 TIMEOUT = 1800
 PROGRAM = host.BUILD / "user/scaling"

@@ -14,7 +14,7 @@ from pathlib import Path
 from .. import labs
 from ..host import BUILD, TOP, MetrixError, say
 from ..instructor.redact import redacted_tree, source_names
-from ..repository import mode_for_copy
+from ..source.repository import mode_for_copy
 from ..student.pack import Pack
 
 

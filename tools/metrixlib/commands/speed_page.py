@@ -8,10 +8,10 @@ from collections.abc import Sequence
 
 from .. import disk, host
 from ..host import MetrixError
+from ..measuring.results import Result, replacing
 from ..peer import comparison, kernels
 from ..profile import calltree
 from ..report import gnuplot
-from ..results import Result, replacing
 from .bench import TIMEOUT
 
 PAGE = host.TOP / "docs/speed.md"

@@ -10,7 +10,7 @@ import os
 from .. import labs
 from ..grading import rubric
 from ..host import BUILD, TOP, say
-from ..repository import mode_for_copy, write_zip
+from ..source.repository import mode_for_copy, write_zip
 from ..student.submission import FORMAT, MANIFEST, PLAIN_NAME, is_collected
 
 

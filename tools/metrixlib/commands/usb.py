@@ -14,9 +14,10 @@ import sys
 from pathlib import Path
 from typing import IO
 
-from .. import device, host, kept, safekeeping, stick, tree
+from .. import host, tree
 from ..host import MEGABYTE, MetrixError
-from ..repository import unix_lines
+from ..images import device, kept, safekeeping, stick
+from ..source.repository import unix_lines
 
 ELF_MAGIC = b"\x7fELF"
 EXECUTABLE_FOR_I386, TYPE_AND_MACHINE = b"\2\0\3\0", slice(16, 20)

@@ -7,8 +7,9 @@ exists is replaced only if it is blank, or still as this command made it.
 import argparse
 from pathlib import Path
 
-from .. import host, makefs, safekeeping, tree
-from ..ufs import Volume
+from .. import host, tree
+from ..images import safekeeping
+from ..ufs import Volume, makefs
 
 SPARE_MEGABYTES = 8
 

@@ -12,8 +12,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..emulators import Computer
+from ..emulators.machine import POLL_SECONDS
 from ..host import TOP, MetrixError, run_program, say
-from ..machine import POLL_SECONDS
 from .bochs import binutil, breakpoint_commands, read_symbols, write_start_up
 from .session import Console, StoppedMachine, Target
 

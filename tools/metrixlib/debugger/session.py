@@ -14,10 +14,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..emulators import Computer
+from ..emulators.job import Receiver
+from ..emulators.machine import Machine
+from ..emulators.terminal import PROMPTS, SIZE_POLL_SECONDS, SizeReporter
 from ..host import TOP, MetrixError, find_program, run_program, say
-from ..job import Receiver
-from ..machine import Machine
-from ..terminal import PROMPTS, SIZE_POLL_SECONDS, SizeReporter
 from .bochs import Bochs, Ended, read_symbols, require_debugger, write_start_up
 from .bridge import Bridge
 

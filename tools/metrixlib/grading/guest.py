@@ -12,9 +12,9 @@ from pathlib import Path
 
 from ..debugger.bochs import Ended, Refused
 from ..emulators import INSTRUCTIONS_PER_SECOND, Computer
+from ..emulators.job import EMULATOR_OPTIONS
+from ..emulators.machine import HALTED, PANIC, last_words, readable
 from ..host import MEGABYTE
-from ..job import EMULATOR_OPTIONS
-from ..machine import HALTED, PANIC, last_words, readable
 from .debugger import BACKSTOP_SECONDS, SERIAL_NAME, SlicedBochs, Stuck
 from .kernel import Kernel
 from .results import Failure, NotGraded

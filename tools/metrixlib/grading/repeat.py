@@ -6,7 +6,7 @@ from collections.abc import Callable
 from decimal import Decimal
 
 from ..host import MetrixError
-from ..results import parse_log, parse_number
+from ..measuring.results import parse_log, parse_number
 from .results import Failure
 from .trial import Trial
 

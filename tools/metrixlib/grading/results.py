@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..host import MetrixError, describe
-from ..repository import replace_file
+from ..source.repository import replace_file
 from . import VERSION
 from .rubric import FULL_MARKS, Rubric, Test
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from .. import labs
 from ..host import BUILD, TOP, MetrixError, make, say
-from ..repository import write_files
+from ..source.repository import write_files
 from ..student.history import History
 from .rubric import Rubric
 

@@ -15,9 +15,9 @@ from pathlib import Path
 from ..disk import ROOT_OFFSET, System, write_disk
 from ..emulators import Computer
 from ..host import BUILD, MEGABYTE, MetrixError, runnable
-from ..makefs import megabytes_used, write_volume
 from ..tree import Node, Tree, add, directory, regular
 from ..ufs import Volume
+from ..ufs.makefs import megabytes_used, write_volume
 from .guest import BOOT_OPTIONS, Guest, Run
 from .kernel import Kernel
 from .results import Failure, labelled

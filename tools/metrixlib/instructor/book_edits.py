@@ -9,9 +9,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from .. import sheets
+from ..files import sheets
 from ..host import MetrixError
-from ..results import cell
+from ..measuring.results import cell
 from .gradebook import Cell, add_up
 from .names import canonical
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..grading.rubric import Rubric
-from ..repository import Files
+from ..source.repository import Files
 from .labels import read_label, stem
 from .marks import COMMENT, Marks, Sheet
 from .names import canonical, spell

@@ -21,7 +21,7 @@ from ..grading.limits import require_room
 from ..grading.results import NO_CHECKING_BUILD, NotGraded, printable
 from ..host import BUILD, TOP, BuildError, MetrixError, say, temporary_folder, try_lock
 from ..labs import ELECTIVES, HANDOUT_FILE, Handout
-from ..repository import Files, write_files
+from ..source.repository import Files, write_files
 from ..student.submission import is_collected
 from .redact import redacted_tree, source_names
 from .sandbox import PYTHON, Limits, Overran, Sandbox

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from ..files.sheets import Row, heading, read_sheet
 from ..grading.rubric import Question
 from ..host import MetrixError
-from ..sheets import Row, heading, read_sheet
 from .names import canonical, spell
 from .roster import PERSON, WANTED, Roster, Student, either, first_of, student_in
 

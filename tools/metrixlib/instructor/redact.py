@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 
 from ..host import TOP, MetrixError, find_program, say
 from ..labs import FLAGS, HANDOUT_FILE, KERNEL_FOLDERS, LABS, Handout, in_kernel
-from ..repository import Files, Repository, is_text, unix_lines
+from ..source.repository import Files, Repository, is_text, unix_lines
 
 # Only these go out, so that a gradebook or a test of the solutions cannot go by accident.
 HANDED_OUT = [*(f"{folder}/*" for folder in (*KERNEL_FOLDERS, "docs", "labs", "mk", "tools", "user")),

@@ -10,10 +10,12 @@ import tarfile
 from collections.abc import Mapping
 from pathlib import Path
 
-from .. import checksums, grub, labs
+from .. import labs
 from ..host import (EPOCH, TOP, MetrixError, environment_without_make, find_file, find_program, say,
                     temporary_folder)
-from ..repository import HANDOUT_SUBJECT, IDENTITY, Files, Repository, unix_lines, write_files
+from ..images import grub
+from ..source import checksums
+from ..source.repository import HANDOUT_SUBJECT, IDENTITY, Files, Repository, unix_lines, write_files
 from .redact import redacted_tree
 
 TEMPLATES = Path(__file__).with_name("binary")

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..files.sheets import Row, heading, read_sheet
 from ..host import MetrixError
-from ..sheets import Row, heading, read_sheet
 from .names import Words, canonical, fits, letters, spell
 
 # Headings, as sheets.heading() gives them. The first of IDS that a row fills in names its student.

@@ -15,7 +15,7 @@ from pathlib import Path, PurePosixPath
 
 from ..host import MEGABYTE, MetrixError
 from ..labs import KERNEL_FOLDERS, in_kernel
-from ..repository import Files, unix_lines
+from ..source.repository import Files, unix_lines
 from ..student import pack
 from ..student.submission import MANIFEST, PLAIN_NAME, is_collected
 from .archives import ARCHIVE, DAMAGE, MOST_ENTRIES, Listing, contents, is_litter, list_archive, list_folder

@@ -9,9 +9,9 @@ from decimal import Decimal
 from .. import host
 from ..disk import System
 from ..host import MetrixError
-from ..measuring import current_commit, with_instructions
-from ..results import Result, parse_log
-from ..tables import MISSING, distinct, markdown
+from ..measuring.experiment import current_commit, with_instructions
+from ..measuring.results import Result, parse_log
+from ..measuring.tables import MISSING, distinct, markdown
 from . import kernels
 
 PEERS = ("linux",)

@@ -13,12 +13,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from .. import host, job, tree
+from .. import host, tree
 from ..disk import System
-from ..emulators import Computer
+from ..emulators import Computer, job
+from ..emulators.machine import Machine, last_words, readable
 from ..host import MetrixError, find_program, say
-from ..machine import Machine, last_words, readable
-from ..results import replacing
+from ..measuring.results import replacing
 from . import debian
 
 # Debian's kernel needs a Pentium II. An instruction takes a nanosecond, and idle time is skipped.

@@ -12,8 +12,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from .. import host
-from ..results import Result, Run
-from ..tables import MISSING, distinct
+from ..measuring.results import Result, Run
+from ..measuring.tables import MISSING, distinct
 
 FEWEST_SAMPLES = 3  # that ministat accepts
 KERNEL_GROWTH_KB = 512

@@ -10,8 +10,8 @@ from itertools import chain
 from pathlib import Path
 
 from .. import labs
-from ..results import Result, replacing
-from ..tables import MISSING, distinct
+from ..measuring.results import Result, replacing
+from ..measuring.tables import MISSING, distinct
 from . import gnuplot, plots
 from .figures import Grid, Key, Side, change, gather, grids, legend, remarks, with_unit
 from .history import EXHIBITS, Exhibit

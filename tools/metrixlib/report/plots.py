@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from ..tables import distinct
+from ..measuring.tables import distinct
 from .figures import Figure, Grid, Side, with_unit
 from .gnuplot import COLOURS, GREYS, Curve, Plot
 

@@ -13,11 +13,12 @@ from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from pathlib import Path
 
-from .. import fat, sheets, stick
+from ..files import sheets
+from ..files.sheets import Row
 from ..host import MetrixError, say
-from ..results import (COLUMNS, FORMULA_STARTS, LINE, REMNANT, SAMPLE_NAME, VERSION, Recording, Result, Run,
-                       numbered_lines, scan_log)
-from ..sheets import Row
+from ..images import fat, stick
+from ..measuring.results import (COLUMNS, FORMULA_STARTS, LINE, REMNANT, SAMPLE_NAME, VERSION, Recording,
+                                 Result, Run, numbered_lines, scan_log)
 from . import samples
 
 # What a terminal acts on and does not show. None of these sequences may swallow the "@" of a result line.

@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from ..results import Recording, Result, Run, name_samples
+from ..measuring.results import Recording, Result, Run, name_samples
 
 
 def subject(result: Result) -> Hashable:

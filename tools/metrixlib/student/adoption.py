@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from .. import host, job, labs
+from .. import host, labs
 from ..disk import read_system
-from ..emulators import Computer
+from ..emulators import Computer, job
 from ..host import TOP, MetrixError, say
 from ..labs import HANDOUT_FILE, Handout, Lab, in_kernel, listed
-from ..repository import HANDOUT_SUBJECT, Files, refuse_to_lose, write_files
+from ..source.repository import HANDOUT_SUBJECT, Files, refuse_to_lose, write_files
 from .history import History
 from .merge import merge
 from .pack import Pack

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from .. import labs
 from ..host import BUILD, TOP, MetrixError, make, say
 from ..labs import HANDOUT_FILE, Lab, in_kernel
-from ..repository import HANDOUT_SUBJECT, Files, Repository, write_files
+from ..source.repository import HANDOUT_SUBJECT, Files, Repository, write_files
 
 BEGUN_FILE = "labs/begun.txt"
 BEGUN_HEADING = "# Written by `make begin`: each lab, and the commit from which it began.\n"

@@ -11,7 +11,7 @@ import subprocess
 from collections.abc import Mapping
 
 from ..host import find_program, temporary_folder
-from ..repository import Files, is_text
+from ..source.repository import Files, is_text
 
 Edit = tuple[int, int, bytes]  # the lines from one index up to another, and what replaces them
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from ..host import MetrixError
-from ..repository import Files, write_zip
+from ..source.repository import Files, write_zip
 
 FORMAT = 1
 MANIFEST = "solution.json"

@@ -1,7 +1,7 @@
 /*
  * The boot partition's files. GRUB's menu names the root by its identifier, and so does an empty file by
- * which the menu knows a second copy of the disk; see tools/metrixlib/menu.py. The new root has another
- * identifier.
+ * which the menu knows a second copy of the disk; see tools/metrixlib/images/menu.py. The new root has
+ * another identifier.
  */
 #include <err.h>
 #include <errno.h>

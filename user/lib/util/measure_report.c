@@ -1,7 +1,7 @@
 /*
- * Collecting results, and printing them as lines for the host (tools/metrixlib/results.py reads them). The
- * lines may be captured from a serial cable among prompts and noise, so each has a prefix to find it by, a
- * serial number that shows when one is lost, and a checksum that shows when one is damaged.
+ * Collecting results, and printing them as lines for the host (tools/metrixlib/measuring/results.py reads
+ * them). The lines may be captured from a serial cable among prompts and noise, so each has a prefix to find
+ * it by, a serial number that shows when one is lost, and a checksum that shows when one is damaged.
  */
 #include "user/lib/util/measure_report.h"
 #include <sched.h>

@@ -1,0 +1,1 @@
+"""Files of the host, apart from what Metrix keeps in them."""

@@ -1,0 +1,1 @@
+"""Measurements: experiment.py runs them, results.py parses and saves them, and tables.py shows them."""
