@@ -1,8 +1,18 @@
-/* USB sticks. */
+/* USB mass storage: an optional part. The rest of the kernel includes only this header. */
 #pragma once
 
+#ifndef WITHOUT_USB
+
 /*
- * If the boot line says usb.enabled=1, takes the USB controllers from the BIOS and registers the sticks on
- * their ports as sda to sdd. Call from a task, after pci_init().
+ * If the boot line says usb.enabled=1, takes the USB host controllers from the BIOS and registers the sticks
+ * on their ports as sda to sdd. Sleeps. Call it after pci_init().
  */
 void usb_init(void);
+
+#else
+
+static inline void usb_init(void)
+{
+}
+
+#endif
