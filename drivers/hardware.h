@@ -1,11 +1,13 @@
 /*
- * All that a driver may do to the machine: ports, short delays, its interrupt, and timers (timer_init,
- * timer_start and timer_cancel). A driver that keeps to this, and never sleeps once started, also runs
- * wherever else this one header is provided. The host tests provide it with a fake drive behind the ports.
+ * The hardware abstraction layer: all that a driver may do to the machine. That is port I/O (inb(), outb()
+ * and their relatives), timers (timer_init(), timer_start() and timer_cancel()), and the functions below.
+ *
+ * A driver that keeps to this, and never sleeps once started, also runs outside the kernel: as a process
+ * (user/drivers/), and on the host against a fake device (docs/fakes.md). Those builds define OUTSIDE_KERNEL,
+ * and link the driver with their own versions of these functions. In the kernel they are inline.
  */
 #pragma once
 
-#include "arch/x86/paging.h"
 #include "arch/x86/pit.h"
 #include "arch/x86/port.h"
 #include "kern/core/interrupt.h"
@@ -13,47 +15,19 @@
 #include "kern/lib/string.h"
 #include "kern/vm/page.h"
 
-static inline uint8_t hardware_read(uint16_t port)
-{
-	return inb(port);
-}
+/* clang-format off */
+#define hardware_read inb
+#define hardware_write outb
+#define hardware_read16 inw
+#define hardware_write16 outw
+#define hardware_read32 inl
+#define hardware_write32 outl
+#define hardware_read_words insw
+#define hardware_write_words outsw
+/* clang-format on */
 
-static inline void hardware_write(uint16_t port, uint8_t value)
-{
-	outb(port, value);
-}
-
-static inline uint16_t hardware_read16(uint16_t port)
-{
-	return inw(port);
-}
-
-static inline void hardware_write16(uint16_t port, uint16_t value)
-{
-	outw(port, value);
-}
-
-static inline uint32_t hardware_read32(uint16_t port)
-{
-	return inl(port);
-}
-
-static inline void hardware_write32(uint16_t port, uint32_t value)
-{
-	outl(port, value);
-}
-
-static inline void hardware_read_words(uint16_t port, void *to, size_t words)
-{
-	insw(port, to, words);
-}
-
-static inline void hardware_write_words(uint16_t port, const void *from, size_t words)
-{
-	outsw(port, from, words);
-}
-
-/* Returns a zeroed page that a device can reach, for ever; or null. Not in an interrupt. */
+#ifndef OUTSIDE_KERNEL
+/* Returns a zeroed page for DMA, which is never freed; or null. Not for an interrupt handler. */
 static inline void *hardware_dma_page(void)
 {
 	const struct page *page = page_alloc();
@@ -61,40 +35,19 @@ static inline void *hardware_dma_page(void)
 	return page ? memset(page_data(page), 0, PAGE_SIZE) : NULL;
 }
 
-/* The address by which a device knows a byte of any page. */
+/* Returns the bus address of a byte in any page: the address to give a device for DMA. */
 static inline uint32_t hardware_dma_address(const volatile void *memory)
 {
 	return kernel_to_physical((const void *)memory);
 }
 
-/* Returns the address, for the next two, of a device's registers in memory, up to their page's end; or 0. */
-static inline uintptr_t hardware_map_registers(uint32_t physical)
-{
-	void *window = hardware_dma_page();
-
-	if (!window)
-		return 0;
-	paging_show_device(window, physical);
-	return (uintptr_t)window + physical % PAGE_SIZE;
-}
-
-static inline uint32_t hardware_read_memory(uintptr_t address)
-{
-	return *(const volatile uint32_t *)address;
-}
-
-static inline void hardware_write_memory(uintptr_t address, uint32_t value)
-{
-	*(volatile uint32_t *)address = value;
-}
-
-/* Keeps the compiler from moving memory accesses past this point. A PC's hardware keeps them in order. */
+/* A compiler barrier: no memory access is moved past it. A PC's hardware keeps them in order by itself. */
 static inline void hardware_barrier(void)
 {
 	__asm__ volatile("" : : : "memory");
 }
 
-/* Spins. One microsecond is less than it takes to read the timer, so a bus cycle measures that. */
+/* Busy-waits. Reading the timer takes more than a microsecond, so for that one ISA bus cycle is used. */
 static inline void hardware_delay(uint32_t microseconds)
 {
 	if (microseconds == 1)
@@ -103,12 +56,16 @@ static inline void hardware_delay(uint32_t microseconds)
 		delay_us(microseconds);
 }
 
+/* Has `handler` called for every interrupt on the line `irq`, which other devices may share. */
 static inline void hardware_attach(unsigned irq, struct interrupt_handler *handler)
 {
 	interrupt_attach(irq, handler);
 }
 
-/* Keeps interrupt handlers and timers out until hardware_unmask() is given the result. May be nested. */
+/*
+ * Begins a critical section: no interrupt handler or timer runs until hardware_unmask() is given the result.
+ * Sections may be nested.
+ */
 static inline uint32_t hardware_mask(void)
 {
 	return interrupts_save();
@@ -118,3 +75,14 @@ static inline void hardware_unmask(uint32_t saved)
 {
 	interrupts_restore(saved);
 }
+#else
+void *hardware_dma_page(void);
+uint32_t hardware_dma_address(const volatile void *memory);
+void hardware_barrier(void);
+void hardware_delay(uint32_t microseconds);
+void hardware_attach(unsigned irq, struct interrupt_handler *handler);
+uint32_t hardware_mask(void);
+void hardware_unmask(uint32_t saved);
+#endif
+
+#include "drivers/usb/mmio.h"

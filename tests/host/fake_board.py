@@ -5,18 +5,11 @@ Every access takes a microsecond of the virtual clock. A port with nothing behin
 
 import ctypes
 import re
-from ctypes import c_uint, c_uint8, c_uint32
-from pathlib import Path
+from ctypes import c_uint8
 
-from fake_pc import TOP, FakePC, compile_driver
+from fake_pc import FakePC
 
-BOARD = Path(__file__).parent / "board"
 PIT_HZ, PIT_PERIOD = 1193182, 11932
-
-
-def compile_for_board(output, *patterns):
-    sources = [source for pattern in patterns for source in TOP.glob(pattern)]
-    return compile_driver(output, BOARD / "bus.c", *sources, first=BOARD / "include")
 
 
 class Function:
@@ -46,8 +39,6 @@ class Board(FakePC):
         self.chips, self.accesses, self.on_the_bus = {}, 0, 0xFF
         self.pci_address = self.pci_bus = 0
         self.memory = memoryview((c_uint8 * (2 << 20)).in_dll(self.kernel, "physical_memory")).cast("B")
-        self.hook("on_read", self.read, c_uint32, c_uint32, c_uint)
-        self.hook("on_write", self.write_wide, None, c_uint32, c_uint, c_uint32)
 
     def plug(self, chip, *addresses):
         self.chips.update(dict.fromkeys(addresses, chip))

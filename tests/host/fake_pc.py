@@ -3,20 +3,21 @@
 import ctypes
 import shutil
 import subprocess
-from ctypes import CFUNCTYPE, c_char_p, c_int, c_size_t, c_uint8, c_uint16, c_uint32, c_void_p
+from ctypes import CFUNCTYPE, c_char_p, c_int, c_size_t, c_uint, c_uint16, c_uint32, c_void_p
 from pathlib import Path
 
 TOP = Path(__file__).parents[2]
-STAND_INS = Path(__file__).parent / "hardware"
 
 
-def compile_driver(output, *sources, first=STAND_INS):
-    """Headers are taken from the folder `first`, else from the stand-ins, else from the kernel."""
-    subprocess.run(["gcc", "-shared", "-fPIC", "-ffreestanding", "-O1", "-Wl,-Bsymbolic", f"-I{first}",
-                    f"-I{STAND_INS}", f"-I{TOP}", "-Wall", "-Wextra", "-Werror",
-                    "-Wno-int-to-pointer-cast",  # the kernel's addresses have 32 bits
+def compile_driver(output, *patterns):
+    """Builds the kernel's sources that match, with the stand-in headers in front of the kernel's."""
+    sources = [source for pattern in patterns for source in TOP.glob(pattern)]
+    subprocess.run(["gcc", "-shared", "-fPIC", "-ffreestanding", "-O1", "-Wl,-Bsymbolic", "-DOUTSIDE_KERNEL",
+                    "-DWITHOUT_OBSERVE", "-DWITHOUT_COMPAT", "-Itests/fakes", "-I.", "-Wall", "-Wextra",
+                    "-Werror", "-Wno-int-to-pointer-cast",  # the kernel's addresses have 32 bits
                     "-fsanitize=undefined", "-fsanitize-undefined-trap-on-error", "-o", output,
-                    STAND_INS / "kernel.c", "kern/io/elevator.c", *sources], check=True, cwd=TOP)
+                    "tests/fakes/kstat.c", "tests/host/board/kernel.c", "kern/io/elevator.c", *sources],
+                   check=True, cwd=TOP)
     return output
 
 
@@ -30,11 +31,11 @@ class FakePC:
         self.log = ""
         self.failures = []
         self.callbacks = []
-        self.hook("hardware_read", self.read, c_uint8, c_uint16)
-        self.hook("hardware_write", self.write, None, c_uint16, c_uint8)
-        self.hook("hardware_read_words", self.read_words, None, c_uint16, c_void_p, c_size_t)
-        self.hook("hardware_write_words", self.write_words, None, c_uint16, c_void_p, c_size_t)
-        self.hook("hardware_delay", self.delay, None, c_uint32)
+        self.hook("on_read", self.read, c_uint32, c_uint32, c_uint)
+        self.hook("on_write", self.write_wide, None, c_uint32, c_uint, c_uint32)
+        self.hook("on_read_words", self.read_words, None, c_uint16, c_void_p, c_size_t)
+        self.hook("on_write_words", self.write_words, None, c_uint16, c_void_p, c_size_t)
+        self.hook("on_delay", self.delay, None, c_uint32)
         self.hook("on_timer", self.set_timer, None, c_int)
         self.hook("on_log", self.add_to_log, None, c_char_p)
 
@@ -55,7 +56,8 @@ class FakePC:
         return result
 
     def kstat(self, name):
-        return c_uint32.in_dll(self.kernel, name)
+        self.kernel.kstat_find.restype = ctypes.POINTER(c_uint32)
+        return self.kernel.kstat_find(name.encode()).contents
 
     def delay(self, microseconds):
         self.now += microseconds
@@ -66,8 +68,12 @@ class FakePC:
     def add_to_log(self, text):
         self.log += text.decode()
 
-    def read(self, port):
+    def read(self, port, size=1):
         raise AssertionError(f"read of port {port:#x}")
+
+    def write_wide(self, port, size, value):
+        assert size == 1, f"wide write to port {port:#x}"
+        self.write(port, value)
 
     def write(self, port, *data):
         raise AssertionError(f"access to port {port:#x}")

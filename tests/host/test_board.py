@@ -11,7 +11,8 @@ from datetime import datetime, timezone
 import pytest
 
 from fake_board import (BREAK, FRAMING_ERROR, PARITY_ERROR, Board, Function, KeyboardController, Pic, Pit,
-                        Rtc, Uart, array, as_received, compile_for_board, low_periods)
+                        Rtc, Uart, array, as_received, low_periods)
+from fake_pc import compile_driver
 
 KB, MB = 1 << 10, 1 << 20
 KERNEL_END = 0x140000
@@ -20,7 +21,7 @@ RAM, RESERVED = 1, 2
 
 @pytest.fixture(scope="module")
 def library(tmp_path_factory):
-    return compile_for_board(
+    return compile_driver(
         tmp_path_factory.mktemp("board") / "board.so", "tests/host/board/around_board.c", "drivers/pci/*.c",
         "arch/x86/pi[ct].c", "arch/x86/rtc.c", "arch/x86/multiboot.c", "kern/core/clock.c",
         "kern/core/interrupt.c", "drivers/console/*.c")
@@ -78,7 +79,8 @@ def test_every_module_is_kept_out_of_free_memory(make_board):
 
 def pci_devices(board):
     board.call("pci_init")
-    raw = bytes(array(board, c_uint8, "pci_devices", 14 * board.kstat("pci_device_count").value))
+    count = c_uint32.in_dll(board.kernel, "pci_device_count").value
+    raw = bytes(array(board, c_uint8, "pci_devices", 14 * count))
     return [(fields[:3], fields[-1]) for fields in struct.iter_unpack("<3Bx2H4BBx", raw)]
 
 

@@ -155,7 +155,7 @@ def test_a_key_that_moves_the_view_in_the_middle_of_painting(pc):
         write(port, value)
         if presses:
             pc.call("screen_look_back", presses.pop())
-    pc.hook("hardware_write", interrupted, None, ctypes.c_uint16, ctypes.c_uint8)
+    pc.write = interrupted
     assert pc.show("") == (numbers(25, 50), (24, 2))
 
 

@@ -6,16 +6,16 @@ import random
 
 import pytest
 
-from fake_board import compile_for_board
 from fake_ide import (CMD640, FLUSH, PIIX3, READ, READ_DMA, RZ1000, RZ1001, SECOND, SECTOR, WRITE, WRITE_DMA,
                       Drive, IdePC)
+from fake_pc import compile_driver
 
 EIO = -errno.EIO
 
 
 @pytest.fixture(scope="module")
 def library(tmp_path_factory):
-    return compile_for_board(tmp_path_factory.mktemp("ide") / "ide.so", "drivers/ide/*.c", "drivers/pci/*.c")
+    return compile_driver(tmp_path_factory.mktemp("ide") / "ide.so", "drivers/ide/*.c", "drivers/pci/*.c")
 
 
 @pytest.fixture

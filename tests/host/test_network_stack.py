@@ -19,11 +19,12 @@ SEEDS = pytest.mark.parametrize("seed", [1, *(pytest.param(n, marks=pytest.mark.
 def scenario(tmp_path_factory):
     program = tmp_path_factory.mktemp("network") / "scenarios"
     patterns = ["kern/net/*.c", "kern/core/timer.c", "kern/fs/uio.c", "kern/vm/pressure.c",
-                "tests/host/network/*.c"]
+                "tests/fakes/kstat.c", "tests/host/network/*.c"]
     sources = [path for pattern in patterns for path in TOP.glob(pattern) if path.name != "socketcall.c"]
     subprocess.run(["gcc", "-m32", "-g", "-O1", "-no-pie", "-fsanitize=address,undefined", "-Wall", "-Wextra",
-                    "-Werror", "-fno-sanitize-recover=all", "-I", TOP / "tests/host/network", "-I", TOP,
-                    *sources, "-o", program], check=True)
+                    "-Werror", "-fno-sanitize-recover=all", "-ffreestanding", "-I", TOP / "tests/fakes",
+                    "-I", TOP, "-DWITHOUT_OBSERVE", "-DWITHOUT_COMPAT", *sources, "-o", program],
+                   check=True)
 
     def scenario(*arguments):
         done = subprocess.run([program, *map(str, arguments)], capture_output=True, text=True, timeout=600)

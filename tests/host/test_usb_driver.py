@@ -7,7 +7,7 @@ import random
 
 import pytest
 
-from fake_board import compile_for_board
+from fake_pc import compile_driver
 from fake_stick import MODE_SENSE, MS, SECOND, SECTOR, SYNCHRONIZE, Stick, configuration, mode_data
 from fake_usb import FLUSH, READ, WRITE, Ohci, Uhci, UsbPC
 
@@ -18,8 +18,8 @@ GOOD = configuration(64, 1, 2)
 
 @pytest.fixture(scope="module")
 def library(tmp_path_factory):
-    return compile_for_board(tmp_path_factory.mktemp("usb") / "usb.so", "tests/host/board/around_usb.c",
-                             "drivers/usb/*.c", "drivers/pci/*.c")
+    return compile_driver(tmp_path_factory.mktemp("usb") / "usb.so", "tests/host/board/around_usb.c",
+                          "drivers/usb/*.c", "drivers/pci/*.c")
 
 
 @pytest.fixture(params=[Uhci, Ohci])

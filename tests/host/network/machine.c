@@ -35,32 +35,17 @@ static struct soft_interrupt *pending;
 static struct interface card;
 static const uint8_t their_mac[MAC_LENGTH] = { 2, 0, 0, 0, 0, 2 };
 
-static struct {
-	const char *name;
-	const uint32_t *value;
-} kstats[100];
-static unsigned kstat_count;
-
-void kstat_add(const char *name, const uint32_t *value)
-{
-	kstats[kstat_count].name = name;
-	kstats[kstat_count++].value = value;
-}
-
 uint32_t kstat(const char *name)
 {
-	unsigned i = 0;
-
-	while (strcmp(kstats[i].name, name) != 0)
-		check(++i < kstat_count);
-	return *kstats[i].value;
+	check(kstat_find(name));
+	return *kstat_find(name);
 }
 
 void fail(const char *file, int line, const char *condition)
 {
 	printf("%s:%d: failed at %llu us: %s\n", file, line, now, condition);
-	for (unsigned i = 0; i < kstat_count; i++)
-		printf("  %s=%u\n", kstats[i].name, *kstats[i].value);
+	for (const struct listed_kstat *listed = listed_kstats; listed; listed = listed->next)
+		printf("  %s=%u\n", listed->kstat->name, *listed->kstat->value);
 	exit(1);
 }
 
@@ -79,6 +64,17 @@ void random_fill(void *buffer, size_t size)
 {
 	while (size--)
 		((uint8_t *)buffer)[size] = random_below(256);
+}
+
+/* This machine takes no interrupts of its own accord, so there are none to mask. */
+uint32_t interrupts_save(void)
+{
+	return 0;
+}
+
+void interrupts_restore(uint32_t saved)
+{
+	(void)saved;
 }
 
 uint64_t clock_now(void)

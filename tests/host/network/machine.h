@@ -29,6 +29,7 @@ extern uint32_t pages_elsewhere; /* that programs have taken */
 
 void machine_start(uint32_t seed, uint32_t pages);
 uint32_t random_below(uint32_t limit);
+uint32_t kstat(const char *name);
 
 /* Advances to the next arrival or tick, and lets the stack deal with it. */
 void step(void);

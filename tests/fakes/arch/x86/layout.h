@@ -1,5 +1,6 @@
-/* The real layout, except that physical memory is an array, and the kernel ends at 1.25 MB. */
+/* The real arch/x86/layout.h, except that physical memory is an array and the kernel ends at 1.25 MB. */
 #pragma once
+#pragma GCC system_header /* no warning that the real one makes pointers of 32-bit numbers */
 
 #include_next "arch/x86/layout.h"
 

@@ -1,0 +1,29 @@
+/* Memory-mapped I/O. OHCI and EHCI controllers have their registers in physical memory, not at ports. */
+#pragma once
+
+#include "arch/x86/paging.h"
+#include "drivers/hardware.h"
+
+/*
+ * Maps the page that holds a device's registers, uncached and for ever. Returns the address of `physical`
+ * for the two functions below; or 0, if there is no memory.
+ */
+static inline uintptr_t hardware_map_registers(uint32_t physical)
+{
+	void *window = hardware_dma_page(); /* only its address is wanted */
+
+	if (!window)
+		return 0;
+	paging_show_device(window, physical);
+	return (uintptr_t)window + physical % PAGE_SIZE;
+}
+
+static inline uint32_t hardware_read_memory(uintptr_t address)
+{
+	return *(const volatile uint32_t *)address;
+}
+
+static inline void hardware_write_memory(uintptr_t address, uint32_t value)
+{
+	*(volatile uint32_t *)address = value;
+}
