@@ -24,6 +24,9 @@ esac
 needs() {
 	cat <<-END
 		build python3 program python3
+		build python3-chardet module chardet
+		build python3-pyelftools module elftools
+		build python3-tabulate module tabulate
 		build make program make
 		build $compiler program ${CROSS-}gcc
 		build $binutils program ${CROSS-}objdump
@@ -42,6 +45,9 @@ needs() {
 		qemu-window qemu-system-gui file lib/*/qemu/ui-gtk.so lib*/qemu/ui-gtk.so
 		grade gcc program gcc
 		grade libc6-dev file include/stdio.h
+		results python3-chardet module chardet
+		results python3-tabulate module tabulate
+		count cloc program cloc
 		report gnuplot-nox program gnuplot
 		report ministat program ministat
 		syslinux syslinux program syslinux
@@ -58,6 +64,11 @@ needs() {
 		test python3-pytest module pytest
 		test python3-pytest-xdist module xdist
 		# BEGIN INSTRUCTOR
+		budget cloc program cloc
+		budget universal-ctags program ctags-universal
+		budget unifdef program unifdef
+		test cloc program cloc
+		test universal-ctags program ctags-universal
 		test $debugger program $debugger
 		test git program git
 		test unifdef program unifdef
@@ -93,6 +104,19 @@ needs() {
 	# END INSTRUCTOR
 }
 
+# has_module NAME: whether the Python that tools/metrix runs can import it.
+has_module() {
+	case $(readlink -f /usr/bin/python3) in
+	*/python3.[0-9][0-9]) python=/usr/bin/python3 ;;
+	*) python=python3 ;;
+	esac
+	# Starting Python takes longer than all the other checks together, so look where Debian puts modules first.
+	for file in "/usr/lib/python3/dist-packages/$1/__init__.py" "/usr/lib/python3/dist-packages/$1.py"; do
+		[ $python = /usr/bin/python3 ] && [ -e "$file" ] && return
+	done
+	$python -E -s -c "import $1" 2>/dev/null
+}
+
 # found KIND WHAT...
 found() {
 	kind=$1
@@ -100,7 +124,7 @@ found() {
 	for what; do
 		case $kind in
 		program) command -v "$what" >/dev/null && return ;;
-		module) /usr/bin/python3 -c "import $what" 2>/dev/null || python3 -c "import $what" 2>/dev/null && return ;;
+		module) has_module "$what" && return ;;
 		file) for file in /usr/$what /usr/local/$what; do [ -e "$file" ] && return; done ;;
 		esac
 	done
@@ -173,7 +197,7 @@ install_groups() {
 
 doctor() {
 	status=0
-	for group in build bochs grade debug qemu report test lint; do
+	for group in build bochs grade debug qemu report count test lint; do
 		lacking=$(missing $group)
 		if [ -z "$lacking" ]; then
 			echo "ok       $group"

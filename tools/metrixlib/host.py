@@ -6,6 +6,7 @@ import errno
 import fcntl
 import functools
 import hashlib
+import importlib
 import os
 import shutil
 import subprocess
@@ -13,6 +14,7 @@ import sys
 import tempfile
 from collections.abc import Collection, Iterator
 from pathlib import Path
+from types import ModuleType
 from typing import IO
 
 TOP = Path(__file__).resolve().parents[2]
@@ -65,6 +67,19 @@ def find_program(*names: str) -> str:
         if path := shutil.which(name, path=search):
             return path
     raise MetrixError(f"{names[0]} is not installed; `make doctor` names its package")
+
+
+def find_module(name: str) -> ModuleType:
+    """Imports a module that Python does not come with.
+
+    Call it where the module is used. At the top of a file it would slow down the start of every command, and
+    would fail on a new host before the command could install its packages.
+    """
+    try:
+        return importlib.import_module(name)
+    except ModuleNotFoundError as error:
+        raise MetrixError(f"{sys.executable} lacks the module {error.name}; `make doctor` names its package, "
+                          "and on Debian and Ubuntu `make` installs it") from None
 
 
 def find_file(*patterns: str) -> Path:

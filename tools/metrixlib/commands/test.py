@@ -20,17 +20,14 @@ TRUST = [*(f"tests/system/test_trust_{name}.py"
 TRUST_PARALLEL = ["-n", "2", "--dist", "load"]
 
 
-def has_module(python: str, module: str) -> bool:
-    command = [python, "-c", f"import {module}"]
-    return Path(python).exists() and subprocess.run(command, capture_output=True).returncode == 0
+def has_module(module: str) -> bool:
+    return subprocess.run([sys.executable, "-c", f"import {module}"], capture_output=True).returncode == 0
 
 
 def pytest_command(parallel: list[str]) -> list[str]:
-    # The python3 on the PATH often cannot see the distribution's modules.
-    for python in ("/usr/bin/python3", sys.executable):
-        if has_module(python, "pytest"):
-            return [python, "-m", "pytest", *(parallel if has_module(python, "xdist") else [])]
-    raise MetrixError("pytest is not installed; `make doctor` names its package")
+    if not has_module("pytest"):
+        raise MetrixError("pytest is not installed; `make doctor` names its package")
+    return [sys.executable, "-m", "pytest", *(parallel if has_module("xdist") else [])]
 
 
 def count(report: Path) -> tuple[int, int]:

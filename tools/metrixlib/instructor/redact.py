@@ -14,7 +14,8 @@ from ..source.repository import Files, Repository, is_text, unix_lines
 HANDED_OUT = [*(f"{folder}/*" for folder in (*KERNEL_FOLDERS, "docs", "labs", "mk", "tools", "user")),
               "Makefile", "LICENSE", "setup.cfg", ".ci/run", ".clang-format", ".gitattributes", ".gitignore",
               "tests/guest/*", "tests/conftest.py", "tests/machines.py", "tests/guest_cases.py",
-              "tests/host/test_guest_on_linux.py", "ports/*", "CONTRIBUTING.md", ".devcontainer/*"]
+              "tests/host/test_guest_on_linux.py", "tests/fakes/*", "ports/*", "CONTRIBUTING.md",
+              ".devcontainer/*"]
 SECRET_FOLDERS = {"instructor", "private"}
 LITTER = ("*.orig", "*.rej", "*.patch", "*.diff", "*.bak", "*~", "*.swp", "*.o", "*.pyc", "*.elf", "*.img")
 
