@@ -7,7 +7,9 @@ from pathlib import Path
 
 from .. import host, labs
 
-SOURCES = ("Makefile", "mk", "labs/06-pro100/fake", *labs.KERNEL_FOLDERS)
+# Patterns for all that a kernel and a lab's products are built from.
+SOURCES = ("Makefile", "mk", "labs/*/build.mk", "labs/*/fake", "tests/fakes", "user/drivers",
+           *labs.KERNEL_FOLDERS)
 
 
 def make_kernel(top: Path, variables: Sequence[str], products: Sequence[str] = ()) -> Path:
@@ -28,9 +30,11 @@ def built_here(variables: Sequence[str], products: Sequence[str] = ()) -> Path:
 def copy_tree(top: Path, *builds: Sequence[str]) -> Path:
     """The objects of those builds come too, so that only what is changed will be compiled."""
     objects = [built_here(variables).parent.relative_to(host.TOP) / "kernel" for variables in builds]
-    for name in [*map(Path, SOURCES), *objects]:
+    sources = [path.relative_to(host.TOP) for pattern in SOURCES for path in host.TOP.glob(pattern)]
+    for name in [*sources, *objects]:
         if (host.TOP / name).is_dir():
             shutil.copytree(host.TOP / name, top / name)
         else:
+            (top / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy2(host.TOP / name, top / name)
     return top
