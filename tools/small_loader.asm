@@ -1,7 +1,7 @@
 ; A boot sector for a PC with 2 MB, where neither GRUB nor SYSLINUX has room for the kernel beside itself.
 ; It reads the kernel into conventional memory, copies it to 1 MB, and enters it as a Multiboot loader does.
 ;
-; metrixlib/images/small_loader.py defines IMAGE_SECTORS, BSS_BYTES and ENTRY. It puts the boot line in sector 1,
+; metrixlib/disk.py defines IMAGE_SECTORS, BSS_BYTES and ENTRY. It puts the boot line in sector 1,
 ; and the kernel after that, laid out as it is to be in memory.
 cpu 486
 bits 16

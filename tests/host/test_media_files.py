@@ -14,8 +14,9 @@ import pytest
 
 from metrixlib import tree
 from metrixlib.commands import usb
+from metrixlib.files import elf
 from metrixlib.host import MEGABYTE, TOP, MetrixError, environment_without_make, find_program, run_program
-from metrixlib.images import device, fat, grub, kernel_pack, media, ramdisk, small_loader
+from metrixlib.images import device, fat, grub, kernel_pack, media, ramdisk
 from metrixlib.images.menu import Kernel, Menu
 
 IMAGE = random.Random(1).randbytes(2 * MEGABYTE + 512)
@@ -94,7 +95,7 @@ def test_xz_and_the_elf_headers_give_back_each_kernel_of_a_pack():
     for image, sectors in zip(images, kernel_pack.block_lists(pack, len(images), 0)):
         runs = [[512 * int(number) for number in run.split("+")] for run in sectors.split(",")]
         unpacked = lzma.decompress(b"".join(pack[start:start + length] for start, length in runs))
-        assert small_loader.flatten(unpacked) == (image, 8192, MEGABYTE)
+        assert elf.flatten(unpacked, 512) == (image, 8192, MEGABYTE)
     with pytest.raises(MetrixError, match="2048 KB is too large"):
         kernel_pack.pack_kernels([kernel_of(bytes(2 * MEGABYTE))])
 

@@ -52,10 +52,28 @@ def test_no_package_is_installed_for_a_mistyped_cross(stand_in, monkeypatch):
     assert 'CROSS is "nonesuch-"' in said and "installing" not in said
 
 
-def test_an_old_python_hands_over_to_the_systems(tmp_path):
+def test_a_venv_hands_over_to_the_distributions_python(tmp_path):
+    """The venv cannot import chardet, which reading a file in Windows-1252 takes, nor tabulate."""
+    subprocess.run(["/usr/bin/python3", "-m", "venv", "--without-pip", tmp_path / "venv"], check=True)
+    python, sheet = tmp_path / "venv/bin/python3", tmp_path / "results.csv"
+    assert "No module named" in output(python, "-c", "import chardet")
+    sheet.write_text("suite,machine,test,series,x,metric,unit,value\nbench,Bochs,calls,café,,time,us,2\n",
+                     encoding="cp1252")
+    said = output(python, "tools/metrix", "compare", sheet, sheet)
+    assert re.search(r"^café +time \(µs\) +2 +2 +same$", said, re.MULTILINE), said
+
+
+def test_another_python_hands_over_to_the_distributions(tmp_path):
+    """It pretends to be too old to go on by itself."""
     old = shutil.copy("/usr/bin/python3", tmp_path)
     pretend = "import sys; sys.version_info = (3, 8); del sys.argv[0]; exec(open(sys.argv[0]).read())"
     assert output(old, "-c", pretend, "tools/metrix", "run", "--help").startswith("usage: tools/metrix run")
+
+
+def test_a_missing_module_is_named():
+    """With -S, Python looks for no modules but its own."""
+    said = output("/usr/bin/python3", "-S", "tools/metrix", "usb", "--put", "/bin/sh", "nonesuch")
+    assert re.fullmatch(r"metrix: \S+ lacks the module elftools; `make doctor` names .*\n", said)
 
 
 def test_a_compiler_without_m32_is_named(stand_in):

@@ -1,5 +1,6 @@
 """Other compilers and other Pythons than the host's usual ones. docs/setup.md says how to name them."""
 
+import importlib.util
 import os
 import re
 import shutil
@@ -118,10 +119,23 @@ print(sys.version_info.minor)
 """
 
 
+def with_our_modules(python, folder):
+    """A venv of that Python, which borrows the distribution's copies of the modules that the tools use."""
+    subprocess.run([python, "-m", "venv", "--without-pip", folder], check=True)
+    modules, = folder.glob("lib/*/site-packages")
+    for name in ("chardet", "elftools", "tabulate"):
+        file = Path(importlib.util.find_spec(name).origin)
+        source = file.parent if file.name == "__init__.py" else file
+        (modules / source.name).symlink_to(source)
+    return folder / "bin/python3"
+
+
 @pytest.mark.parametrize("which", PYTHONS)
 def test_the_tools_under_another_python(which, copy, tmp_path_factory, monkeypatch):
     programs = tmp_path_factory.mktemp("bin")
-    python = Path(shutil.which(named(*PYTHONS[which]))).resolve()
+    python = with_our_modules(named(*PYTHONS[which]), tmp_path_factory.mktemp("venv"))
+    # The launcher keeps the Python that started it only on a host whose own is missing or too old.
+    copy.edit("tools/metrix", '"/usr/bin/python3"', '"/nonesuch"')
     # What is deprecated today is what the next Python removes.
     strict = f'#!/bin/sh\nexec "{python}" -W error::DeprecationWarning -W error::SyntaxWarning "$@"\n'
     write_files(programs, {"python3": strict.encode()})

@@ -8,7 +8,7 @@
     debugger/      gdb in front of an emulator
     measuring/     running measurements; report/, profile/ and peer/ present and compare them
     labs.py        the table of labs; grading/, student/ and instructor/ are the rest of the course
-    source/        the source tree: git, checksums, and the layers of the kernel
-    files/         the host's files: spreadsheets, files with holes, names for output
+    source/        the source tree: git, checksums, lines of code, and the layers of the kernel
+    files/         the host's files: text, spreadsheets, ELF, files with holes, names for output
     host.py        errors, finding and running programs, make; environment.py tidies what they inherit
 """

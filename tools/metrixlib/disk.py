@@ -21,9 +21,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from .host import MEGABYTE, TOP, MetrixError, new_file
+from .files import elf
+from .host import MEGABYTE, TOP, MetrixError, find_program, new_file, run_program, temporary_folder
 from .images import grub
-from .images.small_loader import make_small_loader
 from .tree import Node, Tree, add, directory, put, regular
 from .ufs import Volume
 from .ufs.makefs import megabytes_used, write_volume
@@ -46,6 +46,7 @@ KERNEL_PATH = "/metrix.elf"
 LOADER_NAME = "loader"  # a copy of GRUB among the boot files, for install-metrix
 GRUB_MODULES = ("biosdisk", "part_msdos", "ufs1", "multiboot", "normal")
 LEAST_MEGABYTES_FOR_GRUB = 3
+SMALL_LOADER_LIMIT = 512 * 1024  # the kernel passes through conventional memory
 
 DIRECTORIES = {"/tmp": 0o1777, "/mnt": 0o755, "/root": 0o700, "/lost+found": 0o700}
 STUDENT_HOME, STUDENT_ID = "/home/student", 1000  # as in user/etc/passwd
@@ -71,7 +72,7 @@ class System:
     loader: bytes
     kernel: bytes
     root: Tree
-    by_grub: bool = True  # or else images/small_loader.py takes the place of `loader`
+    by_grub: bool = True  # or else make_small_loader() takes the place of `loader`
 
 
 @dataclass(frozen=True)
@@ -95,6 +96,22 @@ def make_loader(modules: Sequence[str] = GRUB_MODULES) -> bytes:
     """GRUB, as it lies at the start of the disk."""
     first_stage = grub.hard_disk_sector()[:BOOT_CODE_SIZE]
     return first_stage.ljust(SECTOR_SIZE, b"\0") + grub.make_core("i386-pc", "(,msdos2)/", modules)
+
+
+def make_small_loader(kernel: bytes, boot_line: str) -> bytes:
+    """For a PC that is too small for GRUB: tools/small_loader.asm, the boot line, and the kernel."""
+    image, zeros, entry = elf.flatten(kernel, SECTOR_SIZE)
+    if len(image) > SMALL_LOADER_LIMIT:
+        raise MetrixError(f"this kernel has {len(image) // 1024} KB, and the loader for small PCs takes only "
+                          f"{SMALL_LOADER_LIMIT // 1024}; give the machine more memory")
+    if len(boot_line) >= SECTOR_SIZE:
+        raise MetrixError(f"the boot line is longer than {SECTOR_SIZE - 1} bytes")
+    with temporary_folder() as folder:
+        run_program(find_program("nasm"), "-f", "bin", f"-DIMAGE_SECTORS={len(image) // SECTOR_SIZE}",
+                    f"-DBSS_BYTES={zeros}", f"-DENTRY={entry}", TOP / "tools/small_loader.asm",
+                    "-o", folder / "sector")
+        first = (folder / "sector").read_bytes()
+    return first.ljust(SECTOR_SIZE, b"\0") + boot_line.encode().ljust(SECTOR_SIZE, b"\0") + image
 
 
 def make_root(files: Path) -> Tree:

@@ -9,6 +9,8 @@ from .host import TOP, MetrixError
 # What a student may change. Everything else is the instructor's when a lab is graded.
 KERNEL_FOLDERS = ("abi", "arch", "boot", "drivers", "kern")
 
+# The names of the folders, at any depth, that WITHOUT can leave out.
+OPTIONAL_PARTS = {"net", "usb", "pty", "compat", "usermode", "observe", "threads", "swap", "journal"}
 HANDOUT_FILE = "labs/handout.txt"
 HANDOUT_FORMAT = "1"
 

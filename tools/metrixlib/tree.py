@@ -13,11 +13,11 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from .files import sparse
+from .files import elf, sparse
 from .files.sparse import Contents, Sparse
 from .host import EPOCH, MEGABYTE, MetrixError, make_private, make_runnable, same_file
 
-RUNNABLE = (b"\x7fELF", b"#!")  # how a program and a script begin
+RUNNABLE = (elf.MAGIC, b"#!")  # how a program and a script begin
 LARGEST_FILLED = 1024 * MEGABYTE  # a file with holes can claim terabytes
 
 

@@ -21,7 +21,7 @@ from ..emulators import Computer
 from ..files import outputs
 from ..measuring.experiment import Experiment, page_beside, save
 from ..measuring.results import Result, write_csv
-from ..measuring.tables import GAP, MISSING, column, distinct, figures
+from ..measuring.tables import MISSING, distinct, figures, lay_out
 from ..peer import comparison
 from .run import megabytes, seconds
 
@@ -71,15 +71,14 @@ def counter_lines(row: Sequence[Result]) -> list[str]:
 def group_table(name: str, group: Sequence[Result]) -> str:
     names = distinct(result.series for result in group if result.series)
     rows = [[result for result in group if result.series == series] for series in names]
-    width = max(map(len, names))
-    columns = [[text.ljust(width) for text in ["", *names]]]
+    columns = [["", *names]]
     for metric, heading in COLUMNS.items():
         cells = figures([median(row, metric) for row in rows])
         if set(cells) != {MISSING}:
-            columns.append(column(heading, cells))
+            columns.append([heading, *cells])
     columns.append(["", *("; ".join(distinct(r.remark for r in row if r.remark)) for row in rows)])
 
-    heading, *lines = (GAP.join(cells).rstrip() for cells in zip(*columns))
+    heading, *lines = lay_out(zip(*columns), "<" + ">" * (len(columns) - 2) + "<")
     title = ": ".join([name, *distinct(result.remark for result in group if not result.series)])
     body = [text for line, row in zip(lines, rows) for text in [line, *counter_lines(row)]]
     return "\n".join(filter(None, [title, heading, *body]))

@@ -18,7 +18,7 @@ from pathlib import Path
 from .. import host
 from ..files import outputs
 from ..host import MetrixError
-from ..measuring.tables import GAP, MISSING, WIDTH, distinct
+from ..measuring.tables import MISSING, WIDTH, distinct, lay_out
 from ..report.figures import Grid, Side, change, gather, grids, legend, remarks, with_unit
 from ..report.page import suite_title, write_sections
 from ..report.reading import count_once, read_sources
@@ -26,7 +26,6 @@ from ..report.samples import independent
 from .report import add_decimal_option
 
 NAMES = "AB"
-LEFT_COLUMNS = 2
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -80,21 +79,17 @@ def apart(pair: tuple[Side, Side]) -> list[Side]:
 
 
 def test_lines(grid: Grid) -> Iterator[str]:
-    rows, notes = [["", "", *NAMES, "change"]], [""]
+    rows = [["", "", *NAMES, "change", ""]]
     for point in grid.points:
         own = [[with_unit(*metric), *(figure.text() if figure else MISSING for figure in figures),
                 change(figures[0], figures[1], metric[1])]
                for metric in grid.metrics if any(figures := grid.at(point, metric))]
         for index, cells in enumerate(own or [["", MISSING, MISSING, MISSING]]):
-            rows.append(["" if index else grid.label(point), *cells])
-            notes.append("" if index else "; ".join(remarks(grid.sides, grid.test, *point)))
-    widths = [max(map(len, column)) for column in zip(*rows)]
+            note = "; ".join(remarks(grid.sides, grid.test, *point))
+            rows.append(["", *cells, ""] if index else [grid.label(point), *cells, note])
     yield f"\n== {grid.test} =="
     yield from remarks(grid.sides, grid.test)
-    for cells, note in zip(rows, notes):
-        padded = [cell.ljust(width) if index < LEFT_COLUMNS else cell.rjust(width)
-                  for index, (cell, width) in enumerate(zip(cells, widths))]
-        yield GAP.join([*padded, note]).rstrip()
+    yield from lay_out(rows, "<<>>><")
 
 
 def comparison(sides: Sequence[Side]) -> str:
@@ -107,6 +102,7 @@ def main(arguments: argparse.Namespace) -> int:
     paths = [arguments.a, arguments.b]
     if arguments.page:
         outputs.check(arguments.page, outputs.PAGE, paths)
+    host.install("results")
     sources = [count_once([source]) for source in read_sources(paths, arguments.decimal)]
     pairs = list(map(apart, pairs_of([gather(source.results) for source in sources], arguments.pick)))
     if arguments.page or not all(side.exact for pair in pairs for side in pair):

@@ -15,10 +15,12 @@ from ..debugger import gui, session
 from ..emulators import Computer, network
 from ..emulators.job import EMULATOR_OPTIONS, write_job_disk
 from ..emulators.shutdown import MESSAGES_OPTION
+from ..files import elf
 from ..host import MetrixError
 from .run import add_kernel_options, build_kernel, host_and_guest, megabytes
 
 PROGRAM_FOLDERS = (host.BUILD / "user/bin", host.BUILD / "tests/guest")
+ELF_32 = elf.MAGIC + b"\1"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -42,7 +44,7 @@ def find_program(name: str) -> Path | None:
     paths = [folder / Path(name).name for folder in PROGRAM_FOLDERS]
     if "/" in name and not name.startswith("/bin/"):
         paths.insert(0, Path(name).resolve())
-    return next((path for path in paths if path.is_file() and path.read_bytes()[:5] == b"\x7fELF\x01"), None)
+    return next((path for path in paths if path.is_file() and path.read_bytes().startswith(ELF_32)), None)
 
 
 def choose_program(name: str | None, command: str) -> Path | None:

@@ -69,7 +69,8 @@ def labelled_as_before(results: list[Result], lab: labs.Lab) -> list[Result]:
 
 def main(arguments: argparse.Namespace) -> int:
     lab = arguments.lab
-    host.install("build", "qemu" if lab == NETWORK_LAB else "bochs", "report")
+    host.install("build", "qemu" if lab == NETWORK_LAB else "bochs", "report",
+                 *(["count"] if lab == isolation.LAB else []))
     systems = (students_systems if labs.handout() else instructors_systems)(labs.find(lab))
     options = [*rubric.load(lab, private=False).options, *arguments.opt]
     experiment = Experiment(f"measure -r {lab}", arguments.mem, options, arguments.timeout,

@@ -32,6 +32,7 @@ def main(arguments: argparse.Namespace) -> int:
     outputs.check(arguments.page, outputs.PAGE, filter(None, [*arguments.files, arguments.csv]))
     if arguments.csv:
         outputs.check(arguments.csv, outputs.TABLE, arguments.files)
+    host.install("results")
     found = count_once(read_sources(arguments.files, arguments.decimal))
     if arguments.csv:
         results.write_csv(arguments.csv, found.results)

@@ -54,6 +54,7 @@ def main(arguments: argparse.Namespace) -> int:
     table = page.with_name("results.csv")
     outputs.check(page, outputs.PAGE, [*sources, table])
     outputs.check(table, outputs.TABLE, sources)
+    host.install("results")
     found = count_once(read_sources(sources, arguments.decimal), arguments.machine)
     found.runs.sort(key=lambda run: order(run.results[0].run))
     show([run.results for run in found.runs])

@@ -8,17 +8,17 @@ the labs' measurements in 4. All run under Bochs, and repeat exactly. docs/scali
 import argparse
 import contextlib
 import re
-import struct
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from .. import disk, host, tree
-from ..debugger.bochs import binutil, write_start_up
+from ..debugger.bochs import write_start_up
 from ..disk import System
 from ..emulators import LOG_NAME, Computer, bochs_has_debugger
 from ..emulators.job import Receiver, run_job, write_job_disk
 from ..emulators.machine import Machine
+from ..files import elf
 from ..host import MetrixError
 from ..measuring.experiment import Experiment
 from ..measuring.results import Result
@@ -29,7 +29,6 @@ PROGRAM = host.BUILD / "user/scaling"
 BY_PIO = "ide.dma=0"  # Bochs idles for a millisecond in each DMA request, which would hide the work
 EXTRAS = "net usb pty compat usermode"
 COURSE_KERNEL = "build/course/metrix.elf"
-ELF_ENTRY_OFFSET = 24
 MULTIBOOT_MAGIC = 0x2BADB002
 SHELL_MEGABYTES, LAB_MEGABYTES = 2, 4
 
@@ -85,8 +84,8 @@ class TimedBoot(Machine):
 def boot(system: System) -> str:
     if not bochs_has_debugger():
         raise MetrixError("timing the boot needs a Bochs that was built with its debugger")
-    kernel, init = (struct.unpack_from("<I", program, ELF_ENTRY_OFFSET)[0]
-                    for program in (system.kernel, system.root["/bin/init"].data))
+    kernel = elf.entry_point(system.kernel, "the kernel")
+    init = elf.entry_point(system.root["/bin/init"].data, "/bin/init")
     # GRUB runs at the kernel's address first.
     entries = [f'{kernel:#x} if "eax == {MULTIBOOT_MAGIC:#x}"', f"{init:#x}"]
     with host.temporary_folder() as folder:
@@ -103,9 +102,9 @@ def text(system: System) -> str:
     sections = (".text", ".rodata", ".data", ".bss")
     rows = []
     for name, kernel in ("course", host.TOP / COURSE_KERNEL), ("default", host.BUILD / "metrix.elf"):
-        listing = host.run_program(binutil("size"), "-A", kernel).decode()
-        sizes = dict(re.findall(r"^(\.\w+) +(\d+)", listing, re.MULTILINE))
-        rows.append([name, *(f"{int(sizes[section]) / 1024:.1f}" for section in sections)])
+        with elf.reading(kernel.read_bytes(), str(kernel)) as program:
+            sizes = [program.get_section_by_name(section)["sh_size"] for section in sections]
+        rows.append([name, *(f"{size / 1024:.1f}" for size in sizes)])
     return markdown(["kernel, in KB", *sections], "<>>>>", rows)
 
 

@@ -15,12 +15,11 @@ from pathlib import Path
 from typing import IO
 
 from .. import host, tree
+from ..files import elf
 from ..host import MEGABYTE, MetrixError
 from ..images import device, kept, safekeeping, stick
 from ..source.repository import unix_lines
 
-ELF_MAGIC = b"\x7fELF"
-EXECUTABLE_FOR_I386, TYPE_AND_MACHINE = b"\2\0\3\0", slice(16, 20)
 MILLION = 1_000_000  # as drives are sold
 
 
@@ -31,6 +30,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     choice.add_argument("--put", action="append", default=[], metavar="PROGRAM",
                         help="a program of user/bin/, by its name, or a program's or script's file")
     parser.add_argument("device", type=Path, metavar="DEVICE", help="the whole drive, as /dev/sdX")
+
+
+def is_static_for_i386(data: bytes, name: str) -> bool:
+    with elf.reading(data, name) as program:
+        return (program["e_type"], program["e_machine"]) == ("ET_EXEC", "EM_386")
 
 
 def read_program(word: str) -> tuple[str, tree.Node]:
@@ -45,9 +49,9 @@ def read_program(word: str) -> tuple[str, tree.Node]:
     data = file.read_bytes()
     if file.suffix == ".c":
         raise MetrixError(f"{word} is source; move it to user/bin/, where it is compiled for Metrix")
-    if not data.startswith(ELF_MAGIC):
+    if not data.startswith(elf.MAGIC):
         data = unix_lines(data.removeprefix(codecs.BOM_UTF8))
-    elif data[TYPE_AND_MACHINE] != EXECUTABLE_FOR_I386:
+    elif not is_static_for_i386(data, word):
         raise MetrixError(f"{word} is not a static program for i386; move its source to user/bin/")
     private = tree.is_private(file.stat().st_mode) and not built
     return file.name, tree.regular(data, 0o700 if private else 0o755)

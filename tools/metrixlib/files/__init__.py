@@ -1,1 +1,1 @@
-"""Files of the host, apart from what Metrix keeps in them."""
+"""Kinds of file on the host: text, spreadsheets, ELF, files with holes, and the names of our outputs."""

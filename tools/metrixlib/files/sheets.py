@@ -1,6 +1,5 @@
 """Reads a table as a spreadsheet saves it: in any usual encoding and separator, perhaps under a title."""
 
-import codecs
 import csv
 import io
 import re
@@ -10,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..host import MetrixError
+from .text import to_text
 
 SEPARATORS = ",;\t|"
 WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -37,16 +37,7 @@ def decode(path: Path, data: bytes | None = None) -> str:
     data = path.read_bytes() if data is None else data
     if data.startswith(WORKBOOKS):
         raise MetrixError(f"{path} is a workbook; save it as CSV")
-    # The noise that starts a serial log can look like the start of UTF-16, but the rest has few zeros.
-    wide = data.count(0) > len(data) // 8
-    if wide and data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16", errors="replace")
-    if wide and b"\0" in data[:2]:
-        return data.decode("utf-16-le" if data[0] else "utf-16-be", errors="replace")
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return data.decode("cp1252", errors="replace")
+    return to_text(data)
 
 
 def tidy(cell: str) -> str:

@@ -18,8 +18,8 @@ import zlib
 from collections.abc import Sequence
 
 from ..disk import SECTOR_SIZE
+from ..files.elf import LOAD_ADDRESS, flatten
 from ..host import MetrixError
-from .small_loader import LOAD_ADDRESS, LOADABLE, flatten
 
 # The xz format: a stream header, one block of LZMA2 chunks, an index and a footer.
 STREAM_MAGIC, FOOTER_MAGIC, NO_CHECK = b"\xfd7zXZ\0", b"YZ", b"\0\0"
@@ -31,6 +31,8 @@ SLICE_SIZE = 96 * 1024
 HEAD_SIZE = SECTOR_SIZE - STREAM_HEADER_SIZE - BLOCK_HEADER_SIZE - 3  # what a kernel's sector can hold
 GAP = bytes(-HEAD_SIZE % 4)  # GRUB finds kernel 0's Multiboot header, if that is aligned
 
+# pyelftools only reads, so the headers that we write are laid out here.
+LOADABLE = 1  # the type of segment PT_LOAD
 ELF_HEADER = struct.Struct("<24sIIIIHHHHHH")
 SEGMENT = struct.Struct("<8I")
 SECTION_SIZE = 40
@@ -39,7 +41,7 @@ MOST_SLICES = (HEAD_SIZE - ELF_HEADER.size - SECTION_SIZE) // SEGMENT.size
 
 def elf_head(kernel: bytes, positions: Sequence[int]) -> bytes:
     """Headers that make a segment of each of the kernel's slices, which lie at these places in the file."""
-    image, zeros, entry = flatten(kernel)
+    image, zeros, entry = flatten(kernel, SECTOR_SIZE)
     segments = []
     for start, position in zip(range(0, len(image), SLICE_SIZE), positions):
         size, address = min(SLICE_SIZE, len(image) - start), LOAD_ADDRESS + start
@@ -97,7 +99,7 @@ def other_sectors(compressed: bytes, unpacked_size: int, filler: int) -> bytes:
 
 
 def pack_kernels(kernels: Sequence[bytes]) -> bytes:
-    joined, positions = interleave([flatten(kernel)[0] for kernel in kernels])
+    joined, positions = interleave([flatten(kernel, SECTOR_SIZE)[0] for kernel in kernels])
     compressed = lzma.compress(joined, lzma.FORMAT_RAW,
                                filters=[{"id": lzma.FILTER_LZMA2, "dict_size": WINDOW_SIZE}])
     # The footer must end the last sector.

@@ -1,13 +1,14 @@
 """Lab 7's summary: what moving the disk driver out of the kernel costs in time and saves in trusted code."""
 
-import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from statistics import fmean
 
 from ..host import TOP
+from ..labs import OPTIONAL_PARTS
+from ..source import lines
 from .results import Result
-from .tables import GAP, column
+from .tables import lay_out
 
 LAB = 7
 MINIX_KERNEL_LINES = 3725
@@ -19,9 +20,8 @@ GROUPS = [("getpid", "calls", "getpid", "22%"), ("lseek", "calls", "lseek", "11%
                                        ("programs", "programs", "6%"),
                                        ("all that uses the disk", "cold raw programs", "8%"))
             for mode in ("PIO", "DMA"))]
-OPTIONAL_PARTS = {"net", "usb", "pty", "compat", "check", "usermode"}
-C_COMMENT = re.compile(r"/\*.*?\*/", re.DOTALL)
-COMMENTS = {".c": C_COMMENT, ".h": C_COMMENT, ".asm": re.compile(r";.*")}
+LEFT_OUT = OPTIONAL_PARTS | {"check"}  # only CHECK=1 compiles that folder
+SOURCES = (".c", ".h", ".asm")
 
 
 def mean_loss(before: Sequence[Result], after: Sequence[Result], tests: str, word: str) -> str:
@@ -33,39 +33,29 @@ def mean_loss(before: Sequence[Result], after: Sequence[Result], tests: str, wor
 
 
 def lines_of_code(files: Iterable[Path]) -> int:
-    """Lines that are neither blank nor only comment."""
-    texts = (COMMENTS[file.suffix].sub("", file.read_text(errors="replace"))
-             for file in files if file.suffix in COMMENTS)
-    return sum(bool(line.strip()) for text in texts for line in text.splitlines())
+    sources = {str(file.relative_to(TOP)): file.read_bytes() for file in files if file.suffix in SOURCES}
+    return lines.total(lines.count(sources).values()).code
 
 
-def lay_out(*columns: Sequence[str]) -> str:
-    names, *figures = columns
-    cells = [[name.ljust(max(map(len, names))) for name in names],
-             *(column(heading, rest) for heading, *rest in figures)]
-    return "\n".join(map(GAP.join, zip(*cells)))
-
-
-def code_table() -> str:
+def code_table() -> list[str]:
     kernel = lines_of_code(file for folder in ("arch", "boot", "kern", "drivers")
                            for file in (TOP / folder).rglob("*")
-                           if not OPTIONAL_PARTS.intersection(file.relative_to(TOP).parts))
+                           if LEFT_OUT.isdisjoint(file.relative_to(TOP).parts))
     driver = lines_of_code((TOP / "drivers/ide").iterdir())
     support = lines_of_code((TOP / "drivers/usermode").iterdir())
     rows = {"the kernel with its IDE driver": kernel, "less that driver": -driver,
             "plus drivers/usermode/": support,
             "the kernel with the driver outside": kernel - driver + support,
             "MINIX 3's kernel": MINIX_KERNEL_LINES}
-    return lay_out(["", *rows], ["lines", *(f"{count:,}" for count in rows.values())])
+    return lay_out([("", "lines"), *((name, f"{count:,}") for name, count in rows.items())], "<>")
 
 
 def summary(before: Sequence[Result], after: Sequence[Result]) -> str:
-    losses = lay_out(["", *(group[0] for group in GROUPS)],
-                     ["here", *(mean_loss(before, after, test, word) for _, test, word, _ in GROUPS)],
-                     ["MINIX 3", *(group[3] for group in GROUPS)])
+    rows = [(name, mean_loss(before, after, tests, word), theirs) for name, tests, word, theirs in GROUPS]
+    losses = lay_out([("", "here", "MINIX 3"), *rows], "<>>")
     return "\n".join([
         "== time lost in user mode ==",
-        "The mean over the rows above. MINIX's calls lost theirs through other changes.", losses, "",
+        "The mean over the rows above. MINIX's calls lost theirs through other changes.", *losses, "",
         "== code that runs in kernel mode ==",
         "Without comments and blank lines, the network, USB, pseudo-terminals or Linux's calls.",
-        code_table()])
+        *code_table()])

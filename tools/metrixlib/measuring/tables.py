@@ -5,12 +5,13 @@ from collections.abc import Hashable, Iterable, Sequence
 from decimal import Decimal
 from typing import TypeVar
 
+from ..host import find_module
 from .results import Result
 
 WIDTH = 100
 SIDES = ("before", "after")
 MISSING = "-"
-GAP = "  "
+ALIGNMENTS = {"<": "left", ">": "right"}
 
 Item = TypeVar("Item", bound=Hashable)
 Point = tuple[str, Decimal | None]  # series and x
@@ -25,41 +26,47 @@ def value_at(results: Sequence[Result], point: Point, metric: str) -> Decimal | 
     return next((r.value for r in results if (r.series, r.x) == point and r.metric == metric), None)
 
 
-def remarks_at(sides: Sides, point: Point) -> list[str]:
-    """A remark that holds for one side only is marked with its name."""
-    said = [[r.remark for r in side if (r.series, r.x) == point and r.remark] for side in sides]
+def marked_remarks(names: Iterable[str], said: Sequence[Sequence[str]]) -> list[str]:
+    """`said` has each side's remarks. One that does not hold for all sides is marked with its side's name."""
     return distinct(remark if all(remark in others for others in said) else f"({name}) {remark}"
-                    for name, remarks in zip(SIDES, said) for remark in remarks)
+                    for name, own in zip(names, said) for remark in own)
+
+
+def remarks_at(sides: Sides, point: Point) -> list[str]:
+    return marked_remarks(SIDES, [[r.remark for r in side if (r.series, r.x) == point and r.remark]
+                                  for side in sides])
+
+
+def decimal_places(values: Iterable[Decimal | None]) -> int:
+    """As many as the longest has."""
+    return max((len(f"{value:f}".partition(".")[2]) for value in values if value is not None), default=0)
 
 
 def figures(values: Sequence[Decimal | None]) -> list[str]:
-    """A column's numbers, all with as many decimals as the longest has."""
-    places = max((len(f"{value:f}".partition(".")[2]) for value in values if value is not None), default=0)
+    """A column's numbers, all with the same number of decimals."""
+    places = decimal_places(values)
     return [MISSING if value is None else f"{value:,.{places}f}" for value in values]
 
 
-def column(heading: str, cells: Sequence[str]) -> list[str]:
-    width = max(map(len, [heading, *cells]))
-    return [text.rjust(width) for text in [heading, *cells]]
+def lay_out(rows: Iterable[Sequence[str]], alignments: str, gap: str = "  ") -> list[str]:
+    """A line for each row, with the cells in columns. `alignments` has < or > for each column."""
+    tabulate = find_module("tabulate")
+    text: str = tabulate.tabulate(rows, tablefmt=tabulate.simple_separated_format(gap), disable_numparse=True,
+                                  colalign=[ALIGNMENTS[side] for side in alignments])
+    return text.split("\n")
 
 
 def markdown(headings: Sequence[str], alignments: str, rows: Sequence[Sequence[str]]) -> str:
-    """`alignments` has < or > for each column. The cells are padded, to line up as plain text too."""
-    widths = [max(map(len, cells)) for cells in zip(headings, *rows)]
-    rule = [("-" if side == "<" else ":").rjust(width, "-") for side, width in zip(alignments, widths)]
-    return "\n".join("| " + " | ".join(map("{:{}{}}".format, cells, alignments, widths)) + " |"
-                     for cells in (headings, rule, *rows))
+    """The cells are padded, to line up as plain text too."""
+    return str(find_module("tabulate").tabulate(rows, headings, "pipe", disable_numparse=True,
+                                                colalign=[ALIGNMENTS[side] for side in alignments]))
 
 
-def block(title: str, columns: Sequence[Sequence[str]]) -> list[str]:
-    """Columns side by side, under one title."""
-    return column(title, [" ".join(cells) for cells in zip(*columns)])
-
-
-def metric_block(sides: Sides, points: Sequence[Point], metric: str, unit: str) -> list[str]:
+def metric_column(sides: Sides, points: Sequence[Point], metric: str, unit: str) -> list[str]:
+    """A title, and under it the figures of both sides."""
     cells = figures([value_at(side, point, metric) for side in sides for point in points])
-    halves = cells[:len(points)], cells[len(points):]
-    return block(f"{metric} ({unit})" if unit else metric, list(map(column, SIDES, halves)))
+    pairs = [SIDES, *zip(cells[:len(points)], cells[len(points):])]
+    return [f"{metric} ({unit})" if unit else metric, *lay_out(pairs, ">>", gap=" ")]
 
 
 def speed_up(sides: Sides, point: Point, metric: str) -> str:
@@ -73,16 +80,15 @@ def grid(sides: Sides) -> list[str]:
     points = distinct((result.series, result.x) for result in results)
     if not points:
         return []
-    width = max(len(series) for series, _ in points)
-    blocks = [[text.ljust(width) for text in ["", "", *(series for series, _ in points)]]]
+    columns = [["", "", *(series for series, _ in points)]]
     if x_name := next((result.x_name for result in results if result.x_name), ""):
-        blocks.append(block("", [column(x_name, figures([x for _, x in points]))]))
+        columns.append(["", x_name, *figures([x for _, x in points])])
     for metric, unit in distinct((result.metric, result.unit) for result in results if result.metric):
-        blocks.append(metric_block(sides, points, metric, unit))
+        columns.append(metric_column(sides, points, metric, unit))
         if metric == "time":
-            blocks.append(block("", [column("speed-up", [speed_up(sides, at, metric) for at in points])]))
-    blocks.append(["", "", *("; ".join(remarks_at(sides, point)) for point in points)])
-    return [GAP.join(cells).rstrip() for cells in zip(*blocks)]
+            columns.append(["", "speed-up", *(speed_up(sides, point, metric) for point in points)])
+    columns.append(["", "", *("; ".join(remarks_at(sides, point)) for point in points)])
+    return lay_out(zip(*columns), "<" + ">" * (len(columns) - 2) + "<")
 
 
 def before_and_after(before: Sequence[Result], after: Sequence[Result]) -> str:

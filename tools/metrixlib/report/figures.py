@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from .. import host
 from ..measuring.results import Result, Run
-from ..measuring.tables import MISSING, distinct
+from ..measuring.tables import MISSING, decimal_places, distinct, marked_remarks
 
 FEWEST_SAMPLES = 3  # that ministat accepts
 KERNEL_GROWTH_KB = 512
@@ -66,7 +66,7 @@ class Figure:
 
     @property
     def places(self) -> int:
-        return max(len(f"{sample:f}".partition(".")[2]) for sample in self.samples)
+        return decimal_places(self.samples)
 
     def text(self, places: int | None = None) -> str:
         places = self.places if places is None else places
@@ -184,11 +184,9 @@ def legend(before: Side, after: Side) -> str:
 
 
 def remarks(sides: Sequence[Side], test: str, series: str = "", x: Decimal | None = None) -> list[str]:
-    """A remark that does not hold for all sides is marked with the name of its own."""
     said = [[r.remark for r in side.results if r.remark and (r.test, r.series, r.x) == (test, series, x)]
             for side in sides]
-    return distinct(remark if all(remark in others for others in said) else f"({side.name}) {remark}"
-                    for side, own in zip(sides, said) for remark in own)
+    return marked_remarks((side.name for side in sides), said)
 
 
 def with_unit(metric: str, unit: str) -> str:

@@ -205,9 +205,14 @@ def read_data(path: Path) -> bytes:
     return path.read_bytes() if data is None else data
 
 
+def without_false_start(data: bytes) -> bytes:
+    """The noise that starts a serial log can look like the start of UTF-16, but the rest has few zeros."""
+    return data if data.count(0) > len(data) // 8 else data.replace(b"\0", b"").lstrip(b"\xfe\xff")
+
+
 def read_source(path: Path, decimal: str | None) -> Source:
     data, name = read_data(path), str(path)
-    text = UNSEEN.sub("", sheets.decode(path, data))
+    text = UNSEEN.sub("", sheets.decode(path, without_false_start(data)))
     # Result lines are ASCII, so without the zeros they read alike in any mixture of encodings.
     log = UNSEEN.sub("", WIPED.sub(b"\xff" * 32, data).decode(errors="replace").replace("\0", ""))
     source = Source(doubts=strange_lines(log, name))

@@ -1,1 +1,1 @@
-"""The source tree itself: its repository, its checksums, and the layers of its folders."""
+"""The source tree itself: its repository, its checksums, its lines of code, and its layers."""
