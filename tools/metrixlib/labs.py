@@ -12,7 +12,8 @@ KERNEL_FOLDERS = ("abi", "arch", "boot", "drivers", "kern")
 # The names of the folders, at any depth, that WITHOUT can leave out.
 OPTIONAL_PARTS = {"net", "usb", "pty", "compat", "usermode", "observe", "threads", "swap", "journal"}
 HANDOUT_FILE = "labs/handout.txt"
-HANDOUT_FORMAT = "1"
+# Format 2 adds the lines of student/origin.py. Release 0.1 refuses it, and so does not merge a later handout.
+HANDOUT_FORMAT, READABLE_FORMATS = "2", (["1"], ["2"])
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,7 @@ class Handout:
     def parse(text: str) -> "Handout":
         fields = {name: values for name, *values in filter(None, map(str.split, text.splitlines()))}
         try:
-            if fields["format"] != [HANDOUT_FORMAT]:
+            if fields["format"] not in READABLE_FORMATS:
                 raise MetrixError(f"{HANDOUT_FILE} is from a newer Metrix than these tools")
             return Handout(int(fields["stage"][0]), frozenset(map(int, fields["assigned"])))
         except (LookupError, ValueError):
