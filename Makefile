@@ -18,9 +18,11 @@ include mk/bench.mk
 include mk/grade.mk
 include mk/exercises.mk
 include mk/ports.mk
+include $(wildcard labs/*/build.mk)
 include mk/lab6.mk
 # BEGIN INSTRUCTOR
 include mk/dist.mk
+include mk/budget.mk
 # END INSTRUCTOR
 
 # CMD travels in the environment, unexpanded, so that neither make nor this

@@ -11,7 +11,6 @@
 #include "drivers/mem/ramdisk.h"
 #include "drivers/net/network.h"
 #include "drivers/pci/pci.h"
-#include "drivers/profile/profile.h"
 #include "drivers/pty/pty.h"
 #include "drivers/usb/usb.h"
 #include "drivers/usermode/usermode.h"
@@ -26,7 +25,7 @@
 #include "kern/io/flusher.h"
 #include "kern/proc/exec.h"
 #include "kern/proc/process.h"
-#include "kern/sys/trace.h"
+#include "kern/sys/syscalls.h"
 #include "kern/tty/tty.h"
 #include "kern/ufs/ufs.h"
 #include "kern/vm/memory.h"
@@ -110,22 +109,18 @@ static int choose_root(void)
 static void start_system(void)
 {
 	mem_devices_init();
-	profile_device_init();
-	trace_device_init();
+	report_devices_init();
+	observe_init();
 	tty_init();
 	console_init();
 	pci_init();
 	if (!user_ide_init())
 		ide_init();
-#ifndef WITHOUT_USB
 	usb_init();
-#endif
 #ifndef WITHOUT_NET
 	network_init();
 #endif
-#ifndef WITHOUT_PTY
 	pty_init();
-#endif
 	usermode_trim();
 	flusher_start(mounts_sync);
 	filesystem_register(&ufs_filesystem);
@@ -159,6 +154,7 @@ NORETURN void kmain(void)
 	start_processor();
 	log_printf("memory: probing\n");
 	memory_init();
+	check_init();
 	vnodes_init();
 #ifdef SOLVED_NAMECACHE
 	namecache_init();

@@ -5,13 +5,15 @@ KERNEL_OUT := $(OUT)/kernel
 # WITHOUT="net usb" leaves out the folders of those names, and defines WITHOUT_NET and WITHOUT_USB.
 $(foreach part,$(if $(filter environment,$(origin WITHOUT)),,$(WITHOUT)),$(if $(wildcard kern/$(part)/. drivers/$(part)/.),, \
 	$(error WITHOUT has "$(part)", but there is no such folder in kern/ or drivers/)))
-LEFT_OUT := $(foreach part,$(WITHOUT),kern/$(part)/% drivers/$(part)/%) $(if $(CHECK),,drivers/check/%)
+# The checking build and the probes are instruments themselves, so they keep that part in.
+ABSENT_PARTS := $(filter-out $(if $(CHECK)$(PROFILE),observe),$(WITHOUT))
+LEFT_OUT := $(foreach part,$(ABSENT_PARTS),kern/$(part)/% drivers/$(part)/%) $(if $(CHECK),,kern/observe/check/%)
 LEFT_OUT += drivers/usermode/process/% $(WITHOUT:%=drivers/usermode/%/%)
 KERNEL_SOURCES := $(filter-out $(LEFT_OUT),$(call find,boot arch kern drivers,%.c %.asm))
 KERNEL_OBJECTS := $(KERNEL_SOURCES:%=$(KERNEL_OUT)/%.o)
 
 KERNEL_CFLAGS := $(COMMON_CFLAGS) -O2 -mregparm=3 -mpreferred-stack-boundary=2 $(SOLVED) -DMETRIX_STAGE=$(KERNEL_STAGE)
-KERNEL_CFLAGS += $(addprefix -DWITHOUT_,$(if $(WITHOUT),$(shell echo $(WITHOUT) | tr a-z A-Z)))
+KERNEL_CFLAGS += $(addprefix -DWITHOUT_,$(if $(ABSENT_PARTS),$(shell echo $(ABSENT_PARTS) | tr a-z A-Z)))
 KERNEL_LINK := $(LD) $(COMMON_LDFLAGS) -T boot/kernel.ld
 
 # Probes for `kprof -e`. They go in after inlining, so these are the functions of the ordinary kernel.
@@ -20,13 +22,10 @@ KERNEL_CFLAGS += -DPROFILE -pg -mfentry -minstrument-return=call -fno-optimize-s
 $(KERNEL_OUT)/%.asm.o: NASMFLAGS += -DPROFILE
 endif
 
-# The checking build. The linker diverts calls to its wrappers, and its reports need every caller's frame.
+# The checking build. Its reports need every caller's frame.
 ifneq ($(CHECK),)
 KERNEL_CFLAGS += -DCHECK -fstack-clash-protection -fno-optimize-sibling-calls -fno-inline-functions \
 	-fno-inline-functions-called-once -fno-partial-inlining -fno-reorder-blocks-and-partition
-$(KERNEL_OUT)/%.asm.o: NASMFLAGS += -Dsyscall_table=checked_calls
-WRAPPED := $(shell awk -F ', ' '/^WRAPPER/ { print $$2 }' drivers/check/*.c)
-KERNEL_LINK += $(WRAPPED:%=--wrap=%)
 endif
 
 # These may use what a 486 lacks (CPUID, the TSC, CR4), because they run only where it was detected.

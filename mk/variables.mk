@@ -29,7 +29,7 @@ $(call take,handout,                DIR STAGE ASSIGN)
 $(call take,solution,               LAB HANDOUT)
 $(call take,gradescope,             LAB)
 $(call take,mutants,                LAB COUNT SEED)
-$(call take,baseline speed-page,V)
+$(call take,baseline speed-page budget,V)
 # Here the tests go through the stages by themselves.
 $(call take,test test-full test-trust dist,)
 # END INSTRUCTOR

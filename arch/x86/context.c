@@ -3,7 +3,7 @@
 
 #include "arch/x86/cpu.h"
 #include "arch/x86/paging.h"
-#include "arch/x86/probe.h"
+#include "kern/observe/observe.h"
 
 struct switch_frame {
 	uint32_t edi, esi;
@@ -80,13 +80,10 @@ void context_switch(struct context *from, struct context *to)
 	if (from->fs | to->fs)
 		fs_load(to->fs);
 	fpu_switch(&to->fpu);
-#ifdef PROFILE
+
 	struct probe_position kept = { 0 };
 
 	probe_suspend(&kept);
 	stack_switch(&from->stack_pointer, to->stack_pointer);
 	probe_resume(&kept);
-#else
-	stack_switch(&from->stack_pointer, to->stack_pointer);
-#endif
 }

@@ -15,7 +15,7 @@
 #include "kern/core/log.h"
 #include "kern/lib/format.h"
 #include "kern/lib/string.h"
-#include "kern/proc/dump.h"
+#include "kern/observe/observe.h"
 #include "kern/tty/tty.h"
 
 #define KEYBOARD_IRQ 1

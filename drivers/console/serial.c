@@ -19,7 +19,7 @@
 #include "drivers/hardware.h"
 #include "kern/core/kstat.h"
 #include "kern/core/log.h"
-#include "kern/proc/dump.h"
+#include "kern/observe/observe.h"
 #include "kern/tty/tty.h"
 
 #define COM1 0x3F8

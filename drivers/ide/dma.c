@@ -22,7 +22,7 @@ struct descriptor {
 
 /* In one page, so that neither the table nor a sample crosses a boundary. */
 static struct shared {
-	struct descriptor table[DISK_MAX_PIECES];
+	struct descriptor table[DISK_MAX_SEGMENTS];
 	uint8_t pio_sample[SECTOR_SIZE], dma_sample[SECTOR_SIZE];
 } * shared;
 

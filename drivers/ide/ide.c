@@ -76,7 +76,7 @@ static bool take_request(void)
 		if (request) {
 			job = (struct job){ .request = request,
 				            .drive = drive,
-				            .data.piece = request->pieces };
+				            .data.segment = request->segments };
 			return true;
 		}
 	}

@@ -86,6 +86,4 @@ void mem_devices_init(void)
 
 	for (unsigned i = 0; i < ARRAY_SIZE(table); i++)
 		device_register(&table[i]);
-	report_devices_init();
-	disk_watch_init();
 }

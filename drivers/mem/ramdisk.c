@@ -33,7 +33,7 @@ static char *find_page(const struct ram_disk *disk, uint32_t number)
 
 static void copy(const struct ram_disk *disk, const struct disk_request *request)
 {
-	struct disk_cursor cursor = { .piece = request->pieces };
+	struct disk_cursor cursor = { .segment = request->segments };
 	uint32_t end = request->drive_sector + request->sector_count;
 
 	for (uint32_t sector = request->drive_sector; sector < end;) {

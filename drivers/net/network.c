@@ -4,10 +4,10 @@
  */
 #include "drivers/net/network.h"
 
-#include "drivers/mem/snapshot.h"
 #include "drivers/net/card.h"
 #include "drivers/usermode/usermode.h"
 #include "kern/core/power.h"
+#include "kern/fs/snapshot.h"
 #include "kern/io/device.h"
 #include "kern/lib/string.h"
 #include "kern/net/arp.h"

@@ -101,7 +101,7 @@ static int move_data(struct stick *stick, const struct command *command, struct 
 	struct disk_cursor cursor = command->sectors;
 	unsigned moved = 0;
 
-	if (!cursor.piece) {
+	if (!cursor.segment) {
 		memset(answer_of(stick), 0, command->length);
 		return command->length ? device_bulk(stick, pipe, answer_of(stick), command->length) : 0;
 	}
@@ -153,7 +153,7 @@ static enum outcome exchange(struct stick *stick, const struct command *command)
 	 * Sectors must all arrive. An answer may be short; one that is whole shows whether residues are true.
 	 */
 	bool whole = (unsigned)moved == command->length;
-	if (command->sectors.piece)
+	if (command->sectors.segment)
 		return whole && (status->residue == 0 || stick->residue_is_false) ? DONE : FAILED;
 	if (command->bytes[0] == READ_CAPACITY && whole && status->residue != 0)
 		stick->residue_is_false = true;
@@ -229,7 +229,7 @@ static bool perform(struct stick *stick, struct command *command)
 int scsi_transfer(struct stick *stick, const struct disk_request *request)
 {
 	bool reading = request->operation == DISK_READ;
-	struct disk_cursor cursor = { .piece = request->pieces };
+	struct disk_cursor cursor = { .segment = request->segments };
 
 	for (unsigned done = 0; done < request->sector_count; done += MOST_SECTORS) {
 		uint32_t first = request->drive_sector + done;

@@ -87,11 +87,11 @@ static void post(void)
 	message->operation = request->operation;
 	message->drive_sector = request->drive_sector;
 	message->sector_count = request->sector_count;
-	message->piece_count = request->operation == DISK_FLUSH ? 0 : request->piece_count;
-	for (unsigned i = 0; i < message->piece_count; i++) {
-		message->pieces[i].offset = request->pieces[i].offset;
-		message->pieces[i].length = request->pieces[i].length;
-		driver_lend(&ide, request->pieces[i].page, request->operation == DISK_READ);
+	message->segment_count = request->operation == DISK_FLUSH ? 0 : request->segment_count;
+	for (unsigned i = 0; i < message->segment_count; i++) {
+		message->segments[i].offset = request->segments[i].offset;
+		message->segments[i].length = request->segments[i].length;
+		driver_lend(&ide, request->segments[i].page, request->operation == DISK_READ);
 	}
 	message->is_posted = true;
 

@@ -13,10 +13,10 @@ struct disk_message {
 	uint32_t tag;       /* of the kernel's choosing */
 	uint32_t unit, operation;
 	uint32_t drive_sector, sector_count;
-	uint32_t piece_count;
+	uint32_t segment_count;
 	struct {
 		uint16_t offset, length;
-	} pieces[DISK_MAX_PIECES];
+	} segments[DISK_MAX_SEGMENTS];
 };
 
 enum disk_call {

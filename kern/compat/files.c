@@ -56,7 +56,7 @@ int sys_truncate64(const char *path, uint32_t size_low, uint32_t size_high)
 {
 	off_t size = join_halves(size_high, size_low);
 	struct vnode *vnode;
-	int error = size < 0 ? -EINVAL : namei(path, TO_FILE, &vnode);
+	int error = size < 0 ? -EINVAL : namei(path, WALK_FOLLOW, &vnode);
 
 	if (error)
 		return error;

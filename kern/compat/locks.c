@@ -2,6 +2,7 @@
  * Advisory locks on ranges of a file, which SQLite relies on. They belong to a process, which loses all that
  * it has on a file when it closes any descriptor for it. Locks are few, so one list holds them all.
  */
+#include "kern/compat/compat.h"
 #include "kern/fs/descriptor.h"
 #include "kern/fs/vnode.h"
 #include "kern/proc/process.h"
@@ -18,12 +19,13 @@ struct record_lock {
 	int type;
 };
 
-static struct list held = LIST_INIT(held), wanted = LIST_INIT(wanted);
+struct list record_locks = LIST_INIT(record_locks); /* those that are held */
+static struct list wanted = LIST_INIT(wanted);
 static struct wait_queue lock_changed = WAIT_QUEUE_INIT(lock_changed);
 
 static const struct record_lock *find_conflict(const struct record_lock *request)
 {
-	list_for_each (struct record_lock, lock, &held, link)
+	list_for_each (struct record_lock, lock, &record_locks, link)
 		if (lock->vnode == request->vnode && lock->owner != request->owner &&
 		    lock->first <= request->last && request->first <= lock->last &&
 		    request->type != F_UNLCK && (lock->type == F_WRLCK || request->type == F_WRLCK))
@@ -57,16 +59,14 @@ static void drop(struct record_lock *lock)
 	heap_free(lock);
 }
 
-static void drop_locks_on(const struct file *file)
+void record_locks_drop(const struct file *file)
 {
-	list_for_each_safe (struct record_lock, lock, &held, link) {
+	list_for_each_safe (struct record_lock, lock, &record_locks, link) {
 		if (lock->vnode == file->vnode && lock->owner == current_process()) {
 			drop(lock);
 			wake_all(&lock_changed);
 		}
 	}
-	if (list_is_empty(&held))
-		descriptor_closing = NULL;
 }
 
 /*
@@ -84,7 +84,7 @@ static bool make_way(struct record_lock *lock, struct record_lock *request, stru
 	} else if (lock->first < request->first && lock->last > request->last) {
 		*spare = *lock;
 		spare->first = request->last + 1;
-		list_prepend(&held, &spare->link);
+		list_prepend(&record_locks, &spare->link);
 		lock->last = request->first - 1;
 		return true;
 	} else if (lock->first < request->first) {
@@ -103,7 +103,7 @@ static bool exceeds_limit(const struct record_lock *request)
 	bool adds = request->type != F_UNLCK;
 	unsigned count = 0;
 
-	list_for_each (struct record_lock, lock, &held, link) {
+	list_for_each (struct record_lock, lock, &record_locks, link) {
 		if (lock->owner != request->owner)
 			continue;
 		count++;
@@ -119,15 +119,14 @@ static int grant(struct record_lock *request)
 	int error = !added || !spare || exceeds_limit(request) ? -ENOLCK : 0;
 
 	if (!error) {
-		list_for_each_safe (struct record_lock, lock, &held, link)
+		list_for_each_safe (struct record_lock, lock, &record_locks, link)
 			if (lock->vnode == request->vnode && lock->owner == request->owner &&
 			    make_way(lock, request, spare))
 				spare = NULL;
 		if (request->type != F_UNLCK) {
 			*added = *request;
-			list_append(&held, &added->link);
+			list_append(&record_locks, &added->link);
 			added = NULL;
-			descriptor_closing = drop_locks_on;
 		}
 		wake_all(&lock_changed);
 	}
@@ -187,7 +186,7 @@ static void describe_conflict(const struct record_lock *lock, struct flock64 *ra
 		range->l_type = F_UNLCK;
 }
 
-int fcntl_lock(const struct file *file, int command, struct flock64 *user)
+int compat_fcntl(const struct file *file, int command, void *user)
 {
 	struct record_lock request;
 	struct flock64 range;

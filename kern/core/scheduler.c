@@ -9,6 +9,7 @@
 #include "kern/core/clock.h"
 #include "kern/core/kstat.h"
 #include "kern/core/log.h"
+#include "kern/observe/observe.h"
 
 #define PRIORITIES 4
 #define IDLE_PRIORITY PRIORITIES
@@ -106,6 +107,7 @@ void scheduler_wake(struct task *task)
 
 void scheduler_block(enum task_state state)
 {
+	check_sleep(state == TASK_DEAD);
 	if (in_interrupt || current == &idle_task)
 		panic("tried to sleep in an interrupt or in the idle task");
 	current->state = state;

@@ -110,6 +110,7 @@ void sleep_ms(uint32_t milliseconds)
 
 void sleep_lock_wait(struct sleep_lock *lock)
 {
+	check_lock_wanted(lock);
 	if (lock->holder == current)
 		panic("deadlock: this task already holds the lock that it wants");
 	while (lock->holder)

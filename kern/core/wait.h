@@ -9,8 +9,8 @@
  */
 #pragma once
 
-#include "kern/core/check.h"
 #include "kern/core/task.h"
+#include "kern/observe/observe.h"
 
 #define NO_DEADLINE UINT64_MAX
 
@@ -77,12 +77,12 @@ static inline void sleep_lock_acquire(struct sleep_lock *lock)
 	if (lock->holder)
 		sleep_lock_wait(lock);
 	lock->holder = current;
-	IF_CHECKING(check_lock_taken(lock));
+	check_lock_taken(lock);
 }
 
 static inline void sleep_lock_release(struct sleep_lock *lock)
 {
-	IF_CHECKING(check_lock_released(lock));
+	check_lock_released(lock);
 	lock->holder = NULL;
 	wake_all(&lock->queue);
 }

@@ -3,14 +3,13 @@
  * open. Two levels of bits lead to the lowest free descriptor, however many are taken.
  */
 #include "kern/fs/descriptor.h"
+#include "kern/compat/compat.h"
 
 #include "kern/fs/vnode.h"
 #include "kern/lib/string.h"
 #include "kern/vm/heap.h"
 
 #define DEFAULT_UMASK 022
-
-void (*descriptor_closing)(const struct file *file);
 
 struct files *files_create(struct vnode *directory)
 {
@@ -81,8 +80,8 @@ struct files *files_copy(const struct files *files)
 
 static inline void close_file(const struct files *files, struct file *file)
 {
-	if (descriptor_closing && files == current->files)
-		descriptor_closing(file);
+	if (files == current->files)
+		compat_descriptor_closing(file);
 	file_release(file);
 }
 

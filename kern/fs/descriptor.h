@@ -49,8 +49,5 @@ void descriptor_install(int fd, struct file *file, bool close_on_exec);
 int descriptor_close(int fd);
 int descriptor_replace(int fd, struct file *file); /* adds a reference; may also fail with -ENOMEM */
 
-/* Set while there are advisory locks, which closing a descriptor gives up; see kern/compat/locks.c. */
-extern void (*descriptor_closing)(const struct file *file);
-
 bool descriptor_closes_on_exec(int fd);
 void descriptor_set_close_on_exec(int fd, bool close);

@@ -113,7 +113,7 @@ int walk_to(struct walk *walk, enum goal goal, struct vnode **found)
 
 		take_next_name(walk);
 		int error = permission_to_search(walk->dir);
-		if (error || (walk->at_last_name && goal == TO_PARENT))
+		if (error || (walk->at_last_name && goal == WALK_PARENT))
 			return error;
 		if (walk->wants_directory && walk->creating)
 			return -EISDIR;
@@ -122,7 +122,7 @@ int walk_to(struct walk *walk, enum goal goal, struct vnode **found)
 			return error;
 #ifdef SOLVED_SYMLINKS
 		if (S_ISLNK(next->mode) &&
-		    (!walk->at_last_name || walk->wants_directory || goal == TO_FILE)) {
+		    (!walk->at_last_name || walk->wants_directory || goal == WALK_FOLLOW)) {
 			error = symlink_follow(walk, next);
 			vnode_release(next);
 			if (error)
@@ -199,7 +199,7 @@ int walk_to_parent(struct walk *walk, const char *user_path)
 {
 	int error = walk_begin(walk, NULL, user_path);
 
-	return error ? error : walk_to(walk, TO_PARENT, NULL);
+	return error ? error : walk_to(walk, WALK_PARENT, NULL);
 }
 
 int namei_at(struct vnode *start, const char *user_path, enum goal goal, struct vnode **found)

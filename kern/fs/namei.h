@@ -7,9 +7,9 @@
 
 /* Where a walk stops. */
 enum goal {
-	TO_PARENT, /* at the directory that the last name belongs in, without looking that name up */
-	TO_ENTRY,  /* at whatever that directory has under the name, as for lstat */
-	TO_FILE,   /* at the file that the path stands for, as for stat */
+	WALK_PARENT,    /* at the directory that the last name belongs in, without looking that name up */
+	WALK_NO_FOLLOW, /* at whatever that directory has under the name, as for lstat */
+	WALK_FOLLOW,    /* at the file that the path stands for, as for stat */
 };
 
 /* A path that is being walked. It is large, and points into itself: pass it by address. */
@@ -38,13 +38,14 @@ int walk_begin(struct walk *walk, struct vnode *start, const char *user_path);
 int walk_begin_kernel(struct walk *walk, const char *path);
 void walk_end(struct walk *walk);
 
-/* `found` is not used with TO_PARENT. If only the last name is missing, the walk is left as by TO_PARENT. */
+/* `found` is not used with WALK_PARENT. If only the last name is missing, the walk is left as by WALK_PARENT.
+ */
 int walk_to(struct walk *walk, enum goal goal, struct vnode **found);
 
 /* Makes `path` what is left to walk: from the root if it is absolute, and otherwise from walk->dir. */
 void walk_redirect(struct walk *walk, const char *path);
 
-/* walk_begin(), then walk_to() with TO_PARENT. */
+/* walk_begin(), then walk_to() with WALK_PARENT. */
 int walk_to_parent(struct walk *walk, const char *user_path);
 
 /* A whole walk, from walk_begin() to walk_end(). */

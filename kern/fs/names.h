@@ -4,8 +4,8 @@
 #include "kern/fs/namei.h"
 
 /*
- * Makes a file where a walk TO_PARENT has stopped, and gives the caller a reference. `file` is completed here
- * with its owners and the umask.
+ * Makes a file where a walk WALK_PARENT has stopped, and gives the caller a reference. `file` is completed
+ * here with its owners and the umask.
  */
 int name_create_at(const struct walk *walk, struct new_file *file, struct vnode **created);
 

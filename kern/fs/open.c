@@ -24,7 +24,11 @@ static bool is_planted(const struct vnode *dir, const struct vnode *found)
 static int find_or_create(struct walk *walk, int flags, mode_t mode, struct vnode **vnode)
 {
 	bool exclusive = (flags & O_CREAT) && (flags & O_EXCL);
-	int error = walk_to(walk, exclusive ? TO_PARENT : flags & O_NOFOLLOW ? TO_ENTRY : TO_FILE, vnode);
+	int error = walk_to(walk,
+	                    exclusive            ? WALK_PARENT
+	                    : flags & O_NOFOLLOW ? WALK_NO_FOLLOW
+	                                         : WALK_FOLLOW,
+	                    vnode);
 
 	if (!(flags & O_CREAT) || !walk->at_last_name)
 		return error;

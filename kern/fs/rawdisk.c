@@ -33,18 +33,18 @@ static int window_open(struct window *window, const struct file *file, size_t co
 	struct disk_request *request = &window->request;
 	size_t skip = (uint64_t)file->offset % SECTOR_SIZE;
 	size_t wanted = ROUND_UP(skip + count, SECTOR_SIZE), covered = 0;
-	struct disk_piece piece = { 0 };
+	struct disk_segment piece = { 0 };
 
 	request->disk = file->device->disk;
 	request->sector = (uint64_t)file->offset / SECTOR_SIZE;
-	request->piece_count = 0;
-	while (covered < wanted && request->piece_count < DISK_MAX_PIECES) {
+	request->segment_count = 0;
+	while (covered < wanted && request->segment_count < DISK_MAX_SEGMENTS) {
 		piece.page =
 		        piece.page ? run_next_page(piece.page) : run_first_page((wanted - 1) / PAGE_SIZE + 1);
 		piece.length = MIN(wanted - covered, PAGE_SIZE);
 		if (!piece.page)
 			break;
-		request->pieces[request->piece_count++] = piece;
+		request->segments[request->segment_count++] = piece;
 		covered += piece.length;
 	}
 	if (covered == 0)
@@ -57,8 +57,8 @@ static int window_open(struct window *window, const struct file *file, size_t co
 
 static void window_close(struct window *window)
 {
-	for (unsigned i = 0; i < window->request.piece_count; i++)
-		page_release(window->request.pieces[i].page);
+	for (unsigned i = 0; i < window->request.segment_count; i++)
+		page_release(window->request.segments[i].page);
 }
 
 /* Copies the wanted bytes in the direction that the request's operation needs. */
@@ -67,7 +67,8 @@ static int window_copy(struct window *window, char *user)
 	size_t end = window->skip + window->length;
 
 	for (size_t at = window->skip; at < end;) {
-		char *data = (char *)page_data(window->request.pieces[at / PAGE_SIZE].page) + at % PAGE_SIZE;
+		char *data =
+		        (char *)page_data(window->request.segments[at / PAGE_SIZE].page) + at % PAGE_SIZE;
 		size_t size = MIN(end - at, PAGE_SIZE - at % PAGE_SIZE);
 		int error = window->request.operation == DISK_READ ? copy_to_user(user, data, size)
 		                                                   : copy_from_user(data, user, size);
@@ -84,7 +85,7 @@ static int window_copy(struct window *window, char *user)
 static int window_fetch(struct window *window, size_t at)
 {
 	struct disk_request *request = &window->request;
-	struct disk_piece piece = { request->pieces[at / PAGE_SIZE].page, at % PAGE_SIZE, SECTOR_SIZE };
+	struct disk_segment piece = { request->segments[at / PAGE_SIZE].page, at % PAGE_SIZE, SECTOR_SIZE };
 
 	return disk_transfer(request->disk, DISK_READ, request->sector + at / SECTOR_SIZE, piece);
 }

@@ -68,7 +68,7 @@ int symlink_read(const char *user_path, char *user_buffer, int size)
 
 	if (size <= 0)
 		return -EINVAL;
-	int error = namei(user_path, TO_ENTRY, &link);
+	int error = namei(user_path, WALK_NO_FOLLOW, &link);
 	if (error)
 		return error;
 

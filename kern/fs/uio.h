@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "abi/compat.h"
+#include "abi/compat/compat.h"
 #include "arch/x86/user.h"
 
 struct uio {

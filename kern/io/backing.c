@@ -12,7 +12,7 @@ COUNTER(flushes, "cache.flushes", "times a filesystem waited for writes to reach
 static int transfer(struct backing *base, struct page *page, unsigned first, unsigned count)
 {
 	struct disk_backing *backing = container_of(base, struct disk_backing, backing);
-	struct disk_piece piece = { page, first * SECTOR_SIZE, count * SECTOR_SIZE };
+	struct disk_segment piece = { page, first * SECTOR_SIZE, count * SECTOR_SIZE };
 
 	if (page->transfer & PAGE_READING)
 		return disk_transfer(backing->disk, DISK_READ, page->sector + first, piece);

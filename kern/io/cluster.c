@@ -63,7 +63,7 @@ static uint32_t window_end(uint32_t index)
 
 /* Requests */
 
-static unsigned sectors_in(struct disk_piece piece)
+static unsigned sectors_in(struct disk_segment piece)
 {
 	return ((1u << piece.length / SECTOR_SIZE) - 1) << piece.offset / SECTOR_SIZE;
 }
@@ -71,7 +71,7 @@ static unsigned sectors_in(struct disk_piece piece)
 static void finish(struct cluster *cluster)
 {
 	const struct disk_request *request = &cluster->request;
-	const struct disk_piece *last = &request->pieces[request->piece_count - 1];
+	const struct disk_segment *last = &request->segments[request->segment_count - 1];
 
 	failures += request->error != 0;
 	if (request->operation == DISK_WRITE)
@@ -79,11 +79,11 @@ static void finish(struct cluster *cluster)
 	else
 		memset((char *)page_data(last->page) + cluster->last_bytes, 0,
 		       PAGE_SIZE - cluster->last_bytes);
-	cache_in_transit -= request->piece_count;
+	cache_in_transit -= request->segment_count;
 	cluster->backing = NULL;
 	cluster->is_done = false;
 
-	for (const struct disk_piece *piece = request->pieces; piece <= last; piece++) {
+	for (const struct disk_segment *piece = request->segments; piece <= last; piece++) {
 		if (request->operation == DISK_WRITE) {
 			cache_end_write(piece->page, sectors_in(*piece), request->error);
 			continue;
@@ -134,9 +134,9 @@ static void begin(struct cluster *cluster, const struct object *object, enum dis
 	};
 }
 
-static void add(struct cluster *cluster, struct disk_piece piece)
+static void add(struct cluster *cluster, struct disk_segment piece)
 {
-	cluster->request.pieces[cluster->request.piece_count++] = piece;
+	cluster->request.segments[cluster->request.segment_count++] = piece;
 	cluster->end_sector += piece.length / SECTOR_SIZE;
 }
 
@@ -144,7 +144,7 @@ static void submit(struct cluster *cluster)
 {
 	struct disk_request *request = &cluster->request;
 
-	cache_in_transit += request->piece_count;
+	cache_in_transit += request->segment_count;
 	if (request->operation == DISK_WRITE && !request->disk->mounted_writable) {
 		request->error = -EIO; /* see backing.c */
 		cluster->is_done = true;
@@ -200,7 +200,7 @@ static uint32_t read_in_window(struct object *object, uint32_t index, uint32_t e
 			reads++;
 			current->needed_disk = true;
 		}
-		add(cluster, (struct disk_piece){ page, 0, ROUND_UP(extent.bytes, SECTOR_SIZE) });
+		add(cluster, (struct disk_segment){ page, 0, ROUND_UP(extent.bytes, SECTOR_SIZE) });
 		cluster->last_bytes = extent.bytes;
 		pages_ahead += index >= mark;
 		if (index == mark)
@@ -229,16 +229,16 @@ static void read_after_mark(struct object *object, uint32_t marked)
 {
 	uint32_t index = marked + 1;
 
-	while (index <= marked + DISK_MAX_PIECES && cache_look_up(object, index))
+	while (index <= marked + DISK_MAX_SEGMENTS && cache_look_up(object, index))
 		index++;
-	if (index <= marked + DISK_MAX_PIECES)
+	if (index <= marked + DISK_MAX_SEGMENTS)
 		read_pages(object, index, window_end(index) - index, index);
 }
 
 static void read_after_miss(struct object *object, uint32_t index, uint32_t count)
 {
 	bool is_sequential = guessing && (index == 0 || index == object->next_miss);
-	bool failed_before = index < object->failed_end && object->failed_end - index <= DISK_MAX_PIECES;
+	bool failed_before = index < object->failed_end && object->failed_end - index <= DISK_MAX_SEGMENTS;
 	uint32_t end = index + MIN(count, MOST_AT_ONCE), reached = index;
 
 	if (!failed_before && is_sequential)
@@ -297,7 +297,7 @@ static void gather(struct cluster *cluster, struct page *page)
 		other = is_first_of_window(page->index + 1) ? NULL : cache_look_up(object, page->index + 1);
 		if (!touch(page, other))
 			other = NULL;
-		add(cluster, (struct disk_piece){ page, first * SECTOR_SIZE, (end - first) * SECTOR_SIZE });
+		add(cluster, (struct disk_segment){ page, first * SECTOR_SIZE, (end - first) * SECTOR_SIZE });
 		cache_begin_write(page);
 	}
 }
@@ -312,7 +312,7 @@ uint32_t cluster_start_write(struct page *page)
 		cache_wait_for_transfer();
 	if (page->dirty) {
 		gather(cluster, page);
-		count = cluster->request.piece_count;
+		count = cluster->request.segment_count;
 		writes++;
 		submit(cluster);
 	}

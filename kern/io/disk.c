@@ -24,15 +24,13 @@ COUNTER(seek_distance, "disk.seek_distance",
         "sectors between the end of one transfer and the start of the next");
 COUNTER(errors, "disk.errors", "requests that failed");
 
-const struct disk_watcher *disk_watcher;
-
 static uint32_t count_sectors(const struct disk_request *request)
 {
 	uint32_t bytes = 0;
 
-	assert(request->piece_count <= DISK_MAX_PIECES);
-	for (unsigned i = 0; i < request->piece_count; i++) {
-		const struct disk_piece *piece = &request->pieces[i];
+	assert(request->segment_count <= DISK_MAX_SEGMENTS);
+	for (unsigned i = 0; i < request->segment_count; i++) {
+		const struct disk_segment *piece = &request->segments[i];
 
 		assert(piece->length > 0 && piece->offset + piece->length <= PAGE_SIZE);
 		assert((piece->offset | piece->length) % SECTOR_SIZE == 0);
@@ -86,11 +84,9 @@ void disk_submit(struct disk_request *request)
 	request->drive_sector = request->disk->start + request->sector;
 
 	saved = interrupts_save();
-	if (is_flush || lies_within_disk(request)) {
+	if ((is_flush || lies_within_disk(request)) && !check_request_fails()) {
 		count_request(request);
-		if (disk_watcher)
-			disk_watcher->submitted(request);
-		else
+		if (!observe_disk_request(request))
 			disk_enqueue(request);
 	} else {
 		disk_complete(request, -EIO);
@@ -120,8 +116,7 @@ void disk_complete(struct disk_request *request, int error)
 	if (error)
 		errors++;
 	request->error = error;
-	if (disk_watcher)
-		disk_watcher->completed(request);
+	observe_disk_completed(request);
 	request->done(request);
 }
 
@@ -155,11 +150,14 @@ int disk_perform(struct disk_request *request)
 	return request->error;
 }
 
-int disk_transfer(struct disk *disk, enum disk_operation operation, uint32_t sector, struct disk_piece piece)
+int disk_transfer(struct disk *disk, enum disk_operation operation, uint32_t sector,
+                  struct disk_segment piece)
 {
-	struct disk_request request = {
-		.disk = disk, .operation = operation, .sector = sector, .piece_count = 1, .pieces = { piece }
-	};
+	struct disk_request request = { .disk = disk,
+		                        .operation = operation,
+		                        .sector = sector,
+		                        .segment_count = 1,
+		                        .segments = { piece } };
 
 	return disk_perform(&request);
 }

@@ -6,7 +6,7 @@
 
 #define SECTOR_SIZE 512u
 #define SECTORS_PER_PAGE (PAGE_SIZE / SECTOR_SIZE)
-#define DISK_MAX_PIECES 16
+#define DISK_MAX_SEGMENTS 16
 
 #define DISK_NAME_SIZE 8
 #define DISK_PARTITIONS 4
@@ -22,7 +22,7 @@ struct disk {
 };
 
 /* Part of a page. Offset and length are multiples of SECTOR_SIZE. */
-struct disk_piece {
+struct disk_segment {
 	struct page *page;
 	uint16_t offset, length;
 };
@@ -34,8 +34,8 @@ struct disk_request {
 	struct disk *disk;
 	enum disk_operation operation;
 	uint32_t sector; /* within `disk` */
-	unsigned piece_count;
-	struct disk_piece pieces[DISK_MAX_PIECES];
+	unsigned segment_count;
+	struct disk_segment segments[DISK_MAX_SEGMENTS];
 
 	/* Called once, perhaps in an interrupt, perhaps before disk_submit() returns. */
 	void (*done)(struct disk_request *request);
@@ -56,7 +56,8 @@ void disk_submit(struct disk_request *request);
 
 /* These sleep until the work is done, and return 0 or -EIO. */
 int disk_perform(struct disk_request *request); /* sets `done` and `context` itself */
-int disk_transfer(struct disk *disk, enum disk_operation operation, uint32_t sector, struct disk_piece piece);
+int disk_transfer(struct disk *disk, enum disk_operation operation, uint32_t sector,
+                  struct disk_segment piece);
 int disk_flush(struct disk *disk); /* all completed writes are then on the medium */
 
 /* Whether two disks have a sector in common. */
@@ -85,30 +86,24 @@ void disk_attach(struct disk_drive *drive, const char *name, dev_t number, uint3
 struct disk_request *disk_next_request(struct disk_drive *drive);
 void disk_complete(struct disk_request *request, int error);
 
-/* Sees every request, with interrupts masked. It must pass each to disk_enqueue() or to disk_complete(). */
-struct disk_watcher {
-	void (*submitted)(struct disk_request *request);
-	void (*completed)(const struct disk_request *request);
-};
-
-extern const struct disk_watcher *disk_watcher; /* usually null */
+/* For the disk watcher: the second half of disk_submit(). */
 void disk_enqueue(struct disk_request *request);
 
 /* A position in a request's memory. */
 struct disk_cursor {
-	const struct disk_piece *piece;
+	const struct disk_segment *segment;
 	unsigned offset; /* within the piece */
 };
 
 /* Returns the memory at the cursor and moves past it: `*sectors` of it, reduced to what is contiguous. */
 static inline void *disk_cursor_take(struct disk_cursor *cursor, unsigned *sectors)
 {
-	const struct disk_piece *piece = cursor->piece;
+	const struct disk_segment *piece = cursor->segment;
 	void *memory = (char *)page_data(piece->page) + piece->offset + cursor->offset;
 
 	*sectors = MIN(*sectors, (piece->length - cursor->offset) / SECTOR_SIZE);
 	cursor->offset += *sectors * SECTOR_SIZE;
 	if (cursor->offset == piece->length)
-		*cursor = (struct disk_cursor){ .piece = piece + 1 };
+		*cursor = (struct disk_cursor){ .segment = piece + 1 };
 	return memory;
 }

@@ -59,7 +59,7 @@ void partitions_read(struct disk *whole, struct disk partitions[DISK_PARTITIONS]
 	struct page *page = page_alloc();
 
 	if (!page ||
-	    disk_transfer(whole, DISK_READ, 0, (struct disk_piece){ .page = page, .length = SECTOR_SIZE }))
+	    disk_transfer(whole, DISK_READ, 0, (struct disk_segment){ .page = page, .length = SECTOR_SIZE }))
 		log_printf("%s: cannot read the partition table\n", whole->name);
 	else if (mbr_holds_table(page_data(page)))
 		read_table(whole, page_data(page), partitions);

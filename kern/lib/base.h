@@ -22,6 +22,7 @@
 /* From the address of a structure's member to the structure. */
 #define container_of(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 
+#define MAYBE_UNUSED __attribute__((unused))
 #define NORETURN __attribute__((noreturn))
 #define PRINTF_LIKE(pattern_index) __attribute__((format(printf, pattern_index, (pattern_index) + 1)))
 

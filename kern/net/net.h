@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "abi/socket.h"
+#include "abi/net/socket.h"
 #include "kern/core/timer.h"
 
 #define PACKED __attribute__((packed))

@@ -46,7 +46,7 @@ static int open_program(struct exec *exec, const char *path)
 	int error = walk_begin_kernel(&walk, path);
 
 	if (!error)
-		error = walk_to(&walk, TO_FILE, &file);
+		error = walk_to(&walk, WALK_FOLLOW, &file);
 	walk_end(&walk);
 	if (error)
 		return error;

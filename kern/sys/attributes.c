@@ -28,7 +28,7 @@ static int find_by_descriptor(int fd, struct vnode **found)
 /* For the calls that take a descriptor and a path, which if it is relative starts from there. */
 static int find_at(int dirfd, const char *path, int flags, struct vnode **found)
 {
-	enum goal goal = flags & AT_SYMLINK_NOFOLLOW ? TO_ENTRY : TO_FILE;
+	enum goal goal = flags & AT_SYMLINK_NOFOLLOW ? WALK_NO_FOLLOW : WALK_FOLLOW;
 	struct vnode *start;
 	char first = '\0';
 
@@ -107,7 +107,7 @@ static int report_statx(struct vnode *vnode, struct statx *user)
 int sys_stat64(const char *path, struct stat64 *status)
 {
 	struct vnode *vnode;
-	int error = namei(path, TO_FILE, &vnode);
+	int error = namei(path, WALK_FOLLOW, &vnode);
 
 	return error ? error : report_stat64(vnode, status);
 }
@@ -115,7 +115,7 @@ int sys_stat64(const char *path, struct stat64 *status)
 int sys_lstat64(const char *path, struct stat64 *status)
 {
 	struct vnode *vnode;
-	int error = namei(path, TO_ENTRY, &vnode);
+	int error = namei(path, WALK_NO_FOLLOW, &vnode);
 
 	return error ? error : report_stat64(vnode, status);
 }
@@ -149,7 +149,7 @@ int sys_access(const char *path, int mode)
 		return -EINVAL;
 	cred->uid = cred->real_uid;
 	cred->gid = cred->real_gid;
-	int error = namei(path, TO_FILE, &vnode);
+	int error = namei(path, WALK_FOLLOW, &vnode);
 	if (!error) {
 		bool forbidden = (mode & X_OK) && S_ISREG(vnode->mode) && (vnode->mount->flags & MS_NOEXEC);
 
@@ -163,7 +163,7 @@ int sys_access(const char *path, int mode)
 int sys_chmod(const char *path, mode_t mode)
 {
 	struct vnode *vnode;
-	int error = namei(path, TO_FILE, &vnode);
+	int error = namei(path, WALK_FOLLOW, &vnode);
 
 	if (!error) {
 		error = attributes_set_mode(vnode, mode);
@@ -186,12 +186,12 @@ static int change_owners(const char *path, enum goal goal, uid_t uid, gid_t gid)
 
 int sys_chown32(const char *path, uid_t uid, gid_t gid)
 {
-	return change_owners(path, TO_FILE, uid, gid);
+	return change_owners(path, WALK_FOLLOW, uid, gid);
 }
 
 int sys_lchown32(const char *path, uid_t uid, gid_t gid)
 {
-	return change_owners(path, TO_ENTRY, uid, gid);
+	return change_owners(path, WALK_NO_FOLLOW, uid, gid);
 }
 
 int set_times_at(int dirfd, const char *path, const struct timespec wanted[2], int flags)

@@ -1,4 +1,5 @@
 /* System calls on descriptors. */
+#include "kern/compat/compat.h"
 #include "kern/fs/attributes.h"
 #include "kern/fs/descriptor.h"
 #include "kern/fs/listing.h"
@@ -146,7 +147,7 @@ int sys_fcntl64(int fd, int command, uintptr_t argument)
 		file->flags = (file->flags & ~CHANGEABLE_FLAGS) | (argument & CHANGEABLE_FLAGS);
 		return 0;
 	default:
-		return fcntl_lock(file, command, (void *)argument);
+		return compat_fcntl(file, command, (void *)argument);
 	}
 }
 

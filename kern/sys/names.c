@@ -92,7 +92,7 @@ void set_directory(struct vnode *directory)
 int sys_chdir(const char *path)
 {
 	struct vnode *dir;
-	int error = namei(path, TO_FILE, &dir);
+	int error = namei(path, WALK_FOLLOW, &dir);
 
 	if (error)
 		return error;

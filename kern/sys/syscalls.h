@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "abi/compat.h"
+#include "abi/compat/compat.h"
 #include "abi/fcntl.h"
 #include "abi/poll.h"
 #include "abi/resource.h"
@@ -26,20 +26,20 @@ static inline off_t join_halves(uint32_t high, uint32_t low)
 	return (uint64_t)high << 32 | low;
 }
 
-/* Shared with kern/compat/: what two forms of a call have in common, and fcntl's locks. */
-struct file;
+/* Shared with kern/compat/: what two forms of a call have in common. */
 struct vnode;
 int open_pipe(int *user_fds, int flags);
 void set_directory(struct vnode *directory); /* takes over the caller's reference */
 int fetch_microseconds(const struct timespec32 *user, uint64_t *microseconds); /* rounds up */
 int set_clock(int clock, struct timespec date);
 int set_times_at(int dirfd, const char *path, const struct timespec wanted[2], int flags);
-int fcntl_lock(const struct file *file, int command, struct flock64 *user);
 
 #define SYSCALL_TABLE_SIZE 448
 
 extern const void *const syscall_table[SYSCALL_TABLE_SIZE];
 
-/* These make the call that a program's registers describe, and return its result. */
-int syscall_perform(const struct trap_frame *frame);
+/* Makes the call that a program's registers describe, and returns its result. */
 int syscall_slowly(const struct trap_frame *frame); /* for syscall_entry, from syscall_limit on */
+
+/* Registers /dev/kstat, procs, mounts and klog, which tell what no system call does. */
+void report_devices_init(void);

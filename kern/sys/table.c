@@ -7,8 +7,8 @@
  */
 #include "kern/core/kstat.h"
 #include "kern/core/task.h"
+#include "kern/observe/observe.h"
 #include "kern/sys/syscalls.h"
-#include "kern/sys/trace.h"
 
 static int sys_unknown(void)
 {
@@ -28,19 +28,9 @@ uint32_t syscall_limit = SYSCALL_TABLE_SIZE;
 uint32_t syscall_count;
 KSTAT(syscall_count, .kind = KSTAT_COUNTER, .name = "syscall.count", .description = "system calls");
 
-int syscall_perform(const struct trap_frame *frame)
-{
-	if (frame->eax >= SYSCALL_TABLE_SIZE)
-		return -ENOSYS;
-
-	int (*function)(uint32_t, uint32_t, uint32_t, uint32_t, uint32_t, uint32_t) =
-	        syscall_table[frame->eax];
-	return function(frame->ebx, frame->ecx, frame->edx, frame->esi, frame->edi, frame->ebp);
-}
-
 int syscall_slowly(const struct trap_frame *frame)
 {
 	const struct confinement *confinement = current->context.confinement;
 
-	return confinement ? confinement->call(frame) : trace_perform(frame);
+	return confinement ? confinement->call(frame) : observe_system_call(frame);
 }

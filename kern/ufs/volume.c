@@ -95,7 +95,7 @@ static const struct pager metadata_pager = { .locate = ufs_locate_on_disk, .data
 /* Reads, past the cache, what may be a superblock. The caller gets a page that starts with it. */
 static int read_superblock(struct disk *disk, uint32_t offset, struct page **page)
 {
-	struct disk_piece piece = { .length = ROUND_UP(sizeof(struct ufs_superblock), SECTOR_SIZE) };
+	struct disk_segment piece = { .length = ROUND_UP(sizeof(struct ufs_superblock), SECTOR_SIZE) };
 
 	if (disk->sectors < (offset + PAGE_SIZE) / SECTOR_SIZE)
 		return -EINVAL;

@@ -8,6 +8,7 @@
 #include "kern/core/kstat.h"
 #include "kern/core/task.h"
 #include "kern/lib/string.h"
+#include "kern/observe/observe.h"
 #include "kern/vm/cache.h"
 #include "kern/vm/mapping.h"
 
@@ -124,7 +125,9 @@ int space_fault(struct address_space *space, uintptr_t address, bool write)
 		return -EACCES;
 
 	current->needed_disk = false;
+	check_page_fault(true);
 	int error = map_page(space, region, address, write);
+	check_page_fault(false);
 
 	if (current->needed_disk)
 		current->usage.major_faults++;

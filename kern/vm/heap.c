@@ -6,7 +6,7 @@
 #include "kern/vm/heap.h"
 
 #include "kern/core/kstat.h"
-#include "kern/lib/string.h"
+#include "kern/observe/observe.h"
 #include "kern/vm/page.h"
 
 #define GRAIN 16
@@ -64,10 +64,10 @@ static void remove_page(struct page *page)
 
 void *heap_alloc(size_t size)
 {
-	if (size > PAGE_SIZE)
+	if (check_allocation_fails() || size > PAGE_SIZE)
 		return NULL;
 
-	unsigned size_class = class_of[(size + GRAIN - 1) / GRAIN];
+	unsigned size_class = class_of[(check_padded_size(size) + GRAIN - 1) / GRAIN];
 	if (list_is_empty(&with_room[size_class]) && !add_page(size_class))
 		return NULL;
 
@@ -79,18 +79,12 @@ void *heap_alloc(size_t size)
 		list_remove(&page->link);
 	page->pieces_in_use++;
 	heap_objects++;
-	return piece;
-}
-
-void *heap_alloc_zeroed(size_t size)
-{
-	void *memory = heap_alloc(size);
-
-	return memory ? memset(memory, 0, size) : NULL;
+	return check_object_taken(piece, size);
 }
 
 void heap_free(void *memory)
 {
+	memory = check_object_freed(memory);
 	if (!memory)
 		return;
 
@@ -111,6 +105,7 @@ void heap_free(void *memory)
 
 void heap_trim(void)
 {
+	check_heap_trimming();
 	for (unsigned size_class = 0; size_class < ARRAY_SIZE(sizes); size_class++)
 		list_for_each_safe (struct page, page, &with_room[size_class], link)
 			if (page->pieces_in_use == 0)

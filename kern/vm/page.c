@@ -5,6 +5,7 @@
 #include "kern/core/log.h"
 #include "kern/core/task.h"
 #include "kern/lib/string.h"
+#include "kern/observe/observe.h"
 #include "kern/vm/cache.h"
 #include "kern/vm/mapping.h"
 
@@ -40,7 +41,7 @@ static struct page *take_page(uint32_t reserve)
 {
 	struct page *page;
 
-	if (pages_available() <= reserve && !make_available(reserve))
+	if (check_allocation_fails() || (pages_available() <= reserve && !make_available(reserve)))
 		return NULL;
 	if (pages_free > 0) {
 		page = list_first(&free_pages, struct page, link);
@@ -61,7 +62,7 @@ static inline uint32_t kept_for_root(void)
 
 struct page *page_alloc(void)
 {
-	return take_page(current->may_use_reserve ? 0 : KERNEL_RESERVE + kept_for_root());
+	return check_page_taken(take_page(current->may_use_reserve ? 0 : KERNEL_RESERVE + kept_for_root()));
 }
 
 uint32_t pages_kept_from_user(void)
@@ -71,7 +72,7 @@ uint32_t pages_kept_from_user(void)
 
 struct page *page_alloc_for_user(void)
 {
-	return take_page(pages_kept_from_user());
+	return check_page_taken(take_page(pages_kept_from_user()));
 }
 
 struct page *page_claim(struct page *page)
@@ -80,7 +81,7 @@ struct page *page_claim(struct page *page)
 	pages_free--;
 	allocations++;
 	page->references = 1;
-	return page;
+	return check_page_taken(page);
 }
 
 void page_unused(struct page *page)
@@ -91,6 +92,7 @@ void page_unused(struct page *page)
 		/* It is the next to be used, while the processor's cache still has it. */
 		list_prepend(&free_pages, &page->link);
 		pages_free++;
+		check_page_freed(page);
 	}
 }
 

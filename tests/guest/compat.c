@@ -1,5 +1,5 @@
 /* The calls that are there for programs built for Linux, apart from those in mappings.c. */
-#include "abi/compat.h"
+#include "abi/compat/compat.h"
 
 #include "abi/mman.h"
 #include "support/harness.h"

@@ -3,7 +3,7 @@
 #include <sys/sysmacros.h>
 #include <sys/utsname.h>
 
-#include "abi/trace.h"
+#include "abi/observe/trace.h"
 #include "support/harness.h"
 
 static char buffer[5 * PAGE];

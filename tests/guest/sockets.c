@@ -6,7 +6,7 @@
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 
-#include "abi/compat.h"
+#include "abi/compat/compat.h"
 #include "support/harness.h"
 
 #define ADDRESS(address) (struct sockaddr *)&(address), sizeof(struct sockaddr_in)

@@ -355,12 +355,12 @@ class IdePC(Board):
         self.timer = None
         self.call("expire_timer")
 
-    def perform(self, *requests, piece_sectors=8, pages=None):
+    def perform(self, *requests, segment_sectors=8, pages=None):
         """Submits (disk, operation, sector, data) requests all at once. Returns (error, data) for each.
 
         Each piece starts a page. `pages` gives their numbers in BUFFERS, which by default are 0, 1, 2...
         """
-        pages, step = iter(pages or itertools.count()), piece_sectors * SECTOR
+        pages, step = iter(pages or itertools.count()), segment_sectors * SECTOR
         origin = ctypes.addressof(ctypes.c_char.from_buffer(self.memory))
         self.results.clear()
         self.lent.clear()
@@ -372,7 +372,7 @@ class IdePC(Board):
                 pieces.append((address, len(piece)))
             places = (ctypes.c_void_p * len(pieces))(*(origin + address for address, _ in pieces))
             self.call("submit", slot, list(self.disks).index(disk), operation, sector, places,
-                      len(data) // SECTOR, piece_sectors)
+                      len(data) // SECTOR, segment_sectors)
         deadline = self.now + 600 * SECOND
         while len(self.results) < len(requests):
             assert self.timer is not None and self.now < deadline, "the driver would wait for ever"

@@ -370,13 +370,13 @@ class UsbPC(Board):
                 assert not self.controller.is_interrupting(), "the handler left the line asserted"
         self.now = max(self.now, end)
 
-    def perform(self, operation, first=0, data=b"", disk=0, piece_sectors=8):
+    def perform(self, operation, first=0, data=b"", disk=0, segment_sectors=8):
         """Returns the request's error and its memory afterwards."""
         assert disk < len(self.disks), self.log
         self.results.clear()
         self.memory[BUFFERS:BUFFERS + len(data)] = data
         start = ctypes.addressof(ctypes.c_char.from_buffer(self.memory, BUFFERS))
-        places = (ctypes.c_void_p * 16)(*range(start, start + len(data), piece_sectors * SECTOR))
-        self.call("submit", 0, disk, operation, first, places, len(data) // SECTOR, piece_sectors)
+        places = (ctypes.c_void_p * 16)(*range(start, start + len(data), segment_sectors * SECTOR))
+        self.call("submit", 0, disk, operation, first, places, len(data) // SECTOR, segment_sectors)
         self.call("run_task")
         return self.results[0], bytes(self.memory[BUFFERS:BUFFERS + len(data)])

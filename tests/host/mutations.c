@@ -130,7 +130,8 @@ static void try_table(void)
 }
 
 /* The sector is in place already. */
-int disk_transfer(struct disk *disk, enum disk_operation operation, uint32_t number, struct disk_piece piece)
+int disk_transfer(struct disk *disk, enum disk_operation operation, uint32_t number,
+                  struct disk_segment piece)
 {
 	assert(disk && operation == DISK_READ && number == 0 && page_data(piece.page) == sector);
 	return 0;

@@ -52,7 +52,7 @@ def exercise(pc, drive, disk="hda", rounds=12):
         data = chance.randbytes(count * SECTOR)
         pages = [page for run in chance.sample(range(0, 200, 5), 8) for page in range(run, run + 5)]
         results = pc.perform((disk, WRITE, first, data), (disk, READ, other, bytes(len(data))),
-                             (disk, FLUSH, 0, b""), piece_sectors=piece, pages=pages)
+                             (disk, FLUSH, 0, b""), segment_sectors=piece, pages=pages)
         assert results == [(0, data), (0, contents(drive, other, count)), (0, b"")]
         assert contents(drive, first, count) == data and not drive.cache
 

@@ -3,7 +3,7 @@
  * OFFER, REQUESTs it, and has it once the server says ACK. The address is only lent, so a process stays
  * behind to ask again when half of the time has gone.
  */
-#include "abi/compat.h"
+#include "abi/compat/compat.h"
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 /* What the library's files share and programs do not see. */
 #pragma once
 
-#include "abi/compat.h"
+#include "abi/compat/compat.h"
 #include "abi/poll.h"
 #include "abi/resource.h"
 #include "abi/signal.h"

@@ -113,7 +113,7 @@ static bool transfer(uint32_t sector, void *memory, bool writing)
 /* The BIOS has no way to flush, and a flush has no sectors. */
 static int perform(const struct disk_request *request)
 {
-	struct disk_cursor cursor = { .piece = request->pieces };
+	struct disk_cursor cursor = { .segment = request->segments };
 	bool writing = request->operation == DISK_WRITE;
 
 	if (writing && !(proved && request->disk == &drive.partitions[RESULTS_PARTITION]))

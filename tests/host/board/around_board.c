@@ -5,7 +5,7 @@
 #include "kern/core/random.h"
 #include "kern/core/scheduler.h"
 #include "kern/io/device.h"
-#include "kern/proc/dump.h"
+#include "kern/observe/observe.h"
 #include "kern/tty/tty.h"
 #include "kern/vm/page.h"
 

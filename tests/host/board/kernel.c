@@ -142,17 +142,17 @@ void disk_complete(struct disk_request *request, int error)
 
 /* Queues a request for the drive that was attached as `index`. Piece i is at places[i]. */
 void submit(int slot, int index, int operation, uint32_t sector, char *const *places, unsigned count,
-            unsigned piece_sectors)
+            unsigned segment_sectors)
 {
 	struct disk_request *request = &requests[slot];
 
 	*request = (struct disk_request){ .operation = operation,
 		                          .drive_sector = sector,
 		                          .sector_count = count };
-	for (unsigned done = 0; done < count; done += piece_sectors)
-		request->pieces[request->piece_count++] = (struct disk_piece){
-			.page = (struct page *)places[done / piece_sectors],
-			.length = MIN(piece_sectors, count - done) * SECTOR_SIZE,
+	for (unsigned done = 0; done < count; done += segment_sectors)
+		request->segments[request->segment_count++] = (struct disk_segment){
+			.page = (struct page *)places[done / segment_sectors],
+			.length = MIN(segment_sectors, count - done) * SECTOR_SIZE,
 		};
 	elevator_insert(drives[index], request);
 	drives[index]->start(drives[index]);

@@ -312,12 +312,12 @@ static int serve(const struct disk_request *request)
 	bool reading = request->operation == DISK_READ;
 	uint32_t sector = request->sector;
 
-	assert(request->piece_count > 0 && request->piece_count <= DISK_MAX_PIECES);
+	assert(request->segment_count > 0 && request->segment_count <= DISK_MAX_SEGMENTS);
 	switches_without_progress = 0;
-	traffic.read_clusters += reading && request->piece_count > 1;
-	traffic.write_clusters += !reading && request->piece_count > 1;
-	for (unsigned i = 0; i < request->piece_count; i++) {
-		struct disk_piece piece = request->pieces[i];
+	traffic.read_clusters += reading && request->segment_count > 1;
+	traffic.write_clusters += !reading && request->segment_count > 1;
+	for (unsigned i = 0; i < request->segment_count; i++) {
+		struct disk_segment piece = request->segments[i];
 		uint32_t count = piece.length / SECTOR_SIZE, size = request->disk->sectors;
 
 		assert(count > 0 && piece.offset + piece.length <= PAGE_SIZE && piece.page->references > 0);
@@ -327,7 +327,7 @@ static int serve(const struct disk_request *request)
 		     *data = (char *)page_data(piece.page) + piece.offset;
 
 		if (strikes(reading ? faults.read_rate : faults.write_rate)) {
-			traffic.failed_clusters += request->piece_count > 1;
+			traffic.failed_clusters += request->segment_count > 1;
 			return -EIO;
 		}
 		if (reading) {
@@ -337,7 +337,7 @@ static int serve(const struct disk_request *request)
 				remember_sectors(place, piece.length);
 			memcpy(place, data, piece.length);
 			if (strikes(faults.power_cut_rate))
-				cut_power(request->piece_count > 1);
+				cut_power(request->segment_count > 1);
 		}
 		sector += count;
 	}
@@ -371,11 +371,14 @@ void disk_submit(struct disk_request *request)
 		list_append(&queue, &request->link);
 }
 
-int disk_transfer(struct disk *disk, enum disk_operation operation, uint32_t sector, struct disk_piece piece)
+int disk_transfer(struct disk *disk, enum disk_operation operation, uint32_t sector,
+                  struct disk_segment piece)
 {
-	struct disk_request request = {
-		.disk = disk, .operation = operation, .sector = sector, .piece_count = 1, .pieces = { piece }
-	};
+	struct disk_request request = { .disk = disk,
+		                        .operation = operation,
+		                        .sector = sector,
+		                        .segment_count = 1,
+		                        .segments = { piece } };
 
 	assert(operation == DISK_READ || disk->mounted_writable);
 	switch_tasks();

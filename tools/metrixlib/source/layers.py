@@ -8,8 +8,10 @@ from pathlib import Path
 # From the top down. Those in one row may not use each other.
 LAYERS = [
     ("kern/main.c",),
+    ("kern/observe/",),
     ("kern/compat/",),
-    ("kern/sys/", "drivers/"),
+    ("kern/sys/",),
+    ("drivers/",),
     ("kern/tty/",),
     ("kern/net/",),
     ("kern/proc/",),
@@ -24,6 +26,9 @@ LAYERS = [
 ]
 RANKS = {part: rank for rank, row in enumerate(LAYERS) for part in row}
 KERNEL = ("kern/", "drivers/", "arch/", "boot/", "abi/")
+# Any layer may call an optional part through its one header.
+PART_HEADERS = ("kern/observe/observe.h", "kern/compat/compat.h", "kern/net/net.h", "drivers/usb/usb.h",
+                "drivers/pty/pty.h", "drivers/usermode/usermode.h")
 SHARED_WITH_USER = ("user/", "abi/", "kern/lib/", "kern/ufs/format.h", "kern/sys/syscalls.def")
 
 INCLUDE = re.compile(r'\s*[#%]\s*include\s*["<]([^">]+)[">]')
@@ -34,8 +39,12 @@ def part_of(path: str) -> str | None:
 
 
 def may_include(source: str, header: str) -> bool:
+    if source.startswith("user/drivers/"):  # these give a driver's sources what the kernel would
+        return True
     if source.startswith("user/"):
         return header.startswith(SHARED_WITH_USER)
+    if header in PART_HEADERS:
+        return True
     user, used = part_of(source), part_of(header)
     if user is None or used is None:
         return False

@@ -1,7 +1,7 @@
 /* What trace knows about system calls. */
 #pragma once
 
-#include "abi/trace.h"
+#include "abi/observe/trace.h"
 #include <stdbool.h>
 #include <stdio.h>
 

@@ -1,5 +1,5 @@
 /* Showing one argument as a programmer would have written it. */
-#include "abi/socket.h"
+#include "abi/net/socket.h"
 #include "kern/lib/base.h"
 #include "trace.h"
 #include <fcntl.h>

@@ -32,11 +32,11 @@ struct disk_request *disk_next_request(struct disk_drive *drive)
 	request.operation = message->operation;
 	request.drive_sector = message->drive_sector;
 	request.sector_count = message->sector_count;
-	request.piece_count = message->piece_count;
-	for (unsigned i = 0; i < request.piece_count; i++)
-		request.pieces[i] =
-		        (struct disk_piece){ (struct page *)DRIVER_ADDRESS(FIRST_LENT_PAGE + i),
-			                     message->pieces[i].offset, message->pieces[i].length };
+	request.segment_count = message->segment_count;
+	for (unsigned i = 0; i < request.segment_count; i++)
+		request.segments[i] =
+		        (struct disk_segment){ (struct page *)DRIVER_ADDRESS(FIRST_LENT_PAGE + i),
+			                       message->segments[i].offset, message->segments[i].length };
 	return &request;
 }
 

@@ -81,7 +81,7 @@ bool fault_on_request(struct disk_message *message)
 		kernel_call(argument, 0, 0, 0);
 		return false;
 	case FAULT_SPOIL:
-		first_page[message->pieces[0].offset] = JUNK;
+		first_page[message->segments[0].offset] = JUNK;
 		return false;
 	default:
 		return false;
@@ -104,6 +104,6 @@ void fault_after_reply(uint32_t tag, int error, const struct disk_request *reque
 {
 	if (fault == FAULT_REPLY_TWICE)
 		answer(tag, error, request->sector_count);
-	if (fault == FAULT_PEEK && request->piece_count > 0)
-		(void)*(volatile char *)page_data(request->pieces[request->piece_count - 1].page);
+	if (fault == FAULT_PEEK && request->segment_count > 0)
+		(void)*(volatile char *)page_data(request->segments[request->segment_count - 1].page);
 }

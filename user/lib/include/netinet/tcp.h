@@ -1,4 +1,4 @@
 /* TCP_NODELAY. */
 #pragma once
 
-#include "abi/socket.h"
+#include "abi/net/socket.h"

@@ -1,7 +1,7 @@
 /* BSD sockets. */
 #pragma once
 
-#include "abi/socket.h"
+#include "abi/net/socket.h"
 #include <sys/types.h>
 
 #define PF_INET AF_INET
