@@ -1,4 +1,7 @@
-/* Fails each allocation and each disk request of a call in turn, by the checking build's knobs. */
+/* Fault injection: a slow disk; and failing each allocation and disk request of a call, in the checking
+ * build. */
+#include <kstat.h>
+
 #include "lab.h"
 
 #define MOST_IN_A_CALL 300
@@ -75,4 +78,10 @@ bool expect_only_injected_at(const struct site *site, long result, int injected)
 	if (result < 0)
 		expect_error_at(site, result, injected);
 	return result >= 0;
+}
+
+void slow_down_disk(unsigned milliseconds)
+{
+	if (kstat_set("watch.drive", milliseconds > 0) == 0)
+		set_knob("watch.delay_ms", milliseconds);
 }

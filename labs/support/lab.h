@@ -30,6 +30,10 @@ void observe(const char *name, const char *format, ...) __attribute__((format(pr
 void start_timer(const char *name);
 void stop_timer(const char *name);
 
+/* Makes hda take this much longer over each request, so that races last. Without the instruments it cannot.
+ */
+void slow_down_disk(unsigned milliseconds);
+
 /*
  * Error paths, in the checking build. The block runs with the first allocation or disk request failing, then
  * the second, and so on until there is no more to fail. It puts the call between the two functions below.

@@ -45,6 +45,7 @@ def compile_workload(base, clustering):
     folder.mkdir(exist_ok=True)
     gcc = ["gcc", "-m32", "-g", "-no-pie", "-fsanitize=address,undefined", "-fno-sanitize-recover=all",
            "-Wall", "-Wextra", "-Werror", "-DSOLVED_SYMLINKS", "-DSOLVED_NAMECACHE", "-DSOLVED_RUSAGE",
+           "-DWITHOUT_OBSERVE", "-DWITHOUT_COMPAT",
            "-DSOLVED_DIRHASH", *["-DSOLVED_CLUSTERING"] * clustering, "-I", TOP]
     sources = [path for pattern in SOURCES for path in TOP.glob(pattern)]
     with ThreadPoolExecutor(2) as pool:

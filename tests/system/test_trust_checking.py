@@ -41,5 +41,5 @@ def test_leaks_are_named_and_nothing_else_is(run):
 def test_the_ordinary_kernel_has_none_of_it(image):
     def checkers(check):
         names = host.run_program("nm", image(None, check=check).with_name("metrix.elf")).decode()
-        return re.findall(r"__wrap_\w+|check_lock_\w+|ledger\w*", names)
+        return re.findall(r"check_(?:lock|object|page)_\w+|ledger\w*", names)
     assert checkers(True) and not checkers(False)

@@ -101,13 +101,12 @@ CASE(replaced, "a link is replaced while a walk waits for the disk")
 
 	put_file(names[0], "old");
 	put_file(names[1], "new");
-	set_knob("watch.drive", 1);
 	for (int round = 0; round < ROUNDS; round++) {
 		note("round %d", round);
 		must(symlink(names[0], "link"));
 		must(symlink(names[1], "next"));
 		set_knob("memory.drop_caches", 1);
-		set_knob("watch.delay_ms", 10);
+		slow_down_disk(10);
 		spawn(reader) {
 			sleep_for(round * 20 * MILLISECOND);
 			const char *text = file_text("link");
@@ -118,7 +117,7 @@ CASE(replaced, "a link is replaced while a walk waits for the disk")
 		must(rename("next", "link"));
 		expect_text(file_text("link"), "new");
 		expect_exit(reader, 0);
-		set_knob("watch.delay_ms", 0);
+		slow_down_disk(0);
 		must(unlink("link"));
 	}
 }

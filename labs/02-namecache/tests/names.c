@@ -357,8 +357,7 @@ CASE(races, "a change is seen as soon as it returns, though others looked the na
 	for (int file = 1; file <= RACE_ROUNDS; file++) {
 		note("round %d", file);
 		/* In later rounds the disk is slow, so that the onlookers' own searches sleep too. */
-		set_knob("watch.drive", file > RACE_ROUNDS / 2);
-		set_knob("watch.delay_ms", file > RACE_ROUNDS / 2 ? 10 : 0);
+		slow_down_disk(file > RACE_ROUNDS / 2 ? 10 : 0);
 		must((file % 2 ? step_mkdir : step_create)(name, numbered("", file)));
 		expect_equal(step_lstat(name, NULL), file);
 		if (file % 3 == 0)

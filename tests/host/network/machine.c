@@ -102,12 +102,12 @@ void page_release(struct page *page)
 	free(page);
 }
 
-void *heap_alloc_zeroed(size_t size)
+void *heap_alloc(size_t size)
 {
 	if (happens(cable.memory_failure))
 		return NULL;
 	objects_in_use++;
-	return memset(malloc(size), 0, size);
+	return malloc(size);
 }
 
 void heap_free(void *memory)

@@ -209,12 +209,12 @@ void *table_alloc(size_t size)
 	return calloc(1, size);
 }
 
-void *heap_alloc_zeroed(size_t size)
+void *heap_alloc(size_t size)
 {
 	if (size > PAGE_SIZE || memory_fails())
 		return NULL;
 	heap_objects++;
-	return calloc(1, size);
+	return malloc(size);
 }
 
 void *heap_alloc(size_t size)
