@@ -214,14 +214,7 @@ void *heap_alloc(size_t size)
 	if (size > PAGE_SIZE || memory_fails())
 		return NULL;
 	heap_objects++;
-	return malloc(size);
-}
-
-void *heap_alloc(size_t size)
-{
-	void *memory = heap_alloc_zeroed(size);
-
-	return memory ? memset(memory, JUNK, size) : NULL;
+	return memset(malloc(size), 0xa5, size);
 }
 
 void heap_free(void *memory)
