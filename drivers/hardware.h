@@ -84,5 +84,3 @@ void hardware_attach(unsigned irq, struct interrupt_handler *handler);
 uint32_t hardware_mask(void);
 void hardware_unmask(uint32_t saved);
 #endif
-
-#include "drivers/usb/mmio.h"

@@ -1,22 +1,10 @@
 /*
- * The 8042 keyboard controller.
+ * The 8042 (PS/2) keyboard controller. It delivers scancodes, which keymap.c interprets.
  *
  * The BIOS has set it up, or is only imitating one for a USB keyboard, so we ask as little of it as we can:
  * no self-test and no reset. A PC without one still boots, and is used through its serial port.
  */
-#include "drivers/console/keyboard.h"
-
-#include "drivers/console/console.h"
-#include "drivers/console/keymap.h"
-#include "drivers/console/screen.h"
-#include "drivers/console/size.h"
-#include "drivers/hardware.h"
-#include "kern/core/kstat.h"
-#include "kern/core/log.h"
-#include "kern/lib/format.h"
-#include "kern/lib/string.h"
-#include "kern/observe/observe.h"
-#include "kern/tty/tty.h"
+#include "drivers/console/internal.h"
 
 #define KEYBOARD_IRQ 1
 #define DATA 0x60
@@ -27,6 +15,7 @@
 #define STATUS_BUSY 0x02
 #define STATUS_FROM_MOUSE 0x20
 
+/* The mode is what the data sheet calls the command byte. */
 #define COMMAND_READ_MODE 0x20
 #define COMMAND_WRITE_MODE 0x60
 #define COMMAND_KEYBOARD_OFF 0xAD
@@ -39,66 +28,31 @@
 #define ANSWER_US 50 /* for an answer that may still be on its way */
 #define WAIT_LIMIT_US 500000
 
-static void describe_keyboard(void);
-KNOB_WITH_HOOK(layout_number, "keyboard.layout", 0, 0, LAYOUT_COUNT - 1,
-               "0 us, 1 uk, 2 de, 3 fr, 4 es; the kbd command sets it", describe_keyboard);
+const char *keyboard_kind = "none";
 
-const char *keyboard_kind = "none", *keyboard_option;
-
-static char description[32];
-static struct tty *terminal;
-
-static void type_text(const struct keystroke *stroke)
+/*
+ * Reads every byte that is waiting, and with `translate` passes on those from the keyboard. Returns false if
+ * they never end: a missing controller reads as all ones, and so always seems to have a byte.
+ */
+static bool read_waiting_bytes(bool translate)
 {
-	size_note_keyboard();
-	if (stroke->length > 0)
-		screen_look_back(-SCROLLBACK_MAX_ROWS);
-	/* All of a key's sequence or none: half of it would mean something else. */
-	if (stroke->length <= tty_input_room(terminal))
-		for (size_t i = 0; i < stroke->length; i++)
-			tty_input(terminal, stroke->text[i]);
-}
-
-/* Only text goes to the terminal, so the other keys work whatever state that is in. */
-static void act_on(const struct keystroke *stroke)
-{
-	/* clang-format off */
-	switch (stroke->kind) {
-	case KEYSTROKE_TEXT:         type_text(stroke); break;
-	case KEYSTROKE_BREAK:        processes_dump(); break;
-	case KEYSTROKE_REBOOT:       tty_request_shutdown(terminal, true); break;
-	case KEYSTROKE_SCROLL_BACK:  screen_look_back(SCREEN_ROWS / 2); break;
-	case KEYSTROKE_SCROLL_AHEAD: screen_look_back(-SCREEN_ROWS / 2); break;
-	}
-	/* clang-format on */
-}
-
-static void take_scan_codes(struct interrupt_handler *unused)
-{
-	(void)unused;
 	for (int taken = 0; taken < MAX_WAITING_BYTES; taken++) {
-		uint8_t status = hardware_read(STATUS), code;
+		uint8_t status = hardware_read(STATUS);
 
 		if (!(status & STATUS_BYTE_WAITING))
-			return;
-		code = hardware_read(DATA);
-		if (!(status & STATUS_FROM_MOUSE)) {
-			struct keystroke stroke = keymap_translate(&layouts[layout_number], code);
-
-			act_on(&stroke);
-		}
-	}
-}
-
-/* Fails where there is no controller, as a missing one always seems to have a byte waiting. */
-static bool discard_waiting_bytes(void)
-{
-	for (int taken = 0; taken < MAX_WAITING_BYTES; taken++) {
-		if (!(hardware_read(STATUS) & STATUS_BYTE_WAITING))
 			return true;
-		hardware_read(DATA);
+
+		uint8_t scancode = hardware_read(DATA);
+		if (translate && !(status & STATUS_FROM_MOUSE))
+			keymap_translate(scancode);
 	}
 	return false;
+}
+
+static void keyboard_interrupt(struct interrupt_handler *unused)
+{
+	(void)unused;
+	read_waiting_bytes(true);
 }
 
 static bool await_status(uint8_t mask, uint8_t wanted)
@@ -139,7 +93,7 @@ static int read_mode(void)
 		/* If that was not the answer, the answer must not be left to be taken for a key. */
 		await_status(STATUS_BUSY, 0);
 		hardware_delay(ANSWER_US);
-		discard_waiting_bytes();
+		read_waiting_bytes(false);
 		if (from_mouse)
 			continue;
 		if (mode == previous)
@@ -149,7 +103,7 @@ static int read_mode(void)
 	return -1;
 }
 
-/* The mode also governs the translation of scan codes, so a wrong one leaves the keyboard useless. */
+/* The mode also governs the translation of scancodes, so a wrong one leaves the keyboard useless. */
 static bool enable_interrupt(void)
 {
 	if (!send(COMMAND, COMMAND_KEYBOARD_OFF))
@@ -162,41 +116,22 @@ static bool enable_interrupt(void)
 	return send(COMMAND, COMMAND_KEYBOARD_ON) && mode >= 0;
 }
 
-static void describe_keyboard(void)
+void keyboard_init(void)
 {
-	snprintf(description, sizeof(description), "PS/2, %s layout", layouts[layout_number].title);
-}
+	static struct interrupt_handler handler = { .handle = keyboard_interrupt };
 
-static void choose_layout(const char *name)
-{
-	for (unsigned i = 0; i < LAYOUT_COUNT; i++) {
-		if (strcmp(layouts[i].name, name) == 0) {
-			layout_number = i;
-			return;
-		}
-	}
-	log_printf("boot option kbd=%s ignored: the layouts are us, uk, de, fr and es\n", name);
-}
-
-void keyboard_init(struct tty *tty)
-{
-	static struct interrupt_handler handler = { .handle = take_scan_codes };
-	uint32_t state;
-
-	if (keyboard_option)
-		choose_layout(keyboard_option);
-	describe_keyboard();
+	keymap_init();
 	log_printf("keyboard: ");
-	if (!discard_waiting_bytes()) {
-		log_printf("none\n");
-		return;
+	if (read_waiting_bytes(false)) {
+		/* A BIOS's imitation may ignore commands and still deliver keys, so we listen either way. */
+		keyboard_answers = enable_interrupt();
+		keyboard_kind = "the controller does not answer";
+		keymap_describe();
+
+		uint32_t saved = hardware_mask();
+		hardware_attach(KEYBOARD_IRQ, &handler);
+		read_waiting_bytes(true); /* a byte left unread would hold back all the others */
+		hardware_unmask(saved);
 	}
-	/* An imitation may ignore commands and still deliver keys. */
-	keyboard_kind = enable_interrupt() ? description : "the controller does not answer";
 	log_printf("%s\n", keyboard_kind);
-	state = hardware_mask();
-	terminal = tty;
-	hardware_attach(KEYBOARD_IRQ, &handler);
-	take_scan_codes(NULL); /* a byte left unread would hold back all the others */
-	hardware_unmask(state);
 }

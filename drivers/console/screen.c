@@ -1,25 +1,20 @@
 /*
- * The text screen of a VGA, or of the monochrome adapter before it.
+ * The text mode of a VGA, or of the monochrome adapter (MDA) before it. This file is in UTF-8.
  *
- * Video memory sits on a slow bus and is slower still to read, so all drawing
- * and scrolling happens in a copy in RAM. screen_show() then writes out the
- * rows that changed: a write of many lines repaints the screen only once.
+ * Video memory sits on a slow bus and is slower still to read, so all drawing and scrolling happens in a
+ * shadow buffer in RAM. screen_show() then writes out the rows that changed: a write of many lines repaints
+ * the screen only once.
  *
- * Rows that scroll off the top go to a ring, the scrollback. Looking at them
- * changes only what is written out, so output never needs to know of it.
+ * Rows that scroll off the top go to a ring buffer, the scrollback. Looking at them changes only what is
+ * written out, so output never needs to know of it.
  */
-#include "drivers/console/screen.h"
-
-#include "drivers/hardware.h"
-#include "kern/lib/string.h"
+#include "drivers/console/internal.h"
 
 /* The CRT controller has an index port, followed by a data port. */
 #define CRT_COLOUR 0x3D4
 #define CRT_MONOCHROME 0x3B4
 #define CRT_CURSOR_HIGH 0x0E
 #define CRT_CURSOR_LOW 0x0F
-#define CURSOR_OFF_SCREEN (SCREEN_ROWS * SCREEN_COLUMNS)
-#define ALL_ROWS ((1u << SCREEN_ROWS) - 1)
 
 /* A cell is a glyph in the low byte and an attribute in the high one. */
 #define ATTRIBUTE_SHIFT 8
@@ -29,29 +24,55 @@
 #define MONOCHROME_NORMAL 0x07
 #define MONOCHROME_REVERSE 0x70
 
-static screen_row cells[SCREEN_ROWS];
-static uint32_t changed_rows; /* one bit each */
-static uint16_t attribute;    /* already shifted into place */
-static int cursor;            /* counted in cells */
+#define ASCII_END 0x80
+#define GLYPH_BOX 0xFE
 
-static struct {
-	screen_row *rows;
-	int size, used, next;
-} scrollback;
-static volatile int rows_back; /* rows of the scrollback that the view has moved up by */
+/* clang-format off */
+
+/* Code page 437, the font in every PC's display adapter. Its lower half is ASCII. */
+static const uint16_t upper_half[] =
+	u"ÇüéâäàåçêëèïîìÄÅÉæÆôöòûùÿÖÜ¢£¥₧ƒ"
+	 "áíóúñÑªº¿⌐¬½¼¡«»░▒▓│┤╡╢╖╕╣║╗╝╜╛┐"
+	 "└┴┬├─┼╞╟╚╔╩╦╠═╬╧╨╤╥╙╘╒╓╫╪┘┌█▄▌▐▀"
+	 "αßΓπΣσµτΦΘΩδ∞φε∩≡±≥≤⌠⌡÷≈°∙·√ⁿ²■\u00A0";
+
+/* What the keyboard can type but that half lacks, and the nearest glyphs. Most capitals lose their accent. */
+static const uint16_t others[] = u"ÀÁÂÈÊËÌÍÎÏÒÓÔÙÚÛÝỲŶŸýỳŷ³´¨"  "§"   "¤"   "€";
+static const char substitutes[] = "AAAEEEIIIIOOOUUUYYYYyyy3'\"" "\x15" "\x0F" "\xEE";
+
+/* clang-format on */
 
 static uint16_t *video_memory;
 static bool is_monochrome;
 
-static uint8_t monochrome_attribute(const struct style *style)
+static uint16_t cells[SCREEN_CELLS]; /* the shadow buffer */
+static uint32_t dirty_rows;          /* one bit each */
+static uint8_t attribute;
+static int cursor;
+
+static screen_row *scrollback;
+static int scrollback_size, scrollback_used, scrollback_next; /* in rows */
+static volatile int rows_back;                                /* by which the view has moved up into it */
+
+/* Returns where `character` is in a string of Unicode code points that ends with 0, or -1. */
+int unicode_find(const uint16_t *string, uint32_t character)
 {
-	if (style->reverse)
-		return MONOCHROME_REVERSE;
-	return (style->underline ? MONOCHROME_UNDERLINE : MONOCHROME_NORMAL) |
-	       (style->bold ? ATTRIBUTE_BRIGHT : 0);
+	for (int i = 0; string[i]; i++)
+		if (string[i] == character)
+			return i;
+	return -1;
 }
 
-static uint8_t colour_attribute(const struct style *style)
+/* Returns the glyph for a character beyond ASCII: its own, a similar one, or a box. */
+static uint8_t find_glyph(uint32_t character)
+{
+	int own = unicode_find(upper_half, character), similar = unicode_find(others, character);
+
+	return own >= 0 ? ASCII_END + own : similar >= 0 ? (uint8_t)substitutes[similar] : GLYPH_BOX;
+}
+
+/* Chooses the look of the cells that are filled from now on. */
+void screen_set_style(const struct style *style)
 {
 	/* The adapter has red and blue the other way round. */
 	static const uint8_t adapter_colour[] = { 0, 4, 2, 6, 1, 5, 3, 7 };
@@ -60,66 +81,50 @@ static uint8_t colour_attribute(const struct style *style)
 	uint8_t paper = adapter_colour[style->background];
 	uint8_t bright = style->bold ? ATTRIBUTE_BRIGHT : 0;
 
-	if (style->reverse)
-		return ink << ATTRIBUTE_BACKGROUND_SHIFT | paper | bright;
-	return paper << ATTRIBUTE_BACKGROUND_SHIFT | ink | bright;
+	if (is_monochrome && style->reverse)
+		attribute = MONOCHROME_REVERSE;
+	else if (is_monochrome)
+		attribute = (style->underline ? MONOCHROME_UNDERLINE : MONOCHROME_NORMAL) | bright;
+	else if (style->reverse)
+		attribute = ink << ATTRIBUTE_BACKGROUND_SHIFT | paper | bright;
+	else
+		attribute = paper << ATTRIBUTE_BACKGROUND_SHIFT | ink | bright;
 }
 
-void screen_set_style(const struct style *style)
+static void mark_dirty(unsigned first, unsigned end)
 {
-	attribute = (is_monochrome ? monochrome_attribute(style) : colour_attribute(style))
-	            << ATTRIBUTE_SHIFT;
+	for (unsigned row = first / SCREEN_COLUMNS; row * SCREEN_COLUMNS < end; row++)
+		dirty_rows |= 1u << row;
 }
 
-void screen_put(int row, int column, uint8_t glyph)
+/* Puts one Unicode character in every cell of a range. */
+void screen_fill(int first, int end, uint32_t character)
 {
-	cells[row][column] = attribute | glyph;
-	changed_rows |= 1u << row;
+	uint16_t cell =
+	        attribute << ATTRIBUTE_SHIFT | (character < ASCII_END ? character : find_glyph(character));
+
+	for (int i = first; i < end; i++)
+		cells[i] = cell;
+	mark_dirty(first, end);
 }
 
-void screen_erase(int row, int first_column, int end_column)
+/*
+ * Moves the contents of a range `count` cells towards its start, or towards its end if that is negative, and
+ * fills the gap with blanks. By whole rows, this scrolls; within a row, it deletes or inserts characters.
+ */
+void screen_shift(int first, int end, int count)
 {
-	for (int column = first_column; column < end_column; column++)
-		cells[row][column] = attribute | ' ';
-	changed_rows |= 1u << row;
-}
+	int gap = MIN(count < 0 ? -count : count, end - first);
+	size_t kept_bytes = (end - first - gap) * sizeof *cells;
 
-void screen_erase_rows(int first_row, int end_row)
-{
-	for (int row = first_row; row < end_row; row++)
-		screen_erase(row, 0, SCREEN_COLUMNS);
-}
-
-void screen_scroll(int first_row, int end_row, int count)
-{
-	int kept = end_row - first_row - (count < 0 ? -count : count);
-
-	if (kept <= 0) {
-		screen_erase_rows(first_row, end_row);
-	} else if (count > 0) {
-		memmove(cells[first_row], cells[end_row - kept], kept * sizeof(cells[0]));
-		screen_erase_rows(first_row + kept, end_row);
+	if (count > 0) {
+		memmove(&cells[first], &cells[first + gap], kept_bytes);
+		screen_fill(end - gap, end, ' ');
 	} else {
-		memmove(cells[end_row - kept], cells[first_row], kept * sizeof(cells[0]));
-		screen_erase_rows(first_row, end_row - kept);
+		memmove(&cells[first + gap], &cells[first], kept_bytes);
+		screen_fill(first, first + gap, ' ');
 	}
-	changed_rows |= (1u << end_row) - (1u << first_row);
-}
-
-void screen_shift(int row, int first_column, int count)
-{
-	uint16_t *line = cells[row];
-	int kept = SCREEN_COLUMNS - first_column - (count < 0 ? -count : count);
-
-	if (kept <= 0) {
-		screen_erase(row, first_column, SCREEN_COLUMNS);
-	} else if (count > 0) {
-		memmove(&line[first_column], &line[SCREEN_COLUMNS - kept], kept * sizeof(*line));
-		screen_erase(row, first_column + kept, SCREEN_COLUMNS);
-	} else {
-		memmove(&line[SCREEN_COLUMNS - kept], &line[first_column], kept * sizeof(*line));
-		screen_erase(row, first_column, SCREEN_COLUMNS - kept);
-	}
+	mark_dirty(first, end);
 }
 
 static void write_crt_register(uint8_t index, uint8_t value)
@@ -133,17 +138,19 @@ static void write_crt_register(uint8_t index, uint8_t value)
 /* Row -1 is the latest in the scrollback. */
 static const uint16_t *row_at(int row)
 {
-	return row >= 0 ? cells[row]
-	                : scrollback.rows[(scrollback.next + scrollback.size + row) % scrollback.size];
+	return row >= 0 ? &cells[row * SCREEN_COLUMNS]
+	                : scrollback[(scrollback_next + scrollback_size + row) % scrollback_size];
 }
 
+/* Brings video memory up to date, with the view `back` rows into the scrollback. */
 static void paint(int back)
 {
-	int position = MIN(cursor + back * SCREEN_COLUMNS, CURSOR_OFF_SCREEN);
-	uint32_t rows = changed_rows;
+	int position = MIN(cursor + back * SCREEN_COLUMNS, SCREEN_CELLS);
+	uint32_t rows = back == rows_back ? dirty_rows : UINT32_MAX;
 
-	/* Cleared first, since a message from an interrupt handler may draw while we copy. */
-	changed_rows = 0;
+	/* Set before the copy, since an interrupt handler may draw, or move the view, in the middle of it. */
+	dirty_rows = 0;
+	rows_back = back;
 	for (int row = 0; row < SCREEN_ROWS; row++)
 		if (rows & 1u << row)
 			memcpy(&video_memory[row * SCREEN_COLUMNS], row_at(row - back), sizeof(screen_row));
@@ -151,47 +158,43 @@ static void paint(int back)
 	write_crt_register(CRT_CURSOR_LOW, position);
 }
 
-void screen_show(int cursor_row, int cursor_column, bool cursor_visible)
+/* Makes the changes visible, and ends any look at the scrollback. A cursor at SCREEN_CELLS is invisible. */
+void screen_show(int cursor_cell)
 {
-	cursor = cursor_visible ? cursor_row * SCREEN_COLUMNS + cursor_column : CURSOR_OFF_SCREEN;
+	cursor = cursor_cell;
 	/* If a key moves the view while we paint, the screen is left with half of each, so we paint again. */
-	do {
-		if (rows_back) {
-			rows_back = 0;
-			changed_rows = ALL_ROWS;
-		}
+	do
 		paint(0);
-	} while (rows_back);
+	while (rows_back);
 }
 
+/* Moves the view `count` rows further back, or ahead if that is negative. Interrupts must be masked. */
 void screen_look_back(int count)
 {
-	int back = MIN(MAX(rows_back + count, 0), scrollback.used);
+	int back = MIN(MAX(rows_back + count, 0), scrollback_used);
 
-	if (back == rows_back)
-		return;
-	rows_back = back;
-	changed_rows = ALL_ROWS;
-	paint(back);
+	if (back != rows_back)
+		paint(back);
 }
 
+/* Copies the top row to the scrollback, as it is about to scroll off. */
 void screen_save_top_row(void)
 {
-	if (!scrollback.rows)
+	if (!scrollback)
 		return;
-	memcpy(scrollback.rows[scrollback.next], cells[0], sizeof(screen_row));
-	if (++scrollback.next == scrollback.size)
-		scrollback.next = 0;
-	if (scrollback.used < scrollback.size)
-		scrollback.used++;
+	memcpy(scrollback[scrollback_next], cells, sizeof(screen_row));
+	scrollback_next = (scrollback_next + 1) % scrollback_size;
+	scrollback_used = MIN(scrollback_used + 1, scrollback_size);
 }
 
+/* From now on, the latest `count` rows that have scrolled off the top are kept in `rows`. */
 void screen_keep_scrollback(screen_row *rows, int count)
 {
-	scrollback.size = count;
-	scrollback.rows = rows;
+	scrollback_size = count;
+	scrollback = rows;
 }
 
+/* `memory` is where the adapter's text is mapped. */
 void screen_init(uint16_t *memory, bool monochrome)
 {
 	video_memory = memory;

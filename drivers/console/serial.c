@@ -1,26 +1,19 @@
 /*
- * The serial port: an 8250, a 16450, or a 16550A with its 16-byte FIFOs.
+ * COM1, at 115200 baud, 8N1. Its UART is an 8250, a 16450, or a 16550A with 16-byte FIFOs. With none, output
+ * vanishes.
  *
- * All output passes through one queue, which keeps it in order. Normally interrupts empty the queue; a kernel
- * message is pushed out by polling, so that it arrives even if the machine stops straight afterwards.
+ * All output passes through the terminal's ring buffer, which keeps it in order. Normally the transmit
+ * interrupt empties the ring; a kernel message is pushed out by polling.
  *
- * When the terminal has no room for input we leave it in the chip and lower RTS, to hold the sender back. We
- * never wait for CTS or a carrier ourselves: most cables have three wires.
+ * When the terminal has no room for input we leave it in the UART and lower RTS, which asks the sender to
+ * wait (hardware flow control). We never wait for CTS or a carrier ourselves: most cables have three wires.
  *
  * What is plugged in may well be a mouse. It sends at 1200 baud, so each of its zero bits lasts as long as
  * ten of our bytes and arrives as a break, and the end of one can look like a valid byte. So after any error
  * we drop all input until the line has been quiet for a while. Only a break that came alone was sent by a
  * person, and asks for a dump of the processes.
  */
-#include "drivers/console/serial.h"
-
-#include "drivers/console/console.h"
-#include "drivers/console/size.h"
-#include "drivers/hardware.h"
-#include "kern/core/kstat.h"
-#include "kern/core/log.h"
-#include "kern/observe/observe.h"
-#include "kern/tty/tty.h"
+#include "drivers/console/internal.h"
 
 #define COM1 0x3F8
 #define COM1_IRQ 4
@@ -30,40 +23,39 @@
 #define DIVISOR_HIGH (COM1 + 1)
 #define DIVISOR_115200 1
 
-#define INTERRUPT_ENABLE (COM1 + 1)
+#define INTERRUPT_ENABLE (COM1 + 1) /* IER */
 #define ENABLE_RECEIVE 0x01
 #define ENABLE_TRANSMIT 0x02
 #define ENABLE_LINE_STATUS 0x04 /* so that a break is noticed even while input is paused */
 #define ENABLE_ALL 0x0F
 
-#define INTERRUPT_CAUSE (COM1 + 2)
+#define INTERRUPT_CAUSE (COM1 + 2) /* IIR */
 #define CAUSE_NONE 0x01
 #define CAUSE_FIFO_WORKS 0xC0 /* the first 16550 sets only one of these bits, and its FIFO is faulty */
 
-#define FIFO_CONTROL (COM1 + 2)
-#define FIFO_ON 0x01 /* and interrupt at the first byte, which leaves the most time to answer */
+#define FIFO_CONTROL (COM1 + 2) /* FCR */
+#define FIFO_ON 0x01            /* and interrupt at the first byte, which leaves the most time to answer */
 #define FIFO_SIZE 16
 
-#define LINE_CONTROL (COM1 + 3)
+#define LINE_CONTROL (COM1 + 3) /* LCR */
 #define LINE_8N1 0x03
-#define LINE_SHOW_DIVISOR 0x80
+#define LINE_SHOW_DIVISOR 0x80 /* DLAB */
 
-#define MODEM_CONTROL (COM1 + 4)
+#define MODEM_CONTROL (COM1 + 4) /* MCR */
 #define MODEM_DTR 0x01
 #define MODEM_RTS 0x02
-#define MODEM_CONNECT_IRQ 0x08
+#define MODEM_CONNECT_IRQ 0x08 /* OUT2 */
 #define MODEM_LOOPBACK 0x10
 
-#define LINE_STATUS (COM1 + 5)
+#define LINE_STATUS (COM1 + 5) /* LSR */
 #define STATUS_RECEIVED 0x01
 #define STATUS_OVERRUN 0x02
 #define STATUS_PARITY_ERROR 0x04
 #define STATUS_FRAMING_ERROR 0x08
 #define STATUS_BREAK 0x10
-#define STATUS_MAY_SEND 0x20
-#define STATUS_ALL_SENT 0x40
+#define STATUS_MAY_SEND 0x20 /* THRE */
+#define STATUS_ALL_SENT 0x40 /* TEMT */
 
-#define QUEUE_SIZE 1024
 #define MAX_SERVICE_ROUNDS 256
 #define POLL_US 10
 #define POLL_LIMIT_US 1000000
@@ -80,11 +72,10 @@ COUNTER(line_errors, "serial.errors", "breaks, framing errors and parity errors 
 
 const char *serial_kind = "none";
 
+static struct ring *const output = &console_tty.output;
 static bool present;
+static bool started;            /* by serial_init(); until then there are no interrupts and no timers */
 static unsigned burst_size = 1; /* bytes that the transmitter takes at once */
-static struct tty *terminal;
-static uint8_t early_input[2 * FIFO_SIZE]; /* what came before there was a terminal */
-static unsigned early_count;
 static bool input_paused;
 static uint8_t enabled_interrupts;
 
@@ -92,16 +83,13 @@ static bool noisy; /* from an error until the line is quiet */
 static unsigned breaks_in_noise, dumps_since_return;
 static struct timer quiet;
 
-static uint8_t queue[QUEUE_SIZE];
-static unsigned queue_in, queue_out; /* both only grow */
-
-/* A transmitter that has stopped must not stop the screen too: output is dropped until it moves again. */
-static bool stalled;
-static unsigned idle_milliseconds;
+/*
+ * The watchdog runs while output is queued, in case an interrupt is lost. If none has ever come, the BIOS has
+ * left COM1 without its line; the watchdog then polls the port at every tick, for good.
+ */
 static struct timer watchdog;
-
-/* Some BIOSes leave COM1 without its interrupt line. The watchdog then runs at every tick, for good. */
 static bool has_interrupted, polling;
+static unsigned idle_milliseconds; /* since the transmitter last took a byte */
 
 /* Reading the register clears its errors, so every read must come here, with interrupts masked. */
 static uint8_t read_status(void)
@@ -113,36 +101,44 @@ static uint8_t read_status(void)
 	if (status & (STATUS_PARITY_ERROR | STATUS_FRAMING_ERROR | STATUS_BREAK)) {
 		line_errors++;
 		noisy = true;
-		if (terminal && status & STATUS_BREAK)
-			breaks_in_noise++;
-		if (terminal)
+		breaks_in_noise += started && status & STATUS_BREAK;
+		if (started)
 			timer_start(&quiet, QUIET_MS);
 	}
 	return status;
 }
 
-static void update_interrupts(void)
+/* Gives the transmitter what it will take. Returns whether it took anything. Interrupts must be masked. */
+static bool transmit(void)
 {
-	uint8_t wanted = ENABLE_LINE_STATUS | (input_paused ? 0 : ENABLE_RECEIVE) |
-	                 (queue_in != queue_out ? ENABLE_TRANSMIT : 0);
-
-	if (terminal && wanted != enabled_interrupts) {
-		enabled_interrupts = wanted;
-		hardware_write(INTERRUPT_ENABLE, wanted);
-	}
-}
-
-static void transmit(void)
-{
-	if (queue_in == queue_out || !(read_status() & STATUS_MAY_SEND))
-		return;
-	for (unsigned sent = 0; sent < burst_size && queue_out != queue_in; sent++)
-		hardware_write(DATA, queue[queue_out++ % QUEUE_SIZE]);
-	stalled = false;
+	if (ring_count(output) == 0 || !(read_status() & STATUS_MAY_SEND))
+		return false;
+	for (unsigned sent = 0; sent < burst_size && ring_count(output) > 0; sent++)
+		hardware_write(DATA, *ring_at(output, output->out++));
+	console_tty.stalled = false;
 	idle_milliseconds = 0;
 	/* Waking a writer for every few bytes would cost more than sending them. */
-	if (terminal && queue_in - queue_out <= QUEUE_SIZE / 4)
-		tty_output_progressed(terminal);
+	if (started && ring_count(output) <= output->size / 4)
+		wake_all(&console_tty.changed);
+	return true;
+}
+
+/* Sends what is queued, in the background. */
+void serial_start(void)
+{
+	uint32_t saved = hardware_mask();
+
+	/* Some UARTs do not interrupt for a transmitter that is idle already, so we send the first bytes. */
+	transmit();
+
+	bool busy = ring_count(output) > 0;
+	uint8_t wanted =
+	        ENABLE_LINE_STATUS | (input_paused ? 0 : ENABLE_RECEIVE) | (busy ? ENABLE_TRANSMIT : 0);
+	if (started && wanted != enabled_interrupts)
+		hardware_write(INTERRUPT_ENABLE, enabled_interrupts = wanted);
+	if (started && (busy || polling) && !timer_is_pending(&watchdog))
+		timer_start(&watchdog, polling ? POLLING_MS : WATCHDOG_MS);
+	hardware_unmask(saved);
 }
 
 static void pause_input(bool paused)
@@ -151,49 +147,45 @@ static void pause_input(bool paused)
 	hardware_write(MODEM_CONTROL, MODEM_DTR | MODEM_CONNECT_IRQ | (paused ? 0 : MODEM_RTS));
 }
 
-static void take_byte(void)
-{
-	uint8_t byte = hardware_read(DATA);
-
-	if (size_receive(byte))
-		return;
-	if (byte == '\r')
-		dumps_since_return = 0;
-	tty_input(terminal, byte);
-}
-
+/* Passes on what the receiver holds, for as long as the terminal wants it. Interrupts must be masked. */
 static void receive(void)
 {
 	for (int taken = 0; taken < MAX_SERVICE_ROUNDS && read_status() & STATUS_RECEIVED; taken++) {
-		if (noisy)
-			hardware_read(DATA);
-		else if (input_paused)
-			break;
-		else if (tty_wants_input(terminal))
-			take_byte();
-		else
+		if (!noisy && !input_paused && !tty_wants_input(&console_tty))
 			pause_input(true);
+		if (!noisy && input_paused)
+			break;
+
+		uint8_t byte = hardware_read(DATA);
+		if (noisy)
+			continue;
+		if (byte == '\r')
+			dumps_since_return = 0;
+		console_from_serial(byte);
 	}
 }
 
-static void end_noise(struct timer *timer)
+/* QUIET_MS have passed since the last error that we saw. A further one starts this timer again. */
+static void end_noise(struct timer *unused)
 {
 	uint32_t errors_before = line_errors;
 
-	(void)timer;
-	receive(); /* the chip may hold more of it */
+	(void)unused;
+	receive(); /* the FIFO may hold more noise */
 	if (line_errors != errors_before)
 		return;
 	if (breaks_in_noise == 1 && dumps_since_return < MAX_DUMPS) {
 		dumps_since_return++;
 		processes_dump();
 	}
-	/* Unless the printing met another error, which has started the timer again. */
-	noisy = line_errors != errors_before;
+	noisy = line_errors != errors_before; /* printing the dump reads the status, and may have met one */
 	breaks_in_noise = 0;
 }
 
-/* The interrupt is an edge: there will be no other until every cause of this one has been dealt with. */
+/*
+ * The interrupt handler; others call it with null. The interrupt is edge-triggered, so there will be no other
+ * until every cause of this one has been dealt with.
+ */
 static void serve(struct interrupt_handler *handler)
 {
 	int rounds = 0;
@@ -201,122 +193,71 @@ static void serve(struct interrupt_handler *handler)
 	has_interrupted |= handler != NULL;
 	do {
 		receive();
-		transmit();
-		update_interrupts();
+		serial_start();
 	} while (!(hardware_read(INTERRUPT_CAUSE) & CAUSE_NONE) && ++rounds < MAX_SERVICE_ROUNDS);
 }
 
-static void keep_watch(void)
+/* A transmitter that has stopped must not stop the screen too, so writers are told not to wait for it. */
+static void watch(struct timer *unused)
 {
-	if (terminal && (polling || queue_in != queue_out) && !timer_is_pending(&watchdog))
-		timer_start(&watchdog, polling ? POLLING_MS : WATCHDOG_MS);
-}
-
-/* Runs while output is queued. Makes up for a lost interrupt, and notices a stall. */
-static void watch(struct timer *timer)
-{
-	(void)timer;
-	if (queue_in != queue_out)
+	(void)unused;
+	if (ring_count(output) > 0)
 		idle_milliseconds += polling ? POLLING_MS : WATCHDOG_MS;
-	polling = !has_interrupted && (polling || queue_in != queue_out);
+	polling = !has_interrupted && (polling || ring_count(output) > 0);
 	serve(NULL);
-	if (idle_milliseconds >= STALL_LIMIT_MS && queue_in != queue_out) {
-		stalled = true;
-		tty_output_progressed(terminal);
+	if (idle_milliseconds >= STALL_LIMIT_MS && ring_count(output) > 0) {
+		console_tty.stalled = true;
+		wake_all(&console_tty.changed);
 	}
-	keep_watch();
 }
 
-/* Polls until no more than `limit` bytes are queued. Returns false if the port has stalled. */
-static bool poll_down_to(unsigned limit)
+/* Polls until at most `limit` bytes are queued and the status has the bits `wanted`, or the port stalls. */
+static void poll_until(unsigned limit, uint8_t wanted)
 {
-	unsigned waited = 0;
+	for (unsigned waited = 0;; waited += POLL_US) {
+		uint32_t saved = hardware_mask();
 
-	while (queue_in - queue_out > limit) {
-		uint32_t state = hardware_mask();
-		unsigned before = queue_out;
+		if (transmit())
+			waited = 0;
+		console_tty.stalled |= waited >= POLL_LIMIT_US;
 
-		transmit();
-		waited = queue_out == before ? waited + POLL_US : 0;
-		if (waited >= POLL_LIMIT_US)
-			stalled = true;
-		hardware_unmask(state);
-		if (stalled)
-			return false;
-		if (waited > 0)
-			hardware_delay(POLL_US);
+		bool done = ring_count(output) <= limit && (read_status() & wanted) == wanted;
+		hardware_unmask(saved);
+		if (done || console_tty.stalled)
+			return;
+		hardware_delay(POLL_US);
 	}
-	return true;
 }
 
+/* Queues a byte, first polling for room if there is none. Interrupts must be masked. */
 void serial_put(uint8_t byte)
 {
-	if (present && poll_down_to(QUEUE_SIZE - 1))
-		queue[queue_in++ % QUEUE_SIZE] = byte;
+	if (ring_room(output) == 0)
+		poll_until(output->size - 1, 0);
+	if (present && ring_room(output) > 0)
+		ring_put(output, byte);
 }
 
-void serial_start(void)
-{
-	uint32_t state = hardware_mask();
-
-	/* Some chips do not interrupt for a transmitter that is idle already, so we send the first bytes. */
-	transmit();
-	update_interrupts();
-	keep_watch();
-	hardware_unmask(state);
-}
-
-static bool has_sent_all(void)
-{
-	uint32_t state = hardware_mask();
-	bool all_sent = read_status() & STATUS_ALL_SENT;
-
-	hardware_unmask(state);
-	return all_sent;
-}
-
+/* Sends what is queued by polling, and returns when the last bit has left. */
 void serial_drain(void)
 {
-	if (!present || !poll_down_to(0))
-		return;
-	for (unsigned waited = 0; waited < POLL_LIMIT_US && !has_sent_all(); waited += POLL_US)
-		hardware_delay(POLL_US);
+	if (present)
+		poll_until(0, STATUS_ALL_SENT);
 }
 
-size_t serial_room(struct tty *tty)
+void serial_resume_input(struct tty *unused)
 {
-	(void)tty;
-	return stalled ? QUEUE_SIZE : QUEUE_SIZE - (queue_in - queue_out);
-}
+	uint32_t saved = hardware_mask();
 
-bool serial_is_drained(struct tty *tty)
-{
-	(void)tty;
-	return stalled || queue_in == queue_out;
-}
-
-void serial_discard_output(struct tty *tty)
-{
-	uint32_t state = hardware_mask();
-
-	(void)tty;
-	queue_out = queue_in;
-	hardware_unmask(state);
-}
-
-void serial_resume_input(struct tty *tty)
-{
-	uint32_t state = hardware_mask();
-
-	(void)tty;
+	(void)unused;
 	if (input_paused) {
 		pause_input(false);
 		serve(NULL);
 	}
-	hardware_unmask(state);
+	hardware_unmask(saved);
 }
 
-/* A bus with nothing on it can echo the last byte written, so the delay puts another there first. */
+/* A bus with nothing on it can echo the last byte written. The delay writes a different byte in between. */
 static bool register_holds(uint8_t value)
 {
 	hardware_write(INTERRUPT_ENABLE, value);
@@ -324,18 +265,18 @@ static bool register_holds(uint8_t value)
 	return (hardware_read(INTERRUPT_ENABLE) & ENABLE_ALL) == value;
 }
 
-/* Only while the transmitter is idle, and before input has a terminal to go to. */
+/* The transmitter must be idle. */
 static void set_fifo(bool on)
 {
 	/* A change empties the receiver, so first shut the line out and rescue what was typed during boot. */
 	hardware_write(MODEM_CONTROL, MODEM_LOOPBACK);
-	while (early_count < sizeof(early_input) && read_status() & STATUS_RECEIVED)
-		early_input[early_count++] = hardware_read(DATA);
+	receive();
 	hardware_write(FIFO_CONTROL, on ? FIFO_ON : 0);
 	hardware_write(MODEM_CONTROL, MODEM_DTR);
 	burst_size = on ? FIFO_SIZE : 1;
 }
 
+/* Finds the UART, and prepares it for polled output. */
 void serial_early_init(void)
 {
 	hardware_write(LINE_CONTROL, LINE_8N1);
@@ -350,31 +291,31 @@ void serial_early_init(void)
 	hardware_write(MODEM_CONTROL, MODEM_DTR);
 }
 
-void serial_init(struct tty *tty)
+/* Turns on input and interrupts. */
+void serial_init(void)
 {
 	static struct interrupt_handler handler = { .handle = serve };
-	uint32_t state;
 
 	log_printf("com1: ");
-	if (!present) {
-		log_printf("none\n");
-		return;
+	if (present) {
+		uint32_t saved = hardware_mask();
+
+		set_fifo(use_fifo);
+		if ((hardware_read(INTERRUPT_CAUSE) & CAUSE_FIFO_WORKS) != CAUSE_FIFO_WORKS)
+			set_fifo(false);
+		serial_kind = burst_size > 1 ? "115200 8N1, 16-byte FIFO" : "115200 8N1, no FIFO";
+		timer_init(&watchdog, watch);
+		timer_init(&quiet, end_noise);
+		started = true;
+		if (noisy) {
+			/* What was rescued before the error was probably noise too. */
+			console_tty.received.out = console_tty.received.in;
+			timer_start(&quiet, QUIET_MS);
+		}
+		hardware_attach(COM1_IRQ, &handler);
+		pause_input(false);
+		serve(NULL);
+		hardware_unmask(saved);
 	}
-	state = hardware_mask();
-	set_fifo(use_fifo);
-	if ((hardware_read(INTERRUPT_CAUSE) & CAUSE_FIFO_WORKS) != CAUSE_FIFO_WORKS)
-		set_fifo(false);
-	terminal = tty;
-	for (unsigned i = 0; i < early_count && !noisy; i++)
-		tty_input(tty, early_input[i]);
-	timer_init(&watchdog, watch);
-	timer_init(&quiet, end_noise);
-	if (noisy)
-		timer_start(&quiet, QUIET_MS);
-	hardware_attach(COM1_IRQ, &handler);
-	pause_input(false);
-	serve(NULL);
-	hardware_unmask(state);
-	serial_kind = burst_size > 1 ? "115200 8N1, 16-byte FIFO" : "115200 8N1, no FIFO";
 	log_printf("%s\n", serial_kind);
 }

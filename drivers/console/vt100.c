@@ -1,41 +1,22 @@
 /*
- * Turns a stream of bytes into a picture, as a VT100 does.
+ * A terminal emulator: a state machine that turns a stream of bytes into a picture, as a VT100 does (the
+ * standard is ECMA-48, or "ANSI escape codes"). docs/console.md lists the sequences that it understands.
  *
- * The same bytes go to the serial port, so the screen has to agree with the
- * terminal at the other end of that. Most commands are "control sequences":
- * ESC, '[', decimal parameters separated by ';', and a final letter. What we
- * do not know is parsed to its end and ignored. Requests for a report are
- * ignored too, or the asking program would get two answers.
+ * The same bytes go to the serial port, so the screen has to agree with the terminal at the other end of
+ * that. Most commands are control sequences (CSI): ESC, '[', decimal parameters separated by ';', and a final
+ * letter. One that we do not know is parsed to its end and ignored. Requests for a report are ignored too, or
+ * the program that asked would get two answers.
  */
-#include "drivers/console/vt100.h"
-
-#include "drivers/console/screen.h"
-#include "drivers/console/unicode.h"
+#include "drivers/console/internal.h"
 
 #define ESCAPE 0x1B
 #define CANCEL 0x18
-#define DELETE 0x7F
-#define TAB_WIDTH 8
+#define REPLACEMENT_CHARACTER 0xFFFD
 #define MAX_PARAMETERS 8
 #define MAX_PARAMETER_VALUE 9999
 
 enum erase_extent { ERASE_TO_END, ERASE_FROM_START, ERASE_ALL };
 enum private_mode { MODE_AUTO_WRAP = 7, MODE_CURSOR_VISIBLE = 25 };
-enum rendition {
-	RENDITION_PLAIN = 0,
-	RENDITION_BOLD = 1,
-	RENDITION_UNDERLINE = 4,
-	RENDITION_REVERSE = 7,
-	RENDITION_NOT_BOLD = 22,
-	RENDITION_NOT_UNDERLINE = 24,
-	RENDITION_NOT_REVERSE = 27,
-	RENDITION_FOREGROUND = 30,
-	RENDITION_EXTENDED_FOREGROUND = 38,
-	RENDITION_DEFAULT_FOREGROUND = 39,
-	RENDITION_BACKGROUND = 40,
-	RENDITION_EXTENDED_BACKGROUND = 48,
-	RENDITION_DEFAULT_BACKGROUND = 49,
-};
 
 static const struct style plain = { .foreground = WHITE, .background = BLACK };
 
@@ -44,10 +25,11 @@ static struct cursor {
 	struct style style;
 } cursor, saved_cursor;
 
-/* Writing in the last column does not wrap yet: a full line and its newline make one line. */
+/* Writing in the last column does not wrap until more follows, so a full line and its newline make one line.
+ */
 static bool wrap_pending;
 static bool auto_wrap, cursor_visible;
-static int scroll_first, scroll_end; /* the rows that scroll */
+static int scroll_first, scroll_end; /* the rows of the scrolling region */
 
 static enum { IN_TEXT, IN_CHARACTER, AFTER_ESCAPE, IN_SEQUENCE, IN_CHARSET_NAME, IN_STRING } state;
 static uint32_t character; /* the bits so far of one in UTF-8 */
@@ -58,50 +40,57 @@ static struct sequence {
 	bool is_private;
 } sequence;
 
-static int within(int value, int end)
-{
-	return value < 0 ? 0 : value >= end ? end - 1 : value;
-}
-
 static void move_to(int row, int column)
 {
-	cursor.row = within(row, SCREEN_ROWS);
-	cursor.column = within(column, SCREEN_COLUMNS);
+	cursor.row = MIN(MAX(row, 0), SCREEN_ROWS - 1);
+	cursor.column = MIN(MAX(column, 0), SCREEN_COLUMNS - 1);
 	wrap_pending = false;
 }
 
-/* Goes one row down (1) or up (-1), scrolling at the edge of the region. */
-static void feed_line(int direction)
+/* Moves the rows from `first` to the end of the scrolling region up by `count`, or down if that is negative.
+ */
+static void scroll(int first, int count)
 {
-	int edge = direction > 0 ? scroll_end - 1 : scroll_first;
-
-	if (cursor.row == edge && direction > 0 && scroll_first == 0)
-		screen_save_top_row();
-	if (cursor.row == edge)
-		screen_scroll(scroll_first, scroll_end, direction);
-	move_to(cursor.row == edge ? edge : cursor.row + direction, cursor.column);
+	screen_shift(first * SCREEN_COLUMNS, scroll_end * SCREEN_COLUMNS, count * SCREEN_COLUMNS);
 }
 
-static void put_glyph(uint8_t glyph)
+/* Goes one row down (1) or up (-1), and to `column`. At the edge of the region, the text moves instead. */
+static void feed_line(int direction, int column)
 {
-	if (wrap_pending) {
-		cursor.column = 0;
-		feed_line(1);
-	}
-	screen_put(cursor.row, cursor.column, glyph);
+	bool at_edge = cursor.row == (direction > 0 ? scroll_end - 1 : scroll_first);
+
+	if (at_edge && direction > 0 && scroll_first == 0)
+		screen_save_top_row();
+	if (at_edge)
+		scroll(scroll_first, direction);
+	move_to(at_edge ? cursor.row : cursor.row + direction, column);
+}
+
+static int cursor_cell(void)
+{
+	return cursor.row * SCREEN_COLUMNS + cursor.column;
+}
+
+static void put_character(uint32_t code_point)
+{
+	if (wrap_pending)
+		feed_line(1, 0);
+	screen_fill(cursor_cell(), cursor_cell() + 1, code_point);
 	if (cursor.column < SCREEN_COLUMNS - 1)
 		cursor.column++;
 	else
 		wrap_pending = auto_wrap;
+	state = IN_TEXT;
 }
 
 static void restore_cursor(void)
 {
-	cursor.style = saved_cursor.style;
+	cursor = saved_cursor;
+	wrap_pending = false;
 	screen_set_style(&cursor.style);
-	move_to(saved_cursor.row, saved_cursor.column);
 }
 
+/* Clears the screen and forgets every mode. */
 void vt100_reset(void)
 {
 	saved_cursor = (struct cursor){ .style = plain };
@@ -109,58 +98,38 @@ void vt100_reset(void)
 	auto_wrap = cursor_visible = true;
 	scroll_first = 0;
 	scroll_end = SCREEN_ROWS;
-	state = IN_TEXT;
-	screen_erase_rows(0, SCREEN_ROWS);
+	screen_fill(0, SCREEN_CELLS, ' ');
 }
 
-static void erase_in_line(enum erase_extent extent)
+/* Erases a range of cells that contains the cursor, or the part on one side of the cursor. */
+static void erase(int first, int end, enum erase_extent extent)
 {
-	screen_erase(cursor.row, extent == ERASE_TO_END ? cursor.column : 0,
-	             extent == ERASE_FROM_START ? cursor.column + 1 : SCREEN_COLUMNS);
+	if (extent <= ERASE_ALL)
+		screen_fill(extent == ERASE_TO_END ? cursor_cell() : first,
+		            extent == ERASE_FROM_START ? cursor_cell() + 1 : end, ' ');
 }
 
-static void erase_in_display(enum erase_extent extent)
-{
-	if (extent > ERASE_ALL)
-		return;
-	erase_in_line(extent);
-	if (extent != ERASE_TO_END)
-		screen_erase_rows(0, cursor.row);
-	if (extent != ERASE_FROM_START)
-		screen_erase_rows(cursor.row + 1, SCREEN_ROWS);
-}
-
-static void apply_rendition(struct style *style, int code)
-{
-	if (code == RENDITION_PLAIN)
-		*style = plain;
-	else if (code == RENDITION_BOLD || code == RENDITION_NOT_BOLD)
-		style->bold = code == RENDITION_BOLD;
-	else if (code == RENDITION_UNDERLINE || code == RENDITION_NOT_UNDERLINE)
-		style->underline = code == RENDITION_UNDERLINE;
-	else if (code == RENDITION_REVERSE || code == RENDITION_NOT_REVERSE)
-		style->reverse = code == RENDITION_REVERSE;
-	else if (code >= RENDITION_FOREGROUND && code <= RENDITION_FOREGROUND + WHITE)
-		style->foreground = code - RENDITION_FOREGROUND;
-	else if (code >= RENDITION_BACKGROUND && code <= RENDITION_BACKGROUND + WHITE)
-		style->background = code - RENDITION_BACKGROUND;
-	else if (code == RENDITION_DEFAULT_FOREGROUND)
-		style->foreground = plain.foreground;
-	else if (code == RENDITION_DEFAULT_BACKGROUND)
-		style->background = plain.background;
-}
-
-static void set_style(void)
+/* "Select graphic rendition" (SGR). Each parameter changes one aspect of the style. */
+static void set_style(struct style *style)
 {
 	for (int i = 0; i <= sequence.last; i++) {
 		int code = sequence.parameters[i];
 
-		/* The numbers after these name a colour that we do not have. */
-		if (code == RENDITION_EXTENDED_FOREGROUND || code == RENDITION_EXTENDED_BACKGROUND)
-			break;
-		apply_rendition(&cursor.style, code);
+		/* clang-format off */
+		switch (code) {
+		case 0:          *style = plain; break;
+		case 1: case 22: style->bold = code == 1; break;
+		case 4: case 24: style->underline = code == 4; break;
+		case 7: case 27: style->reverse = code == 7; break;
+		case 30 ... 37:  style->foreground = code - 30; break;
+		case 40 ... 47:  style->background = code - 40; break;
+		case 39:         style->foreground = plain.foreground; break;
+		case 49:         style->background = plain.background; break;
+		case 38: case 48: i = sequence.last; break; /* the rest name a colour that we do not have */
+		}
+		/* clang-format on */
 	}
-	screen_set_style(&cursor.style);
+	screen_set_style(style);
 }
 
 static void set_private_modes(bool on)
@@ -175,8 +144,6 @@ static void set_private_modes(bool on)
 
 static void set_scroll_region(int first, int end)
 {
-	if (end == 0 || end > SCREEN_ROWS)
-		end = SCREEN_ROWS;
 	if (first + 1 >= end)
 		return;
 	scroll_first = first;
@@ -189,7 +156,7 @@ static void delete_lines(int count)
 {
 	if (cursor.row < scroll_first || cursor.row >= scroll_end)
 		return;
-	screen_scroll(cursor.row, scroll_end, count);
+	scroll(cursor.row, count);
 	move_to(cursor.row, 0);
 }
 
@@ -198,6 +165,7 @@ static void run_sequence(char command)
 	int first = sequence.parameters[0], second = sequence.parameters[1];
 	int count = first ? first : 1; /* also a position, which a terminal counts from 1 */
 	int row = cursor.row, column = cursor.column;
+	int here = cursor_cell(), line_end = here - column + SCREEN_COLUMNS;
 
 	/* clang-format off */
 	switch (command) {
@@ -211,17 +179,17 @@ static void run_sequence(char command)
 	case 'd': move_to(count - 1, column); break;
 	case 'H':
 	case 'f': move_to(count - 1, second - 1); break;
-	case 'J': erase_in_display(first); break;
-	case 'K': erase_in_line(first); break;
-	case 'X': screen_erase(row, column, within(column + count, SCREEN_COLUMNS + 1)); break;
+	case 'J': erase(0, SCREEN_CELLS, first); break;
+	case 'K': erase(here - column, line_end, first); break;
+	case 'X': screen_fill(here, MIN(here + count, line_end), ' '); break;
 	case 'L': delete_lines(-count); break;
 	case 'M': delete_lines(count); break;
-	case '@': screen_shift(row, column, -count); break;
-	case 'P': screen_shift(row, column, count); break;
-	case 'S': screen_scroll(scroll_first, scroll_end, count); break;
-	case 'T': screen_scroll(scroll_first, scroll_end, -count); break;
-	case 'm': set_style(); break;
-	case 'r': set_scroll_region(count - 1, second); break;
+	case '@': screen_shift(here, line_end, -count); break;
+	case 'P': screen_shift(here, line_end, count); break;
+	case 'S': scroll(scroll_first, count); break;
+	case 'T': scroll(scroll_first, -count); break;
+	case 'm': set_style(&cursor.style); break;
+	case 'r': set_scroll_region(count - 1, second ? MIN(second, SCREEN_ROWS) : SCREEN_ROWS); break;
 	case 's': saved_cursor = cursor; break;
 	case 'u': restore_cursor(); break;
 	}
@@ -233,9 +201,9 @@ static void continue_sequence(uint8_t byte)
 	int *parameter = &sequence.parameters[sequence.last];
 
 	if (byte >= '0' && byte <= '9') {
-		*parameter = within(*parameter * 10 + (byte - '0'), MAX_PARAMETER_VALUE + 1);
+		*parameter = MIN(*parameter * 10 + (byte - '0'), MAX_PARAMETER_VALUE);
 	} else if (byte == ';') {
-		sequence.last = within(sequence.last + 1, MAX_PARAMETERS);
+		sequence.last = MIN(sequence.last + 1, MAX_PARAMETERS - 1);
 		sequence.parameters[sequence.last] = 0;
 	} else if (byte < '@') {
 		sequence.is_private = true;
@@ -248,6 +216,7 @@ static void continue_sequence(uint8_t byte)
 	}
 }
 
+/* The byte after ESC. */
 static void run_escape(uint8_t command)
 {
 	state = IN_TEXT;
@@ -261,9 +230,9 @@ static void run_escape(uint8_t command)
 	case ')': state = IN_CHARSET_NAME; break;
 	case '7': saved_cursor = cursor; break;
 	case '8': restore_cursor(); break;
-	case 'D': feed_line(1); break;
-	case 'E': cursor.column = 0; feed_line(1); break;
-	case 'M': feed_line(-1); break;
+	case 'D': feed_line(1, cursor.column); break;
+	case 'E': feed_line(1, 0); break;
+	case 'M': feed_line(-1, cursor.column); break;
 	case 'c': vt100_reset(); break;
 	}
 	/* clang-format on */
@@ -282,42 +251,40 @@ static void run_control(uint8_t byte)
 	case '\r': move_to(cursor.row, 0); break;
 	case '\n':
 	case '\v':
-	case '\f': feed_line(1); break;
+	case '\f': feed_line(1, cursor.column); break;
 	case ESCAPE: state = AFTER_ESCAPE; break;
 	}
 	/* clang-format on */
 }
 
-static void begin_character(uint8_t lead)
+/* Decodes UTF-8. A continuation byte that continues nothing is dropped. */
+static void decode_text(uint8_t byte)
 {
-	continuations_due = lead < UTF8_LEAD_OF_3 ? 1 : lead < UTF8_LEAD_OF_4 ? 2 : 3;
-	character = lead & UTF8_BITS_MASK >> continuations_due;
-	state = IN_CHARACTER;
-}
-
-/* A character takes one cell, even if it is cut short. Returns false if `byte` is no part of it. */
-static bool continue_character(uint8_t byte)
-{
-	bool belongs = (byte & ~UTF8_BITS_MASK) == UTF8_CONTINUATION;
-
-	character = character << UTF8_BITS | (byte & UTF8_BITS_MASK);
-	if (!belongs || --continuations_due == 0) {
-		put_glyph(belongs ? unicode_to_glyph(character) : GLYPH_BOX);
-		state = IN_TEXT;
+	if (byte < UTF8_CONTINUATION) {
+		put_character(byte);
+	} else if (byte >= UTF8_LEAD_OF_2) {
+		continuations_due = byte < UTF8_LEAD_OF_3 ? 1 : byte < UTF8_LEAD_OF_4 ? 2 : 3;
+		character = byte & UTF8_BITS_MASK >> continuations_due;
+		state = IN_CHARACTER;
+	} else if (state == IN_CHARACTER) {
+		character = character << UTF8_BITS | (byte & UTF8_BITS_MASK);
+		/* ASCII must come as one byte: any longer form of it is invalid. */
+		if (--continuations_due == 0)
+			put_character(character < UTF8_CONTINUATION ? REPLACEMENT_CHARACTER : character);
 	}
-	return belongs;
 }
 
+/* Takes the next byte of output. Interrupts must be masked, since a handler may log. */
 void vt100_put(uint8_t byte)
 {
-	if (state == IN_CHARACTER && continue_character(byte))
-		return;
+	/* A character that is cut short still takes a cell. */
+	if (state == IN_CHARACTER && !IS_UTF8_CONTINUATION(byte))
+		put_character(REPLACEMENT_CHARACTER);
+
 	if (byte < ' ' || byte == DELETE)
 		run_control(byte);
-	else if (state == IN_TEXT && byte < UTF8_CONTINUATION)
-		put_glyph(byte);
-	else if (state == IN_TEXT && byte >= UTF8_LEAD_OF_2)
-		begin_character(byte);
+	else if (state == IN_TEXT || state == IN_CHARACTER)
+		decode_text(byte);
 	else if (state == AFTER_ESCAPE)
 		run_escape(byte);
 	else if (state == IN_SEQUENCE)
@@ -326,7 +293,8 @@ void vt100_put(uint8_t byte)
 		state = IN_TEXT;
 }
 
+/* Brings the screen up to date. This is slow, so interrupts may stay enabled. */
 void vt100_show(void)
 {
-	screen_show(cursor.row, cursor.column, cursor_visible);
+	screen_show(cursor_visible ? cursor_cell() : SCREEN_CELLS);
 }

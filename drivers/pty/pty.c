@@ -1,9 +1,9 @@
 /*
- * A pseudo-terminal is a terminal whose hardware is a program. What that program writes to the master arrives
- * as if it had been typed, and what the terminal shows, it reads.
+ * A pseudo-terminal is a terminal whose hardware is a program. That program holds the master: what it writes
+ * there arrives at the slave, the terminal, as if it had been typed, and it reads the slave's output.
  *
- * Opening /dev/ptmx makes one and gives its master; the TIOCGPTPEER request then opens the terminal. That has
- * no name in /dev and is never used again, so nobody can hold it open to listen to a later login.
+ * Opening /dev/ptmx makes a pair and gives its master; the TIOCGPTPEER request then opens the slave. The
+ * slave has no name in /dev and is never reused, so nobody can hold it open to listen to a later login.
  */
 #include "drivers/pty/pty.h"
 
@@ -13,21 +13,20 @@
 #include "kern/fs/descriptor.h"
 #include "kern/fs/vnode.h"
 #include "kern/io/device.h"
+#include "kern/proc/group.h"
 #include "kern/tty/tty.h"
 #include "kern/vm/heap.h"
 
-#define SHOWN_SIZE 2048
-#define TYPED_SIZE (PAGE_SIZE / sizeof(uint16_t))
-#define KEYS_AT_ONCE 256
+#define OUTPUT_SIZE 2048
+#define INPUT_SIZE (PAGE_SIZE / sizeof(uint16_t))
+#define CHUNK_SIZE 256
 #define ROWS 24
 #define COLUMNS 80
 
 struct pty {
 	struct tty tty;
-	unsigned terminal_files;
-	bool was_opened;
-	char shown[SHOWN_SIZE]; /* a ring, like those of the terminal */
-	unsigned shown_in, shown_out;
+	bool slave_was_opened;
+	uint8_t output_bytes[OUTPUT_SIZE];
 };
 
 KNOB(most_ptys, "pty.most", 32, 0, 1024, "pseudo-terminals that may exist at once");
@@ -38,30 +37,11 @@ static struct pty *pty_of(struct tty *tty)
 	return container_of(tty, struct pty, tty);
 }
 
-static size_t room(struct tty *tty)
+static void queue_output(struct tty *tty, const char *bytes, size_t count)
 {
-	return SHOWN_SIZE - (pty_of(tty)->shown_in - pty_of(tty)->shown_out);
-}
-
-static void show(struct tty *tty, const char *bytes, size_t count)
-{
-	struct pty *pty = pty_of(tty);
-
-	for (count = MIN(count, room(tty)); count > 0; count--)
-		pty->shown[pty->shown_in++ % SHOWN_SIZE] = *bytes++;
+	for (size_t i = 0; i < count && ring_room(&tty->output) > 0; i++)
+		ring_put(&tty->output, bytes[i]);
 	wake_all(&tty->changed);
-}
-
-/* Output has gone as far as we can take it, once the master may read it. */
-static bool is_drained(struct tty *tty)
-{
-	(void)tty;
-	return true;
-}
-
-static void discard_output(struct tty *tty)
-{
-	pty_of(tty)->shown_out = pty_of(tty)->shown_in;
 }
 
 static void resume_input(struct tty *tty)
@@ -73,26 +53,19 @@ static void destroy(struct soft_interrupt *soft)
 {
 	struct tty *tty = container_of(soft, struct tty, soft);
 
-	heap_free(tty->typed);
+	heap_free(tty->input);
 	heap_free(pty_of(tty));
 	pty_count--;
 }
 
-/* The terminal's soft interrupt may be pending, so it is the one to do the freeing. */
-static void destroy_if_unused(struct tty *tty)
+/* Either end has been closed. The soft interrupt may be pending, so it is the one to free the pair. */
+static void note_close(struct tty *tty)
 {
-	if (tty->is_gone && pty_of(tty)->terminal_files == 0) {
+	wake_all(&tty->changed);
+	if (tty->hung_up && tty->open_files == 0) {
 		tty->soft.run = destroy;
 		soft_interrupt_raise(&tty->soft);
 	}
-}
-
-static void count_files(struct tty *tty, int change)
-{
-	pty_of(tty)->terminal_files += change;
-	pty_of(tty)->was_opened = true;
-	wake_all(&tty->changed);
-	destroy_if_unused(tty);
 }
 
 static int poll_master(struct file *file, struct wait_queue **queue)
@@ -100,12 +73,13 @@ static int poll_master(struct file *file, struct wait_queue **queue)
 	struct tty *tty = file->data;
 
 	*queue = &tty->changed;
-	return (room(tty) < SHOWN_SIZE ? POLLIN | POLLRDNORM : 0) |
+	return (ring_count(&tty->output) > 0 ? POLLIN | POLLRDNORM : 0) |
 	       (tty_wants_input(tty) ? POLLOUT | POLLWRNORM : 0) |
-	       (pty_of(tty)->was_opened && pty_of(tty)->terminal_files == 0 ? POLLHUP : 0);
+	       (pty_of(tty)->slave_was_opened && tty->open_files == 0 ? POLLHUP : 0);
 }
 
-/* Fails with -EIO if the terminal has been closed, since `event` would then never come. */
+/* Sleeps until the master has the poll bit `event`. Fails with -EIO if the slave is closed, as it never will.
+ */
 static int await(struct file *file, int event)
 {
 	struct wait_queue *queue;
@@ -120,25 +94,25 @@ static int await(struct file *file, int event)
 
 static int read_master(struct file *file, void *user, size_t count)
 {
-	struct pty *pty = pty_of(file->data);
+	struct tty *tty = file->data;
+	struct ring *output = &tty->output;
 	int error = count > 0 ? await(file, POLLIN) : 0;
 	size_t done = 0;
 
-	while (!error && done < count && pty->shown_out != pty->shown_in) {
-		size_t start = pty->shown_out % SHOWN_SIZE;
-		size_t size = MIN(MIN(count - done, SHOWN_SIZE - start), pty->shown_in - pty->shown_out);
-		unsigned position = pty->shown_out;
+	while (!error && done < count && ring_count(output) > 0) {
+		unsigned position = output->out, start = position % OUTPUT_SIZE;
+		size_t size = MIN(MIN(count - done, OUTPUT_SIZE - start), ring_count(output));
 
 		/* The copy may sleep. If the bytes were taken or discarded meanwhile, it does not count. */
-		error = copy_to_user((char *)user + done, pty->shown + start, size);
-		if (!error && pty->shown_out == position) {
-			pty->shown_out += size;
+		error = copy_to_user((char *)user + done, output->bytes + start, size);
+		if (!error && output->out == position) {
+			output->out += size;
 			done += size;
 		} else if (!error && done == 0) {
 			error = await(file, POLLIN);
 		}
 	}
-	tty_output_progressed(&pty->tty);
+	wake_all(&tty->changed);
 	return done > 0 ? (int)done : error;
 }
 
@@ -149,7 +123,7 @@ static int write_master(struct file *file, const void *user, size_t count)
 	int error = 0;
 
 	while (!error && done < count) {
-		uint8_t keys[KEYS_AT_ONCE];
+		uint8_t keys[CHUNK_SIZE];
 		size_t size = MIN(count - done, sizeof keys);
 
 		error = copy_from_user(keys, (const char *)user + done, size);
@@ -157,14 +131,14 @@ static int write_master(struct file *file, const void *user, size_t count)
 			error = await(file, POLLOUT);
 
 		uint32_t saved = interrupts_save();
-		for (size_t i = 0; !error && i < size && tty_input_room(tty) > 0; i++, done++)
+		for (size_t i = 0; !error && i < size && ring_room(&tty->received) > 0; i++, done++)
 			tty_input(tty, keys[i]);
 		interrupts_restore(saved);
 	}
 	return done > 0 ? (int)done : error;
 }
 
-static int open_terminal(struct file *master, int flags)
+static int open_slave(struct file *master, int flags)
 {
 	int fd = descriptor_find_free(0);
 
@@ -176,44 +150,61 @@ static int open_terminal(struct file *master, int flags)
 		return -ENOMEM;
 	file->vnode = vnode_hold(master->vnode); /* so that fstat() finds a device */
 	tty_open(master->data, file);
+	pty_of(master->data)->slave_was_opened = true;
 	descriptor_install(fd, file, flags & O_CLOEXEC);
 	return fd;
 }
 
-static int control_master(struct file *file, uint32_t request, void *user)
+static int ioctl_master(struct file *file, uint32_t request, void *user)
 {
 	if (request == TIOCGPTPEER)
-		return open_terminal(file, (uintptr_t)user);
-	/* Linux wants the terminal unlocked first. Without a name it needs no lock. */
+		return open_slave(file, (uintptr_t)user);
+	/* Programs for Linux unlock the slave first. Ours has no name to be opened by, so it has no lock. */
 	return request == TIOCSPTLCK ? 0 : tty_ioctl(file, request, user);
 }
 
+/* A hang-up, as when a modem loses its carrier. */
 static void close_master(struct file *file)
 {
-	tty_disconnect(file->data);
-	destroy_if_unused(file->data);
+	struct tty *tty = file->data;
+
+	tty->hung_up = true;
+	tty_flush_input(tty);
+	if (tty->session) {
+		/* The shell must hear of it too, although one of its jobs may be in the foreground. */
+		struct process_group *leaders = group_find(tty->session->id);
+
+		if (leaders && leaders->id != tty->foreground) {
+			group_signal(leaders, SIGHUP);
+			group_signal(leaders, SIGCONT);
+		}
+		tty_hang_up(tty->session);
+	}
+	note_close(tty);
 }
 
 static int open_master(struct file *file)
 {
-	static const struct tty_driver driver = { .write = show,
-		                                  .room = room,
-		                                  .is_drained = is_drained,
-		                                  .discard_output = discard_output,
-		                                  .resume_input = resume_input,
-		                                  .count_files = count_files };
+	static const struct tty_driver driver = {
+		.write = queue_output, .resume_input = resume_input, .close = note_close, .is_pseudo = true
+	};
 
 	if (pty_count >= most_ptys)
 		return -ENOSPC;
 
 	struct pty *pty = heap_alloc_zeroed(sizeof *pty);
-	uint16_t *typed = heap_alloc(TYPED_SIZE * sizeof *typed);
-	if (!pty || !typed) {
+	uint16_t *input = heap_alloc(INPUT_SIZE * sizeof *input);
+	if (!pty || !input) {
 		heap_free(pty);
-		heap_free(typed);
+		heap_free(input);
 		return -ENOMEM;
 	}
-	tty_create(&pty->tty, &driver, typed, TYPED_SIZE, ROWS, COLUMNS);
+	pty->tty.driver = &driver;
+	pty->tty.size = (struct winsize){ .ws_row = ROWS, .ws_col = COLUMNS };
+	pty->tty.output = (struct ring){ .bytes = pty->output_bytes, .size = OUTPUT_SIZE };
+	pty->tty.input = input;
+	pty->tty.input_size = INPUT_SIZE;
+	tty_create(&pty->tty);
 	file->data = &pty->tty;
 	pty_count++;
 	return 0;
@@ -225,7 +216,7 @@ void pty_init(void)
 		                             .close = close_master,
 		                             .read = read_master,
 		                             .write = write_master,
-		                             .ioctl = control_master,
+		                             .ioctl = ioctl_master,
 		                             .poll = poll_master };
 	static struct device device = { .name = "ptmx", .number = makedev(5, 2), .ops = &ops };
 

@@ -3,6 +3,7 @@
  * marked as configured. We only take it from the BIOS and switch it off. Fast sticks then work at 12 Mb/s.
  */
 #include "drivers/usb/host.h"
+#include "drivers/usb/mmio.h"
 
 #define CAPABILITY_LENGTH 0x00 /* the low byte; the other registers follow the capabilities */
 #define CAPABILITY_PARAMETERS 0x08

@@ -6,6 +6,7 @@
  * including, `tail`; the controller moves `head` on when it has finished with a descriptor.
  */
 #include "drivers/usb/host.h"
+#include "drivers/usb/mmio.h"
 #include "kern/core/wait.h"
 
 #define VENDOR_ALI 0x10b9

@@ -1,28 +1,26 @@
 /*
  * Job control: sharing one terminal among the jobs of a session.
  *
- * The session's leader claims the terminal, and the shell then names one process group as the foreground.
- * That group gets the keyboard's signals. Any other that tries to read is stopped by a signal, and its read
- * starts again once the shell has brought it to the foreground and continued it.
+ * The session's leader makes it the controlling terminal, and the shell then names one process group as the
+ * foreground. That group gets the keyboard's signals. Any other that reads is stopped by SIGTTIN, and its
+ * read starts again once the shell has brought it to the foreground and continued it.
  */
-#include "arch/x86/user.h"
-#include "kern/core/log.h"
-#include "kern/proc/process.h"
 #include "kern/tty/internal.h"
 
 #define STEAL_TERMINAL 1 /* TIOCSCTTY's argument, with which root may take it from another session */
 
-static bool controls_caller(const struct tty *tty)
+/* Whether this is the caller's controlling terminal. */
+static bool is_callers_terminal(const struct tty *tty)
 {
 	return current_process()->group->session == tty->session;
 }
 
-/* Returns null if there is none. */
+/* Returns the foreground process group, or null if there is none. */
 static struct process_group *foreground_group(const struct tty *tty)
 {
 	struct process_group *group = tty->session ? group_find(tty->foreground) : NULL;
 
-	/* The group may have ended, and its number have gone to a stranger. */
+	/* The group may have ended, and its number have been reused in another session. */
 	return group && group->session == tty->session ? group : NULL;
 }
 
@@ -36,8 +34,8 @@ void tty_signal_foreground(struct tty *tty, int signal)
 
 /*
  * A job stays in the foreground from when it exits until the shell notices. In a loop of short commands that
- * is much of the time, and a ^C would often reach nobody. Such a signal is kept for the next foreground
- * group.
+ * is much of the time, and a ^C would often reach nobody. So if no member is alive, the signal is
+ * kept for the next foreground group.
  */
 void tty_signal_from_key(struct tty *tty, int signal)
 {
@@ -46,30 +44,35 @@ void tty_signal_from_key(struct tty *tty, int signal)
 	tty->missed_signal = signal;
 	if (group)
 		list_for_each (struct process, member, &group->members, group_link)
-			if (member->task.space) /* which is the first thing that exit gives up */
+			if (member->task.space) /* it is alive: exit gives up the space first */
 				tty->missed_signal = 0;
 	tty_signal_foreground(tty, signal);
 }
 
-static int signal_for_init;
-
-static void signal_init(struct soft_interrupt *unused)
-{
-	(void)unused;
-	if (signal_for_init == SIGINT)
-		log_printf("\nCtrl-Alt-Del\n");
-	if (process_find(INIT_PID))
-		signal_send(process_find(INIT_PID), signal_for_init, NULL);
-}
-
 void tty_request_shutdown(struct tty *tty, bool restart)
 {
-	/* An interrupt handler may have cut into a change to the table of processes; a soft one has not. */
-	static struct soft_interrupt soft = { .run = signal_init };
+	tty->signal_for_init = restart ? SIGINT : SIGUSR2;
+	soft_interrupt_raise(&tty->soft);
+}
 
+/* Sends the signals that an interrupt handler has asked for; it could have interrupted a change to a process.
+ */
+void tty_send_deferred_signals(struct tty *tty)
+{
+	int signal = tty->signal_for_init;
+
+	if (tty->resized) {
+		tty->resized = false;
+		tty_signal_foreground(tty, SIGWINCH);
+	}
+	if (!signal)
+		return;
+	tty->signal_for_init = 0;
 	tty_set_stopped(tty, false); /* or a program that prints as it cleans up would never finish */
-	signal_for_init = restart ? SIGINT : SIGUSR2;
-	soft_interrupt_raise(&soft);
+	if (signal == SIGINT)
+		log_printf("\nCtrl-Alt-Del\n");
+	if (process_find(INIT_PID))
+		signal_send(process_find(INIT_PID), signal, NULL);
 }
 
 /* Returns 0 if the caller may go ahead. Otherwise stops its job with `signal`, SIGTTIN or SIGTTOU. */
@@ -77,17 +80,18 @@ int tty_check_foreground(struct tty *tty, int signal)
 {
 	struct process_group *group = current_process()->group;
 
-	if (!controls_caller(tty) || group->id == tty->foreground)
+	if (!is_callers_terminal(tty) || group->id == tty->foreground)
 		return 0;
 	if (signal_is_refused(signal))
 		return signal == SIGTTIN ? -EIO : 0;
-	/* Nobody would ever continue it. */
+	/* An orphaned process group has no shell that could continue it, so it must not be stopped. */
 	if (group_is_orphaned(group))
 		return -EIO;
 	group_signal(group, signal);
 	return -ERESTART;
 }
 
+/* Ends the terminal's life as a controlling terminal. */
 static void detach(struct tty *tty)
 {
 	tty->session->terminal = NULL;
@@ -97,7 +101,7 @@ static void detach(struct tty *tty)
 	tty_set_stopped(tty, false);
 }
 
-static void hang_up(struct session *session)
+void tty_hang_up(struct session *session)
 {
 	struct tty *tty = session->terminal;
 
@@ -106,23 +110,7 @@ static void hang_up(struct session *session)
 	detach(tty);
 }
 
-void tty_disconnect(struct tty *tty)
-{
-	tty->is_gone = true;
-	tty_discard_input(tty);
-	wake_all(&tty->changed);
-	if (!tty->session)
-		return;
-
-	/* The shell must hear of it too, although one of its jobs may be in the foreground. */
-	struct process_group *leaders = group_find(tty->session->id);
-	if (leaders && leaders->id != tty->foreground) {
-		group_signal(leaders, SIGHUP);
-		group_signal(leaders, SIGCONT);
-	}
-	hang_up(tty->session);
-}
-
+/* TIOCSCTTY: makes this the controlling terminal of the caller's session. */
 static int claim(struct tty *tty, uintptr_t argument)
 {
 	struct process *process = current_process();
@@ -138,25 +126,16 @@ static int claim(struct tty *tty, uintptr_t argument)
 		detach(tty);
 	}
 	session->terminal = tty;
-	session->hang_up = hang_up;
+	session->hang_up = tty_hang_up;
 	tty->session = session;
 	tty->foreground = process->group->id;
 	tty->missed_signal = 0;
 	return 0;
 }
 
-/* The terminal belongs to the session as a whole. Other members leave it by setsid(). */
-static int give_up(struct tty *tty)
-{
-	if (!process_leads_session(current_process()))
-		return -EPERM;
-	hang_up(tty->session);
-	return 0;
-}
-
+/* tcsetpgrp() */
 static int set_foreground(struct tty *tty, const void *user)
 {
-	const struct process_group *group;
 	pid_t id;
 	int error = tty_check_foreground(tty, SIGTTOU);
 
@@ -166,9 +145,10 @@ static int set_foreground(struct tty *tty, const void *user)
 		return -EFAULT;
 	if (id < 0)
 		return -EINVAL;
-	if (!controls_caller(tty))
+	if (!is_callers_terminal(tty))
 		return -ENOTTY;
-	group = group_find(id);
+
+	const struct process_group *group = group_find(id);
 	if (!group)
 		return -ESRCH;
 	if (group->session != tty->session)
@@ -181,16 +161,18 @@ static int set_foreground(struct tty *tty, const void *user)
 
 int tty_job_ioctl(struct tty *tty, uint32_t request, void *user)
 {
-	switch (request) {
-	case TIOCSCTTY:
+	if (request == TIOCSCTTY)
 		return claim(tty, (uintptr_t)user);
-	case TIOCNOTTY:
-		return controls_caller(tty) ? give_up(tty) : -ENOTTY;
-	case TIOCGPGRP:
-		return controls_caller(tty) ? copy_to_user(user, &tty->foreground, sizeof(pid_t)) : -ENOTTY;
-	case TIOCSPGRP:
+	if (request == TIOCSPGRP)
 		return set_foreground(tty, user);
-	default:
+	if (request == TIOCGPGRP && is_callers_terminal(tty))
+		return copy_to_user(user, &tty->foreground, sizeof(pid_t));
+	if (request != TIOCNOTTY || !is_callers_terminal(tty))
 		return -ENOTTY;
-	}
+
+	/* The terminal belongs to the session as a whole. Members other than the leader leave by setsid(). */
+	if (!process_leads_session(current_process()))
+		return -EPERM;
+	tty_hang_up(tty->session);
+	return 0;
 }

@@ -1,23 +1,22 @@
-/* Writing to a terminal: translating line ends, following the cursor's column, and waiting for the driver. */
-#include "arch/x86/user.h"
-#include "kern/core/log.h"
+/*
+ * The output half of the line discipline: translating line ends, following the cursor's column, and making
+ * writers wait while the driver's ring buffer is full.
+ */
 #include "kern/core/scheduler.h"
 #include "kern/tty/internal.h"
 
-/* Translation may double the text. */
-#define CHUNK_SIZE (TTY_WRITE_ROOM / 2)
+#define CHUNK_SIZE (TTY_WRITE_ROOM / 2) /* translation may double the text */
 
-static unsigned column_after(unsigned column, uint8_t byte)
+/* The columns by which `byte` advances the cursor from `column`. A UTF-8 character's first byte has its
+ * width. */
+unsigned tty_width(uint8_t byte, unsigned column)
 {
-	if (!is_control(byte))
-		return is_continuation(byte) ? column : column + 1;
-	if (byte == '\r')
-		return 0;
 	if (byte == '\t')
-		return ROUND_DOWN(column, TAB_WIDTH) + TAB_WIDTH;
-	return byte == '\b' && column > 0 ? column - 1 : column;
+		return TAB_WIDTH - column % TAB_WIDTH;
+	return byte >= ' ' && byte != DELETE && !IS_UTF8_CONTINUATION(byte);
 }
 
+/* Translates at most CHUNK_SIZE bytes and gives them to the driver, without waiting for room. */
 void tty_emit(struct tty *tty, const char *text, size_t length)
 {
 	tcflag_t flags = tty->settings.c_oflag & OPOST ? tty->settings.c_oflag : 0;
@@ -26,16 +25,14 @@ void tty_emit(struct tty *tty, const char *text, size_t length)
 
 	assert(length <= CHUNK_SIZE);
 	for (size_t i = 0; i < length; i++) {
-		char byte = text[i];
-
-		if (byte == '\n' && flags & ONLCR) {
+		if (text[i] == '\n' && flags & ONLCR)
 			translated[count++] = '\r';
-			tty->column = 0;
-		} else if (byte == '\r' && flags & OCRNL) {
-			byte = '\n';
-		}
-		translated[count++] = byte;
-		tty->column = column_after(tty->column, byte);
+		translated[count++] = text[i] == '\r' && flags & OCRNL ? '\n' : text[i];
+	}
+	for (size_t i = 0; i < count; i++) {
+		if (translated[i] == '\b' && tty->column > 0)
+			tty->column--;
+		tty->column = translated[i] == '\r' ? 0 : tty->column + tty_width(translated[i], tty->column);
 	}
 	tty->driver->write(tty, translated, count);
 }
@@ -46,42 +43,45 @@ void tty_set_stopped(struct tty *tty, bool stopped)
 	wake_all(&tty->changed);
 }
 
-bool tty_is_writable(struct tty *tty)
+/* Discards the output that has not been sent. */
+void tty_flush_output(struct tty *tty)
 {
-	return !tty->stopped && tty->driver->room(tty) >= TTY_WRITE_ROOM;
+	uint32_t saved = interrupts_save();
+
+	tty->output.out = tty->output.in;
+	interrupts_restore(saved);
+	wake_all(&tty->changed);
 }
 
-/* The driver's interrupt makes these conditions true, so it is masked between the test and the sleep. */
-static int await(struct tty *tty, bool (*condition)(struct tty *))
+bool tty_is_writable(const struct tty *tty)
+{
+	return !tty->stopped && (ring_room(&tty->output) >= TTY_WRITE_ROOM || tty->stalled);
+}
+
+static bool is_drained(const struct tty *tty)
+{
+	return ring_count(&tty->output) == 0 || tty->stalled || tty->driver->is_pseudo;
+}
+
+/*
+ * Sleeps until `condition` holds, or fails with -EIO, -EAGAIN or -ERESTART. The driver's interrupt makes it
+ * true, so interrupts are masked between the test and the sleep, or the wake-up could be lost.
+ */
+static int await(struct tty *tty, bool (*condition)(const struct tty *), bool may_block)
 {
 	uint32_t saved = interrupts_save();
 	int error = 0;
 
-	while (!error && !tty->is_gone && !condition(tty))
-		error = wait_interruptibly(&tty->changed);
+	while (!error && !tty->hung_up && !condition(tty))
+		error = may_block ? wait_interruptibly(&tty->changed) : -EAGAIN;
 	interrupts_restore(saved);
-	return tty->is_gone ? -EIO : error;
+	return tty->hung_up ? -EIO : error;
 }
 
+/* tcdrain() */
 int tty_drain(struct tty *tty)
 {
-	return await(tty, tty->driver->is_drained);
-}
-
-static int write_chunk(struct file *file, const char *user, size_t size)
-{
-	struct tty *tty = file->data;
-	char chunk[CHUNK_SIZE];
-	int error = copy_from_user(chunk, user, size);
-
-	if (error)
-		return error;
-	if (file->flags & O_NONBLOCK && !tty->is_gone && !tty_is_writable(tty))
-		return -EAGAIN;
-	error = await(tty, tty_is_writable);
-	if (!error)
-		tty_emit(tty, chunk, size);
-	return error;
+	return await(tty, is_drained, true);
 }
 
 int tty_write(struct file *file, const void *user, size_t count)
@@ -91,14 +91,19 @@ int tty_write(struct file *file, const void *user, size_t count)
 	size_t done = 0;
 
 	while (!error && done < count) {
+		char chunk[CHUNK_SIZE];
 		size_t size = MIN(count - done, CHUNK_SIZE);
 
-		/* A screen never makes us wait, but a long write to it must not hold up everyone else. */
+		/* A screen never makes us wait, but a long write to it must not hold up every other task. */
 		if (done > 0)
 			scheduler_preempt();
-		error = write_chunk(file, (const char *)user + done, size);
+		error = copy_from_user(chunk, (const char *)user + done, size);
 		if (!error)
-			done += size;
+			error = await(tty, tty_is_writable, !(file->flags & O_NONBLOCK));
+		if (error)
+			break;
+		tty_emit(tty, chunk, size);
+		done += size;
 	}
 	return done > 0 ? (int)done : error;
 }

@@ -1,123 +1,121 @@
 /*
- * Terminals. A driver moves bytes; this layer gives them their meaning.
+ * Terminals. A driver moves bytes; this layer, the POSIX line discipline, gives them their meaning.
  *
- *   interrupt -> `arrived` -> soft interrupt: editing, echo, signals (input.c) -> `typed` -> read (tty.c)
- *   write -> newline translation (output.c) -> driver
+ *   interrupt -> `received` -> soft interrupt: editing, echo, signals (input.c) -> `input` -> read (tty.c)
+ *   write -> newline translation (output.c) -> driver -> `output` -> the hardware
  *
- * backlog.c keeps the input that does not fit in `typed`, control.c has the ioctls, and jobs.c decides which
- * processes may use the terminal. Only `arrived`, `holds_sender`, the size and the driver's room are shared
- * with interrupt handlers. The rest needs no lock, since neither a system call nor a soft interrupt can cut
- * into the other.
+ * backlog.c keeps what does not fit in `input`, and jobs.c decides which processes may use the terminal.
+ * Only the two rings and the volatile fields are shared with interrupt handlers. The rest needs no lock,
+ * since a system call and a soft interrupt never interrupt each other.
  */
 #pragma once
 
 #include "abi/termios.h"
 #include "kern/core/timer.h"
 #include "kern/fs/file.h"
+#include "kern/lib/ring.h"
 
-#define TTY_ARRIVED_SIZE 1024
-#define TTY_WRITE_ROOM 512 /* a driver must be able to offer this much */
+#define TTY_RECEIVED_SIZE 1024
+#define TTY_WRITE_ROOM 512 /* a writer waits until `output` has this much room */
+#define TAB_WIDTH 8
+#define DELETE 0x7F
+
+/* In UTF-8, such a byte belongs to the character that an earlier byte began. */
+#define IS_UTF8_CONTINUATION(byte) (((byte)&0xC0) == 0x80)
 
 struct tty;
 
-/* None of these may sleep. */
+/*
+ * None of these may sleep. The driver must also wake `changed` when the room in `output` has risen to
+ * TTY_WRITE_ROOM, and when it is empty.
+ */
 struct tty_driver {
-	/* Programs wait for room first. Echo cannot wait, so it may bring more than fits. */
+	/* Adds bytes to `output` and starts sending. Echo cannot wait for room, so not all may fit. */
 	void (*write)(struct tty *tty, const char *bytes, size_t count);
-	size_t (*room)(struct tty *tty);
-	bool (*is_drained)(struct tty *tty);
-	void (*discard_output)(struct tty *tty);
-	/* There may be room for input again. */
+	/* tty_wants_input() has become true. */
 	void (*resume_input)(struct tty *tty);
-	/* Unless this is null, it hears when a file is opened (1) or closed (-1). */
-	void (*count_files)(struct tty *tty, int change);
+	/* One of `open_files` has been closed. May be null. */
+	void (*close)(struct tty *tty);
+	/* Bytes in `output` count as sent already, so tcdrain() never waits. */
+	bool is_pseudo;
 };
 
-/* A queue of bytes, in pages. */
+/* Input that waits for room in the input queue. */
 struct backlog {
 	struct list pages;
 	unsigned page_count;
-	unsigned in, out; /* both grow until the queue is empty */
-	uint8_t newest;
-	volatile bool holds_sender; /* it is full */
-	struct timer timeout;       /* for a program to read, once it is full */
-	bool overflowed;            /* none did, so input is dropped until the queue is empty */
+	unsigned in, out;        /* as in a ring, but both return to 0 when it is empty */
+	uint8_t newest;          /* the byte that was added last */
+	volatile bool throttled; /* it is full, so the sender must wait */
+	struct timer timeout;    /* runs while it is full and no program reads */
+	bool overflowed;         /* that time ran out, so input is dropped until the backlog is empty */
 };
 
 struct tty {
+	/* The driver sets these before tty_create(). */
 	const struct tty_driver *driver;
-	struct termios settings;
 	struct winsize size;
-	volatile bool resized;     /* by the driver, and SIGWINCH has yet to be sent */
+	struct ring output;
+	uint16_t *input;     /* the input queue: each entry is a byte, with the INPUT_ marks of internal.h */
+	unsigned input_size; /* a power of two; also the longest line that can be edited */
+
+	struct termios settings;
 	struct wait_queue changed; /* for readers, writers and poll alike */
+	unsigned open_files;
+	bool hung_up; /* the other end has gone for good: a read finds end of file, and all else fails */
 
-	/* Bytes as they came. In both rings the indexes only grow, and are reduced when used. */
-	uint8_t arrived[TTY_ARRIVED_SIZE];
-	volatile unsigned arrived_in, arrived_out;
-	struct soft_interrupt soft;
-	struct backlog backlog; /* has bytes only while `typed` is full */
+	struct ring received; /* bytes that the line discipline has not seen yet */
+	uint8_t received_bytes[TTY_RECEIVED_SIZE];
+	struct soft_interrupt soft; /* runs the line discipline */
+	struct backlog backlog;     /* has bytes only while `input` is full */
 
-	/* What may be read lies from `read_at` to `line_start`; then comes the line being edited. */
-	uint16_t *typed;     /* a byte each, with the TYPED_ marks of internal.h */
-	unsigned typed_size; /* a power of two; also the longest line that can be edited */
+	/*
+	 * Positions in `input`, which only grow, as a ring's do. What may be read lies from `read_at` to
+	 * `line_start`, and the line that is being edited from there to `line_end`.
+	 */
 	unsigned read_at, line_start, line_end;
-	bool next_is_literal;
+	bool next_is_literal; /* after ^V */
 
-	unsigned column;      /* of the cursor, so that a tab can be rubbed out */
-	unsigned line_column; /* where the line being edited began */
-	bool stopped;         /* by ^S */
-	bool is_gone;         /* see tty_disconnect() */
+	unsigned column;       /* of the cursor, so that a tab can be erased */
+	unsigned line_column;  /* where the line that is being edited began */
+	bool stopped;          /* by ^S */
+	volatile bool stalled; /* the hardware sends nothing, so writers must not wait for it */
 
-	struct session *session; /* that it controls, or null */
-	pid_t foreground;        /* the group that may read, and gets the keyboard's signals */
-	int missed_signal;       /* a key's, that came when the foreground job had ended; or 0 */
+	struct session *session; /* whose controlling terminal this is, or null */
+	pid_t foreground;        /* the process group that may read, and gets the keyboard's signals */
+	int missed_signal;       /* a key's signal that came after the foreground job had exited, or 0 */
+
+	/* An interrupt handler may not send a signal. It sets one of these and raises `soft`, which will. */
+	volatile bool resized;        /* SIGWINCH, for the foreground group */
+	volatile int signal_for_init; /* see tty_request_shutdown() */
 };
 
 /* Registers /dev/tty. */
 void tty_init(void);
 
-/* Gives a zeroed terminal its usual settings. */
-void tty_create(struct tty *tty, const struct tty_driver *driver, uint16_t *typed, unsigned typed_size,
-                unsigned rows, unsigned columns);
+/* Prepares a terminal, whose other fields are zero, and gives it the default settings. */
+void tty_create(struct tty *tty);
 
 /* For a driver's open: makes `file` refer to the terminal. */
 void tty_open(struct tty *tty, struct file *file);
 
-/* For a driver's own files, whose `data` is the terminal. */
+/* For any file whose `data` is a terminal. May sleep. */
 int tty_ioctl(struct file *file, uint32_t request, void *user);
 
-/* The other end has gone for good. Hangs up on the session; reads then find the end, and all else fails. */
-void tty_disconnect(struct tty *tty);
+/* Discards all input that has not been read. */
+void tty_flush_input(struct tty *tty);
 
-/* The rest is for a driver, with interrupts masked. */
+/* Sends SIGHUP to the foreground group, and takes the session's controlling terminal away. */
+void tty_hang_up(struct session *session);
 
-static inline size_t tty_input_room(const struct tty *tty)
-{
-	return TTY_ARRIVED_SIZE - (tty->arrived_in - tty->arrived_out);
-}
+/* Queues a byte that has arrived. `received` must have room, and interrupts must be masked. */
+void tty_input(struct tty *tty, uint8_t byte);
+
+/* Asks init to end every process, and then to reboot (as for Ctrl-Alt-Del) or halt. Safe in an interrupt. */
+void tty_request_shutdown(struct tty *tty, bool restart);
 
 /* For a sender that can be made to wait until resume_input(). A keyboard cannot, and needs only room. */
 static inline bool tty_wants_input(const struct tty *tty)
 {
-	return tty_input_room(tty) > 0 && !tty->backlog.holds_sender;
-}
-
-/* There must be room. */
-void tty_input(struct tty *tty, uint8_t byte);
-
-/* The soft interrupt tells the foreground job. */
-static inline void tty_resize(struct tty *tty, unsigned rows, unsigned columns)
-{
-	tty->size = (struct winsize){ .ws_row = rows, .ws_col = columns };
-	tty->resized = true;
-	soft_interrupt_raise(&tty->soft);
-}
-
-/* Signals init to end every process, and then restart the machine (as for Ctrl-Alt-Del) or switch it off. */
-void tty_request_shutdown(struct tty *tty, bool restart);
-
-/* Must be called when the driver's room has risen to TTY_WRITE_ROOM, and when it has drained. */
-static inline void tty_output_progressed(struct tty *tty)
-{
-	wake_all(&tty->changed);
+	return ring_room(&tty->received) > 0 && !tty->backlog.throttled;
 }

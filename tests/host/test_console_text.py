@@ -9,16 +9,6 @@ from fake_pc import FakePC, compile_driver
 
 
 LAYOUTS = ["us", "uk", "de", "fr", "es"]
-TEXT, BREAK, REBOOT, SCROLL_BACK, SCROLL_AHEAD = range(5)
-
-
-class Keystroke(ctypes.Structure):
-    _fields_ = [("kind", ctypes.c_int), ("length", ctypes.c_size_t), ("text", ctypes.c_uint8 * 8)]
-
-
-class Layout(ctypes.Structure):
-    _fields_ = [("name", ctypes.c_char_p), ("title", ctypes.c_char_p), ("dead_keys", ctypes.c_void_p),
-                ("decimal_point", ctypes.c_char), ("levels", ctypes.c_uint16 * 48 * 3)]
 
 
 class ConsolePC(FakePC):
@@ -26,6 +16,9 @@ class ConsolePC(FakePC):
         super().__init__(library, folder)
         self.cells, self.crt, self.index = (ctypes.c_uint16 * 2000)(), {}, None
         self.crt_port = 0x3B4 if monochrome else 0x3D4
+        self.typed, self.actions = b"", []
+        self.hook("on_text", self.add_text, None, ctypes.c_void_p, ctypes.c_size_t)
+        self.hook("on_action", lambda name: self.actions.append(name.decode()), None, ctypes.c_char_p)
         self.call("screen_init", self.cells, monochrome)
         self.call("vt100_reset")
 
@@ -48,20 +41,21 @@ class ConsolePC(FakePC):
         lines = "\n".join(glyphs[at:at + 80].rstrip() for at in range(0, 2000, 80))
         return lines.rstrip("\n"), divmod(self.crt[0x0E] << 8 | self.crt[0x0F], 80)
 
-    def strokes(self, codes, layout="us"):
-        chosen, = (each for each in (Layout * len(LAYOUTS)).in_dll(self.kernel, "layouts")
-                   if each.name == layout.encode())
-        self.kernel.keymap_translate.restype = Keystroke
-        return [self.call("keymap_translate", ctypes.byref(chosen), code) for code in bytes.fromhex(codes)]
+    def add_text(self, text, length):
+        self.typed += ctypes.string_at(text, length)
 
     def keys(self, codes, layout="us"):
-        return b"".join(bytes(stroke.text[:stroke.length]) for stroke in self.strokes(codes, layout))
+        self.kstat("keyboard.layout").value, self.typed = LAYOUTS.index(layout), b""
+        for code in bytes.fromhex(codes):
+            self.call("keymap_translate", code)
+        return self.typed
 
 
 @pytest.fixture(scope="module")
 def library(tmp_path_factory):
-    sources = (f"drivers/console/{name}.c" for name in ("screen", "vt100", "keymap", "layout", "unicode"))
-    return compile_driver(tmp_path_factory.mktemp("console") / "console.so", *sources)
+    sources = (f"drivers/console/{name}.c" for name in ("screen", "vt100", "keymap"))
+    return compile_driver(tmp_path_factory.mktemp("console") / "console.so", *sources,
+                          "tests/host/board/around_keymap.c")
 
 
 @pytest.fixture
@@ -92,6 +86,7 @@ def pc(library, tmp_path):
     ("a~[?25l", "a", (25, 0)),
     ("éÈ€☃😀a", "éEε■■a", (0, 6)),
     (b"\xc3a\xe2\x82\r\n\xc3\xc3\xa9\xa9b", "■a■\n■éb", (1, 3)),
+    (b"\xc0\x9b[Ca", "■[Ca", (0, 4)),
     ("x" * 79 + "ñü", "x" * 79 + "ñ\nü", (1, 1)),
 ], ids=lambda value: ascii(value)[:30])
 def test_sequences(pc, text, screen, cursor):
@@ -175,17 +170,22 @@ def test_keys(pc, codes, text):
     assert pc.keys(codes) == text
 
 
-@pytest.mark.parametrize("codes, kinds, text", [
-    ("1d 38 e0 53 e0 53 e0 d3 53", [REBOOT, REBOOT], b""),
-    ("e0 1d e0 38 e0 53", [REBOOT], b""),
+@pytest.mark.parametrize("codes, actions, text", [
+    ("1d 38 e0 53 e0 53 e0 d3 53", ["reboot", "reboot"], b""),
+    ("e0 1d e0 38 e0 53", ["reboot"], b""),
     ("1d e0 53 e0 d3 9d 38 e0 53", [], b"\x1b[3~\x1b[3~"),
-    ("1d 58 58 d8 e0 46", [BREAK, BREAK], b""),
-    ("2a e0 aa e0 49 e0 49 e0 c9 e0 2a 51 aa e0 49", [SCROLL_BACK, SCROLL_BACK, SCROLL_AHEAD], b"\x1b[5~"),
+    ("1d 58 58 d8 e0 46", ["dump", "dump"], b""),
 ])
-def test_keys_that_are_not_text(pc, codes, kinds, text):
-    strokes = pc.strokes(codes)
-    assert [stroke.kind for stroke in strokes if stroke.kind != TEXT] == kinds
-    assert b"".join(bytes(stroke.text[:stroke.length]) for stroke in strokes) == text
+def test_keys_that_are_not_text(pc, codes, actions, text):
+    assert (pc.keys(codes), pc.actions) == (text, actions)
+
+
+def test_keys_that_scroll(pc):
+    pc.call("screen_keep_scrollback", rows := (ctypes.c_uint16 * 80 * 40)(), len(rows))
+    pc.show(numbers(0, 65).replace("\n", "\r\n"))
+    for codes, text, first in (("2a e0 aa e0 49 e0 49 e0 c9", b"", 16), ("e0 2a 51", b"", 28),
+                               ("aa e0 49", b"\x1b[5~", 28)):
+        assert (pc.keys(codes), pc.shown()[0]) == (text, numbers(first, first + 25))
 
 
 @pytest.mark.parametrize("layout, codes, text", [

@@ -18,7 +18,7 @@ void (*on_input)(uint8_t byte);
 bool (*on_device)(int device); /* silences it, and returns whether it was interrupting */
 
 static struct interrupt_handler sharers[2];
-static const struct tty_driver *console_driver;
+static struct tty *console;
 
 static void serve_sharer(struct interrupt_handler *handler)
 {
@@ -31,16 +31,15 @@ void attach_sharer(int device, unsigned irq)
 	interrupt_attach(irq, &sharers[device]);
 }
 
-void tty_create(struct tty *tty, const struct tty_driver *driver, uint16_t *typed, unsigned typed_size,
-                unsigned rows, unsigned columns)
+void tty_create(struct tty *tty)
 {
-	(void)tty, (void)typed, (void)typed_size, (void)rows, (void)columns;
-	console_driver = driver;
+	tty->received.size = TTY_RECEIVED_SIZE;
+	console = tty;
 }
 
 void write_to_console(const char *bytes, unsigned count)
 {
-	console_driver->write(NULL, bytes, count);
+	console->driver->write(console, bytes, count);
 }
 
 void tty_input(struct tty *tty, uint8_t byte)
