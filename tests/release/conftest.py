@@ -19,7 +19,7 @@ import pytest
 
 from metrixlib.host import TOP
 from metrixlib.instructor.release import released_names
-from metrixlib.source.repository import IDENTITY, write_files
+from metrixlib.source.repository import HANDOUT_SUBJECT, IDENTITY, write_files
 
 BACKSTOP_SECONDS = 3600
 
@@ -59,6 +59,14 @@ class User:
         owner = self.home.stat()
         for path in (self.folder, *self.folder.rglob("*")):
             os.chown(path, owner.st_uid, owner.st_gid, follow_symlinks=False)
+
+    def handed(self, folder, files):
+        """The user, in a new repository whose only commit is a handout of these files."""
+        student = self.at(folder)
+        student.write(files)
+        for command in (["init", "--quiet"], ["add", "."], ["commit", "--quiet", "-m", HANDOUT_SUBJECT]):
+            student.having(**IDENTITY).run("git", *command)
+        return student
 
     def clone(self, address, folder, **options):
         self.run("git", "clone", "--quiet", address, folder, **options)

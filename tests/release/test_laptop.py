@@ -9,7 +9,6 @@ import pytest
 from course_support import tree
 from metrixlib import labs
 from metrixlib.grading import rubric
-from metrixlib.source.repository import HANDOUT_SUBJECT, IDENTITY
 
 pytestmark = pytest.mark.full
 
@@ -33,23 +32,15 @@ def laptop(user):
     return user.at("laptop").having(PATH=str(programs.folder)).under("no_i386")
 
 
-def handed(laptop, folder, files):
-    student = laptop.at(folder)
-    student.write(files)
-    for command in (["init", "--quiet"], ["add", "."], ["commit", "--quiet", "-m", HANDOUT_SUBJECT]):
-        student.having(**IDENTITY).run("git", *command)
-    return student
-
-
 @pytest.fixture(scope="module")
 def beginner(laptop):
-    return handed(laptop, "beginner", tree(0, tuple(labs.ELECTIVES)))
+    return laptop.handed("beginner", tree(0, tuple(labs.ELECTIVES)))
 
 
 @pytest.fixture(scope="module")
 def graduate(laptop):
     """With every lab solved, the grader skips none of its checks."""
-    return handed(laptop, "graduate", tree(4))
+    return laptop.handed("graduate", tree(4))
 
 
 def test_the_laptop_lacks_all_three(beginner):

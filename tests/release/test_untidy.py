@@ -9,23 +9,14 @@ from pathlib import Path
 import pytest
 
 from course_support import tree
-from metrixlib.source.repository import HANDOUT_SUBJECT, IDENTITY
 
 pytestmark = pytest.mark.full
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 
 
-def hand_out(user, folder):
-    student = user.at(folder)
-    student.write(tree(4))
-    for command in (["init", "--quiet"], ["add", "."], ["commit", "--quiet", "-m", HANDOUT_SUBJECT]):
-        student.having(**IDENTITY).run("git", *command)
-    return student
-
-
 @pytest.fixture(scope="module")
 def tidy(user):
-    student = hand_out(user, "tidy")
+    student = user.handed("tidy", tree(4))
     student.make("disk")
     return student
 
@@ -55,7 +46,7 @@ def test_the_grader_sees_an_edit_that_is_older_than_the_kernel(student):
 
 
 def test_a_shared_folder(user):
-    student = hand_out(user, "shared")
+    student = user.handed("shared", tree(4))
     user.at("preload").write({"shared.c": Path(__file__).with_name("shared_folder.c").read_bytes()})
     user.at("preload").run("gcc", "-shared", "-fPIC", "shared.c", "-o", "shared.so")
     student.run("chmod", "-x", "tools/metrix")

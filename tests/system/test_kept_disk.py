@@ -14,6 +14,7 @@ from pathlib import Path
 
 import pytest
 
+from media_support import slow
 from metrixlib import disk, host
 from metrixlib.ufs import Volume
 
@@ -23,10 +24,6 @@ LAUNCHER = ("import pathlib, sys; from metrixlib import main; from metrixlib.ima
 ENVIRONMENT = {name: value for name, value in os.environ.items() if "DISPLAY" not in name}
 SAVE = "echo precious >/notes; echo saved$?"
 BOTH = ["qemu", pytest.param("bochs", marks=pytest.mark.full)]
-
-
-def slow(*values):
-    return pytest.param(*values, marks=pytest.mark.full)
 
 
 class Session:

@@ -19,7 +19,7 @@ from metrixlib.emulators import Computer
 from metrixlib.emulators.machine import Machine
 from metrixlib.images import media, ramdisk, stick
 from metrixlib.images.menu import Kernel, Menu
-from metrixlib.measuring.experiment import current_commit
+from metrixlib.source.commit import current_commit
 
 full = pytest.mark.full
 MODERN = ("-cpu", "max")

@@ -11,7 +11,7 @@ from metrixlib import disk
 from metrixlib.emulators import Computer
 from metrixlib.emulators.machine import Machine
 from metrixlib.images import fat, stick
-from metrixlib.measuring.experiment import current_commit
+from metrixlib.source.commit import current_commit
 from metrixlib.ufs import Volume
 
 SAVED = "The results are saved in RESULTS.TXT: 1 run."

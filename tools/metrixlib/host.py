@@ -22,6 +22,7 @@ BUILD = TOP / "build"
 WORK_FOLDERS = [TOP / name for name in (".metrix", "results", "86box")]  # as in .gitignore
 STAGES = range(5)
 MEGABYTE = 1 << 20
+PAGE_SIZE = 4096  # the guest's
 LOCK_HELD = "METRIX_LOCK_HELD"
 PREFIXES = [Path("/usr"), Path("/usr/local")]
 
@@ -169,17 +170,32 @@ def same_file(one: Path, other: Path) -> bool:
 
 
 @contextlib.contextmanager
-def new_file(path: Path, private: bool = False) -> Iterator[IO[bytes]]:
-    """It appears under its name only when complete. A link is followed, and a private file stays so."""
+def new_file(path: Path, private: bool = False, mode: int = 0o666) -> Iterator[IO[bytes]]:
+    """Writes a file under a temporary name, and renames it, so that a reader never sees a part of it.
+
+    A symbolic link is followed. The file gets no permission that `mode`, or a file that it replaces, lacks.
+    """
+    if path.exists() and not path.is_file():
+        raise MetrixError(f"{path} is not a plain file")
     path = Path(os.path.realpath(path))
-    unfinished = path.with_name(f".{path.name}.{os.getpid()}.new")
-    mode = 0o600 if private else path.stat().st_mode & 0o666 if path.exists() else 0o666
+    mode &= 0o600 if private else 0o666
+    # The name must be short enough for any filesystem, and differ between threads.
+    unfinished = path.with_name(f".{path.stem[:32]}.{os.urandom(8).hex()}.new")
     try:
-        with open(unfinished, "w+b", opener=functools.partial(os.open, mode=mode)) as file:
+        with open(unfinished, "x+b", opener=functools.partial(os.open, mode=mode)) as file:
+            with contextlib.suppress(OSError):  # there is no old file, or the filesystem has no modes
+                os.fchmod(file.fileno(), path.stat().st_mode & mode)
             yield file
         unfinished.replace(path)
     finally:
         unfinished.unlink(missing_ok=True)
+
+
+def replace_file(path: Path, data: bytes, mode: int = 0o666) -> None:
+    """As new_file(), for contents that are at hand. It also makes the folders above."""
+    path.resolve().parent.mkdir(parents=True, exist_ok=True)
+    with new_file(path, mode=mode) as file:
+        file.write(data)
 
 
 @functools.cache

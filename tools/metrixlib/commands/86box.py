@@ -5,7 +5,6 @@ installed for you. If the folder has a disk that has been used, that is kept und
 """
 
 import argparse
-import hashlib
 import re
 import shlex
 import shutil
@@ -14,6 +13,7 @@ from pathlib import Path
 from .. import disk, host, tree
 from ..host import MetrixError, say
 from ..images import safekeeping
+from ..source import checksums
 
 DISK_NAME = "metrix.img"
 # This board's BIOS finds the disk by itself. 86Box may crash if the mouse is not mentioned.
@@ -57,7 +57,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def checksum(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()
+    return checksums.digest(path.read_bytes())
 
 
 def install_disk(image: Path, target: Path) -> None:

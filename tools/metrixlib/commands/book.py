@@ -11,9 +11,8 @@ from functools import cache, partial
 
 from .. import disk, host
 from ..emulators import Computer
-from ..emulators.job import Receiver, run_job, write_job_disk
+from ..emulators.job import output_of
 from ..host import MetrixError
-from ..measuring.results import replacing
 
 BOOK = host.TOP / "docs/book"
 TABLE = re.compile(r"(?<=<!-- costs: `make book` fills in the figures -->\n).*?(?=<!-- end -->)", re.DOTALL)
@@ -30,15 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run_in_guest(system: disk.System, command: str) -> str:
     host.say(command)
-    output, errors = bytearray(), bytearray()
-    with host.temporary_folder() as folder:
-        write_job_disk(folder / "disk.img", system, command)
-        receiver = Receiver(output.extend, errors.extend)
-        status = run_job(Computer("bochs"), folder / "disk.img", receiver, TIMEOUT)
-    text = (output + b"\n" + errors).decode(errors="replace")
-    if status != 0:
-        raise MetrixError(f"`{command}` failed with status {status}: {text.strip()}")
-    return text
+    return output_of(Computer("bochs"), system, command, TIMEOUT)
 
 
 def figures(output: str) -> dict[str, float]:
@@ -74,7 +65,6 @@ def main(arguments: argparse.Namespace) -> int:
     for number in arguments.chapters or chapters:
         text = chapters[number].read_text(encoding="utf-8")
         text = TABLE.sub(lambda table: measured_table(table[0], run), text)
-        with replacing(chapters[number]) as file:
-            file.write(text)
+        host.replace_file(chapters[number], text.encode())
     host.say("rewrote the tables of docs/book/; check that the text still agrees with them")
     return 0

@@ -7,13 +7,12 @@ The machine has a fresh disk, which is not kept. With COMMAND it runs that, and 
 
 import argparse
 import os
-import shlex
 from pathlib import Path
 
 from .. import disk, host, tree
 from ..debugger import gui, session
 from ..emulators import Computer, network
-from ..emulators.job import EMULATOR_OPTIONS, write_job_disk
+from ..emulators.job import EMULATOR_OPTIONS, command_line, write_job_disk
 from ..emulators.shutdown import MESSAGES_OPTION
 from ..files import elf
 from ..host import MetrixError
@@ -63,8 +62,7 @@ def main(arguments: argparse.Namespace) -> int:
         raise MetrixError("the graphical debugger needs an X display, and DISPLAY is not set")
     host.install("build", arguments.emu, "debug", *(["debug-window"] if arguments.gui else []))
     built = build_kernel(arguments)
-    words = arguments.command
-    command = words[0] if len(words) == 1 else shlex.join(words)
+    command = command_line(arguments.command)
     target = session.Target(built.with_name("metrix.elf"), choose_program(arguments.program, command),
                             arguments.at)
     places = session.locate(target)

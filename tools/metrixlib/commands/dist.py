@@ -7,11 +7,11 @@ The same files and the same tools give the same bytes, wherever, whenever and by
 import argparse
 import os
 
-from ..host import BUILD, TOP, say
+from ..host import BUILD, TOP, replace_file, say
 from ..instructor import release
-from ..measuring.experiment import current_commit
 from ..source import checksums
-from ..source.repository import mode_for_copy, replace_file
+from ..source.commit import current_commit
+from ..source.repository import mode_for_copy
 
 FOLDER = BUILD / "dist"
 

@@ -10,12 +10,11 @@ from .. import emulators
 from ..debugger.session import FIRST_STOP
 from ..disk import make_loader, read_system
 from ..emulators import Computer
-from ..emulators.job import Receiver, run_job, write_job_disk
+from ..emulators.job import output_of
 from ..emulators.machine import Timeout
 from ..grading import grader, rubric
 from ..grading.results import NotGraded
-from ..host import (BUILD, TOP, BuildError, MetrixError, describe, find_program, make, run_program,
-                    temporary_folder)
+from ..host import BUILD, TOP, BuildError, MetrixError, describe, find_program, make, run_program
 
 PATIENCE_SECONDS = 120
 GRADED_LAB = 1
@@ -52,13 +51,10 @@ def try_building() -> str:
 
 
 def try_booting(emulator: str) -> str:
-    output = bytearray()
-    with temporary_folder() as folder:
-        write_job_disk(folder / "disk.img", read_system(BUILD / "disk.img"), "echo $((6 * 7))")
-        run_job(Computer(emulator), folder / "disk.img", Receiver(output.extend, output.extend),
-                PATIENCE_SECONDS)
-    if output != b"42\n":
-        raise MetrixError(f"a command that should print 42 printed {bytes(output)!r}")
+    output = output_of(Computer(emulator), read_system(BUILD / "disk.img"), "echo $((6 * 7))",
+                       PATIENCE_SECONDS)
+    if output != "42\n":
+        raise MetrixError(f"a command that should print 42 printed {output!r}")
     return "boots, runs a command and halts"
 
 

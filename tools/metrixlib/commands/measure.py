@@ -16,8 +16,9 @@ from .. import disk, host, labs
 from ..emulators import Computer
 from ..grading import rubric
 from ..measuring import isolation, tables
-from ..measuring.experiment import COMMIT_DIGITS, COUNTING_QEMU, MACHINE, NETWORK_LAB, Experiment, save
+from ..measuring.experiment import COUNTING_QEMU, MACHINE, NETWORK_LAB, Experiment, save
 from ..measuring.results import Result
+from ..source.commit import COMMIT_DIGITS
 from ..student.history import History
 from .run import COMMAND_TIMEOUT, megabytes, seconds
 

@@ -10,7 +10,7 @@ from ..host import MetrixError, say
 from ..images import media, ramdisk
 from ..images.menu import Kernel, Menu, check_entry
 from ..images.safekeeping import rebuilding
-from ..measuring.experiment import current_commit
+from ..source.commit import current_commit
 from ..student.history import History
 
 

@@ -23,11 +23,10 @@ from .. import labs
 from ..grading import grader, rubric
 from ..grading.kernel import Kernel
 from ..grading.results import Results
-from ..host import BUILD, TOP, BuildError, MetrixError, say, temporary_folder
+from ..host import BUILD, TOP, BuildError, MetrixError, replace_file, say, temporary_folder
 from ..instructor import mutation, workshop
 from ..instructor.kit import fingerprint
 from ..instructor.mutation import Mutant
-from ..source.repository import replace_file
 from .grade_class import positive
 
 SAMPLE, ELECTIVE_SAMPLE = 25, 10

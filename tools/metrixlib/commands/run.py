@@ -10,7 +10,6 @@ Other exit statuses: 122 triple fault, 123 panic, 124 time-out, 125 any other fa
 import argparse
 import contextlib
 import itertools
-import shlex
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -18,14 +17,14 @@ from typing import BinaryIO
 
 from .. import disk, host, tree
 from ..emulators import BOOT_DEVICES, USB_CONTROLLERS, Computer, has_display, network, terminal
-from ..emulators.job import EMULATOR_OPTIONS, Receiver, Sink, run_job, with_job, write_job_disk
+from ..emulators.job import EMULATOR_OPTIONS, Receiver, Sink, command_line, run_job, with_job, write_job_disk
 from ..emulators.machine import WRITE_FAILED, Machine
 from ..emulators.shutdown import MESSAGES_OPTION
 from ..host import MEGABYTE, MetrixError, same_file, say
 from ..images import kept, media, ramdisk, safekeeping
 from ..images.menu import Kernel, Menu
 from ..labs import ELECTIVES
-from ..measuring.experiment import current_commit
+from ..source.commit import current_commit
 
 COMMAND_TIMEOUT = 600
 LEAST_MEGABYTES = 2
@@ -119,8 +118,7 @@ def write_medium(arguments: argparse.Namespace, system: disk.System, image: Path
 
 
 def run_command(arguments: argparse.Namespace, computer: Computer, system: disk.System, image: Path) -> int:
-    words = arguments.command
-    command = words[0] if len(words) == 1 else shlex.join(words)
+    command = command_line(arguments.command)
     options = [MESSAGES_OPTION, *arguments.opt] if computer.halts_first else arguments.opt
     if computer.boot == "disk":
         for source, target in arguments.put:

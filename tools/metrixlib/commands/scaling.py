@@ -16,18 +16,17 @@ from .. import disk, host, tree
 from ..debugger.bochs import write_start_up
 from ..disk import System
 from ..emulators import LOG_NAME, Computer, bochs_has_debugger
-from ..emulators.job import Receiver, run_job, write_job_disk
+from ..emulators.job import output_of, write_job_disk
 from ..emulators.machine import Machine
 from ..files import elf
 from ..host import MetrixError
-from ..measuring.experiment import Experiment
+from ..labs import KERNEL_FOLDERS, OPTIONAL_PARTS
+from ..measuring.experiment import BY_PIO, Experiment
 from ..measuring.results import Result
 from ..measuring.tables import distinct, markdown
 
 TIMEOUT = 1800
 PROGRAM = host.BUILD / "user/scaling"
-BY_PIO = "ide.dma=0"  # Bochs idles for a millisecond in each DMA request, which would hide the work
-EXTRAS = "net usb pty compat usermode"
 COURSE_KERNEL = "build/course/metrix.elf"
 MULTIBOOT_MAGIC = 0x2BADB002
 SHELL_MEGABYTES, LAB_MEGABYTES = 2, 4
@@ -98,7 +97,9 @@ def boot(system: System) -> str:
 
 
 def text(system: System) -> str:
-    host.make(f"OUT={Path(COURSE_KERNEL).parent}", f"WITHOUT={EXTRAS}", "kernel")
+    parts = [part for part in sorted(OPTIONAL_PARTS)
+             if any((host.TOP / folder / part).is_dir() for folder in KERNEL_FOLDERS)]
+    host.make(f"OUT={Path(COURSE_KERNEL).parent}", f"WITHOUT={' '.join(parts)}", "kernel")
     sections = (".text", ".rodata", ".data", ".bss")
     rows = []
     for name, kernel in ("course", host.TOP / COURSE_KERNEL), ("default", host.BUILD / "metrix.elf"):
@@ -108,19 +109,10 @@ def text(system: System) -> str:
     return markdown(["kernel, in KB", *sections], "<>>>>", rows)
 
 
-def available_to_a_shell(system: System) -> str:
-    output = bytearray()
-    with host.temporary_folder() as folder:
-        write_job_disk(folder / "disk.img", replace(system, by_grub=False), "dmesg | grep 'KB free'")
-        status = run_job(Computer(megabytes=SHELL_MEGABYTES), folder / "disk.img",
-                         Receiver(output.extend, output.extend), TIMEOUT)
-    if status != 0:
-        raise MetrixError(f"a pipeline failed in {SHELL_MEGABYTES} MB: {output.decode(errors='replace')}")
-    return output.decode().strip()
-
-
 def memory(system: System) -> str:
-    lines = [f"A shell runs a pipeline in {SHELL_MEGABYTES} MB; {available_to_a_shell(system)}"]
+    free = output_of(Computer(megabytes=SHELL_MEGABYTES), replace(system, by_grub=False),
+                     "dmesg | grep 'KB free'", TIMEOUT)
+    lines = [f"A shell runs a pipeline in {SHELL_MEGABYTES} MB; {free.strip()}"]
     for lab in host.STAGES[1:]:
         results, = Experiment(f"measure -r {lab}", LAB_MEGABYTES, timeout=TIMEOUT).run({f"lab {lab}": system})
         check_passed(results)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from .. import disk, host
 from ..host import MetrixError
-from ..measuring.results import Result, replacing
+from ..measuring.results import Result
 from ..peer import comparison, kernels
 from ..profile import calltree
 from ..report import gnuplot
@@ -94,9 +94,7 @@ def main(arguments: argparse.Namespace) -> int:
 
     page = with_table(PAGE.read_text(encoding="utf-8"), "ratios", comparison.report(ours, theirs))
     page = with_table(page, "profiles", profiles)
-    with replacing(PAGE) as file:
-        file.write(page)
-    with replacing(PLOT) as file:
-        file.write(f"{plot(ours, theirs).rstrip()}\n{ONLY_WITH_THE_TABLE}\n")
+    host.replace_file(PAGE, page.encode())
+    host.replace_file(PLOT, f"{plot(ours, theirs).rstrip()}\n{ONLY_WITH_THE_TABLE}\n".encode())
     host.say(f"rewrote {PAGE.relative_to(host.TOP)}; check that its text still agrees with its tables")
     return 0

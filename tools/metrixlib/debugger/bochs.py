@@ -13,7 +13,7 @@ from pathlib import Path
 from select import select
 
 from ..emulators import START_UP_NAME, bochs_has_debugger
-from ..host import MetrixError, find_program, run_program
+from ..host import PAGE_SIZE, MetrixError, find_program, run_program
 
 PROMPT = re.compile(rb"<bochs:\d+> ")
 LONGEST_PROMPT = 32
@@ -21,7 +21,6 @@ LONGEST_ANSWER = 1 << 22  # of a longer one, the end is kept
 LONGEST_TRANSCRIPT = 1 << 16
 PIPELINE_DEPTH = 128  # commands that are typed ahead
 WORD_SIZE = 4
-PAGE_SIZE = 4096
 SCREEN_ADDRESS, SCREEN_COLUMNS, SCREEN_ROWS = 0xB8000, 80, 25
 KERNEL_BASE = 0xC0000000
 KERNEL_CODE_SELECTOR, USER_CODE_SELECTOR = 0x08, 0x1B

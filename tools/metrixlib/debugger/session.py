@@ -18,7 +18,7 @@ from ..emulators.job import Receiver
 from ..emulators.machine import Machine
 from ..emulators.terminal import PROMPTS, SIZE_POLL_SECONDS, SizeReporter
 from ..host import TOP, MetrixError, find_program, run_program, say
-from .bochs import Bochs, Ended, read_symbols, require_debugger, write_start_up
+from .bochs import Bochs, Ended, binutil, read_symbols, require_debugger, write_start_up
 from .bridge import Bridge
 
 SOCKET_NAME = "gdb.socket"  # in the machine's folder, which only its owner can enter
@@ -145,8 +145,8 @@ class Console:
 
 
 def assemble_markers(folder: Path) -> Path:
-    compiler = find_program("i686-elf-gcc", "i686-linux-gnu-gcc", "gcc")
-    run_program(compiler, "-m32", "-c", Path(__file__).with_name("markers.s"), "-o", folder / "markers.o")
+    source = Path(__file__).with_name("markers.s")
+    run_program(binutil("gcc"), "-m32", "-c", source, "-o", folder / "markers.o")
     return folder / "markers.o"
 
 

@@ -8,13 +8,14 @@ import base64
 import contextlib
 import os
 import re
+import shlex
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ..disk import System, write_disk
-from ..host import MetrixError
+from ..host import MetrixError, temporary_folder
 from ..tree import Tree, add, regular
 from . import Computer
 from .machine import HALTED, STOPPED, Machine, last_words
@@ -83,6 +84,11 @@ class Receiver:
             self.started = True
 
 
+def command_line(words: Sequence[str]) -> str:
+    """One word is a line for the guest's shell already. Several are a program and its arguments."""
+    return words[0] if len(words) == 1 else shlex.join(words)
+
+
 def with_job(root: Tree, command: str) -> Tree:
     root = dict(root)
     add(root, JOB_PATH, regular(os.fsencode(command) + b"\n"))
@@ -117,3 +123,15 @@ def run_job(computer: Computer, disk: Path, receiver: Receiver, timeout: float |
         raise MetrixError(f"Metrix halted before it ran the command. {last_words(receiver.console)}")
     # There is no status if the command itself halted the machine, which is a success.
     return receiver.status or 0
+
+
+def output_of(computer: Computer, system: System, command: str, timeout: float | None) -> str:
+    """Runs a command that must succeed, on a new disk. Its standard error follows its standard output."""
+    output, errors = bytearray(), bytearray()
+    with temporary_folder() as folder:
+        write_job_disk(folder / "disk.img", system, command)
+        status = run_job(computer, folder / "disk.img", Receiver(output.extend, errors.extend), timeout)
+    text = b"\n".join(filter(None, [output, errors])).decode(errors="replace")
+    if status != 0:
+        raise MetrixError(f"`{command}` failed with status {status}: {text.strip()}")
+    return text

@@ -1,7 +1,7 @@
 """Has a guest sync and halt before its emulator is stopped, however our own run comes to its end.
 
 The request is a message on COM1 that the kernel passes to init, so it does not matter what is reading the
-keyboard. drivers/console/size.c is the other half.
+keyboard. drivers/console/console.c is the other half.
 """
 
 import contextlib

@@ -22,7 +22,7 @@ CONTINUATION_PROMPT = b"\n> "
 PATIENCE_SECONDS, PATIENCE_LINES = 2, 5
 REMEMBERED_BYTES = 1 << 13
 
-# drivers/console/size.c is the other half. A report before the invitation would be taken for typing.
+# drivers/console/console.c is the other half. A report before the invitation would be taken for typing.
 SIZE_INVITATION = b"com1: taking the terminal's size"
 SIZE_POLL_SECONDS = 0.02
 QUIT_KEY_AS_TEXT = MESSAGE_START + bytes(3) + QUIT_KEY

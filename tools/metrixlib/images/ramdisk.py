@@ -10,13 +10,12 @@ import tempfile
 from dataclasses import dataclass
 
 from .. import host
-from ..host import MetrixError
+from ..host import PAGE_SIZE, MetrixError
 from ..tree import Node, Tree, add, regular
 from ..ufs import Volume
 from ..ufs.makefs import FRAGMENT_SIZE, bytes_used, format_volume
 
 KILOBYTE = 1024
-PAGE_SIZE = 4096
 SIZE = 1152 * KILOBYTE  # drivers/mem/ramdisk.c has this too
 MOST_LOADED = SIZE - 16 * KILOBYTE
 BYTES_PER_INODE = 1536  # lab 2 makes 600 files

@@ -10,15 +10,13 @@ from pathlib import Path
 from .. import host
 from ..disk import System
 from ..host import MetrixError
-from .experiment import Experiment
-from .results import replacing
+from .experiment import BY_PIO, Experiment
 
 PATH = host.TOP / "tests/system/baseline.json"
 RENEW = "make baseline"
 MOST_GROWTH = 0.05
 MOST_GROWTH_BY_ANOTHER_COMPILER = 0.25
 TIMEOUT = 900
-BY_PIO = "ide.dma=0"  # Bochs idles for a millisecond in each DMA request, which would hide the work
 ROWS = """syscall csw signocsw pipeself4 pipeself512 pipeback4 forks0 forks100k vforks0 execs0null
     execs0null-1kenv vexecs0big setuid gettimeofday writenull getrusage lseek openclose create1kunlink read1k
     read64k write1k write64k raw64k namei1 namei6 namei-miss namei-symlink namei-bigdir mail""".split()
@@ -30,8 +28,7 @@ class Counts:
     instructions: dict[str, int]  # for one operation of each row
 
     def save(self, path: Path = PATH) -> None:
-        with replacing(path) as file:
-            file.write(json.dumps(asdict(self), indent=2) + "\n")
+        host.replace_file(path, (json.dumps(asdict(self), indent=2) + "\n").encode())
 
     def change(self, now: "Counts", row: str) -> str:
         old, new = self.instructions[row], now.instructions[row]

@@ -1,8 +1,6 @@
 """Runs a measuring command in an emulator, on several systems at once, and collects the results."""
 
-import contextlib
 import os
-import shutil
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
@@ -17,12 +15,12 @@ from ..emulators.machine import readable
 from ..emulators.network import Network
 from ..host import MetrixError, say
 from ..report.page import write_page
-from ..source.checksums import Unpacked
+from ..source.commit import current_commit
 from .results import Result, parse_log, write_csv
 
 INSTRUCTIONS_PER_MICROSECOND = INSTRUCTIONS_PER_SECOND // 1_000_000
-COMMIT_DIGITS = 12
 MACHINE = f"Bochs Pentium at {INSTRUCTIONS_PER_MICROSECOND} instructions a microsecond"
+BY_PIO = "ide.dma=0"  # Bochs idles for a millisecond in each DMA request, which would hide the work
 NETWORK_LAB = 6
 COUNTING_QEMU = "QEMU Pentium at 16 ns an instruction"
 
@@ -36,16 +34,6 @@ def two_card_computer(model: str | None = None, capture: Path | None = None) -> 
         "-accel", "tcg,tb-size=64", "-icount", "shift=4,sleep=off",
         "-netdev", "user,id=second,restrict=on,ipv6=off,net=10.0.3.0/24",
         "-device", "ne2k_pci,netdev=second,romfile=,addr=7"))
-
-
-def current_commit() -> str:
-    """With "-dirty" if the tree has been edited since; empty if neither git nor an archive tells."""
-    if shutil.which("git") and (host.TOP / ".git").exists():
-        with contextlib.suppress(MetrixError):
-            describe = ("git", "describe", "--always", "--dirty", f"--abbrev={COMMIT_DIGITS}", "--exclude=*")
-            return host.run_program(*describe, folder=host.TOP).decode().strip()
-    unpacked = None if (host.TOP / ".git").exists() else Unpacked.at(host.TOP)
-    return unpacked.commit() if unpacked else ""
 
 
 def with_instructions(results: Sequence[Result],

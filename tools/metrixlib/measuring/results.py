@@ -3,7 +3,6 @@
 The guest's half is user/lib/util/measure_report.c, and docs/measuring.md describes both formats.
 """
 
-import contextlib
 import csv
 import hashlib
 import io
@@ -16,9 +15,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from pathlib import Path
-from typing import TextIO
 
-from ..host import MetrixError, say
+from ..host import MetrixError, replace_file, say
 
 VERSION = 1
 LINE = re.compile(r"@metrix(\d+)\|.*")
@@ -191,24 +189,6 @@ def cell(content: str | Decimal | None) -> str:
     return "" if content is None else f"{content:f}"
 
 
-@contextlib.contextmanager
-def replacing(path: Path) -> Iterator[TextIO]:
-    """The file appears under its name only when complete."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    if path.exists() and not path.is_file():
-        raise MetrixError(f"{path} is not a plain file")
-    path = path.resolve()
-    unfinished = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        with open(unfinished, "w", newline="", encoding="utf-8") as file:
-            with contextlib.suppress(OSError):  # there may be no old file, or no modes on this filesystem
-                shutil.copymode(path, unfinished)
-            yield file
-        unfinished.replace(path)
-    finally:
-        unfinished.unlink(missing_ok=True)
-
-
 def csv_text(results: Iterable[Result]) -> str:
     text = io.StringIO()
     writer = csv.writer(text)
@@ -226,5 +206,4 @@ def write_csv(path: Path, results: Iterable[Result]) -> None:
         backups = (path.with_name(f"{path.name}.~{number}~") for number in itertools.count(1))
         backup = shutil.copy2(path, next(name for name in backups if not os.path.lexists(name)))
         say(f"the earlier {path.name} has other results, and is kept as {os.path.relpath(backup)}")
-    with replacing(path) as file:
-        file.write(text)
+    replace_file(path, text.encode())

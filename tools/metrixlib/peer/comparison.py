@@ -9,9 +9,10 @@ from decimal import Decimal
 from .. import host
 from ..disk import System
 from ..host import MetrixError
-from ..measuring.experiment import current_commit, with_instructions
+from ..measuring.experiment import with_instructions
 from ..measuring.results import Result, parse_log
 from ..measuring.tables import MISSING, distinct, markdown
+from ..source.commit import current_commit
 from . import kernels
 
 PEERS = ("linux",)

@@ -18,7 +18,6 @@ from ..disk import System
 from ..emulators import Computer, job
 from ..emulators.machine import Machine, last_words, readable
 from ..host import MetrixError, find_program, say
-from ..measuring.results import replacing
 from . import debian
 
 # Debian's kernel needs a Pentium II. An instruction takes a nanosecond, and idle time is skipped.
@@ -132,7 +131,5 @@ def run_linux(system: System, words: Sequence[str], timeout: float | None) -> st
     if log.exists():
         say(f"Linux has run these very programs before; to repeat that, remove {os.path.relpath(log)}")
     else:
-        console = boot_linux(linux, programs, init, timeout)
-        with replacing(log) as file:
-            file.write(console)
+        host.replace_file(log, boot_linux(linux, programs, init, timeout).encode())
     return log.read_text(encoding="utf-8")

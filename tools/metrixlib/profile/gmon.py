@@ -29,8 +29,8 @@ def records(profile: Profile) -> Iterator[bytes]:
     rate = max(1, min(profile.rate, 10**9, profile.rate * FULL_BIN * MOST_RECORDS // max(busy, 1)))
     yield struct.pack("<4sI12x", b"gmon", 1)
     for address, time in sorted(times.items()):
-        ticks = min(round(max(time, 0) * rate / profile.rate), FULL_BIN * MOST_RECORDS)
-        for part in [FULL_BIN] * (ticks // FULL_BIN) + [ticks % FULL_BIN]:
+        samples = min(round(max(time, 0) * rate / profile.rate), FULL_BIN * MOST_RECORDS)
+        for part in [FULL_BIN] * (samples // FULL_BIN) + [samples % FULL_BIN]:
             yield struct.pack("<BIIII15scH", HISTOGRAM, address, min(address + BIN_BYTES, FULL_ARC), 1, rate,
                               b"seconds", b"s", part)
     for (caller, callee), count in sorted(arcs.items()):

@@ -10,7 +10,8 @@ from itertools import chain
 from pathlib import Path
 
 from .. import labs
-from ..measuring.results import Result, replacing
+from ..host import replace_file
+from ..measuring.results import Result
 from ..measuring.tables import MISSING, distinct
 from . import gnuplot, plots
 from .figures import Grid, Key, Side, change, gather, grids, legend, remarks, with_unit
@@ -153,8 +154,7 @@ def write_sections(path: Path, sections: Sequence[Sequence[Side]]) -> None:
              f"<style>\n{Path(__file__).with_name('page.css').read_text()}</style>",
              *(line for number, sides in enumerate(sections) for line in suite_section(sides, number)),
              "</html>\n"]
-    with replacing(path) as file:
-        file.write("\n".join(lines))
+    replace_file(path, "\n".join(lines).encode())
 
 
 def write_page(path: Path, results: Iterable[Result]) -> None:

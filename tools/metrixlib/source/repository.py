@@ -1,9 +1,7 @@
 """A git repository, and its files as a dictionary from path to contents."""
 
-import contextlib
 import io
 import os
-import secrets
 import stat
 import subprocess
 import tarfile
@@ -12,7 +10,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..host import MetrixError, find_program, make_runnable
+from ..host import MetrixError, find_program, make_runnable, replace_file
 
 Files = dict[str, bytes]
 
@@ -65,21 +63,6 @@ def mode_for_copy(top: Path, names: Iterable[str]) -> int:
             mode &= 0o666 if allowed & stat.S_IRGRP else 0o606
             mode &= 0o666 if allowed & stat.S_IROTH else 0o660
     return mode
-
-
-def replace_file(path: Path, data: bytes, mode: int = 0o666) -> None:
-    """A reader sees the old contents or the new, never a part. A file that was private stays so."""
-    path = path.resolve()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    unfinished = path.with_name(f".unfinished-{secrets.token_hex(8)}")
-    try:
-        with open(os.open(unfinished, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
-            with contextlib.suppress(OSError):  # there is no old file, or the filesystem has no modes
-                os.fchmod(file.fileno(), path.stat().st_mode & mode)
-            file.write(data)
-        unfinished.replace(path)
-    finally:
-        unfinished.unlink(missing_ok=True)
 
 
 def write_zip(path: Path, files: Mapping[str, bytes], mode: int = 0o666) -> None:
