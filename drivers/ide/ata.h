@@ -46,17 +46,17 @@
 #define FEATURE_SPIN_UP 0x07
 #define FEATURE_WRITE_CACHE_OFF 0x82
 
-/* Offsets from a channel's DMA port, each with its bits. */
-#define ENGINE_COMMAND 0
-#define ENGINE_START 0x01
-#define ENGINE_TO_MEMORY 0x08
-#define ENGINE_STATUS 2
-#define ENGINE_ACTIVE 0x01
-#define ENGINE_ERROR 0x02         /* writing a 1 clears this and the next */
-#define ENGINE_INTERRUPT 0x04     /* the drive has interrupted, and all that it sent is in memory */
-#define ENGINE_MASTER_SET_UP 0x20 /* the BIOS's notes, which we must write back as they were */
-#define ENGINE_SLAVE_SET_UP 0x40
-#define ENGINE_TABLE 4
+/* The bus master's registers, as offsets from a channel's DMA port, each with its bits. */
+#define DMA_COMMAND 0
+#define DMA_START 0x01
+#define DMA_TO_MEMORY 0x08
+#define DMA_STATUS 2
+#define DMA_ACTIVE 0x01
+#define DMA_ERROR 0x02         /* writing a 1 clears this bit, and likewise the next */
+#define DMA_INTERRUPT 0x04     /* the drive has interrupted, and all that it sent is in memory */
+#define DMA_MASTER_SET_UP 0x20 /* set by the BIOS, and to be written back unchanged */
+#define DMA_SLAVE_SET_UP 0x40
+#define DMA_PRD_TABLE 4
 
 #define ATA_SECTOR_WORDS 256
 #define ATA_MAX_HEADS 16

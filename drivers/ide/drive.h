@@ -1,4 +1,4 @@
-/* What the parts of the IDE driver share. ide.c explains how they fit together. */
+/* What the files of the IDE driver share. ide.c explains how they fit together. */
 #pragma once
 
 #include "drivers/hardware.h"
@@ -14,7 +14,6 @@ struct channel {
 	uint8_t irq;
 	struct interrupt_handler handler;
 	bool needs_reset; /* a command was left unfinished */
-	unsigned resets;
 };
 
 struct drive {
@@ -25,56 +24,49 @@ struct drive {
 	bool is_slave;
 	bool hung;          /* not even a reset made it ready */
 	bool bios_used_dma; /* the BIOS has set the controller's timings for it */
-	bool dma_failed;    /* once is enough: it stays with PIO */
+	bool dma_failed;    /* after one failure it uses PIO for good */
 
 	/* What the drive says of itself. */
 	char model[IDE_MODEL_LENGTH + 1];
 	uint32_t sectors;
-	uint32_t chs_sectors; /* how many of them have a CHS address */
+	uint32_t chs_sectors; /* how many of them have a cylinder-head-sector address */
 	unsigned heads, sectors_per_track;
 	unsigned max_multiple;
 	bool has_lba, promises_flush, has_dma, has_dma_mode;
 
-	/* What we have told it. A reset of its channel undoes that. */
+	/* What we have told it. A reset makes the drive forget, so all this is then zeroed. */
 	struct drive_settings {
-		unsigned resets; /* the channel's count when these were true */
 		bool geometry_set, cache_set;
-		unsigned multiple; /* sectors per interrupt */
+		unsigned multiple;     /* sectors per interrupt */
+		unsigned complete_for; /* the value of the knob ide.multiple for which nothing is missing */
 		enum { DMA_UNTRIED, DMA_SAMPLE_READ, DMA_PROVEN } trial;
 	} settings;
 };
 
-/* What a command waits for. */
-enum phase { PHASE_READY, PHASE_FIRST_BLOCK, PHASE_INTERRUPT, PHASE_RESET };
-
-/* One ATA command, and how far it has come. Waiting out a reset counts as one. */
+/* One ATA command, and how far it has come. Waiting for the end of a reset counts as a command too. */
 struct command {
 	struct drive *drive;
-	uint8_t code, features, count, address[3], device; /* the registers */
-	enum { NO_DATA, DATA_IN, DATA_OUT } direction;
+	uint8_t code, features, count; /* for the registers of those names */
+	uint32_t address; /* for the three address registers and, in the top byte, the device register */
+	bool writing, by_dma;
 	unsigned sectors_left, sectors_per_block;
 	struct disk_cursor data;
-	void *sample; /* for the trial of DMA: one sector goes here, in place of `data` */
-	bool by_dma;
+	void *sample;   /* in the trial of DMA, one sector goes here in place of `data` */
+	int timeout_ms; /* for each interrupt */
 
-	enum phase phase;
-	int milliseconds_left; /* of this phase */
+	enum { PHASE_READY, PHASE_FIRST_BLOCK, PHASE_INTERRUPT, PHASE_RESET } phase; /* what it waits for */
+	int milliseconds_left;                                                       /* in this phase */
 };
 
-enum outcome {
-	OUTCOME_WAITING,
-	OUTCOME_DONE,
-	OUTCOME_REFUSED, /* the drive aborted the command */
-	OUTCOME_FAILED,  /* it reported some other error */
-	OUTCOME_TIMED_OUT,
-	OUTCOME_HUNG, /* it stays busy after a reset */
-};
+#define DEVICE_SHIFT 24 /* of the device register in `address` */
+
+/* A drive that does not know a command refuses it. Any other error that it reports is a failure. */
+enum outcome { OUTCOME_WAITING, OUTCOME_DONE, OUTCOME_REFUSED, OUTCOME_FAILED, OUTCOME_TIMED_OUT };
+
+/* command.c */
 
 /* Takes the command as far as the drive allows. Never sleeps; interrupts must be masked. */
 enum outcome command_advance(struct command *command);
-
-/* Whether the drive has something to report. It is not disturbed by the question. */
-bool command_needs_attention(const struct command *command);
 
 /* Pulses the reset line, and leaves the control register at `control`. The drives are then busy a while. */
 void channel_reset(struct channel *channel, uint8_t control);
@@ -82,31 +74,25 @@ void channel_reset(struct channel *channel, uint8_t control);
 /* Sets the device register. `bits` go with the choice of master or slave. */
 void drive_select(const struct drive *drive, uint8_t bits);
 
-/* Resets the channel and fills in both drives. One that is not a usable disk is left with no sectors. */
+/* probe.c: resets the channel and fills in both drives. One that is not a usable disk gets no sectors. */
 void channel_probe(struct channel *channel, struct drive drives[2]);
 
-/* Returns the first port of the bus master for channel 0 or 1, having let it use the bus; or 0. */
-uint16_t bus_master_find(unsigned channel);
+/* dma.c */
 
-/* The rest is dma.c's. This takes charge of the bus master at `port`, if that is not 0. */
-void dma_init(struct channel *channel, struct drive drives[2], uint16_t port);
+/* Finds the bus master of channel `number`, 0 or 1, if it has one. */
+void dma_init(struct channel *channel, unsigned number, struct drive drives[2]);
 
-/* The first comes before the drive is given the command, and the second after. */
+/* Gives the bus master the command's memory. It moves nothing until DMA_START is set. */
 void dma_load(struct command *command);
-void dma_start(const struct command *command);
 
 bool dma_has_ended(const struct channel *channel);
-bool dma_stop(const struct channel *channel); /* returns whether the engine had moved everything */
 
-/* Where a sector is read to for the trial: by PIO, and then by DMA. They must come out the same. */
+/* Stops the bus master. Returns whether the transfer was complete, with no error from it or the drive. */
+bool dma_stop(const struct channel *channel);
+
+/* The trial of DMA reads one sector twice, first by PIO. These give the two buffers, and compare them. */
 void *dma_sample(bool by_dma);
 bool dma_samples_agree(void);
-
-/* Returns the command's next `*sectors` of memory, reduced to what is contiguous. */
-static inline void *command_take_memory(struct command *command, unsigned *sectors)
-{
-	return command->sample ? command->sample : disk_cursor_take(&command->data, sectors);
-}
 
 static inline uint8_t channel_read(const struct channel *channel, unsigned offset)
 {

@@ -1,15 +1,14 @@
 /*
- * The IDE driver. probe.c finds the drives, command.c carries out one command, dma.c works the bus master for
- * it, and this file decides which command comes next: it turns requests into commands, and failures into
- * retries.
+ * The IDE driver, which is interrupt-driven. probe.c finds the drives, command.c carries out one command, and
+ * dma.c works the bus master for it. This file decides which command comes next: it turns requests into
+ * commands, and failures into retries.
  *
  * One command runs at a time across both channels, since some controllers corrupt data otherwise. The driver
  * never sleeps. A new request, an interrupt and the timer all just call run(), which does what can be done
  * now and returns.
  *
- * Nothing remembers a plan. Each command is chosen afresh from what is still missing: a reset, then the
- * drive's settings, then a trial of DMA, then the rest of the request. So recovery takes the same path as the
- * first request.
+ * Each command is chosen afresh from what the drive still lacks: a reset, then its settings, then a trial of
+ * DMA, and at last the rest of the request. So recovery from an error needs no path of its own.
  */
 #include "drivers/ide/ide.h"
 
@@ -48,226 +47,160 @@ static struct drive drives[] = {
 	{ .name = "hdd", .number = makedev(22, 64), .channel = &channels[1], .is_slave = true },
 };
 
-/* The request being served. All that follows is used with interrupts masked. */
+/* The request being served. This and all that follows is used with interrupts masked. */
 static struct job {
 	struct disk_request *request; /* null when idle */
 	struct drive *drive;
 	uint32_t sectors_done;
 	struct disk_cursor data; /* just past those sectors */
 	unsigned failures;       /* since the last progress */
-	bool one_by_one;         /* after an error, to find the very sector */
+	bool one_by_one;         /* a sector at a time: after an error, this finds which one is bad */
 } job;
 
 static struct command command;
-static bool command_active;
+static enum { IDLE, PREPARING_DRIVE, SERVING_REQUEST } purpose; /* of that command */
 static struct timer timer;
 static unsigned timer_milliseconds;
 
-/* The drives take turns. */
-static bool take_request(void)
+/* Choosing a command */
+
+/* Resets the channel if it needs that, and makes the command one that waits until the drive is ready. */
+static void prepare_reset(const struct drive *drive)
 {
-	static unsigned turn;
-
-	for (unsigned tried = 0; tried < ARRAY_SIZE(drives); tried++) {
-		struct drive *drive = &drives[turn++ % ARRAY_SIZE(drives)];
-		struct disk_request *request =
-		        drive->generic.start ? disk_next_request(&drive->generic) : NULL;
-
-		if (request) {
-			job = (struct job){ .request = request,
-				            .drive = drive,
-				            .data.segment = request->segments };
-			return true;
-		}
-	}
-	return false;
+	command.phase = PHASE_RESET;
+	/* A hung drive has had its time. It gets only one look, or each queued request would wait anew. */
+	command.milliseconds_left = drive->channel->needs_reset ? ATA_SPIN_UP_MS : 0;
+	if (!drive->channel->needs_reset)
+		return;
+	resets++;
+	channel_reset(drive->channel, CONTROL_ALWAYS);
+	for (unsigned i = 0; i < ARRAY_SIZE(drives); i++)
+		if (drives[i].channel == drive->channel)
+			drives[i].settings = (struct drive_settings){ 0 };
 }
 
-static void finish_request(int error)
-{
-	struct disk_request *request = job.request;
-
-	job.request = NULL;
-	disk_complete(request, error);
-}
-
-/* The largest power of two that both the drive and the knob allow. */
-static unsigned best_multiple(const struct drive *drive)
-{
-	unsigned multiple = MIN(drive->max_multiple, multiple_limit);
-
-	while (multiple & (multiple - 1))
-		multiple &= multiple - 1;
-	return MAX(multiple, 1);
-}
-
-/* Prepares a command for a setting that the drive lacks, if there is one. */
+/* Prepares a command for a setting that the drive lacks. Returns false if it has them all. */
 static bool prepare_setting(struct drive *drive)
 {
 	struct drive_settings *settings = &drive->settings;
+	unsigned multiple = MAX(MIN(drive->max_multiple, multiple_limit), 1);
 
-	if (settings->resets != drive->channel->resets)
-		*settings = (struct drive_settings){ .resets = drive->channel->resets, .multiple = 1 };
-
+	while (multiple & (multiple - 1)) /* down to a power of two */
+		multiple &= multiple - 1;
 	if (!settings->geometry_set && drive->chs_sectors > 0) {
 		/* First, or an old drive may use another geometry and silently give the wrong sectors. */
 		command.code = COMMAND_SET_GEOMETRY;
 		command.count = drive->sectors_per_track;
-		command.device = drive->heads - 1;
+		command.address = (drive->heads - 1) << DEVICE_SHIFT;
 	} else if (!settings->cache_set && !drive->promises_flush) {
 		/* A cache that cannot be flushed would reorder the filesystem's writes. */
 		command.code = COMMAND_SET_FEATURES;
 		command.features = FEATURE_WRITE_CACHE_OFF;
-	} else if (best_multiple(drive) > 1 && settings->multiple != best_multiple(drive)) {
+	} else if (multiple > 1 && settings->multiple != multiple) {
 		command.code = COMMAND_SET_MULTIPLE;
-		command.count = best_multiple(drive);
+		command.count = multiple;
+	} else {
+		settings->multiple = multiple;
+		settings->complete_for = multiple_limit;
 	}
 	return command.code != 0;
 }
 
-static void set_address(const struct drive *drive, uint32_t sector)
+/* A sector's address by cylinder, head and sector (CHS), for drives that know no logical block address. */
+static uint32_t chs_address(const struct drive *drive, uint32_t sector)
 {
-	uint32_t address = sector;
+	uint32_t track = sector / drive->sectors_per_track;
+	uint32_t head = track % drive->heads, cylinder = track / drive->heads;
 
-	if (!drive->has_lba || (force_chs && sector + command.count <= drive->chs_sectors)) {
-		uint32_t track = sector / drive->sectors_per_track;
-		uint32_t head = track % drive->heads, cylinder = track / drive->heads;
-
-		address = head << 24 | cylinder << 8 | (sector % drive->sectors_per_track + 1);
-		chs_commands++;
-	} else {
-		command.device = DEVICE_LBA;
-	}
-	command.address[0] = address;
-	command.address[1] = address >> 8;
-	command.address[2] = address >> 16;
-	command.device |= address >> 24;
+	chs_commands++;
+	return head << DEVICE_SHIFT | cylinder << 8 | (sector % drive->sectors_per_track + 1);
 }
 
-/* Timings differ from chipset to chipset and we set none, so DMA is safe only where the BIOS has. */
-static bool wants_dma(const struct drive *drive)
+/* Prepares a read or a write, as command.writing and command.by_dma say. */
+static void prepare_transfer(const struct drive *drive, uint32_t sector, unsigned count, unsigned multiple)
 {
-	if (!drive->channel->dma_port || !drive->has_dma || drive->dma_failed || job.one_by_one)
-		return false;
-	return dma_policy == DMA_WHERE_POSSIBLE ||
-	       (dma_policy == DMA_WHERE_SAFE && drive->bios_used_dma && drive->has_dma_mode);
+	bool by_chs = !drive->has_lba || (force_chs && sector + count <= drive->chs_sectors);
+
+	if (command.by_dma)
+		command.code = command.writing ? COMMAND_WRITE_DMA : COMMAND_READ_DMA;
+	else if (multiple > 1)
+		command.code = command.writing ? COMMAND_WRITE_MULTIPLE : COMMAND_READ_MULTIPLE;
+	else
+		command.code = command.writing ? COMMAND_WRITE : COMMAND_READ;
+	command.count = command.sectors_left = count;
+	command.sectors_per_block = multiple;
+	command.address = by_chs ? chs_address(drive, sector) : DEVICE_LBA << DEVICE_SHIFT | sector;
 }
 
 /* A drive may offer DMA over wires that are not there. So first we read sector 0 both ways, and compare. */
 static void prepare_trial(const struct drive *drive)
 {
 	command.by_dma = drive->settings.trial == DMA_SAMPLE_READ;
-	command.code = command.by_dma ? COMMAND_READ_DMA : COMMAND_READ;
-	command.direction = DATA_IN;
-	command.count = command.sectors_left = command.sectors_per_block = 1;
 	command.sample = dma_sample(command.by_dma);
-	set_address(drive, 0);
+	if (command.by_dma) /* the read by PIO has just shown that the drive is spinning */
+		command.timeout_ms = ATA_READY_MS;
+	prepare_transfer(drive, 0, 1, 1);
 }
 
-static void prepare_transfer(const struct drive *drive, const struct disk_request *request)
+/* Fills in the next command for the job. Returns false if it only prepares the drive for the request. */
+static bool choose_command(struct drive *drive, const struct disk_request *request)
 {
-	unsigned count = job.one_by_one ? 1 : MIN(request->sector_count - job.sectors_done, ATA_MAX_COUNT);
-	unsigned multiple = job.one_by_one ? 1 : best_multiple(drive);
-	bool reading = request->operation == DISK_READ;
+	/* Timings differ from chipset to chipset and we set none, so DMA is safe only where the BIOS has. */
+	bool dma_is_safe = drive->bios_used_dma && drive->has_dma_mode;
+	bool use_dma = drive->channel->dma_port && drive->has_dma && !drive->dma_failed && !job.one_by_one &&
+	               dma_policy >= (dma_is_safe ? DMA_WHERE_SAFE : DMA_WHERE_POSSIBLE);
 
-	command.by_dma = wants_dma(drive);
-	if (command.by_dma)
-		command.code = reading ? COMMAND_READ_DMA : COMMAND_WRITE_DMA;
-	else if (multiple > 1)
-		command.code = reading ? COMMAND_READ_MULTIPLE : COMMAND_WRITE_MULTIPLE;
-	else
-		command.code = reading ? COMMAND_READ : COMMAND_WRITE;
-	command.direction = reading ? DATA_IN : DATA_OUT;
-	command.count = command.sectors_left = count;
-	command.sectors_per_block = multiple;
-	command.data = job.data;
-	set_address(drive, request->drive_sector + job.sectors_done);
-}
-
-static void prepare_command(void)
-{
-	struct drive *drive = job.drive;
-	struct channel *channel = drive->channel;
-
-	command = (struct command){ .drive = drive, .phase = PHASE_READY, .milliseconds_left = ATA_READY_MS };
-	if (channel->needs_reset) {
-		resets++;
-		channel_reset(channel, CONTROL_ALWAYS);
-		command.phase = PHASE_RESET;
-		command.milliseconds_left = ATA_SPIN_UP_MS;
-	} else if (drive->hung) {
-		/*
-		 * It has had its time. One look, so that a queue of requests does not wait for it again and
-		 * again.
-		 */
-		command.phase = PHASE_RESET;
-		command.milliseconds_left = 0;
-	} else if (!prepare_setting(drive)) {
-		if (job.request->operation == DISK_FLUSH)
-			command.code = COMMAND_FLUSH_CACHE;
-		else if (drive->settings.trial != DMA_PROVEN && wants_dma(drive))
-			prepare_trial(drive);
-		else
-			prepare_transfer(drive, job.request);
+	command = (struct command){ .drive = drive,
+		                    .data = job.data,
+		                    .timeout_ms = ATA_SPIN_UP_MS,
+		                    .milliseconds_left = ATA_READY_MS };
+	if (drive->channel->needs_reset || drive->hung) {
+		prepare_reset(drive);
+		return false;
 	}
-}
+	if (drive->settings.complete_for != multiple_limit && prepare_setting(drive))
+		return false;
+	if (request->operation == DISK_FLUSH) {
+		command.code = COMMAND_FLUSH_CACHE;
+		command.timeout_ms = ATA_FLUSH_MS;
+	} else if (use_dma && drive->settings.trial != DMA_PROVEN) {
+		prepare_trial(drive);
+	} else {
+		unsigned most = job.one_by_one ? 1 : ATA_MAX_COUNT;
 
-/* Records a command that was done or refused. Returns false if that counts as a failure. */
-static bool note_answer(struct drive *drive, bool done)
-{
-	if (command.phase == PHASE_RESET)
-		return true;
-
-	switch (command.code) {
-	case COMMAND_SET_GEOMETRY:
-		drive->settings.geometry_set = true;
-		return true;
-	case COMMAND_SET_FEATURES:
-		drive->settings.cache_set = true;
-		return true;
-	case COMMAND_SET_MULTIPLE:
-		if (done)
-			drive->settings.multiple = command.count;
-		else
-			drive->max_multiple = 1;
-		return true;
-	case COMMAND_FLUSH_CACHE:
-		/* Worth asking of a drive that never promised it, but then a refusal is no error. */
-		if (!done && drive->promises_flush)
-			return false;
-		finish_request(0);
-		return true;
-	default:
-		if (!done)
-			return false;
-		job.sectors_done += command.count;
-		job.data = command.data;
-		job.failures = 0;
-		if (job.sectors_done == job.request->sector_count)
-			finish_request(0);
-		return true;
+		command.by_dma = use_dma;
+		command.writing = request->operation == DISK_WRITE;
+		prepare_transfer(drive, request->drive_sector + job.sectors_done,
+		                 MIN(request->sector_count - job.sectors_done, most),
+		                 MIN(drive->settings.multiple, most));
 	}
+	return !command.sample;
 }
 
-static void note_failure(struct drive *drive, enum outcome outcome)
-{
-	const char *cause = outcome == OUTCOME_TIMED_OUT ? "no answer" : "error";
+/* When a command has ended */
 
-	if (outcome != OUTCOME_HUNG && ++job.failures < MAX_ATTEMPTS) {
+static void finish_request(int error)
+{
+	disk_complete(job.request, error);
+	job.request = NULL;
+}
+
+/* Tries again, a few times, and then fails the request. */
+static void note_failure(const char *name, const char *cause)
+{
+	const struct disk_request *request = job.request;
+
+	if (++job.failures < MAX_ATTEMPTS) {
 		retries++;
 		job.one_by_one = true;
 		return;
 	}
-	if (outcome == OUTCOME_HUNG) {
-		if (!drive->hung)
-			log_printf("%s: not ready even after a reset\n", drive->name);
-	} else if (job.request->operation == DISK_FLUSH) {
-		log_printf("%s: %s flushing the cache\n", drive->name, cause);
-	} else {
-		log_printf("%s: %s %s sector %u\n", drive->name, cause,
-		           job.request->operation == DISK_READ ? "reading" : "writing",
-		           job.request->drive_sector + job.sectors_done);
-	}
+	if (request->operation == DISK_FLUSH)
+		log_printf("%s: %s flushing the cache\n", name, cause);
+	else
+		log_printf("%s: %s %s sector %u\n", name, cause,
+		           request->operation == DISK_READ ? "reading" : "writing",
+		           request->drive_sector + job.sectors_done);
 	finish_request(-EIO);
 }
 
@@ -279,65 +212,102 @@ static void abandon_dma(struct drive *drive, const char *cause)
 	dma_errors++;
 }
 
-static void note_trial(struct drive *drive)
+/* Deals with every end of a command but the usual one, which is a part of the request done. */
+static void conclude(struct drive *drive, enum outcome outcome)
 {
-	if (!command.by_dma) {
-		drive->settings.trial = DMA_SAMPLE_READ;
-	} else if (dma_samples_agree()) {
-		drive->settings.trial = DMA_PROVEN;
-		log_printf("%s: using DMA\n", drive->name);
-	} else {
-		abandon_dma(drive, "reads wrong data");
+	bool done = outcome == OUTCOME_DONE, answered = done || outcome == OUTCOME_REFUSED;
+	bool timed_out = outcome == OUTCOME_TIMED_OUT;
+
+	if (command.phase == PHASE_RESET) {
+		if (!done && !drive->hung)
+			log_printf("%s: not ready even after a reset\n", drive->name);
+		drive->hung = !done;
+		if (!done)
+			finish_request(-EIO);
+		return;
 	}
-}
+	if (timed_out && command.by_dma)
+		dma_stop(drive->channel); /* or it might yet write to pages that we have given back */
+	if (timed_out || (command.by_dma && !done))
+		drive->channel->needs_reset = true;
 
-static void conclude_command(enum outcome outcome)
-{
-	struct drive *drive = job.drive;
-	bool answered = outcome == OUTCOME_DONE || outcome == OUTCOME_REFUSED;
-
-	if (outcome != OUTCOME_DONE && command.by_dma)
-		abandon_dma(drive, outcome == OUTCOME_TIMED_OUT ? "timed out" : "failed");
-	else if (outcome != OUTCOME_DONE && command.sample)
+	if (command.by_dma && !done)
+		abandon_dma(drive, timed_out ? "timed out" : "failed");
+	else if (command.sample && !done)
 		abandon_dma(drive, "cannot be tried, as sector 0 is unreadable");
+	else if (command.sample && command.by_dma && !dma_samples_agree())
+		abandon_dma(drive, "reads wrong data");
 	else if (command.sample)
-		note_trial(drive);
-	else if (!answered || !note_answer(drive, outcome == OUTCOME_DONE))
-		note_failure(drive, outcome);
-	drive->hung = outcome == OUTCOME_HUNG;
+		drive->settings.trial++;
+	else if (answered && command.code == COMMAND_SET_GEOMETRY)
+		drive->settings.geometry_set = true;
+	else if (answered && command.code == COMMAND_SET_FEATURES)
+		drive->settings.cache_set = true;
+	else if (done && command.code == COMMAND_SET_MULTIPLE)
+		drive->settings.multiple = command.count;
+	else if (answered && command.code == COMMAND_SET_MULTIPLE)
+		drive->max_multiple = 1;
+	else if (answered && command.code == COMMAND_FLUSH_CACHE && !drive->promises_flush)
+		finish_request(0); /* it was worth asking, but a drive that promised nothing may refuse */
+	else
+		note_failure(drive->name, timed_out ? "no answer" : "error");
+	if (command.sample && drive->settings.trial == DMA_PROVEN)
+		log_printf("%s: using DMA\n", drive->name);
 }
 
+/* Running */
+
+/* Starts a job for the next request, if there is one. The drives are served round-robin. */
+static bool take_request(void)
+{
+	static unsigned next;
+
+	for (unsigned tried = 0; !job.request && tried < ARRAY_SIZE(drives); tried++) {
+		struct drive *drive = &drives[next++ % ARRAY_SIZE(drives)];
+		struct disk_request *request =
+		        drive->generic.start ? disk_next_request(&drive->generic) : NULL;
+
+		if (request)
+			job = (struct job){ .request = request,
+				            .drive = drive,
+				            .data = { request->segments } };
+	}
+	return job.request;
+}
+
+/* Goes from command to command and from request to request, until it would have to wait for a drive. */
 static void run(void)
 {
-	static bool running; /* a request's `done` may submit another, which this loop will find */
-
-	if (running)
-		return;
-	running = true;
 	while (job.request || take_request()) {
-		enum outcome outcome;
+		if (purpose == IDLE)
+			purpose = choose_command(job.drive, job.request) ? SERVING_REQUEST : PREPARING_DRIVE;
 
-		if (!command_active)
-			prepare_command();
-		outcome = command_advance(&command);
-		command_active = outcome == OUTCOME_WAITING;
-		if (command_active)
-			break;
-		conclude_command(outcome);
+		enum outcome outcome = command_advance(&command);
+
+		if (outcome == OUTCOME_WAITING && command.milliseconds_left > 0) {
+			timer_milliseconds = command.phase == PHASE_INTERRUPT ? WATCHDOG_MS : POLL_MS;
+			timer_start(&timer, timer_milliseconds);
+			return;
+		}
+		if (outcome == OUTCOME_DONE && purpose == SERVING_REQUEST) {
+			job.sectors_done += command.count; /* a flush has no sectors, so it ends here too */
+			job.data = command.data;
+			job.failures = 0;
+			if (job.sectors_done == job.request->sector_count)
+				finish_request(0);
+		} else {
+			conclude(job.drive, outcome == OUTCOME_WAITING ? OUTCOME_TIMED_OUT : outcome);
+		}
+		purpose = IDLE;
 	}
-	running = false;
-
-	timer_milliseconds = command.phase == PHASE_INTERRUPT ? WATCHDOG_MS : POLL_MS;
-	if (command_active)
-		timer_start(&timer, timer_milliseconds);
-	else
-		timer_cancel(&timer);
+	timer_cancel(&timer);
 }
 
+/* A request is waiting. If a job is under way, or its `done` is our caller, run() will come to it anyway. */
 static void start(struct disk_drive *unused)
 {
 	(void)unused;
-	if (!command_active)
+	if (!job.request)
 		run();
 }
 
@@ -346,18 +316,21 @@ static void handle_interrupt(struct interrupt_handler *handler)
 	const struct channel *channel = container_of(handler, struct channel, handler);
 
 	interrupts++;
-	if (command_active && job.drive->channel == channel)
+	if (job.request && job.drive->channel == channel)
 		run();
 	else
-		channel_read(channel, ATA_STATUS);
+		channel_read(channel, ATA_STATUS); /* acknowledges it */
 }
 
 static void handle_timer(struct timer *unused)
 {
+	const struct channel *channel = command.drive->channel;
+
 	(void)unused;
 	command.milliseconds_left -= timer_milliseconds;
-	if (command.phase == PHASE_INTERRUPT && command_needs_attention(&command))
-		lost_interrupts++;
+	if (command.phase == PHASE_INTERRUPT)
+		lost_interrupts += command.by_dma ? dma_has_ended(channel)
+		                                  : !(hardware_read(channel->control_port) & STATUS_BUSY);
 	run();
 }
 
@@ -372,8 +345,7 @@ static void start_channel(struct channel *channel, struct drive pair[2])
 
 	for (struct drive *drive = pair; drive < pair + 2; drive++) {
 		if (drive->sectors > 0) {
-			drive->generic.start = start;
-			drive->generic.model = drive->model;
+			drive->generic = (struct disk_drive){ .start = start, .model = drive->model };
 			disk_attach(&drive->generic, drive->name, drive->number, drive->sectors);
 		}
 	}
@@ -383,7 +355,7 @@ void ide_init(void)
 {
 	timer_init(&timer, handle_timer);
 	for (unsigned i = 0; i < ARRAY_SIZE(channels); i++)
-		dma_init(&channels[i], &drives[2 * i], bus_master_find(i));
+		dma_init(&channels[i], i, &drives[2 * i]);
 	for (unsigned i = 0; i < ARRAY_SIZE(channels); i++)
 		start_channel(&channels[i], &drives[2 * i]);
 }

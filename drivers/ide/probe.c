@@ -44,17 +44,19 @@
 #define PATTERN_A 0x55
 #define PATTERN_B 0xAA
 #define POLL_US 100
+#define SPIN_UP_POLLS (ATA_SPIN_UP_MS * 1000 / POLL_US)
 
 /* Tells a cable with something on it from one that floats, or that echoes the last byte written. */
 static bool responds(const struct drive *drive)
 {
 	const struct channel *channel = drive->channel;
-	uint8_t status;
 
 	drive_select(drive, 0);
 	channel_write(channel, ATA_ADDRESS_LOW, PATTERN_B);
-	channel_write(channel, ATA_COUNT, PATTERN_A); /* last, as its echo does not look busy */
-	status = channel_read(channel, ATA_STATUS);
+	/* Written last, because a bus that echoes it as the status then does not show STATUS_BUSY. */
+	channel_write(channel, ATA_COUNT, PATTERN_A);
+
+	uint8_t status = channel_read(channel, ATA_STATUS);
 	if (status & STATUS_BUSY)
 		return status != STATUS_FLOATING;
 	return channel_read(channel, ATA_ADDRESS_LOW) == PATTERN_B &&
@@ -74,9 +76,10 @@ static uint8_t await_status(const struct channel *channel, unsigned *polls_left)
 	return status;
 }
 
+/* Gives a command, and returns the status once the drive is no longer busy or its time is up. */
 static uint8_t run_command(const struct channel *channel, uint8_t code, uint8_t features)
 {
-	unsigned polls_left = ATA_SPIN_UP_MS * 1000 / POLL_US;
+	unsigned polls_left = SPIN_UP_POLLS;
 
 	channel_write(channel, ATA_FEATURES, features);
 	channel_write(channel, ATA_COMMAND, code);
@@ -84,6 +87,7 @@ static uint8_t run_command(const struct channel *channel, uint8_t code, uint8_t 
 	return await_status(channel, &polls_left);
 }
 
+/* Reads the 256 words of IDENTIFY DEVICE. Returns false if the drive does not offer them. */
 static bool identify(struct channel *channel, uint16_t *words)
 {
 	uint8_t status = run_command(channel, COMMAND_IDENTIFY, 0);
@@ -101,14 +105,16 @@ static bool identify(struct channel *channel, uint16_t *words)
 static const char *interrogate(const struct drive *drive, uint16_t *words, unsigned *polls_left)
 {
 	struct channel *channel = drive->channel;
-	uint8_t status;
-	unsigned signature;
 
 	drive_select(drive, 0);
-	status = await_status(channel, polls_left);
+
+	uint8_t status = await_status(channel, polls_left);
 	if (status & STATUS_BUSY)
 		return status == STATUS_FLOATING ? "none" : "stays busy, ignored";
-	signature = channel_read(channel, ATA_ADDRESS_HIGH) << 8 | channel_read(channel, ATA_ADDRESS_MIDDLE);
+
+	unsigned signature =
+	        channel_read(channel, ATA_ADDRESS_HIGH) << 8 | channel_read(channel, ATA_ADDRESS_MIDDLE);
+
 	if (signature == SIGNATURE_ATAPI || signature == SIGNATURE_SERIAL_ATAPI)
 		return "ATAPI device, ignored";
 	if (status == 0 || !responds(drive) || !identify(channel, words))
@@ -145,7 +151,10 @@ static uint32_t decode_lba_sectors(const uint16_t *words, uint32_t chs_sectors)
 	uint32_t stated = second << 16 | first, swapped = first << 16 | second;
 	uint32_t slack = chs_sectors / 10;
 
-	/* Some old drives swap the halves. They are small, so their geometry gives them away. */
+	/*
+	 * Some old drives swap the two halves of the size. Such drives are small enough for their geometry to
+	 * be true, so we take whichever reading is close to cylinders * heads * sectors.
+	 */
 	if (words[ID_CYLINDERS] < CYLINDERS_OF_LARGE_DRIVE && stated - chs_sectors > slack &&
 	    swapped - chs_sectors <= slack)
 		stated = swapped;
@@ -194,7 +203,7 @@ static void decode(struct drive *drive, const uint16_t *words)
 void channel_probe(struct channel *channel, struct drive drives[2])
 {
 	uint16_t words[2][ATA_SECTOR_WORDS];
-	unsigned polls_left = ATA_SPIN_UP_MS * 1000 / POLL_US; /* the two spin up together */
+	unsigned polls_left = SPIN_UP_POLLS; /* shared, since the two drives spin up at the same time */
 
 	log_printf("ide: probing port %#x for %s and %s\n", channel->base_port, drives[0].name,
 	           drives[1].name);
