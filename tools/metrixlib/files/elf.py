@@ -17,8 +17,9 @@ def reading(data: bytes, name: str) -> Iterator[Any]:
     elffile, exceptions = find_module("elftools.elf.elffile"), find_module("elftools.common.exceptions")
     try:
         yield elffile.ELFFile(io.BytesIO(data))
-    except exceptions.ELFError as cause:
-        raise MetrixError(f"{name} is not a whole ELF file: {cause}") from None
+    # It does not check every field, and a wrong one can trip it up in these other ways.
+    except (exceptions.ELFError, AttributeError, TypeError, ValueError, OverflowError) as error:
+        raise MetrixError(f"{name} is not a whole ELF file: {error}") from None
 
 
 def entry_point(data: bytes, name: str) -> int:
