@@ -9,10 +9,9 @@ from pathlib import Path, PurePosixPath
 
 from ..host import find_program, run_program, temporary_folder
 from ..instructor.redact import redact, unifdef
-from ..labs import ELECTIVES, KERNEL_FOLDERS
+from ..labs import ELECTIVES, KERNEL_FOLDERS, OPTIONAL_PARTS
 from ..source.repository import Files, write_files
 
-OPTIONAL_PARTS = {"net", "usb", "pty", "compat", "usermode", "observe", "threads", "swap", "journal"}
 CHECKING_BUILD = "check"  # a folder that only CHECK=1 compiles
 SOLVED_IN_STARTER = frozenset(ELECTIVES)
 
