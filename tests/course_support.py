@@ -7,13 +7,14 @@ import sys
 from metrixlib import labs
 from metrixlib.commands.solution import make_pack
 from metrixlib.host import environment_without_make
-from metrixlib.instructor.redact import source_names, students_tree
+from metrixlib.instructor.handout import students_tree
+from metrixlib.instructor.redact import source_names
 from metrixlib.source.repository import HANDOUT_SUBJECT, Repository, write_files
 
 
 @functools.cache
 def tree(stage=0, assigned=()):
-    return students_tree(labs.Handout(stage, frozenset(assigned)))
+    return students_tree(source_names(), labs.Handout(stage, frozenset(assigned)))
 
 
 @functools.cache

@@ -160,7 +160,7 @@ def test_a_class(tmp_path, submitted):
         rows = {row["id"]: row for row in csv.DictReader(file)}
     assert [(row["score"], row["flags"].partition(":")[0]) for row in rows.values()] == [
         ("100", "same files as bob"), ("100", "same files as ann"), ("0", "unchanged"),
-        ("0", "build error"), ("", "not graded"), ("", "missing")]
+        ("0", "build error; unknown release"), ("", "not graded"), ("", "missing")]
     assert float(rows["ann"]["total"]) == 100 + len(questions) / 2 and rows["bob"]["total"] == ""
     assert "symlink.c: No such file" in (grades / rows["dee"]["feedback"]).read_text()
 

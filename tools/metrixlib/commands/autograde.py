@@ -16,10 +16,12 @@ from ..grading.results import NotGraded, require_results_file, write_results
 from ..host import MetrixError
 from ..instructor.kit import Kit, fingerprint
 from ..instructor.sandbox import Sandbox
+from ..instructor.unpack import Submission
 from .run import seconds
 
 # The service gives 0 to a run that it has to stop, so we end within this share of its limit.
 OUR_SHARE = 0.9
+LONGEST_SHOWN = 256 * 1024  # bytes of a written answer or a measurement
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -36,10 +38,22 @@ def prepared_kit(lab: int) -> Kit:
     return kit
 
 
+def from_another_release(submission: Submission, cause: str) -> dict[str, Any]:
+    """No score, but the answers and the measurement, which can be marked all the same."""
+    print((verdict := NotGraded(cause)).text())
+    results = verdict.gradescope()
+    results["tests"] += [{"name": name, "output": data[:LONGEST_SHOWN].decode(errors="replace"),
+                          "output_format": "text"}
+                         for name, data in submission.prose.items()]
+    return results
+
+
 def grade(lab: int, folder: Path, deadline: float) -> dict[str, Any]:
     kit = prepared_kit(lab)
     submission = kit.read(folder)
     print(f"Submission {fingerprint(submission.files)}, tests {kit.fingerprint}", *submission.notes, sep="\n")
+    if cause := kit.misfit(submission):
+        return from_another_release(submission, cause)
     kit.require_code(submission)
     results, text = kit.grade(submission.files, grader.new_seed(), deadline - time.monotonic())
     print(text)

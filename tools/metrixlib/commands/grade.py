@@ -17,6 +17,7 @@ from ..grading.results import NotGraded, Results, require_results_file, write_re
 from ..grading.rubric import Rubric
 from ..grading.starter import Starter
 from ..host import BUILD, STAGES, TOP, BuildError, MetrixError, make, variant
+from ..student.origin import grade_elsewhere, origin_of, origin_of_this_tree, records_in
 from .run import seconds
 
 
@@ -75,6 +76,14 @@ def check_builder(log: str) -> None:
         raise NotGraded(f"nothing can be built here: {cause}", grader.first_errors(log)) from None
 
 
+def require_fit(lab: Rubric, files: Path) -> None:
+    """Raises NotGraded if the submitted files are another release's. Its written work can still be marked."""
+    theirs, ours = origin_of(records_in(files)), origin_of_this_tree()
+    if theirs and not theirs.fits(ours):
+        written = [files / name for name in lab.collected(files) if name.parts[0] == "labs"]
+        raise NotGraded(grade_elsewhere(theirs, ours), "".join(f"To be marked: {each}\n" for each in written))
+
+
 def build_and_grade(arguments: argparse.Namespace, lab: Rubric, only: list[str],
                     output: Path | None) -> Results:
     seed = grader.new_seed() if arguments.seed is None else arguments.seed
@@ -122,6 +131,7 @@ def main(arguments: argparse.Namespace) -> int:
         require_results_file(arguments.output)
     output = arguments.output or (None if only else BUILD / f"grade/lab-{lab.lab}.json")
     try:
+        require_fit(lab, arguments.files)
         results = build_and_grade(arguments, lab, only, output)
     except BrokenPipeError:
         raise

@@ -22,14 +22,15 @@ from ..grading import VERSION, grader
 from ..grading.results import OUT_OF_TIME, NotGraded, printable, write_results
 from ..host import MetrixError, say
 from ..instructor.archives import is_litter
+from ..instructor.book_edits import Table
 from ..instructor.gradebook import Grade, Gradebook, enter
 from ..instructor.kit import Kit, fingerprint
 from ..instructor.names import canonical
-from ..instructor.output import OUR_FOLDERS, Output, Record, read_record
+from ..instructor.output import BOOK, OUR_FOLDERS, WRITTEN, Output, Record, hash_in, read_record
 from ..instructor.owners import Match, class_of_files, match_files
 from ..instructor.roster import Roster, read_roster
 from ..instructor.sandbox import Sandbox
-from ..instructor.unpack import read_submission
+from ..instructor.unpack import Submission, read_submission
 from ..source.repository import Files
 
 ACCIDENTS = ("build error", "panic", "triple fault", "hang", "stopped", "check error", OUT_OF_TIME)
@@ -70,16 +71,39 @@ class Session:
             write_results(stored, results)
         return results
 
+    def earlier_results(self, grade: Grade) -> dict[str, Any] | None:
+        """Those that the gradebook's row for the same files came from. Notes their seed and grader."""
+        if not (output := self.output):
+            return None
+        rows = Table.read(output.top / WRITTEN / BOOK).by_id() or Table.read(output.top / BOOK).by_id()
+        for row in (row for row in rows.values() if hash_in(row) == grade.hash):
+            with contextlib.suppress(OSError, LookupError, ValueError):
+                stored = output.result_file(grade.hash, row["seed"], row["grader"].rpartition("-")[2])
+                results = dict(json.loads(stored.read_text()))
+                grade.seed, grade.grader = row["seed"], row["grader"]
+                return results
+        return None
+
+    def examine(self, submission: Submission, grade: Grade) -> dict[str, Any]:
+        """Returns the results, and fills in the grade's hash and notes."""
+        self.kit.require_code(submission)
+        grade.hash = fingerprint(submission.files)
+        if misfit := self.kit.misfit(submission):
+            # An upgrade in the middle of a term must not empty the gradebook.
+            if not (earlier := self.earlier_results(grade)):
+                raise NotGraded(misfit)
+            grade.notes = [*submission.notes, f"score kept: {misfit}"]
+            return earlier
+        results = self.results(submission.files)
+        grade.notes = self.kit.remarks(submission, results)
+        return results
+
     def grade(self, path: Path) -> Grade:
         grade = Grade(path)
         try:
             submission = self.kit.read(path)
-            grade.notes = submission.notes
-            grade.prose = {Path(name).name: data for name, data in submission.files.items()
-                           if name.startswith("labs/")} | submission.other_prose
-            self.kit.require_code(submission)
-            grade.hash = fingerprint(submission.files)
-            results = self.results(submission.files)
+            grade.notes, grade.prose = submission.notes, submission.prose
+            results = self.examine(submission, grade)
         except (MetrixError, OSError) as error:
             verdict = NotGraded.of(error)
             grade.reason = f"not graded: {verdict.cause}"
@@ -88,7 +112,6 @@ class Session:
             return grade
         verdicts = {test["extra_data"]["verdict"] for test in results["tests"]}
         grade.score, grade.text = results["score"], results["text"]
-        grade.notes = self.kit.remarks(submission, results)
         grade.reason = ", ".join(filter(verdicts.__contains__, ACCIDENTS))
         grade.tests = {test["name"]: test["score"] for test in results["tests"]}
         return grade

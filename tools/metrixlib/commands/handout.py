@@ -10,9 +10,11 @@ from pathlib import Path
 
 from .. import labs
 from ..host import STAGES, TOP, MetrixError
-from ..instructor.redact import students_tree
+from ..instructor.handout import students_tree
+from ..instructor.redact import source_names
 from ..labs import Handout, listed
 from ..source.repository import HANDOUT_SUBJECT, Repository, refuse_to_lose, write_files
+from ..student.origin import Origin, origin_of_handout, records_in
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -44,6 +46,14 @@ def earlier_handout(repository: Repository) -> Handout | None:
     return earlier
 
 
+def require_same_release(folder: Path, ours: Origin) -> None:
+    """Students would pull the new commit, and git would merge another release's kernel into their work."""
+    if not (theirs := origin_of_handout(records_in(folder))).fits(ours):
+        raise MetrixError(f"{folder} was handed out from {theirs}, and this is {ours}, so nothing was "
+                          f"changed. Correct it with release {theirs.release}, or name a new folder for a "
+                          "new class")
+
+
 def main(arguments: argparse.Namespace) -> int:
     folder = arguments.folder.expanduser()
     if folder.resolve().is_relative_to(TOP) and not folder.resolve().is_relative_to(TOP / "build"):
@@ -56,7 +66,9 @@ def main(arguments: argparse.Namespace) -> int:
     if earlier and (known := earlier.solved - handout.solved):
         raise MetrixError(f"the history of {folder} has lab {listed(known)} solved; name a new folder")
 
-    files = students_tree(handout)
+    files = students_tree(source_names(), handout)
+    if earlier:
+        require_same_release(folder, origin_of_handout(files))
     if not earlier:
         folder.mkdir(parents=True, exist_ok=True)
         repository.git("init", "--quiet", "--initial-branch=main")

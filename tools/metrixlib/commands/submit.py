@@ -11,6 +11,7 @@ from .. import labs
 from ..grading import rubric
 from ..host import BUILD, TOP, say
 from ..source.repository import mode_for_copy, write_zip
+from ..student.origin import origin_of_this_tree
 from ..student.submission import FORMAT, MANIFEST, PLAIN_NAME, is_collected
 
 
@@ -33,7 +34,7 @@ def main(arguments: argparse.Namespace) -> int:
         if PLAIN_NAME.fullmatch(name) and name not in files:
             say(f"{name} is part of this lab, and you have none")
     path = BUILD / f"submit/lab-{lab.lab}.zip"
-    write_zip(path, files | {MANIFEST: json.dumps({"format": FORMAT, "lab": lab.lab}).encode()},
-              mode_for_copy(TOP, files))
+    manifest = {"format": FORMAT, "lab": lab.lab} | origin_of_this_tree().fields()
+    write_zip(path, files | {MANIFEST: json.dumps(manifest).encode()}, mode_for_copy(TOP, files))
     print(f"Hand in {os.path.relpath(path)} ({len(files)} files).")
     return 0

@@ -3,12 +3,13 @@
 import re
 import textwrap
 from dataclasses import dataclass
+from types import ModuleType
 
 from ..host import MetrixError
 from .limits import require_room
 from .repeat import repeat_measurement
-from .results import DOUBTFUL, Failure, Outcome, labelled
-from .rubric import Rubric, Test
+from .results import DOUBTFUL, Failure, NotGraded, Outcome, labelled
+from .rubric import PORT_PRIVATE, Rubric, Test, describe_mistake
 from .trial import Bench, Trial
 
 FAILED_CASE = re.compile(r"^(\S+) FAILED\n  rule: +(.*)\n((?:  (?!repeat:).*\n)*)", re.MULTILINE)
@@ -62,6 +63,14 @@ def carry_out(rubric: Rubric, trial: Trial) -> float | None:
     return None
 
 
+def uses_missing_name(error: Exception) -> bool:
+    """Whether a check asked our tools for something that they lack. No kernel's answer can cause that."""
+    if isinstance(error, AttributeError):
+        module = error.obj.__name__ if isinstance(error.obj, ModuleType) else type(error.obj).__module__
+        return module.startswith("metrixlib")
+    return isinstance(error, ImportError)
+
+
 def attempt_once(rubric: Rubric, seed: int, bench: Bench, test: Test, name_leaks: bool = False) -> Attempt:
     trial, leak, earlier_guest = Trial(bench, test, seed), "", bench.guest
     try:
@@ -75,6 +84,9 @@ def attempt_once(rubric: Rubric, seed: int, bench: Bench, test: Test, name_leaks
     except (MetrixError, OSError):
         raise
     except Exception as error:
+        if test.private and uses_missing_name(error):
+            raise NotGraded(f"a private test uses a name that the tools lack; {PORT_PRIVATE}",
+                            f"{test.name}: {describe_mistake(error)}") from None
         # If this ended the grading, a kernel could escape its score by giving an absurd answer.
         failure = Failure.of("answers that the check can read", f"{type(error).__name__}: {error}",
                              "check error")

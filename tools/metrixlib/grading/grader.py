@@ -27,7 +27,7 @@ from .guest import PROCTOR
 from .kernel import Kernel
 from .limits import OutOfTime, require_room, time_limit
 from .results import NO_CHECKING_BUILD, OUT_OF_TIME, Failure, NotGraded, Outcome, Results, labelled
-from .rubric import LEAKS, Rubric, Test
+from .rubric import LEAKS, PORT_PRIVATE, PRIVATE, Rubric, Test
 from .starter import Starter
 from .trial import Bench
 
@@ -46,9 +46,15 @@ def build_tools(rubric: Rubric) -> None:
     try:
         make("grading-tools", *(f"build/{program}" for program in rubric.programs()), capture=True)
     except BuildError as error:
-        errors = first_errors(error.log)
-        cause = next((line for line in errors.splitlines() if "error" in line), errors.splitlines()[-1])
-        raise NotGraded(f"the grader's own programs do not build: {cause}", errors) from None
+        raise programs_failed(error.log) from None
+
+
+def programs_failed(log: str) -> NotGraded:
+    errors = first_errors(log)
+    cause = next((line for line in errors.splitlines() if "error" in line), errors.splitlines()[-1])
+    if f"{PRIVATE}/" in errors:
+        return NotGraded(f"a private test's program does not build; {PORT_PRIVATE}", errors)
+    return NotGraded(f"the grader's own programs do not build: {cause}", errors)
 
 
 def make_system(rubric: Rubric, kernel: Kernel) -> System:

@@ -16,6 +16,7 @@ FORMAT = 1
 FULL_MARKS = 100
 DEFAULT_SECONDS = 10
 PRIVATE = "instructor/private"
+PORT_PRIVATE = "if it was written for an earlier release, take the steps in CHANGELOG.md under Upgrading"
 # The deductions that the grader itself provides.
 LEAKS, MEASUREMENT = BUILT_IN = "leaks", "measurement"
 
@@ -115,6 +116,16 @@ def check_fields(entry: Any, fields: Fields, required: str) -> dict[str, Any]:
     return entry
 
 
+def describe_mistake(error: Exception) -> str:
+    """An error in a check's own code. If it looked for a module of ours that has moved, this says where."""
+    text, missing = f"{type(error).__name__}: {error}", ""
+    if isinstance(error, ImportError) and (error.name or "").startswith("metrixlib"):
+        missing = "".join(re.findall(r"(\w+)'", str(error))[:1])
+    packages = sorted(path.parent.name for path in TOP.glob(f"tools/metrixlib/*/{missing}.py"))
+    places = [f"metrixlib.{package}.{missing}" for package in packages if package != "commands"]
+    return f"{text}; import {' or '.join(places)} in its place" if places else text
+
+
 def find_check(folder: Path, name: str) -> Callable[..., float | None]:
     """A function of the folder's checks.py, which may import its neighbours as in `from . import model`."""
     package = "lab_" + re.sub(r"\W", "_", str(folder))
@@ -123,7 +134,11 @@ def find_check(folder: Path, name: str) -> Callable[..., float | None]:
             package, folder / "checks.py", submodule_search_locations=[str(folder)])
         assert specification and specification.loader
         sys.modules[package] = importlib.util.module_from_spec(specification)
-        specification.loader.exec_module(sys.modules[package])
+        try:
+            specification.loader.exec_module(sys.modules[package])
+        except Exception as error:
+            del sys.modules[package]
+            raise ValueError(f"checks.py cannot be loaded: {describe_mistake(error)}") from None
     function: Callable[..., float | None] | None = getattr(sys.modules[package], name, None)
     if not callable(function):
         raise ValueError(f"checks.py has no function {name}")
@@ -162,6 +177,8 @@ def read_file(folder: Path, tests: list[Test], private: bool) -> dict[str, Any]:
             for entry in data.get(key, []):
                 test = make_test(entry, folder, key == "deductions", private, seconds)
                 earlier = [each.name for each in tests]
+                if private and test.name in (each.name for each in tests if not each.private):
+                    raise ValueError(f"{test.name}: a public test has this name; rename the private one")
                 if test.name in earlier or not set(test.needs) <= set(earlier):
                     raise ValueError(f"{test.name}: a test has a new name, and needs only tests above it")
                 tests.append(test)
@@ -171,7 +188,7 @@ def read_file(folder: Path, tests: list[Test], private: bool) -> dict[str, Any]:
         data["questions"] = [Question(**check_fields(entry, QUESTION_FIELDS, " ".join(QUESTION_FIELDS)))
                              for entry in data.get("questions", [])]
     except ValueError as error:
-        raise MetrixError(f"{file}: {error}") from None
+        raise MetrixError(f"{file}: {error}" + (f"; {PORT_PRIVATE}" if private else "")) from None
     return data
 
 

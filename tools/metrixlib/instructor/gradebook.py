@@ -30,6 +30,9 @@ class Grade:
     notes: list[str] = field(default_factory=list)
     tests: dict[str, float] = field(default_factory=dict)
     prose: Files = field(default_factory=dict)  # by the name that it has in prose/ID/
+    # Set if the score was kept from a run of another release.
+    seed: str = ""
+    grader: str = ""
 
     @property
     def name(self) -> str:
@@ -100,7 +103,8 @@ class Gradebook:
         return {"id": student.id, "name": student.name, "score": grade.score, "prose": prose,
                 "total": add_up(grade.score, prose),
                 "flags": "; ".join(entry.flags), "submission": grade.name, "feedback": page,
-                "lab": self.rubric.lab, "seed": str(self.seed), "grader": self.grader,
+                "lab": self.rubric.lab, "seed": grade.seed or str(self.seed),
+                "grader": grade.grader or self.grader,
                 "hash": grade.hash and f"sha256:{grade.hash}",
                 **{f"test {test.name}": grade.tests.get(test.name) for test in self.rubric.tests},
                 **marks, "format": FORMAT}
@@ -110,7 +114,8 @@ class Gradebook:
         student, grade = entry.student, entry.grade
         lines = [f"{student.name} ({student.id})" if student.name else student.id]
         if grade:
-            lines += [f"Graded {grade.name}: hash {grade.hash or 'none'}, grader {self.grader}",
+            grader = grade.grader or self.grader
+            lines += [f"Graded {grade.name}: hash {grade.hash or 'none'}, grader {grader}",
                       *grade.notes, "", grade.text.rstrip() or grade.reason]
         else:
             lines.append("No submission was found.")

@@ -20,10 +20,12 @@ from ..grading import grader, rubric
 from ..grading.limits import require_room
 from ..grading.results import NO_CHECKING_BUILD, NotGraded, printable
 from ..host import BUILD, TOP, BuildError, MetrixError, say, temporary_folder, try_lock
-from ..labs import ELECTIVES, HANDOUT_FILE, Handout
+from ..labs import ELECTIVES, Handout
 from ..source.repository import Files, write_files
+from ..student.origin import grade_elsewhere, origin_of_handout
 from ..student.submission import is_collected
-from .redact import redacted_tree, source_names
+from .handout import students_tree
+from .redact import source_names
 from .sandbox import PYTHON, Limits, Overran, Sandbox
 from .unpack import ADVICE, Submission, read_submission
 
@@ -51,10 +53,11 @@ def folder_files(folder: Path) -> Files:
 class Kit:
     def __init__(self, lab: int, sandbox: Sandbox) -> None:
         self.lab, self.rubric, self.sandbox = labs.find(lab), rubric.load(lab), sandbox
+        tree = students_tree(source_names(), Handout(0, frozenset(ELECTIVES)))
+        self.origin = origin_of_handout(tree)
         # Without the prose, mending a handout's wording leaves every grade standing.
-        self.public = {name: data for name, data in redacted_tree(source_names(), set()).items()
+        self.public = {name: data for name, data in tree.items()
                        if not name.startswith(("docs/", ".github/")) and not name.endswith("README.md")}
-        self.public[HANDOUT_FILE] = Handout(0, frozenset(ELECTIVES)).text().encode()
         self.private = folder_files(self.rubric.folder / rubric.PRIVATE)
         self.fingerprint = fingerprint(self.public | self.private)
         self.folder = BUILD / f"kit/lab-{lab}-{self.fingerprint}"
@@ -64,6 +67,11 @@ class Kit:
     def read(self, path: Path) -> Submission:
         return read_submission(path, self.rubric.collects, self.public, self.lab.number)
 
+    def misfit(self, submission: Submission) -> str:
+        """Why another release has to grade it, if so."""
+        theirs = submission.origin
+        return grade_elsewhere(theirs, self.origin) if theirs and not theirs.fits(self.origin) else ""
+
     def require_code(self, submission: Submission) -> None:
         """Without any, the starter would be graded in its place."""
         if not submission.code:
@@ -71,11 +79,18 @@ class Kit:
 
     def remarks(self, submission: Submission, results: Mapping[str, Any]) -> list[str]:
         """What a person should know of a score."""
+        notes, origin = list(submission.notes), submission.origin
+        verdicts = {test["extra_data"]["verdict"] for test in results["tests"]}
         if results["score"] == 0 and submission.is_unchanged(self.public, self.lab.number):
-            return [*submission.notes, "unchanged: this lab's source files are the starter's"]
-        if any(test["extra_data"]["verdict"] == NO_CHECKING_BUILD for test in results["tests"]):
-            return [*submission.notes, "no checking build: the tests that need it were not graded"]
-        return submission.notes
+            notes.append("unchanged: this lab's source files are the starter's")
+        elif NO_CHECKING_BUILD in verdicts:
+            notes.append("no checking build: the tests that need it were not graded")
+        if not origin and "build error" in verdicts:
+            notes.append(f"unknown release: if it was not made from {self.origin}, grade it with its own")
+        lost_points = results["score"] < rubric.FULL_MARKS
+        if origin and origin.starter not in ("", self.origin.starter) and lost_points:
+            notes.append(f"other starter: it was made from an earlier or later handout of {origin}")
+        return notes
 
     def make(self, tree: Path, *targets: str, seconds: float = BUILD_LIMITS.host_seconds) -> None:
         limits = replace(BUILD_LIMITS, host_seconds=seconds)
@@ -112,10 +127,14 @@ class Kit:
                     if cause := self.build_checking_kernel(tree):
                         raise BuildError(cause)
                     shutil.copytree(tree, self.folder / "starter", dirs_exist_ok=True)
-                    write_files(tree, self.private)
-                    self.make(tree, "grading-tools", *(f"build/{each}" for each in self.rubric.programs()))
+                    self.make(tree, "grading-tools")
                 except BuildError as error:
                     raise MetrixError(f"the starter does not build when confined:\n{error.log}") from None
+                write_files(tree, self.private)
+                try:
+                    self.make(tree, *(f"build/{each}" for each in self.rubric.programs()), "grading-tools")
+                except BuildError as error:
+                    raise grader.programs_failed(error.log) from None
                 (tree / "build/lock").touch()
                 shutil.copytree(tree, self.folder / "grader", dirs_exist_ok=True)
             (self.folder / "grader/build/bochs-rom").unlink(missing_ok=True)

@@ -16,7 +16,8 @@ from ..host import (EPOCH, TOP, MetrixError, environment_without_make, find_file
 from ..images import grub
 from ..source import checksums
 from ..source.repository import HANDOUT_SUBJECT, IDENTITY, Files, Repository, unix_lines, write_files
-from .redact import redacted_tree
+from ..student.origin import NO_RELEASE, VERSION_FILE, declared_release
+from .handout import students_tree
 
 TEMPLATES = Path(__file__).with_name("binary")
 IMAGES = ("metrix.img", "metrix.iso", "metrix-floppy.img")
@@ -26,10 +27,9 @@ GIT_SETTINGS = {".git/HEAD": b"ref: refs/heads/main\n",
 
 
 def version() -> str:
-    found = re.search(r'METRIX_RELEASE "([\w.-]+)"', (TOP / "kern/core/version.h").read_text())
-    if not found:
-        raise MetrixError("kern/core/version.h has no METRIX_RELEASE of letters, digits and dots")
-    return found[1]
+    if not (release := declared_release((TOP / VERSION_FILE).read_bytes())):
+        raise MetrixError(NO_RELEASE)
+    return release
 
 
 def pack(folder: str, files: Mapping[str, bytes]) -> bytes:
@@ -88,8 +88,7 @@ def first_commit(files: Files) -> Files:
 
 def students_files(names: list[str]) -> Files:
     """A handout with no lab solved. It has its history, because measuring compares with an earlier commit."""
-    handout = labs.Handout(0, frozenset(labs.ELECTIVES))
-    files = redacted_tree(names, handout.solved) | {labs.HANDOUT_FILE: handout.text().encode()}
+    files = students_tree(names, labs.Handout(0, frozenset(labs.ELECTIVES)))
     return files | first_commit(files)
 
 

@@ -16,7 +16,7 @@ from pathlib import Path, PurePosixPath
 from ..host import MEGABYTE, MetrixError
 from ..labs import KERNEL_FOLDERS, in_kernel
 from ..source.repository import Files, unix_lines
-from ..student import pack
+from ..student.origin import PACK_MANIFEST, RECORDS, Origin, origin_of
 from ..student.submission import MANIFEST, PLAIN_NAME, is_collected
 from .archives import ARCHIVE, DAMAGE, MOST_ENTRIES, Listing, contents, is_litter, list_archive, list_folder
 
@@ -40,6 +40,7 @@ ADVICE = "hand in the zip that `make submit` makes"
 class Submission:
     files: Files = field(default_factory=dict)
     lab: int | None = None  # for which `make submit` packed it
+    origin: Origin | None = None
     notes: list[str] = field(default_factory=list)
     place: str = ""  # within what was handed in; each folder or archive is followed by a slash
     other_prose: Files = field(default_factory=dict)  # that differs, from the copies that are not graded
@@ -47,6 +48,12 @@ class Submission:
     @property
     def code(self) -> Files:
         return {name: data for name, data in self.files.items() if not name.endswith(PROSE_SUFFIXES)}
+
+    @property
+    def prose(self) -> Files:
+        """What the marker reads, by its name alone: the answers, the measurement and their like."""
+        return {PurePosixPath(name).name: data for name, data in self.files.items()
+                if name.startswith("labs/")} | self.other_prose
 
     @property
     def title(self) -> str:
@@ -85,9 +92,9 @@ class Search:
     unread: list[str] = field(default_factory=list)  # what may hold code, and why it was not read
     archives: int = 0
 
-    def take(self, listing: Listing, names: Mapping[str, str], place: str, manifest: str = "") -> None:
-        """`names` leads from a name in the tree to that in the listing."""
-        copy, total = Submission(place=place), 0
+    def take(self, listing: Listing, names: Mapping[str, str], place: str, records: Files) -> None:
+        """`names` leads from a name in the tree to that in the listing. `records` tell of its origin."""
+        copy, total = Submission(origin=origin_of(records), place=place), 0
         for name, listed in names.items():
             if not is_collected(name, self.collects):
                 continue
@@ -99,7 +106,7 @@ class Search:
             if len(copy.files) > MOST_FILES or total > LARGEST_TOTAL:
                 raise MetrixError(f"its sources exceed {MOST_FILES} files or {LARGEST_TOTAL // MEGABYTE} MB")
         with contextlib.suppress(ValueError, LookupError, TypeError):
-            copy.lab = int(json.loads(contents(listing, manifest, LARGEST_FILE))["lab"])
+            copy.lab = int(json.loads(records[MANIFEST])["lab"])
         if copy.files:
             self.copies.append(copy)
         if len(self.copies) > MOST_COPIES:
@@ -113,7 +120,7 @@ class Search:
             if depth == DEEPEST_NESTING or self.archives > MOST_ARCHIVES:
                 raise MetrixError("it is one archive too many")
             with list_archive(io.BytesIO(contents(listing, name, LARGEST_INNER_ARCHIVE))) as nested:
-                if pack.MANIFEST not in nested:  # `make adopt` was given that one
+                if PACK_MANIFEST not in nested:  # `make adopt` was given that one
                     self.look_in(nested, f"{place}{name}/", depth + 1)
         except (MetrixError, *DAMAGE) as error:
             self.unread.append(f"{place}{name}: {error}")
@@ -128,13 +135,17 @@ class Search:
         trees = split_into_trees(listing)
         for top in sorted(top for top in trees if top is not None):
             names = {name.removeprefix(top): name for name in trees[top]}
-            self.take(listing, names, place + top, top + MANIFEST)
+            # The trees of a solution pack lie one folder below its manifest.
+            listed = {name: top + name for name in RECORDS} | {PACK_MANIFEST: PACK_MANIFEST}
+            records = {name: contents(listing, path, LARGEST_FILE) for name, path in listed.items()
+                       if listing.get(path)}
+            self.take(listing, names, place + top, records)
         # A student may upload answers.md by itself, beside the zip.
         homes = {PurePosixPath(name).name: name for name in self.collects if PLAIN_NAME.fullmatch(name)}
         sources = {PurePosixPath(name).name for copy in self.copies for name in copy.code}
         for name in trees[None]:
             if (home := homes.get(PurePosixPath(name).name, "")).endswith(PROSE_SUFFIXES):
-                self.take(listing, {home: name}, place + name)
+                self.take(listing, {home: name}, place + name, {})
             elif home or name in sources:
                 self.unread.append(f"{place}{name}: it is not in its folder")
         for name in sorted(name for names in trees.values() for name in names):
@@ -146,6 +157,8 @@ def choose(copies: list[Submission], starter: Mapping[str, bytes], lab: int | No
     """The copy whose code is graded. Raises MetrixError if only the student can say which that is."""
     rivals = [each for each in copies if each.code] or copies[:1]
     rivals = [each for each in rivals if each.lab in (None, lab) or lab is None] or rivals
+    if (ours := origin_of(starter)) and all(each.origin and not each.origin.fits(ours) for each in rivals):
+        return max(rivals, key=lambda each: len(each.code))  # only their own release can compare them
     worked_on = [each for each in rivals if not each.is_unchanged(starter, lab)] or rivals
     chosen = max(worked_on, key=lambda each: len(each.code))
     outermost = min(worked_on, key=lambda each: len(each.place))

@@ -5,4 +5,5 @@
     pack.py        the file that `make solution` writes
     adoption.py    installing that file, or a corrected handout
     submission.py  what is handed in
+    origin.py      which release each of these came from, and so where it fits
 """

@@ -10,6 +10,7 @@ from ..labs import HANDOUT_FILE, Handout, Lab, in_kernel, listed
 from ..source.repository import HANDOUT_SUBJECT, Files, refuse_to_lose, write_files
 from .history import History
 from .merge import merge
+from .origin import origin_of_handout, origin_of_this_tree
 from .pack import Pack
 
 SET_ASIDE = "Set aside my attempt at lab "
@@ -77,6 +78,10 @@ def conflict_report(conflicts: set[str]) -> str:
 
 def adopt_solution(history: History, path: Path, alone: bool) -> None:
     pack = Pack.read(path)
+    if not pack.origin.fits(ours := origin_of_this_tree()):
+        raise MetrixError(f"{path} is the solution of lab {pack.lab} for {pack.origin}, and this tree is "
+                          f"from {ours}, so nothing was changed. Adopt it in a handout of release "
+                          f"{pack.origin.release}, or ask your instructor for the one from {ours.release}")
     lab = labs.find(pack.lab)
     if lab.number in history.handout.solved:
         raise MetrixError(f"lab {lab.number} came solved in this handout, so there is nothing to adopt")
@@ -125,6 +130,10 @@ def adopt_correction(history: History, source: str) -> None:
     if old == new or history.succeeds("merge-base", "--is-ancestor", incoming, "HEAD"):
         print("You have that handout already.")
         return
+    if HANDOUT_FILE in new and not (theirs := origin_of_handout(new)).fits(ours := origin_of_this_tree()):
+        raise MetrixError(f"that handout is from {theirs}, and this tree is from {ours}, so nothing was "
+                          f"changed. Ask your instructor for a correction from release {ours.release}, or "
+                          "clone that handout into a new folder; see docs/student.md, \"Another release\"")
     solved = Handout.parse(new.get(HANDOUT_FILE, b"").decode()).solved
     if solved != history.handout.solved:
         raise MetrixError(f"that handout is no correction of yours: they differ in whether lab "
