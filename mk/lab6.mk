@@ -3,10 +3,10 @@
 FAKE_FOLDER := labs/06-pro100/fake
 FAKE := $(OUT)/pro100-fake
 FAKE_OUT := $(KERNEL_OUT)/fake
-FAKE_SOURCES := $(wildcard $(FAKE_FOLDER)/*.c drivers/net/pro100*.c) drivers/net/card.c
+FAKE_SOURCES := $(wildcard $(FAKE_FOLDER)/*.c drivers/net/pro100*.c) drivers/net/card.c tests/fakes/kstat.c
 FAKE_OBJECTS := $(FAKE_SOURCES:%.c=$(FAKE_OUT)/%.o)
 FAKE_CFLAGS := -std=gnu11 -g -O2 -fno-strict-aliasing -Wall -Wextra $(if $(WERROR),-Werror) \
-	-I$(FAKE_FOLDER) -I. $(SOLVED)
+	-DOUTSIDE_KERNEL -Itests/fakes -I. $(SOLVED)
 CONFINE := $(BUILD)/host/confine
 
 .PHONY: pro100-fake

@@ -1,9 +1,9 @@
-# Drivers as processes; see docs/user-drivers.md. A program is a driver's own sources, compiled again with other
-# headers in front of the kernel's, and a folder of drivers/usermode/process/. It goes into the kernel's image.
+# Drivers as processes; see docs/user-drivers.md. A program is a driver's own sources, compiled a second time,
+# and linked with user/drivers/ in place of the kernel. It goes into the kernel's image.
 
-PROCESS := drivers/usermode/process
+PROCESS := user/drivers
 PROCESS_OUT := $(KERNEL_OUT)/programs
-PROCESS_CFLAGS := -I$(PROCESS)/include $(COMMON_CFLAGS) -O2 -mregparm=3 -mpreferred-stack-boundary=2 \
+PROCESS_CFLAGS := $(COMMON_CFLAGS) -DOUTSIDE_KERNEL -O2 -mregparm=3 -mpreferred-stack-boundary=2 \
 	-ffunction-sections $(SOLVED)
 PROCESS_SOURCES := $(wildcard $(PROCESS)/*.c) kern/lib/string.c kern/lib/format.c kern/lib/divide.c
 

@@ -11,7 +11,7 @@
 #define DRIVER_BASE 0x400000u
 #define FIRST_STACK_PAGE 1
 #define MAILBOX_PAGE 3
-#define FIRST_PROGRAM_PAGE 4 /* process/program.ld has this too */
+#define FIRST_PROGRAM_PAGE 4 /* user/drivers/program.ld has this too */
 #define FIRST_LENT_PAGE 48   /* the kernel's pages, for as long as it lends them */
 #define LENT_PAGES 32
 #define FIRST_DMA_PAGE 96 /* those from hardware_dma_page() */

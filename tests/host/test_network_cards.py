@@ -54,13 +54,13 @@ def build(tmp_path_factory):
     """With a `folder`, the files under its drivers/net/ take the place of the real ones."""
     def compile_all(sources, *options):
         output = tmp_path_factory.mktemp("objects")
-        subprocess.run(["gcc", "-c", "-g", "-O1", "-DSOLVED_PRO100", "-I", LAB / "fake", *options, "-I", TOP,
-                        *sources], cwd=output, check=True)
+        subprocess.run(["gcc", "-c", "-g", "-O1", "-DSOLVED_PRO100", "-DOUTSIDE_KERNEL",
+                        "-I", TOP / "tests/fakes", *options, "-I", TOP, *sources], cwd=output, check=True)
         return list(output.iterdir())
 
     @functools.cache
     def fake(card):
-        return compile_all(FAKES[card], "-Wall", "-Wextra", "-Werror")
+        return compile_all([*FAKES[card], TOP / "tests/fakes/kstat.c"], "-Wall", "-Wextra", "-Werror")
 
     @functools.cache
     def build(card, folder=TOP):

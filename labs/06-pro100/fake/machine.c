@@ -26,7 +26,6 @@ unsigned pci_device_count;
 static _Alignas(PAGE_SIZE) uint8_t arena[MOST_PAGES * PAGE_SIZE];
 static struct interrupt_handler *card_handler;
 static struct list timers = LIST_INIT(timers);
-static const struct kstat *kstats[64];
 static uint64_t random_state, entered, next_tick = TICK;
 static bool masked, line_was_high, edge_is_pending, store_is_under_way;
 
@@ -142,28 +141,28 @@ static unsigned reach_port(uint16_t port)
 }
 
 #define PORT_FUNCTIONS(suffix, type)                               \
-	type hardware_read##suffix(uint16_t port)                  \
+	type in##suffix(uint16_t port)                             \
 	{                                                          \
 		return fake_read(reach_port(port), sizeof(type));  \
 	}                                                          \
-	void hardware_write##suffix(uint16_t port, type value)     \
+	void out##suffix(uint16_t port, type value)                \
 	{                                                          \
 		fake_write(reach_port(port), sizeof(type), value); \
 	}
-PORT_FUNCTIONS(, uint8_t)
-PORT_FUNCTIONS(16, uint16_t)
-PORT_FUNCTIONS(32, uint32_t)
+PORT_FUNCTIONS(b, uint8_t)
+PORT_FUNCTIONS(w, uint16_t)
+PORT_FUNCTIONS(l, uint32_t)
 
-void hardware_read_words(uint16_t port, void *to, size_t words)
+void insw(uint16_t port, void *to, size_t words)
 {
 	for (size_t i = 0; i < words; i++)
-		memcpy((char *)to + 2 * i, &(uint16_t){ hardware_read16(port) }, 2);
+		memcpy((char *)to + 2 * i, &(uint16_t){ inw(port) }, 2);
 }
 
-void hardware_write_words(uint16_t port, const void *from, size_t words)
+void outsw(uint16_t port, const void *from, size_t words)
 {
 	for (const uint8_t *bytes = from; words > 0; words--, bytes += 2)
-		hardware_write16(port, bytes[0] | bytes[1] << 8);
+		outw(port, bytes[0] | bytes[1] << 8);
 }
 
 void *hardware_dma_page(void)
@@ -278,20 +277,10 @@ void timer_start(struct timer *timer, uint32_t milliseconds)
 	list_append(&timers, &timer->link);
 }
 
-void kstat_register(const struct kstat *entry)
-{
-	static size_t count;
-
-	require(count < ARRAY_SIZE(kstats) - 1, "a driver has under 64 counters and knobs", "more");
-	kstats[count++] = entry;
-}
-
 volatile uint32_t *kstat_named(const char *name)
 {
-	for (size_t i = 0; kstats[i]; i++)
-		if (strcmp(kstats[i]->name, name) == 0)
-			return kstats[i]->value;
-	fail("the driver keeps its counters", "there is no %s", name);
+	require(kstat_find(name), "the driver keeps its counters", "there is no %s", name);
+	return kstat_find(name);
 }
 
 void log_printf(const char *pattern, ...)

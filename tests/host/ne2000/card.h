@@ -1,7 +1,7 @@
 /* A strict NE2000, in the pretend PC of lab 6's fake Pro/100. card.c is the card, scenarios.c the tests. */
 #pragma once
 
-#include "machine.h"
+#include "labs/06-pro100/fake/machine.h"
 
 enum junk { NO_JUNK, JUNK_COUNT, JUNK_PAGE_OUTSIDE, JUNK_PAGE_INSIDE };
 

@@ -1,6 +1,7 @@
-/* The inside of a driver's process. The driver's own sources see only drivers/hardware.h, as in include/. */
+/* The inside of a driver's process. The driver's own sources see none of this. */
 #pragma once
 
+#include "drivers/hardware.h"
 #include "drivers/usermode/protocol.h"
 
 #define MAILBOX ((struct mailbox *)DRIVER_ADDRESS(MAILBOX_PAGE))

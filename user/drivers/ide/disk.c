@@ -1,7 +1,8 @@
 /* The IDE driver's process. To drivers/ide/, this file is the disk layer; its queue is the mailbox. */
 #include "drivers/ide/drive.h"
 #include "drivers/ide/ide.h"
-#include "drivers/usermode/process/ide/faults.h"
+#include "user/drivers/ide/faults.h"
+#include "user/drivers/process.h"
 
 #define MESSAGE ((struct disk_message *)MAILBOX->channel)
 
@@ -16,6 +17,17 @@ void disk_attach(struct disk_drive *drive, const char *name, dev_t number, uint3
 	(void)number;
 	drives[unit] = drive;
 	kernel_call(CALL_DISK_FOUND, unit, sectors, (uintptr_t)drive->model);
+}
+
+/*
+ * The driver only ever passes a request's pages to page_data(). page_containing() is the inverse of that,
+ * wherever page_array is, so a process needs no real table of pages.
+ */
+struct page *page_array;
+
+static struct page *lent_page(unsigned index)
+{
+	return page_containing((void *)DRIVER_ADDRESS(FIRST_LENT_PAGE + index));
 }
 
 struct disk_request *disk_next_request(struct disk_drive *drive)
@@ -34,9 +46,8 @@ struct disk_request *disk_next_request(struct disk_drive *drive)
 	request.sector_count = message->sector_count;
 	request.segment_count = message->segment_count;
 	for (unsigned i = 0; i < request.segment_count; i++)
-		request.segments[i] =
-		        (struct disk_segment){ (struct page *)DRIVER_ADDRESS(FIRST_LENT_PAGE + i),
-			                       message->segments[i].offset, message->segments[i].length };
+		request.segments[i] = (struct disk_segment){ lent_page(i), message->segments[i].offset,
+			                                     message->segments[i].length };
 	return &request;
 }
 

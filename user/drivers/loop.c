@@ -3,9 +3,9 @@
  * calls the handlers of the lines that interrupted and the timers that are due.
  */
 #include "arch/x86/pic.h"
-#include "drivers/hardware.h"
 #include "kern/core/clock.h"
 #include "kern/core/kstat.h"
+#include "user/drivers/process.h"
 
 #define TICK_MS (MICROSECONDS_PER_TICK / 1000)
 

@@ -1,7 +1,7 @@
-/* The kernel's functions that drivers call, as calls to the kernel: delays, the log and the PCI bus. */
-#include "drivers/hardware.h"
+/* The kernel's functions that drivers call, as a process has them: drivers/hardware.h, the log and PCI. */
 #include "kern/core/log.h"
 #include "kern/lib/format.h"
+#include "user/drivers/process.h"
 
 #define LINE_SIZE 120
 
@@ -12,6 +12,36 @@ void services_init(void)
 {
 	pci_device_count = MAILBOX->device_count;
 	memcpy(pci_devices, MAILBOX->devices, sizeof pci_devices);
+}
+
+void *hardware_dma_page(void)
+{
+	return (void *)kernel_call(CALL_DMA_PAGE, 0, 0, 0);
+}
+
+/* A process cannot read its page table, so the kernel lists its pages' physical addresses in the mailbox. */
+uint32_t hardware_dma_address(const volatile void *memory)
+{
+	uintptr_t offset = (uintptr_t)memory - DRIVER_BASE;
+
+	return MAILBOX->physical[offset / PAGE_SIZE] + offset % PAGE_SIZE;
+}
+
+void hardware_barrier(void)
+{
+	__asm__ volatile("" : : : "memory");
+}
+
+/* Handlers and timers are called only from the main loop, so they never cut into other code of the driver's.
+ */
+uint32_t hardware_mask(void)
+{
+	return 0;
+}
+
+void hardware_unmask(uint32_t saved)
+{
+	(void)saved;
 }
 
 void hardware_delay(uint32_t microseconds)

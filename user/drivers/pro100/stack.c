@@ -1,5 +1,6 @@
 /* The Pro/100 driver's process. To drivers/net/ this is the network stack; its other end is the rings. */
 #include "drivers/usermode/net/protocol.h"
+#include "user/drivers/process.h"
 
 static struct unit {
 	struct interface *interface;           /* null unless the driver has found this card */

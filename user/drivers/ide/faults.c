@@ -1,8 +1,8 @@
 /* The IDE driver's process goes wrong on purpose, so that what guards against that can be tried. */
-#include "drivers/usermode/process/ide/faults.h"
+#include "user/drivers/ide/faults.h"
 
-#include "drivers/hardware.h"
 #include "kern/core/kstat.h"
+#include "user/drivers/process.h"
 
 #define JUNK 0x5a
 
