@@ -9,7 +9,7 @@
 #pragma once
 
 #include "drivers/hardware.h"
-#include "kern/net/interface.h"
+#include "kern/net/inet/interface.h"
 
 struct card {
 	struct interface interface;

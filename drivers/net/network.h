@@ -1,8 +1,7 @@
-/* Starting the network. */
+/* Until kern/main.c includes kern/net/net.h itself. */
 #pragma once
 
-/* Sets up the stack and /dev/net, and looks for cards. None is started until it is configured. */
-void network_init(void);
+#include "kern/net/net.h"
 
-/* Frees the connections that are only waiting out TIME_WAIT. */
-void network_trim(void);
+#define network_init() (net_init(), net_devices_init())
+#define network_trim net_trim

@@ -1,10 +1,10 @@
 /*
- * A buffer is a ring of pages, each allocated when it is first written and freed when it has been consumed.
- * All buffers together are limited to a share of memory. Beyond that each may still have its first two pages,
- * so that every connection keeps moving however much the others are hoarding.
+ * A buffer is a circular array of pages, each allocated when it is first written and freed when it has been
+ * consumed. All buffers together are limited to a share of memory. Beyond that share each may still have its
+ * first two pages, so that every connection keeps moving however much the others hold.
  *
- * When memory has run out, even those cannot be allocated. So a buffer that must keep moving reserves pages
- * beforehand. It keeps them as spares while it is not using them.
+ * When memory has run out, even those two cannot be allocated. So a buffer that must keep moving reserves
+ * pages beforehand, and keeps them as spares while it is not using them.
  */
 #include "kern/net/buffer.h"
 
@@ -92,6 +92,7 @@ size_t buffer_limit(const struct buffer *buffer)
 	return buffer->reserved > 0 ? part_at(buffer->start, PAGE_SIZE) : 0;
 }
 
+/* Makes sure that there is a page for `position`. Returns false if the buffer may not have one now. */
 static bool provide_page(struct buffer *buffer, uint32_t position)
 {
 	char **page = &buffer->pages[slot_of(position)];
@@ -99,7 +100,10 @@ static bool provide_page(struct buffer *buffer, uint32_t position)
 	if (*page)
 		return true;
 
-	/* Data that came early must not use up the pages for what the reader is waiting for. */
+	/*
+	 * The reserve and the guarantee are only for the first pages. If out-of-order data could use them up,
+	 * there would be no page for the data that the reader is waiting for.
+	 */
 	unsigned rank = (position - ROUND_DOWN(buffer->start, PAGE_SIZE)) / PAGE_SIZE;
 	if (rank < buffer->reserved && buffer->spare_count > 0)
 		*page = take_spare(buffer);
@@ -170,7 +174,7 @@ int buffer_append_from_user(struct buffer *buffer, struct uio *uio, size_t lengt
 	size_t done = 0;
 	int error = 0;
 
-	buffer->pins++; /* while a copy sleeps, all that came before may be consumed */
+	buffer->pins++; /* while a copy sleeps, the buffer may become empty, and must keep its page */
 	while (!error && done < length && provide_page(buffer, buffer->end)) {
 		size_t part = part_at(buffer->end, length - done);
 
@@ -226,6 +230,6 @@ void buffer_drop_record(struct buffer *buffer)
 	uint32_t position;
 
 	buffer_consume(buffer, sizeof(record_length) + buffer_first_record(buffer, &position));
-	if (buffer_length(buffer) == 0) /* from the top of a page, the next record needs the fewest */
+	if (buffer_length(buffer) == 0) /* a record that starts a page spans the fewest pages */
 		buffer->start = buffer->end = 0;
 }

@@ -1,6 +1,8 @@
 /*
- * The one kind of buffer that the network keeps data in: a window on a stream of bytes, whose positions are
- * 32-bit numbers that wrap. TCP uses its sequence numbers as the positions. A zeroed buffer is empty.
+ * The socket buffer, which does the job of BSD's sockbuf and its chain of mbufs. It holds a part of an
+ * endless stream of bytes, whose positions are 32-bit numbers that wrap around. TCP uses its sequence numbers
+ * as the positions. A zeroed buffer is empty. Nothing here sleeps, except the two copies to and from user
+ * memory.
  */
 #pragma once
 
@@ -12,13 +14,13 @@
 struct uio;
 
 struct buffer {
-	uint32_t start, end; /* the bytes that it holds */
-	uint8_t pins; /* reasons to keep the pages beyond `end`, which have data that is not yet counted */
+	uint32_t start, end; /* the positions of its first byte, and of the one after its last */
+	uint8_t pins;        /* while not 0, pages beyond `end` hold data too, and are not freed */
 	uint8_t page_count;
 	bool unlimited; /* it may grow even when the network has used up its share of memory */
 	char *pages[BUFFER_PAGES];
 
-	uint8_t reserved, spare_count; /* pages that it is sure of, and how many of those are not in use */
+	uint8_t reserved, spare_count; /* pages that it has reserved, and how many of those are unused */
 	void *spares;
 };
 

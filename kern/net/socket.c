@@ -1,55 +1,43 @@
-/* Sockets as files, and their ports. All waiting is done here, so that the protocols need never sleep. */
+/*
+ * Sockets as files. A protocol never waits: it fails with -EAGAIN. The loops here turn that into a call that
+ * blocks, by sleeping until the socket changes and then trying again.
+ */
 #include "kern/net/socket.h"
 
 #include "abi/termios.h"
 #include "arch/x86/user.h"
 #include "kern/core/kstat.h"
-#include "kern/core/random.h"
-#include "kern/net/ip.h"
-#include "kern/net/tcp.h"
 #include "kern/proc/signal.h"
 #include "kern/vm/heap.h"
 #include "kern/vm/page.h"
 
-/* Sets the limit. Each is sure of four pages, so together they can take a quarter of memory. */
+/*
+ * There may be one socket for this many pages of memory. A socket is guaranteed two pages in each direction,
+ * so the guarantees add up to at most a quarter of memory.
+ */
 #define PAGES_PER_SOCKET 16
-#define FIRST_UNPRIVILEGED_PORT 1024
-#define FIRST_EPHEMERAL_PORT 32768
-#define EPHEMERAL_PORTS 28232
 
 GAUGE(socket_count, "net.sockets", "sockets, those that are finishing a connection included");
-
-void net_init(void)
-{
-	loopback_init();
-}
 
 unsigned socket_limit(void)
 {
 	return pages_total / PAGES_PER_SOCKET;
 }
 
-struct socket *socket_create(struct protocol *protocol)
+struct socket *socket_alloc(const struct protocol *protocol, size_t size)
 {
-	if (socket_count >= socket_limit() && !tcp_give_up_oldest())
+	if (socket_count >= socket_limit() && !families_reclaim_socket())
 		return NULL;
 
-	struct socket *socket =
-	        socket_count > 0 || loopback_reserve() ? heap_alloc_zeroed(protocol->socket_size) : NULL;
-	if (!socket) {
-		if (socket_count == 0)
-			loopback_unreserve();
+	struct socket *socket = heap_alloc_zeroed(size);
+	if (!socket)
 		return NULL;
-	}
 	socket->protocol = protocol;
 	socket->options.send_size = socket->options.receive_size = BUFFER_CAPACITY;
 	wait_queue_init(&socket->changed);
 	memory_watch_init(&socket->memory, &socket->changed);
 	sleep_lock_init(&socket->lock);
-	list_append(&protocol->sockets, &socket->link);
 	socket_count++;
-	if (protocol->open)
-		protocol->open(socket);
 	return socket;
 }
 
@@ -58,60 +46,8 @@ void socket_free(struct socket *socket)
 	memory_watch_stop(&socket->memory);
 	buffer_reserve(&socket->received, 0);
 	buffer_clear(&socket->received);
-	list_remove(&socket->link);
-	if (--socket_count == 0)
-		loopback_unreserve();
+	socket_count--;
 	heap_free(socket);
-}
-
-bool socket_port_is_taken(const struct socket *socket, struct endpoint wanted, bool may_share)
-{
-	list_for_each (struct socket, other, &socket->protocol->sockets, link) {
-		if (other == socket || other->local.port != wanted.port)
-			continue;
-		if (other->local.address && wanted.address && other->local.address != wanted.address)
-			continue;
-		if (other->options.interface && socket->options.interface &&
-		    other->options.interface != socket->options.interface)
-			continue;
-		if (!may_share || !other->options.reuse_address || !other->protocol->can_share_port(other))
-			return true;
-	}
-	return false;
-}
-
-int socket_bind(struct socket *socket, struct endpoint local)
-{
-	static uint32_t next_port;
-
-	if (local.address != INADDR_ANY && !ip_is_ours(local.address))
-		return -EADDRNOTAVAIL;
-	if (local.port && local.port < FIRST_UNPRIVILEGED_PORT && !cred_is_root(&current->cred))
-		return -EACCES;
-	if (socket->local.port)
-		return -EINVAL;
-
-	if (local.port) {
-		if (socket_port_is_taken(socket, local, socket->options.reuse_address))
-			return -EADDRINUSE;
-	} else {
-		/*
-		 * In turn, from a random start, so that a reboot does not repeat old connections. This ends,
-		 * as there are fewer sockets than ports.
-		 */
-		if (!next_port)
-			random_fill(&next_port, sizeof next_port);
-		do
-			local.port = FIRST_EPHEMERAL_PORT + next_port++ % EPHEMERAL_PORTS;
-		while (socket_port_is_taken(socket, local, false));
-	}
-	socket->local = local;
-	return 0;
-}
-
-int socket_ensure_bound(struct socket *socket)
-{
-	return socket->local.port ? 0 : socket_bind(socket, (struct endpoint){ socket->local.address, 0 });
 }
 
 int socket_take_error(struct socket *socket)
@@ -122,7 +58,28 @@ int socket_take_error(struct socket *socket)
 	return -error;
 }
 
-/* Waits, if `*result` is -EAGAIN and that is allowed. Returns whether to try again. */
+int socket_copy_option_in(void *value, int needed, const void *user, int size)
+{
+	return size < needed ? -EINVAL : copy_from_user(value, user, needed);
+}
+
+int socket_copy_out(const void *value, socklen_t size, void *user, socklen_t *user_size)
+{
+	int room;
+
+	if (copy_from_user(&room, user_size, sizeof room) < 0)
+		return -EFAULT;
+	if (room < 0)
+		return -EINVAL;
+	if (copy_to_user(user, value, MIN((socklen_t)room, size)) < 0)
+		return -EFAULT;
+	return copy_to_user(user_size, &size, sizeof size);
+}
+
+/*
+ * If *result is -EAGAIN and the call may block, sleeps until the socket changes. Returns whether to try
+ * again. A signal ends the sleep, and leaves -ERESTART in *result.
+ */
 static bool wait_to_retry(const struct file *file, int flags, int *result)
 {
 	struct socket *socket = file->data;
@@ -133,11 +90,12 @@ static bool wait_to_retry(const struct file *file, int flags, int *result)
 	return *result == 0;
 }
 
-int socket_connect(struct file *file, struct endpoint remote)
+int socket_connect(struct file *file, const struct socket_address *remote)
 {
 	struct socket *socket = file->data;
 	int result = socket->protocol->connect(socket, remote, false);
 
+	/* An earlier connect() was interrupted. A call that may block joins that attempt. */
 	if (result == -EALREADY && !(file->flags & O_NONBLOCK))
 		result = -EAGAIN;
 	while (wait_to_retry(file, 0, &result))
@@ -158,15 +116,18 @@ int socket_accept(struct file *file, struct socket **accepted)
 	return result;
 }
 
-/* A socket that cannot send now may be able to once more memory is free, even if nothing is acknowledged. */
+/* A writer may be held up by a lack of memory, and then it is not the peer that will wake it. */
 static void watch_memory(struct socket *socket)
 {
 	if (buffers_are_scarce())
 		memory_watch_start(&socket->memory);
 }
 
-/* A call that has moved some bytes reports their count. An error of the connection is kept for the next. */
-static int conclude(struct socket *socket, size_t done, int result)
+/*
+ * Returns the result of a read or write that moved `done` bytes and then got `result`. If it moved any, it
+ * must report their count, so an error of the connection is put back for the next call to report.
+ */
+static int transfer_result(struct socket *socket, size_t done, int result)
 {
 	if (done > 0 && result < 0 && result != -EAGAIN && result != -ERESTART && result != -EPIPE &&
 	    result != -EFAULT)
@@ -174,7 +135,9 @@ static int conclude(struct socket *socket, size_t done, int result)
 	return done ? (int)done : result;
 }
 
-static int send_uio(struct file *file, struct uio *uio, size_t size, int flags, const struct endpoint *to)
+/* Sends all `size` bytes, unless it may not block or is interrupted. */
+static int send_uio(struct file *file, struct uio *uio, size_t size, int flags,
+                    const struct socket_address *to)
 {
 	struct socket *socket = file->data;
 	size_t done = 0;
@@ -191,10 +154,12 @@ static int send_uio(struct file *file, struct uio *uio, size_t size, int flags, 
 
 	if (done == 0 && result == -EPIPE && !(flags & MSG_NOSIGNAL))
 		signal_broken_pipe();
-	return conclude(socket, done, result);
+	return transfer_result(socket, done, result);
 }
 
-static int receive_uio(struct file *file, struct uio *uio, size_t size, int flags, struct endpoint *from)
+/* Returns as soon as there is any data; or, for a stream with MSG_WAITALL, when there are `size` bytes. */
+static int receive_uio(struct file *file, struct uio *uio, size_t size, int flags,
+                       struct socket_address *from)
 {
 	struct socket *socket = file->data;
 	bool wants_all =
@@ -208,17 +173,17 @@ static int receive_uio(struct file *file, struct uio *uio, size_t size, int flag
 		sleep_lock_release(&socket->lock);
 		done += MAX(result, 0);
 	} while (result > 0 ? wants_all && done < size : wait_to_retry(file, flags, &result));
-	return conclude(socket, done, result);
+	return transfer_result(socket, done, result);
 }
 
-int socket_send(struct file *file, const void *user, size_t size, int flags, const struct endpoint *to)
+int socket_send(struct file *file, const void *user, size_t size, int flags, const struct socket_address *to)
 {
 	struct uio uio = uio_of(user, size);
 
 	return send_uio(file, &uio, size, flags, to);
 }
 
-int socket_receive(struct file *file, void *user, size_t size, int flags, struct endpoint *from)
+int socket_receive(struct file *file, void *user, size_t size, int flags, struct socket_address *from)
 {
 	struct uio uio = uio_of(user, size);
 
@@ -227,16 +192,12 @@ int socket_receive(struct file *file, void *user, size_t size, int flags, struct
 
 static int socket_transfer(struct file *file, struct uio *uio, size_t count, bool write)
 {
-	struct endpoint from;
-
-	return write ? send_uio(file, uio, count, 0, NULL) : receive_uio(file, uio, count, 0, &from);
+	return write ? send_uio(file, uio, count, 0, NULL) : receive_uio(file, uio, count, 0, NULL);
 }
 
 static int socket_read(struct file *file, void *user, size_t count)
 {
-	struct endpoint from;
-
-	return count ? socket_receive(file, user, count, 0, &from) : 0;
+	return count ? socket_receive(file, user, count, 0, NULL) : 0;
 }
 
 static int socket_write(struct file *file, const void *user, size_t count)
@@ -255,27 +216,27 @@ static int socket_poll(struct file *file, struct wait_queue **queue)
 	return events | (socket->error ? POLLERR : 0) | (socket->read_shut ? POLLIN : 0);
 }
 
-size_t socket_bytes_unsent(const struct socket *socket)
-{
-	return socket->protocol == &tcp_protocol ? buffer_length(&connection_of(socket)->outgoing) : 0;
-}
-
 static int socket_ioctl(struct file *file, uint32_t request, void *user)
 {
 	const struct socket *socket = file->data;
-	int count = request == FIONREAD ? socket->protocol->bytes_ready(socket) : socket_bytes_unsent(socket);
+	int count;
 
-	return request == FIONREAD || request == TIOCOUTQ ? copy_to_user(user, &count, sizeof count)
-	                                                  : -ENOTTY;
+	if (request == FIONREAD)
+		count = socket->protocol->bytes_ready(socket);
+	else if (request == TIOCOUTQ)
+		count = socket->protocol->bytes_unsent ? socket->protocol->bytes_unsent(socket) : 0;
+	else
+		return -ENOTTY;
+	return copy_to_user(user, &count, sizeof count);
 }
 
 static void socket_close(struct file *file)
 {
 	struct socket *socket = file->data;
 
-	if (!socket)
+	if (!socket) /* socket() or accept() failed after making the file */
 		return;
-	/* Its stream has been cut short, and the other side must not take that for the end. */
+	/* If the OOM killer cut the stream short, the peer must see a reset and not an end of file. */
 	socket->options.abort_on_close |= current->killed_for_memory;
 	socket->protocol->close(socket);
 }

@@ -1,16 +1,14 @@
 /*
- * The one system call for sockets. It is here, and not in kern/sys/, so that a kernel can leave this folder
- * out.
+ * socketcall(), through which Linux for the i386 multiplexes socket(), bind(), connect() and the rest. This
+ * file deals with file descriptors and user memory, and leaves the work to the socket's protocol.
  */
 #include "arch/x86/user.h"
 #include "kern/fs/descriptor.h"
-#include "kern/net/tcp.h"
-#include "kern/net/udp.h"
+#include "kern/net/socket.h"
 #include "kern/proc/shortage.h"
 
 #define MOST_ARGUMENTS 6
-#define LONGEST_ADDRESS 128 /* of any family */
-#define LAST_SOCKET_TYPE 10 /* that Linux knows; beyond it the error is another */
+#define LAST_SOCKET_TYPE 10 /* that Linux knows. A higher one is invalid, not just unsupported */
 #define SMALLEST_BUFFER (2 * KB)
 #define DESCRIPTOR_FLAGS (SOCK_NONBLOCK | SOCK_CLOEXEC)
 #define SUPPORTED_FLAGS (MSG_PEEK | MSG_TRUNC | MSG_DONTWAIT | MSG_WAITALL | MSG_NOSIGNAL)
@@ -21,70 +19,45 @@ union argument {
 	void *user;
 };
 
-static int fetch_endpoint(struct endpoint *endpoint, const void *user, size_t size)
+static int copy_address_in(struct socket_address *address, const void *user, size_t size)
 {
-	struct sockaddr_in address;
-
-	if (size < sizeof address || size > LONGEST_ADDRESS)
-		return -EINVAL;
-	if (copy_from_user(&address, user, sizeof address) < 0)
-		return -EFAULT;
-	*endpoint = (struct endpoint){ swap32(address.sin_addr.s_addr), swap16(address.sin_port) };
-	return address.sin_family == AF_INET ? 0 : -EAFNOSUPPORT;
+	address->length = size;
+	return size > sizeof address->bytes ? -EINVAL : copy_from_user(address->bytes, user, size);
 }
 
-/* As a destination, no address at all means this host. */
-static int fetch_destination(struct endpoint *endpoint, const void *user, size_t size)
+/* Gives the program a socket's own address, or its peer's. */
+static int copy_address_out(const struct socket *socket, bool of_peer, void *user, socklen_t *user_size)
 {
-	int error = fetch_endpoint(endpoint, user, size);
+	struct socket_address address;
 
-	if (!error && endpoint->address == INADDR_ANY)
-		endpoint->address = INADDR_LOOPBACK;
-	return error;
-}
-
-/* Copies out as much as *user_size has room for, and sets that to the whole size. */
-static int report(const void *value, socklen_t size, void *user, socklen_t *user_size)
-{
-	int room;
-
-	if (copy_from_user(&room, user_size, sizeof room) < 0)
-		return -EFAULT;
-	if (room < 0)
-		return -EINVAL;
-	return copy_to_user(user, value, MIN((socklen_t)room, size)) < 0
-	               ? -EFAULT
-	               : copy_to_user(user_size, &size, sizeof size);
-}
-
-static int report_endpoint(struct endpoint endpoint, void *user, socklen_t *user_size)
-{
-	struct sockaddr_in address = { AF_INET, swap16(endpoint.port), { swap32(endpoint.address) }, { 0 } };
-
-	return report(&address, sizeof address, user, user_size);
+	socket->protocol->get_address(socket, of_peer, &address);
+	return socket_copy_out(address.bytes, address.length, user, user_size);
 }
 
 /*
- * Fails now if report_endpoint() would fail later, by when a message or connection would have been taken and
- * so be lost. It changes nothing.
+ * Checks that an address can be copied out, by reading the program's memory and writing it back unchanged.
+ * accept() and recvfrom() check first, since failing afterwards would lose the connection or the datagram.
  */
-static int check_room_for_endpoint(void *user, socklen_t *user_size)
+static int check_room_for_address(const struct socket *socket, void *user, socklen_t *user_size)
 {
-	struct sockaddr_in address;
+	uint8_t bytes[LONGEST_ADDRESS];
 	int room;
 
 	if (copy_from_user(&room, user_size, sizeof room) < 0)
 		return -EFAULT;
 	if (room < 0)
 		return -EINVAL;
-	if (copy_from_user(&address, user, MIN((size_t)room, sizeof address)) < 0)
+
+	size_t size = MIN((socklen_t)room, socket->protocol->address_size);
+	if (copy_from_user(bytes, user, size) < 0 || copy_to_user(user, bytes, size) < 0)
 		return -EFAULT;
-	return copy_to_user(user, &address, MIN((size_t)room, sizeof address)) < 0
-	               ? -EFAULT
-	               : copy_to_user(user_size, &room, sizeof room);
+	return copy_to_user(user_size, &room, sizeof room);
 }
 
-/* Finds a descriptor and makes a file for it, before there is a socket that would be lost if that failed. */
+/*
+ * Returns a free file descriptor, and makes a file with no socket in it yet. This comes first, so that
+ * running out of descriptors cannot lose a connection that has been accepted.
+ */
 static int prepare_file(int flags, struct file **file)
 {
 	int fd = flags & ~DESCRIPTOR_FLAGS ? -EINVAL : descriptor_find_free(0);
@@ -95,6 +68,7 @@ static int prepare_file(int flags, struct file **file)
 	return *file ? fd : -ENOMEM;
 }
 
+/* Returns `fd`, which takes over the reference to the file; or drops that reference, and returns `error`. */
 static int install_file(int fd, struct file *file, int flags, int error)
 {
 	if (error) {
@@ -105,36 +79,27 @@ static int install_file(int fd, struct file *file, int flags, int error)
 	return fd;
 }
 
-static int choose_protocol(int type, int number, struct protocol **protocol)
+static int do_socket(int family_number, int type_and_flags, int protocol_number)
 {
-	switch (type) {
-	case SOCK_STREAM:
-		*protocol = &tcp_protocol;
-		return number == 0 || number == IPPROTO_TCP ? 0 : -EPROTONOSUPPORT;
-	case SOCK_DGRAM:
-		*protocol = &udp_protocol;
-		return number == 0 || number == IPPROTO_UDP ? 0 : -EPROTONOSUPPORT;
-	case SOCK_RAW:
-		*protocol = &raw_protocol;
-		return number != IPPROTO_ICMP ? -EPROTONOSUPPORT : cred_is_root(&current->cred) ? 0 : -EPERM;
-	default:
-		return type >= 0 && type <= LAST_SOCKET_TYPE ? -ESOCKTNOSUPPORT : -EINVAL;
-	}
-}
-
-static int do_socket(int family, int type, int number)
-{
-	struct protocol *protocol;
+	const struct family *family = family_find(family_number);
+	int type = type_and_flags & ~DESCRIPTOR_FLAGS, flags = type_and_flags & DESCRIPTOR_FLAGS;
+	const struct protocol *protocol;
 	struct file *file;
-	int error = family == AF_INET ? choose_protocol(type & ~DESCRIPTOR_FLAGS, number, &protocol)
-	                              : -EAFNOSUPPORT;
-	int fd = error ? error : prepare_file(type & DESCRIPTOR_FLAGS, &file);
 
+	if (!family)
+		return -EAFNOSUPPORT;
+	if (type < 0 || type > LAST_SOCKET_TYPE)
+		return -EINVAL;
+
+	int error = family->find_protocol(type, protocol_number, &protocol);
+	if (error)
+		return error;
+
+	int fd = prepare_file(flags, &file);
 	if (fd < 0)
 		return fd;
-	struct socket *socket = file->data = socket_create(protocol);
-	bool is_ready = socket && (protocol == &tcp_protocol || buffer_reserve(&socket->received, 1));
-	return install_file(fd, file, type, is_ready ? 0 : -ENOBUFS);
+	file->data = protocol->create(protocol);
+	return install_file(fd, file, flags, file->data ? 0 : -ENOBUFS);
 }
 
 static int do_accept(struct file *listener, void *user, socklen_t *user_size, int flags)
@@ -145,45 +110,46 @@ static int do_accept(struct file *listener, void *user, socklen_t *user_size, in
 
 	if (fd < 0)
 		return fd;
-	int error = user ? check_room_for_endpoint(user, user_size) : 0;
+	int error = user ? check_room_for_address(listener->data, user, user_size) : 0;
 	if (!error)
 		error = socket_accept(listener, &socket);
 	if (!error)
 		file->data = socket;
 	if (!error && user)
-		error = report_endpoint(socket->remote, user, user_size);
+		error = copy_address_out(socket, true, user, user_size);
 	return install_file(fd, file, flags, error);
 }
 
-/* `args` is the buffer, its size, the flags, and an address with its size. */
-static int do_send(struct file *file, const union argument *args)
+static int do_send(struct file *file, const void *user, size_t size, int flags, const void *user_address,
+                   size_t address_size)
 {
-	struct endpoint to;
-	int error = args[2].number & ~SUPPORTED_FLAGS ? -EOPNOTSUPP
-	            : args[3].user                    ? fetch_destination(&to, args[3].user, args[4].size)
-	                                              : 0;
+	struct socket_address to;
 
+	if (flags & ~SUPPORTED_FLAGS)
+		return -EOPNOTSUPP;
+
+	int error = user_address ? copy_address_in(&to, user_address, address_size) : 0;
 	return error ? error
-	             : socket_send(file, args[0].user, MIN(args[1].size, INT32_MAX), args[2].number,
-	                           args[3].user ? &to : NULL);
+	             : socket_send(file, user, MIN(size, INT32_MAX), flags, user_address ? &to : NULL);
 }
 
-static int do_receive(struct file *file, const union argument *args)
+static int do_receive(struct file *file, void *user, size_t size, int flags, void *user_address,
+                      socklen_t *address_size)
 {
-	const struct socket *socket = file->data;
-	struct endpoint from = { 0 };
+	struct socket_address from;
 
-	if (args[2].number & ~SUPPORTED_FLAGS)
+	if (flags & ~SUPPORTED_FLAGS)
 		return -EOPNOTSUPP;
-	int result = args[3].user ? check_room_for_endpoint(args[3].user, args[4].user) : 0;
-	if (result == 0)
-		result = socket_receive(file, args[0].user, MIN(args[1].size, INT32_MAX), args[2].number,
-		                        &from);
-	if (result < 0 || !args[3].user)
-		return result;
-	int error = socket->protocol->type == SOCK_STREAM ? report("", 0, args[3].user, args[4].user)
-	                                                  : report_endpoint(from, args[3].user, args[4].user);
-	return error ? error : result;
+
+	int error = user_address ? check_room_for_address(file->data, user_address, address_size) : 0;
+	if (error)
+		return error;
+
+	from.length = 0;
+	int count = socket_receive(file, user, MIN(size, INT32_MAX), flags, user_address ? &from : NULL);
+	if (count >= 0 && user_address)
+		error = socket_copy_out(from.bytes, from.length, user_address, address_size);
+	return error ? error : count;
 }
 
 static int do_shutdown(struct socket *socket, int how)
@@ -191,7 +157,7 @@ static int do_shutdown(struct socket *socket, int how)
 	if (how < SHUT_RD || how > SHUT_RDWR)
 		return -EINVAL;
 
-	/* A write that is in the middle of its copy must come before the end of the stream. */
+	/* Wait for a write that is asleep in its copy: its data comes before the end of the stream. */
 	sleep_lock_acquire(&socket->lock);
 	int error = socket->protocol->is_connected(socket) ? 0 : -ENOTCONN;
 	if (!error) {
@@ -205,98 +171,92 @@ static int do_shutdown(struct socket *socket, int how)
 	return error;
 }
 
-static bool *find_switch(struct socket *socket, int level, int name)
+/* These return where an option of that kind is kept; or null, if it is not one of them. */
+static bool *find_boolean_option(struct socket_options *options, int name)
 {
-	struct socket_options *options = &socket->options;
-
-	if (level == IPPROTO_TCP && socket->protocol == &tcp_protocol)
-		return name == TCP_NODELAY ? &options->no_delay : NULL;
-	if (level != SOL_SOCKET)
-		return NULL;
 	return name == SO_REUSEADDR   ? &options->reuse_address
 	       : name == SO_BROADCAST ? &options->broadcast
 	       : name == SO_KEEPALIVE ? &options->keep_alive
 	                              : NULL;
 }
 
-static uint32_t *find_size(struct socket *socket, int level, int name)
+static uint32_t *find_size_option(struct socket_options *options, int name)
 {
-	if (level != SOL_SOCKET)
-		return NULL;
-	return name == SO_SNDBUF   ? &socket->options.send_size
-	       : name == SO_RCVBUF ? &socket->options.receive_size
-	                           : NULL;
+	return name == SO_SNDBUF ? &options->send_size : name == SO_RCVBUF ? &options->receive_size : NULL;
 }
 
-/* An empty name stands for all of them again. */
-static int bind_to_interface(struct socket *socket, const void *user, size_t size)
+/* For level SOL_SOCKET. Fails with -ENOPROTOOPT if the option is not one that every socket has. */
+static int set_common_option(struct socket_options *options, int name, const void *user, int size)
 {
-	char name[sizeof socket->options.interface->name + 1] = "";
+	bool *boolean = find_boolean_option(options, name);
+	uint32_t *bytes = find_size_option(options, name), value[2]; /* an int, or a struct linger */
 
-	if (copy_from_user(name, user, MIN(size, sizeof name - 1)) < 0)
-		return -EFAULT;
-
-	struct interface *interface = interface_find(name);
-	if (!interface && *name)
-		return -ENODEV;
-	socket->options.interface = interface;
-	return 0;
-}
-
-static int set_option(struct socket *socket, int level, int name, const void *user, int size)
-{
-	bool *flag = find_switch(socket, level, name), is_linger = level == SOL_SOCKET && name == SO_LINGER;
-	uint32_t *bytes = find_size(socket, level, name), value[2];
-	int needed = is_linger ? sizeof(struct linger) : sizeof(int);
-
-	if (level == SOL_SOCKET && name == SO_BINDTODEVICE && socket->protocol == &udp_protocol)
-		return bind_to_interface(socket, user, size);
-	if (!flag && !bytes && !is_linger)
+	if (!boolean && !bytes && name != SO_LINGER)
 		return -ENOPROTOOPT;
-	if (size < needed)
-		return -EINVAL;
-	if (copy_from_user(value, user, needed) < 0)
-		return -EFAULT;
-	if (flag)
-		*flag = value[0];
+
+	int error = socket_copy_option_in(value, name == SO_LINGER ? sizeof(struct linger) : sizeof(int),
+	                                  user, size);
+	if (error)
+		return error;
+	if (boolean)
+		*boolean = value[0];
 	else if (bytes)
 		*bytes = MIN(MAX(value[0], SMALLEST_BUFFER), BUFFER_CAPACITY);
 	else
-		socket->options.abort_on_close = value[0] && !value[1];
+		options->abort_on_close = value[0] && !value[1];
 	return 0;
 }
 
-static int get_option(struct socket *socket, int level, int name, void *user, socklen_t *user_size)
+static int get_common_option(struct socket *socket, int name, void *user, socklen_t *user_size)
 {
-	const bool *flag = find_switch(socket, level, name);
-	const uint32_t *bytes = find_size(socket, level, name);
+	const bool *boolean = find_boolean_option(&socket->options, name);
+	const uint32_t *bytes = find_size_option(&socket->options, name);
 	int value;
 
-	if (flag || bytes)
-		value = flag ? *flag : *bytes;
-	else if (level == SOL_SOCKET && name == SO_TYPE)
+	if (boolean || bytes)
+		value = boolean ? *boolean : *bytes;
+	else if (name == SO_TYPE)
 		value = socket->protocol->type;
-	else if (level == SOL_SOCKET && name == SO_ERROR)
+	else if (name == SO_ERROR)
 		value = -socket_take_error(socket);
 	else
 		return -ENOPROTOOPT;
-	return report(&value, sizeof value, user, user_size);
+	return socket_copy_out(&value, sizeof value, user, user_size);
 }
 
-/* `args` is the arguments after the descriptor. Those that the operation does not take are zero. */
+static int do_set_option(struct socket *socket, int level, int name, const void *user, int size)
+{
+	int error =
+	        level == SOL_SOCKET ? set_common_option(&socket->options, name, user, size) : -ENOPROTOOPT;
+
+	if (error == -ENOPROTOOPT && socket->protocol->set_option)
+		error = socket->protocol->set_option(socket, level, name, user, size);
+	return error;
+}
+
+static int do_get_option(struct socket *socket, int level, int name, void *user, socklen_t *user_size)
+{
+	int error = level == SOL_SOCKET ? get_common_option(socket, name, user, user_size) : -ENOPROTOOPT;
+
+	if (error == -ENOPROTOOPT && socket->protocol->get_option)
+		error = socket->protocol->get_option(socket, level, name, user, user_size);
+	return error;
+}
+
+/* `args` is the arguments after the file descriptor. Those that the operation does not take are zero. */
 static int operate(int operation, struct file *file, const union argument *args)
 {
 	struct socket *socket = file->data;
-	struct endpoint endpoint;
+	struct socket_address address;
 	int error;
 
 	switch (operation) {
 	case SYS_BIND:
-		error = fetch_endpoint(&endpoint, args[0].user, args[1].size);
-		return error ? error : socket_bind(socket, endpoint);
+		error = copy_address_in(&address, args[0].user, args[1].size);
+		return error ? error : socket->protocol->bind(socket, &address);
 	case SYS_CONNECT:
-		error = fetch_destination(&endpoint, args[0].user, args[1].size);
-		return error ? error : socket_connect(file, endpoint);
+		error = copy_address_in(&address, args[0].user, args[1].size);
+		return error ? error : socket_connect(file, &address);
 	case SYS_LISTEN:
 		return socket->protocol->listen ? socket->protocol->listen(socket, args[0].number)
 		                                : -EOPNOTSUPP;
@@ -304,23 +264,24 @@ static int operate(int operation, struct file *file, const union argument *args)
 	case SYS_ACCEPT4:
 		return do_accept(file, args[0].user, args[1].user, args[2].number);
 	case SYS_GETSOCKNAME:
-		return report_endpoint(socket->local, args[0].user, args[1].user);
+		return copy_address_out(socket, false, args[0].user, args[1].user);
 	case SYS_GETPEERNAME:
 		return socket->protocol->is_connected(socket)
-		               ? report_endpoint(socket->remote, args[0].user, args[1].user)
+		               ? copy_address_out(socket, true, args[0].user, args[1].user)
 		               : -ENOTCONN;
 	case SYS_SEND:
 	case SYS_SENDTO:
-		return do_send(file, args);
+		return do_send(file, args[0].user, args[1].size, args[2].number, args[3].user, args[4].size);
 	case SYS_RECV:
 	case SYS_RECVFROM:
-		return do_receive(file, args);
+		return do_receive(file, args[0].user, args[1].size, args[2].number, args[3].user,
+		                  args[4].user);
 	case SYS_SHUTDOWN:
 		return do_shutdown(socket, args[0].number);
 	case SYS_SETSOCKOPT:
-		return set_option(socket, args[0].number, args[1].number, args[2].user, args[3].number);
+		return do_set_option(socket, args[0].number, args[1].number, args[2].user, args[3].number);
 	default:
-		return get_option(socket, args[0].number, args[1].number, args[2].user, args[3].user);
+		return do_get_option(socket, args[0].number, args[1].number, args[2].user, args[3].user);
 	}
 }
 
@@ -337,6 +298,7 @@ static int perform(int operation, const union argument *args)
 
 int sys_socketcall(int operation, const uint32_t *arguments)
 {
+	/* How many arguments each operation takes. */
 	static const uint8_t counts[] = {
 		[SYS_SOCKET] = 3,     [SYS_BIND] = 3,        [SYS_CONNECT] = 3,     [SYS_LISTEN] = 2,
 		[SYS_ACCEPT] = 3,     [SYS_GETSOCKNAME] = 3, [SYS_GETPEERNAME] = 3, [SYS_SEND] = 4,
@@ -351,6 +313,7 @@ int sys_socketcall(int operation, const uint32_t *arguments)
 		return -EINVAL;
 	if (copy_from_user(args, arguments, counts[operation] * sizeof *args) < 0)
 		return -EFAULT;
+	/* Allocation never sleeps, so a call that ran out of memory waits here and starts again. */
 	do
 		result = perform(operation, args);
 	while ((result == -ENOBUFS || result == -ENOMEM) && shortage_relieve(&shortage));

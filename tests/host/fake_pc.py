@@ -13,7 +13,7 @@ def compile_driver(output, *patterns):
     """Builds the kernel's sources that match, with the stand-in headers in front of the kernel's."""
     sources = [source for pattern in patterns for source in TOP.glob(pattern)]
     subprocess.run(["gcc", "-shared", "-fPIC", "-ffreestanding", "-O1", "-Wl,-Bsymbolic", "-DOUTSIDE_KERNEL",
-                    "-DWITHOUT_OBSERVE", "-DWITHOUT_COMPAT", "-Itests/fakes", "-I.", "-Wall", "-Wextra",
+                    "-DWITHOUT_COMPAT", "-Itests/fakes", "-I.", "-Wall", "-Wextra",
                     "-Werror", "-Wno-int-to-pointer-cast",  # the kernel's addresses have 32 bits
                     "-fsanitize=undefined", "-fsanitize-undefined-trap-on-error", "-o", output,
                     "tests/fakes/kstat.c", "tests/host/board/kernel.c", "kern/io/elevator.c", *sources],

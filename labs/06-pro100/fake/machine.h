@@ -10,7 +10,7 @@
 
 #include "drivers/hardware.h"
 #include "drivers/pci/pci.h"
-#include "kern/net/interface.h"
+#include "kern/net/inet/interface.h"
 
 /* Times are in nanoseconds. */
 #define MICROSECOND 1000ull

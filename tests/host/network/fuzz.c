@@ -25,7 +25,7 @@ static void take_sample(const uint8_t *frame, size_t length)
 		return;
 
 	/* ARP is rare, so it has a place of its own. */
-	bool is_arp = ((const struct ethernet_header *)frame)->type == swap16(ETHERTYPE_ARP);
+	bool is_arp = ((const struct ethernet_header *)frame)->type == htons(ETHERTYPE_ARP);
 	struct sample *sample = &samples[is_arp ? 0 : 1 + random_below(SAMPLES - 1)];
 	sample->length = length;
 	memcpy(sample->bytes, frame, length);
@@ -34,11 +34,10 @@ static void take_sample(const uint8_t *frame, size_t length)
 static void use_connection(struct end *end)
 {
 	static uint8_t data[8 * KB];
-	struct endpoint from;
 
 	if (!end->socket) {
 		if (end_accept(end, &listener) < 0 && end_open(end, &tcp_protocol))
-			socket_connect(&end->file, (struct endpoint){ THERE, PORT });
+			end_connect(end, (struct endpoint){ THERE, PORT });
 	} else if (random_below(20) == 0) {
 		end_close(end);
 	} else if (random_below(40) == 0 && tcp_protocol.is_connected(end->socket)) {
@@ -46,22 +45,21 @@ static void use_connection(struct end *end)
 	} else if (random_below(2)) {
 		socket_send(&end->file, data, random_below(sizeof data), 0, NULL);
 	} else {
-		socket_receive(&end->file, data, sizeof data, 0, &from);
+		socket_receive(&end->file, data, sizeof data, 0, NULL);
 	}
 }
 
 static void make_traffic(void)
 {
 	static uint8_t ping[4 * KB] = { 8, 0, 0xf7, 0xff }, data[sizeof ping];
-	struct endpoint to = { THERE, PORT + random_below(2) }, from;
+	struct endpoint to = { THERE, PORT + random_below(2) };
 	struct end *end = random_below(2) ? &udp : &raw;
 
 	use_connection(&ends[random_below(ENDS)]);
 	use_connection(&ends[random_below(ENDS)]);
 	if (random_below(4) == 0)
-		socket_send(&end->file, ping, 8 + random_below(random_below(2) ? sizeof ping - 8 : 50), 0,
-		            &to);
-	socket_receive(&end->file, data, sizeof data, 0, &from);
+		end_send_to(end, ping, 8 + random_below(random_below(2) ? sizeof ping - 8 : 50), to);
+	socket_receive(&end->file, data, sizeof data, 0, NULL);
 	wait_for(random_below(random_below(500) ? 3000 : SECONDS(5)));
 }
 
@@ -95,18 +93,18 @@ static void repair_checksums(struct sample *frame)
 	if (frame->length < HEADERS / 2 + 3 || frame->bytes[13] != (ETHERTYPE_IP & 0xff) ||
 	    header_length > room)
 		return;
-	if (swap16(ip->length) > room && random_below(4))
-		ip->length = swap16(room);
+	if (ntohs(ip->length) > room && random_below(4))
+		ip->length = htons(room);
 
 	uint8_t *payload = (uint8_t *)ip + header_length;
-	size_t length = swap16(ip->length) - header_length;
+	size_t length = ntohs(ip->length) - header_length;
 	size_t place = ip->protocol == IPPROTO_TCP ? 16 : ip->protocol == IPPROTO_UDP ? 6 : 2;
-	if (!(ip->fragment & ~swap16(0x4000)) && length <= room - header_length && length >= place + 2) {
+	if (!(ip->fragment & ~htons(0x4000)) && length <= room - header_length && length >= place + 2) {
 		payload[place] = payload[place + 1] = 0;
 
 		uint16_t sum = ip->protocol == IPPROTO_ICMP
 		                       ? checksum_finish(checksum_add(0, payload, length))
-		                       : ip_transport_checksum(swap32(ip->source), swap32(ip->destination),
+		                       : ip_transport_checksum(ntohl(ip->source), ntohl(ip->destination),
 		                                               ip->protocol, payload, length);
 		memcpy(payload + place, &sum, sizeof sum);
 	}
@@ -118,7 +116,7 @@ void fuzz(uint32_t frames)
 {
 	end_listen(&listener, PORT);
 	check(end_open(&raw, &raw_protocol) && end_open(&udp, &udp_protocol));
-	check(socket_bind(udp.socket, (struct endpoint){ 0, PORT }) == 0);
+	check(end_bind(&udp, PORT) == 0);
 	cable = (struct cable){ .loss = 2, .memory_failure = 1, .tap = take_sample };
 
 	for (uint32_t count = 0; count < frames; count++) {

@@ -210,7 +210,7 @@ static bool reflect(uint8_t *frame)
 		ARP_SENDER = 22,
 		ARP_TARGET = 32
 	};
-	const uint32_t there = swap32(THERE);
+	const uint32_t there = htonl(THERE);
 	bool is_arp = frame[TYPE + 1] == (ETHERTYPE_ARP & 0xff);
 
 	if (memcmp(frame + (is_arp ? ARP_TARGET + MAC_LENGTH : IP_TARGET), &there, sizeof there) != 0)
@@ -325,10 +325,33 @@ static void adopt(struct end *end, struct socket *socket)
 	list_init(&end->waiter.link);
 }
 
-bool end_open(struct end *end, struct protocol *protocol)
+bool end_open(struct end *end, const struct protocol *protocol)
 {
-	adopt(end, socket_create(protocol));
+	adopt(end, protocol->create(protocol));
 	return end->socket;
+}
+
+static const struct socket_address *address_of(struct endpoint endpoint)
+{
+	static struct socket_address address;
+
+	inet_encode_address(endpoint, &address);
+	return &address;
+}
+
+int end_bind(struct end *end, uint16_t port)
+{
+	return inet_bind(end->socket, address_of((struct endpoint){ INADDR_ANY, port }));
+}
+
+int end_connect(struct end *end, struct endpoint remote)
+{
+	return socket_connect(&end->file, address_of(remote));
+}
+
+int end_send_to(struct end *end, const void *data, size_t length, struct endpoint remote)
+{
+	return socket_send(&end->file, data, length, 0, address_of(remote));
 }
 
 int end_accept(struct end *end, struct end *listener)
@@ -343,7 +366,7 @@ int end_accept(struct end *end, struct end *listener)
 void end_listen(struct end *end, uint16_t port)
 {
 	check(end_open(end, &tcp_protocol));
-	check(socket_bind(end->socket, (struct endpoint){ 0, port }) == 0);
+	check(end_bind(end, port) == 0);
 	check(tcp_protocol.listen(end->socket, SOMAXCONN) == 0);
 }
 

@@ -5,9 +5,10 @@
 #pragma once
 
 #include "kern/core/kstat.h"
-#include "kern/net/arp.h"
-#include "kern/net/tcp.h"
-#include "kern/net/udp.h"
+#include "kern/net/inet/arp.h"
+#include "kern/net/inet/tcp.h"
+#include "kern/net/inet/udp.h"
+#include "kern/net/net.h"
 
 #define HERE 0x0a000001
 #define THERE 0x0a000002 /* it answers ARP; no other neighbour does */
@@ -48,7 +49,10 @@ struct end {
 	struct waiter waiter;
 };
 
-bool end_open(struct end *end, struct protocol *protocol);
+bool end_open(struct end *end, const struct protocol *protocol);
+int end_bind(struct end *end, uint16_t port);
+int end_connect(struct end *end, struct endpoint remote);
+int end_send_to(struct end *end, const void *data, size_t length, struct endpoint remote);
 int end_accept(struct end *end, struct end *listener);
 void end_listen(struct end *end, uint16_t port);
 void end_shut_down(struct end *end);

@@ -37,7 +37,7 @@ static bool try_to_send(struct talker *talker, uint32_t size)
 	if (!(tcp_protocol.poll(talker->end.socket) & POLLOUT))
 		return false;
 	for (size_t i = 0; i < length; i++)
-		data[i] = byte_for(talker->sent + i, talker->end.socket->local.port);
+		data[i] = byte_for(talker->sent + i, inet_of(talker->end.socket)->local.port);
 
 	int result = socket_send(&talker->end.file, data, length, 0, NULL);
 	check(result > 0 || result == -EAGAIN);
@@ -47,12 +47,11 @@ static bool try_to_send(struct talker *talker, uint32_t size)
 
 static bool try_to_receive(struct talker *talker, uint32_t size)
 {
-	struct endpoint from;
-	int result = socket_receive(&talker->end.file, data, 1 + random_below(sizeof data), 0, &from);
+	int result = socket_receive(&talker->end.file, data, 1 + random_below(sizeof data), 0, NULL);
 
 	check(result >= 0 || result == -EAGAIN);
 	for (int i = 0; i < result; i++)
-		check(data[i] == byte_for(talker->received++, talker->end.socket->remote.port));
+		check(data[i] == byte_for(talker->received++, inet_of(talker->end.socket)->remote.port));
 	if (result == 0) {
 		check(talker->received == size);
 		talker->has_heard_all = true;
@@ -85,7 +84,7 @@ static void call(struct end *end, struct endpoint remote)
 {
 	while (!end_open(end, &tcp_protocol))
 		check(cable.memory_failure);
-	for (int error; (error = socket_connect(&end->file, remote)) != -EINPROGRESS;)
+	for (int error; (error = end_connect(end, remote)) != -EINPROGRESS;)
 		check(error == -ENOBUFS && cable.memory_failure);
 }
 
@@ -129,7 +128,7 @@ static void connect_pair(struct end *client, struct end *accepted)
 {
 	call(client, server);
 	wait_for(SECONDS(1));
-	check(socket_connect(&client->file, server) == 0 && end_accept(accepted, &listener) == 0);
+	check(end_connect(client, server) == 0 && end_accept(accepted, &listener) == 0);
 }
 
 static int put(struct end *end, size_t length)
@@ -139,9 +138,7 @@ static int put(struct end *end, size_t length)
 
 static int get(struct end *end)
 {
-	struct endpoint from;
-
-	return socket_receive(&end->file, data, sizeof data, 0, &from);
+	return socket_receive(&end->file, data, sizeof data, 0, NULL);
 }
 
 static bool reaches(const struct end *end, enum tcp_state state)
@@ -222,7 +219,7 @@ static void fail_to_connect(struct endpoint remote, int error)
 
 	call(&end, remote);
 	wait_for(SECONDS(10));
-	check(socket_connect(&end.file, remote) == error);
+	check(end_connect(&end, remote) == error);
 	end_close(&end);
 }
 
@@ -233,10 +230,10 @@ static void connect_oddly(void)
 	fail_to_connect((struct endpoint){ THERE, PORT + 1 }, -ECONNREFUSED);
 	fail_to_connect((struct endpoint){ THERE + 1, PORT }, -EHOSTUNREACH);
 
-	check(end_open(&a, &tcp_protocol) && socket_bind(a.socket, (struct endpoint){ 0, 1 }) == 0);
-	check(end_open(&b, &tcp_protocol) && socket_bind(b.socket, (struct endpoint){ 0, 2 }) == 0);
-	check(socket_connect(&a.file, (struct endpoint){ THERE, 2 }) == -EINPROGRESS);
-	check(socket_connect(&b.file, (struct endpoint){ THERE, 1 }) == -EINPROGRESS);
+	check(end_open(&a, &tcp_protocol) && end_bind(&a, 1) == 0);
+	check(end_open(&b, &tcp_protocol) && end_bind(&b, 2) == 0);
+	check(end_connect(&a, (struct endpoint){ THERE, 2 }) == -EINPROGRESS);
+	check(end_connect(&b, (struct endpoint){ THERE, 1 }) == -EINPROGRESS);
 	check(reaches(&a, TCP_SYN_RECEIVED) && reaches(&a, TCP_ESTABLISHED) && reaches(&b, TCP_ESTABLISHED));
 	check(put(&a, 5) == 5);
 	wait_for(SECONDS(1));
@@ -255,7 +252,7 @@ static void closed_window(void)
 	for (; (result = put(&a, sizeof data)) > 0; wait_for(SECONDS(1)))
 		sent += result;
 	wait_for(SECONDS(1000));
-	check(connection_of(a.socket)->window == 0 && kstat("tcp.window_probes") > 10);
+	check(connection_of(a.socket)->snd_wnd == 0 && kstat("tcp.window_probes") > 10);
 	cable.loss = 100;
 	while ((result = get(&b)) > 0)
 		received += result;
@@ -277,7 +274,7 @@ static uint32_t repeats_of_a_message(struct end *from, struct end *to)
 
 	check(put(from, 5) == 5);
 	wait_for(SECONDS(10));
-	check(get(to) == 5 && buffer_length(&connection_of(from->socket)->outgoing) == 0);
+	check(get(to) == 5 && buffer_length(&connection_of(from->socket)->send_buffer) == 0);
 	return kstat("tcp.retransmissions") - earlier;
 }
 
@@ -290,7 +287,7 @@ static uint32_t time_a_loss(struct end *from)
 	cable.loss = 100;
 	while (kstat("tcp.retransmissions") == earlier) {
 		check(now < began + SECONDS(100));
-		if (buffer_length(&connection_of(from->socket)->outgoing) == 0)
+		if (buffer_length(&connection_of(from->socket)->send_buffer) == 0)
 			check(put(from, 5) == 5);
 		step();
 	}
@@ -334,7 +331,7 @@ static void lost_syn(void)
 		wait_for(SECONDS((1 << lost) - 1) - SECONDS(1) / 2);
 		cable.loss = 0;
 		wait_for(SECONDS(1));
-		check(socket_connect(&a.file, server) == 0 && end_accept(&b, &listener) == 0);
+		check(end_connect(&a, server) == 0 && end_accept(&b, &listener) == 0);
 
 		uint32_t milliseconds = time_a_loss(&a);
 		check(milliseconds >= 2950 && milliseconds <= 3050);
@@ -364,25 +361,26 @@ static void fragments(void)
 {
 	static uint8_t message[IP_LONGEST_PACKET];
 	struct end end;
-	struct endpoint from;
+	struct socket_address from;
+	struct endpoint sender;
 
 	cable = (struct cable){ .reordering = 50 };
-	check(end_open(&end, &udp_protocol) && socket_bind(end.socket, (struct endpoint){ 0, PORT }) == 0);
-	check(socket_send(&end.file, message, IP_LONGEST_PACKET - 27, 0, &server) == -EMSGSIZE);
+	check(end_open(&end, &udp_protocol) && end_bind(&end, PORT) == 0);
+	check(end_send_to(&end, message, IP_LONGEST_PACKET - 27, server) == -EMSGSIZE);
 	for (int round = 0; round < 300; round++) {
 		int length = round ? random_below(IP_LONGEST_PACKET - 27) : IP_LONGEST_PACKET - 28;
 
 		for (int i = 0; i < length; i++)
 			message[i] = random_below(256);
-		check(socket_send(&end.file, message, length, 0, &server) == length);
+		check(end_send_to(&end, message, length, server) == length);
 		wait_for(SECONDS(1) / 10);
 		check(socket_receive(&end.file, data, sizeof data, 0, &from) == length);
-		check(memcmp(data, message, length) == 0 && endpoints_equal(from, server) &&
-		      get(&end) == -EAGAIN);
+		check(inet_decode_destination(&from, &sender) == 0 && endpoints_equal(sender, server));
+		check(memcmp(data, message, length) == 0 && get(&end) == -EAGAIN);
 	}
 	cable.loss = 20; /* incomplete ones must not pile up */
 	for (int round = 0; round < 100; round++, wait_for(SECONDS(1) / 10))
-		socket_send(&end.file, message, sizeof message / 2, 0, &server);
+		end_send_to(&end, message, sizeof message / 2, server);
 	check(kstat("ip.reassembled") > 250 && kstat("ip.reassembly_failures") > 30);
 	end_close(&end);
 }

@@ -1,16 +1,18 @@
 /*
- * RFC 791. There is no routing table beyond the interfaces: each has its own subnet, and perhaps a gateway.
+ * IPv4 (RFC 791): routing, fragmentation, and checking what arrives. The list of interfaces serves as the
+ * routing table: each has its own subnet, and perhaps a default gateway.
  */
-#include "kern/net/ip.h"
+#include "kern/net/inet/ip.h"
 
 #include "kern/core/kstat.h"
-#include "kern/net/arp.h"
-#include "kern/net/tcp.h"
-#include "kern/net/udp.h"
+#include "kern/net/inet/arp.h"
+#include "kern/net/inet/tcp.h"
+#include "kern/net/inet/udp.h"
 
 #define VERSION 4
 #define TIME_TO_LIVE 64
 
+/* Every packet is built here, with room for its headers in front and for Ethernet's padding behind. */
 static struct {
 	uint16_t padding; /* aligns the IP header, and so the data */
 	struct ethernet_header ethernet;
@@ -42,13 +44,13 @@ static bool is_on_subnet(const struct interface *interface, uint32_t address)
 
 static bool is_broadcast(const struct interface *interface, uint32_t address)
 {
-	/* A subnet of one or two addresses has none to spare. */
+	/* A subnet's last address is its broadcast address, unless it has only one or two (RFC 3021). */
 	return address == INADDR_BROADCAST || (~interface->netmask > 1 && is_on_subnet(interface, address) &&
 	                                       (address | interface->netmask) == INADDR_BROADCAST);
 }
 
-/* How well a card suits a packet. 0 means that it cannot reach the destination. */
-static unsigned suitability(const struct interface *card, uint32_t source, uint32_t destination)
+/* How well a card suits a packet: higher is better, and 0 means that it cannot reach the destination. */
+static unsigned route_score(const struct interface *card, uint32_t source, uint32_t destination)
 {
 	enum { BY_GATEWAY = 1, HAS_ADDRESS = 2, DIRECT = 4, HAS_SOURCE = 8 };
 	bool is_direct = destination == INADDR_BROADCAST || is_on_subnet(card, destination);
@@ -56,8 +58,7 @@ static unsigned suitability(const struct interface *card, uint32_t source, uint3
 	if (card->is_loopback || !card->is_up ||
 	    !(is_direct || (card->gateway && ip_is_unicast(destination))))
 		return 0;
-	/* Above all, a packet leaves by the card whose address it bears, since only that card takes the
-	 * reply. */
+	/* A card that has the source address comes first, since no other card would accept the reply. */
 	return (source && source == card->address ? HAS_SOURCE : 0) | (is_direct ? DIRECT : BY_GATEWAY) |
 	       (card->address ? HAS_ADDRESS : 0);
 }
@@ -68,7 +69,7 @@ static struct interface *choose_card(const struct interface *only, uint32_t sour
 	unsigned best_score = 0;
 
 	list_for_each (struct interface, card, &interfaces, link) {
-		unsigned score = !only || card == only ? suitability(card, source, destination) : 0;
+		unsigned score = !only || card == only ? route_score(card, source, destination) : 0;
 
 		if (score > best_score) {
 			best = card;
@@ -92,9 +93,9 @@ int ip_route_by(struct route *route, const struct interface *only, uint32_t sour
 		source = is_local && !ip_is_loopback(destination) ? destination : interface->address;
 	*route = (struct route){ interface, source, destination, destination };
 	if (!is_local && is_broadcast(interface, destination))
-		route->neighbour = INADDR_BROADCAST;
+		route->next_hop = INADDR_BROADCAST;
 	else if (!is_local && !is_on_subnet(interface, destination))
-		route->neighbour = interface->gateway;
+		route->next_hop = interface->gateway;
 	return 0;
 }
 
@@ -110,7 +111,7 @@ void ip_send(const struct route *route, uint8_t protocol, size_t length)
 
 	packets_out++;
 	last_id++;
-	/* Each fragment's headers are written over the end of the one before, which has gone. */
+	/* Fragments are made in place. Each one's headers overwrite the end of the last, which was sent. */
 	do {
 		struct ip_header *header = (struct ip_header *)(outgoing.payload + offset) - 1;
 		bool is_last = length - offset <= room;
@@ -119,22 +120,22 @@ void ip_send(const struct route *route, uint8_t protocol, size_t length)
 		*header = (struct ip_header){
 			.version = VERSION,
 			.words = sizeof *header / 4,
-			.length = swap16(sizeof *header + part),
-			.id = swap16(last_id),
-			.fragment = swap16(offset / IP_FRAGMENT_UNIT | (is_last ? 0 : IP_MORE_FRAGMENTS)),
+			.length = htons(sizeof *header + part),
+			.id = htons(last_id),
+			.fragment = htons(offset / IP_FRAGMENT_UNIT | (is_last ? 0 : IP_MORE_FRAGMENTS)),
 			.time_to_live = TIME_TO_LIVE,
 			.protocol = protocol,
-			.source = swap32(route->source),
-			.destination = swap32(route->destination),
+			.source = htonl(route->source),
+			.destination = htonl(route->destination),
 		};
 		header->checksum = checksum_finish(checksum_add(0, header, sizeof *header));
 		fragments_out += part < length;
 
-		if (route->interface->is_loopback || route->neighbour == INADDR_BROADCAST)
+		if (route->interface->is_loopback || route->next_hop == INADDR_BROADCAST)
 			interface_send(route->interface, broadcast_mac, ETHERTYPE_IP, header,
 			               sizeof *header + part);
 		else
-			arp_send(route->interface, route->neighbour, header, sizeof *header + part);
+			arp_send(route->interface, route->next_hop, header, sizeof *header + part);
 		offset += part;
 	} while (offset < length);
 }
@@ -142,8 +143,8 @@ void ip_send(const struct route *route, uint8_t protocol, size_t length)
 uint16_t ip_transport_checksum(uint32_t source, uint32_t destination, uint8_t protocol, const void *payload,
                                size_t length)
 {
-	const uint32_t pseudo_header[] = { swap32(source), swap32(destination),
-		                           swap32(protocol << 16 | length) };
+	const uint32_t pseudo_header[] = { htonl(source), htonl(destination),
+		                           htonl(protocol << 16 | length) };
 
 	return checksum_finish(
 	        checksum_add(checksum_add(0, pseudo_header, sizeof pseudo_header), payload, length));
@@ -152,12 +153,15 @@ uint16_t ip_transport_checksum(uint32_t source, uint32_t destination, uint8_t pr
 static bool header_is_valid(const struct ip_header *header, size_t length)
 {
 	return length >= sizeof *header && header->version == VERSION &&
-	       header->words * 4u >= sizeof *header && header->words * 4u <= swap16(header->length) &&
-	       swap16(header->length) <= length &&
+	       header->words * 4u >= sizeof *header && header->words * 4u <= ntohs(header->length) &&
+	       ntohs(header->length) <= length &&
 	       checksum_finish(checksum_add(0, header, header->words * 4)) == 0;
 }
 
-/* A packet from outside cannot be from us, or from a crowd. Only DHCP's are from nobody. */
+/*
+ * Filters out "martian" packets. One from the cable cannot have our own address as its source, or a broadcast
+ * or multicast address. The source 0.0.0.0 is allowed in a broadcast, since a DHCP client has no address yet.
+ */
 static bool source_is_possible(const struct interface *interface, const struct datagram *datagram)
 {
 	if (datagram->source == INADDR_ANY)
@@ -181,15 +185,15 @@ void ip_receive(struct interface *interface, const void *packet, size_t length)
 		.interface = interface,
 		.header = header,
 		.payload = (const char *)packet + header->words * 4,
-		.length = swap16(header->length) - header->words * 4,
-		.source = swap32(header->source),
-		.destination = swap32(header->destination),
+		.length = ntohs(header->length) - header->words * 4,
+		.source = ntohl(header->source),
+		.destination = ntohl(header->destination),
 		.is_local = interface->is_loopback,
 	};
 	if (!datagram.is_local) {
 		/*
-		 * Before it has an address, a card takes what it gets: a DHCP server may use the one that it
-		 * offers.
+		 * A card with no address accepts every packet as a broadcast, because a DHCP server may send
+		 * its offer to the very address that it is offering.
 		 */
 		datagram.is_broadcast = !interface->address || is_broadcast(interface, datagram.destination);
 		if (!datagram.is_broadcast && datagram.destination != interface->address) {
@@ -201,7 +205,7 @@ void ip_receive(struct interface *interface, const void *packet, size_t length)
 			return;
 		}
 	}
-	if ((swap16(header->fragment) & (IP_MORE_FRAGMENTS | IP_OFFSET_MASK)) && !ip_reassemble(&datagram))
+	if ((ntohs(header->fragment) & (IP_MORE_FRAGMENTS | IP_OFFSET_MASK)) && !ip_reassemble(&datagram))
 		return;
 
 	if (header->protocol == IPPROTO_TCP)
@@ -211,5 +215,5 @@ void ip_receive(struct interface *interface, const void *packet, size_t length)
 	else if (header->protocol == IPPROTO_ICMP)
 		icmp_receive(&datagram);
 	else
-		icmp_send_unreachable(&datagram, ICMP_NO_PROTOCOL);
+		icmp_send_unreachable(&datagram, ICMP_PROTOCOL_UNREACHABLE);
 }

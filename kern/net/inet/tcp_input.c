@@ -1,14 +1,14 @@
 /*
- * A segment arrives. Once a connection is synchronized, each goes through the same steps: its RST and SYN,
- * which are believed only if they are exactly in place; trimming to the window; its acknowledgement; its
- * data; its FIN.
+ * TCP's state machine: "segment arrives", section 3.10.7 of RFC 9293. tcp_receive() finds the connection and
+ * dispatches on its state. Once the peer's SYN has come, every segment goes through the same steps: check RST
+ * and SYN (as RFC 5961 does, against forgery); trim it to our window; process its ACK, its data and its FIN.
  */
 #include "kern/core/kstat.h"
-#include "kern/net/tcp.h"
+#include "kern/net/inet/tcp.h"
 
-#define DEFAULT_MSS 536
+#define DEFAULT_MSS 536 /* for a peer whose SYN gives none */
 #define SMALLEST_MSS 64
-#define OLDEST_BELIEVABLE (128 * KB) /* how far behind a genuine duplicate can be */
+#define FURTHEST_BEHIND (128 * KB) /* that a genuine duplicate can be: two of the largest windows */
 
 COUNTER(segments_in, "tcp.segments_in", "TCP segments received");
 COUNTER(malformed, "tcp.malformed", "segments with a bad length or checksum");
@@ -17,10 +17,11 @@ COUNTER(outside_window, "tcp.outside_window", "segments that went beyond our win
 COUNTER(listen_drops, "tcp.listen_drops",
         "connections turned away or dropped because a listener's queue was full");
 
+/* Returns the value of the MSS option; or 0, if there is none or the options are malformed. */
 static uint32_t find_mss(const uint8_t *option, const uint8_t *end)
 {
 	while (option < end && *option != TCP_OPTION_END) {
-		size_t length = *option == TCP_OPTION_NOTHING ? 1 : end - option >= 2 ? option[1] : 0;
+		size_t length = *option == TCP_OPTION_NOP ? 1 : end - option >= 2 ? option[1] : 0;
 
 		if (length == 0 || length > (size_t)(end - option))
 			break;
@@ -31,6 +32,7 @@ static uint32_t find_mss(const uint8_t *option, const uint8_t *end)
 	return 0;
 }
 
+/* Returns false if the segment has a bad length or checksum, or was broadcast. */
 static bool parse(const struct datagram *datagram, struct segment *segment)
 {
 	const struct tcp_header *header = datagram->payload;
@@ -41,12 +43,12 @@ static bool parse(const struct datagram *datagram, struct segment *segment)
 	                                                  IPPROTO_TCP, header, datagram->length)))
 		return false;
 	*segment = (struct segment){
-		.local = { datagram->destination, swap16(header->destination) },
-		.remote = { datagram->source, swap16(header->source) },
-		.sequence = swap32(header->sequence),
-		.acknowledgement = swap32(header->acknowledgement),
+		.local = { datagram->destination, ntohs(header->destination) },
+		.remote = { datagram->source, ntohs(header->source) },
+		.sequence = ntohl(header->sequence),
+		.acknowledgement = ntohl(header->acknowledgement),
 		.flags = header->flags,
-		.window = swap16(header->window),
+		.window = ntohs(header->window),
 		.data = (const char *)header + header_length,
 		.length = datagram->length - header_length,
 	};
@@ -55,8 +57,8 @@ static bool parse(const struct datagram *datagram, struct segment *segment)
 	return true;
 }
 
-/* Answers a segment that belongs to no connection, with the numbers that its sender will believe. */
-static void refuse(const struct segment *segment)
+/* Answers a segment that belongs to no connection. We use its own numbers, so that its sender obeys. */
+static void reply_with_reset(const struct segment *segment)
 {
 	uint32_t end = segment->sequence + segment->length + !!(segment->flags & TCP_SYN) +
 	               !!(segment->flags & TCP_FIN);
@@ -69,26 +71,27 @@ static void refuse(const struct segment *segment)
 		tcp_send_reset(segment->local, segment->remote, 0, end, TCP_ACK);
 }
 
-static void take_window(struct connection *connection, const struct segment *segment)
+static void process_window(struct connection *connection, const struct segment *segment)
 {
-	connection->window = segment->window;
-	connection->window_sequence = segment->sequence;
-	connection->window_acknowledgement = segment->acknowledgement;
+	connection->snd_wnd = segment->window;
+	connection->snd_wl1 = segment->sequence;
+	connection->snd_wl2 = segment->acknowledgement;
 }
 
-/* Any data that came with the SYN is dropped, and will be sent again. */
-static void take_syn(struct connection *connection, const struct segment *segment)
+/* Learns the peer's initial sequence number and MSS. Any data in the SYN is dropped, and will come again. */
+static void process_syn(struct connection *connection, const struct segment *segment)
 {
 	struct buffer *received = &connection->socket.received;
 
-	connection->offered = received->start = received->end = segment->sequence + 1;
+	connection->rcv_adv = received->start = received->end = segment->sequence + 1;
 	connection->mss = MIN(connection->mss, segment->mss ? MAX(segment->mss, SMALLEST_MSS) : DEFAULT_MSS);
-	take_window(connection, segment);
+	process_window(connection, segment);
 	tcp_start_congestion_control(connection);
 }
 
 /*
- * When the queue is full, an attempt that was never completed makes way, or forged SYNs could shut the port.
+ * Returns whether the accept queue has room. If it is full, a half-open connection that has already timed out
+ * once is dropped. Otherwise a SYN flood, whose handshakes are never completed, would keep it full.
  */
 static bool make_room_in_queue(struct connection *listener)
 {
@@ -104,71 +107,74 @@ static bool make_room_in_queue(struct connection *listener)
 	return false;
 }
 
-static void receive_at_listener(struct connection *listener, const struct segment *segment)
+/* A passive open: a SYN makes a new connection in the accept queue, which answers with SYN and ACK. */
+static void receive_in_listen(struct connection *listener, const struct segment *segment)
 {
 	struct route route;
 
 	if (segment->flags & TCP_ACK)
-		refuse(segment);
+		reply_with_reset(segment);
 	if ((segment->flags & (TCP_SYN | TCP_ACK | TCP_RST | TCP_FIN)) != TCP_SYN ||
 	    ip_route(&route, segment->local.address, segment->remote.address) < 0 ||
 	    !make_room_in_queue(listener))
 		return;
 
-	struct socket *socket = socket_create(&tcp_protocol);
+	struct socket *socket = tcp_protocol.create(&tcp_protocol);
 	if (!socket)
 		return;
-	socket->local = segment->local;
-	socket->remote = segment->remote;
-	socket->options = listener->socket.options;
 
 	struct connection *connection = connection_of(socket);
+	connection->inet.local = segment->local;
+	connection->inet.remote = segment->remote;
+	connection->socket.options = listener->socket.options;
+	connection->no_delay = listener->no_delay;
 	connection->is_orphan = true; /* until it is accepted */
 	connection->listener = listener;
 	list_append(&listener->queue, &connection->queue_link);
 	listener->queued++;
 	tcp_begin(connection, TCP_SYN_RECEIVED, &route);
-	take_syn(connection, segment);
+	process_syn(connection, segment);
 	tcp_output(connection);
 }
 
+/* Our SYN has been acknowledged, which completes the three-way handshake. Wakes accept() or connect(). */
 static void establish(struct connection *connection)
 {
 	connection->state = TCP_ESTABLISHED;
-	connection->next = ++connection->oldest;
+	connection->snd_nxt = ++connection->snd_una;
 	tcp_note_established(connection);
 	wake_all(connection->listener ? &connection->listener->socket.changed : &connection->socket.changed);
 }
 
-static void receive_while_connecting(struct connection *connection, const struct segment *segment)
+static void receive_in_syn_sent(struct connection *connection, const struct segment *segment)
 {
 	bool acknowledges = segment->flags & TCP_ACK;
 
-	if (acknowledges && segment->acknowledgement != connection->oldest + 1) {
-		refuse(segment);
+	if (acknowledges && segment->acknowledgement != connection->snd_una + 1) {
+		reply_with_reset(segment);
 	} else if (segment->flags & TCP_RST) {
 		if (acknowledges)
 			tcp_close(connection, ECONNREFUSED);
 	} else if (segment->flags & TCP_SYN) {
-		take_syn(connection, segment);
+		process_syn(connection, segment);
 		if (acknowledges)
 			establish(connection);
 		else
-			connection->state = TCP_SYN_RECEIVED; /* both sides called at once */
+			connection->state = TCP_SYN_RECEIVED; /* a simultaneous open */
 		connection->ack_is_due = true;
 		tcp_output(connection);
 	}
 }
 
 /*
- * Cuts off what we have had already, and what we have no room for. Returns false if it is too far out to
- * believe.
+ * Trims the segment to our window: from its front what we have had already, and from its end what we have no
+ * room for. Returns false if it lies so far outside that even its ACK should be ignored.
  */
 static bool trim(struct connection *connection, struct segment *segment)
 {
-	uint32_t expected = tcp_expected(connection), old = expected - segment->sequence;
+	uint32_t expected = rcv_nxt(connection), old = expected - segment->sequence;
 
-	if (before(segment->sequence, expected)) {
+	if (seq_before(segment->sequence, expected)) {
 		duplicates += segment->length > 0;
 		connection->ack_is_due = true;
 		if (old > segment->length)
@@ -176,25 +182,25 @@ static bool trim(struct connection *connection, struct segment *segment)
 		segment->data += MIN(old, segment->length);
 		segment->length -= MIN(old, segment->length);
 		segment->sequence = expected;
-		if (old > OLDEST_BELIEVABLE)
+		if (old > FURTHEST_BEHIND)
 			return false;
 	}
 
-	uint32_t window = before(expected, connection->offered) ? connection->offered - expected : 0;
+	uint32_t window = seq_before(expected, connection->rcv_adv) ? connection->rcv_adv - expected : 0;
 	uint32_t offset = segment->sequence - expected;
 	if (offset <= BUFFER_CAPACITY + 1 && segment->length == 0 && !(segment->flags & TCP_FIN))
-		return true; /* a bare ACK may lie beyond a window that has shrunk, and needs no answer */
+		return true; /* a pure ACK needs no answer, even beyond a window that we have shrunk */
 	if (offset > window || segment->length > window - offset) {
 		outside_window++;
 		connection->ack_is_due = true;
 		segment->flags &= ~TCP_FIN;
 		segment->length = offset < window ? window - offset : 0;
 	}
-	return offset <= window + 1; /* a probe of a closed window may be one beyond */
+	return offset <= window + 1; /* a probe of a zero window may be one byte beyond it */
 }
 
-/* Returns false if that was the end of the connection. */
-static bool take_fin_acknowledgement(struct connection *connection)
+/* Returns false if that closed the connection, which may then have been freed. */
+static bool process_ack_of_fin(struct connection *connection)
 {
 	if (connection->state == TCP_LAST_ACK) {
 		tcp_close(connection, 0);
@@ -211,49 +217,51 @@ static bool take_fin_acknowledgement(struct connection *connection)
 }
 
 /*
- * Returns false if that was the end of the connection. `is_bare` says that it had no data, even before
- * trimming.
+ * Takes the peer's window from the segment, and drops from the send buffer what it acknowledges.
+ * `is_pure_ack` says that it had no data or FIN, even before trimming. Returns false if that closed the
+ * connection.
  */
-static bool take_acknowledgement(struct connection *connection, const struct segment *segment, bool is_bare)
+static bool process_ack(struct connection *connection, const struct segment *segment, bool is_pure_ack)
 {
-	uint32_t acknowledged = segment->acknowledgement - connection->oldest,
-	         old_window = connection->window;
+	uint32_t acknowledged = segment->acknowledgement - connection->snd_una,
+	         old_window = connection->snd_wnd;
 
-	if (before(segment->acknowledgement, connection->oldest))
+	if (seq_before(segment->acknowledgement, connection->snd_una))
 		return true;
-	if (before(connection->window_sequence, segment->sequence) || acknowledged > 0 ||
-	    (connection->window_sequence == segment->sequence &&
-	     !before(segment->acknowledgement, connection->window_acknowledgement)))
-		take_window(connection, segment);
+	/* Segments may be reordered, so take the window only from one that is no older than the last. */
+	if (seq_before(connection->snd_wl1, segment->sequence) || acknowledged > 0 ||
+	    (connection->snd_wl1 == segment->sequence &&
+	     !seq_before(segment->acknowledgement, connection->snd_wl2)))
+		process_window(connection, segment);
 
-	/* If they have shrunk their window, they are dropping what we sent beyond it. */
-	uint32_t edge = segment->acknowledgement + connection->window;
-	if (before(edge, connection->oldest + old_window) && before(edge, connection->next))
-		connection->next = connection->oldest;
+	/* A peer that has shrunk its window drops what we sent beyond the new edge, so resend. */
+	uint32_t edge = segment->acknowledgement + connection->snd_wnd;
+	if (seq_before(edge, connection->snd_una + old_window) && seq_before(edge, connection->snd_nxt))
+		connection->snd_nxt = connection->snd_una;
 
 	if (acknowledged == 0) {
-		if (connection->window == 0 && !connection->is_orphan)
-			connection->timeouts = 0; /* they are there, and may keep us waiting at will */
-		else if (is_bare && connection->window == old_window &&
-		         connection->oldest != connection->highest)
+		if (connection->snd_wnd == 0 && !connection->is_orphan)
+			connection->timeouts = 0; /* a peer that answers probes may stall us for ever */
+		else if (is_pure_ack && connection->snd_wnd == old_window &&
+		         connection->snd_una != connection->snd_max)
 			tcp_note_duplicate_ack(connection);
 		return true;
 	}
 
-	bool includes_fin = acknowledged > buffer_length(&connection->outgoing);
-	buffer_consume(&connection->outgoing, acknowledged - includes_fin);
-	connection->oldest = segment->acknowledgement;
-	if (before(connection->next, connection->oldest))
-		connection->next = connection->oldest;
-	tcp_note_progress(connection, acknowledged);
+	bool includes_fin = acknowledged > buffer_length(&connection->send_buffer);
+	buffer_consume(&connection->send_buffer, acknowledged - includes_fin);
+	connection->snd_una = segment->acknowledgement;
+	if (seq_before(connection->snd_nxt, connection->snd_una))
+		connection->snd_nxt = connection->snd_una;
+	tcp_note_new_ack(connection, acknowledged);
 
-	/* A writer is woken when there is room for a good deal, not for every segment. */
-	if (buffer_length(&connection->outgoing) <= connection->socket.options.send_size / 2)
+	/* A writer is woken only once half of the buffer is free, to save a task switch for each ACK. */
+	if (buffer_length(&connection->send_buffer) <= connection->socket.options.send_size / 2)
 		wake_all(&connection->socket.changed);
-	return !includes_fin || take_fin_acknowledgement(connection);
+	return !includes_fin || process_ack_of_fin(connection);
 }
 
-static void take_fin(struct connection *connection)
+static void process_fin(struct connection *connection)
 {
 	connection->fin_received = connection->ack_is_due = true;
 	if (connection->state == TCP_ESTABLISHED)
@@ -266,12 +274,13 @@ static void take_fin(struct connection *connection)
 }
 
 /*
- * RFC 5961: a reset that is only nearly in place gets an ACK, to which a genuine sender replies with an exact
- * one.
+ * A reset is obeyed only if it has exactly the sequence number that we expect, which a forger can hardly
+ * guess. One that is merely near gets a "challenge ACK" (RFC 5961), and a genuine sender answers that
+ * exactly.
  */
 static void receive_reset(struct connection *connection, const struct segment *segment)
 {
-	uint32_t expected = tcp_expected(connection);
+	uint32_t expected = rcv_nxt(connection);
 
 	if (connection->state == TCP_TIME_WAIT)
 		return;
@@ -286,18 +295,18 @@ static void receive_reset(struct connection *connection, const struct segment *s
 	}
 }
 
-/* Returns false if that was the end of the connection. */
+/* For SYN_RECEIVED and all later states. Returns false if the connection was closed, and may be freed. */
 static bool receive_synchronized(struct connection *connection, struct segment *segment)
 {
-	bool is_bare = segment->length == 0 && !(segment->flags & TCP_FIN);
+	bool is_pure_ack = segment->length == 0 && !(segment->flags & TCP_FIN);
 
 	if (segment->flags & TCP_SYN) {
 		/*
-		 * Their SYN again, so our answer was lost; or, with an ACK, their answer to a call made at
-		 * the same time.
+		 * In SYN_RECEIVED the peer may repeat its SYN: because our answer was lost or, with an ACK,
+		 * to finish a simultaneous open. Any other SYN only gets a challenge ACK.
 		 */
-		bool is_repeat = connection->state == TCP_SYN_RECEIVED &&
-		                 segment->sequence + 1 == tcp_expected(connection);
+		bool is_repeat =
+		        connection->state == TCP_SYN_RECEIVED && segment->sequence + 1 == rcv_nxt(connection);
 
 		connection->ack_is_due = true;
 		if (!is_repeat)
@@ -308,27 +317,28 @@ static bool receive_synchronized(struct connection *connection, struct segment *
 		return true;
 
 	if (connection->state == TCP_SYN_RECEIVED) {
-		if (segment->acknowledgement != connection->oldest + 1) {
-			refuse(segment);
+		if (segment->acknowledgement != connection->snd_una + 1) {
+			reply_with_reset(segment);
 			return true;
 		}
 		establish(connection);
 	}
-	if (before(connection->highest, segment->acknowledgement)) { /* of something that we never sent */
+	if (seq_before(connection->snd_max, segment->acknowledgement)) { /* we never sent that */
 		connection->ack_is_due = true;
 		return true;
 	}
-	if (!take_acknowledgement(connection, segment, is_bare))
+	if (!process_ack(connection, segment, is_pure_ack))
 		return false;
 
 	if (connection->fin_received || (segment->length == 0 && !(segment->flags & TCP_FIN)))
 		return true;
 	if (segment->length > 0 && connection->is_orphan && !connection->listener) {
-		tcp_abort(connection, 0); /* nobody will ever read it */
+		tcp_abort(connection,
+		          0); /* the program has closed the socket, so nobody will read this data */
 		return false;
 	}
-	if (tcp_take_data(connection, segment))
-		take_fin(connection);
+	if (tcp_process_data(connection, segment))
+		process_fin(connection);
 	return true;
 }
 
@@ -345,8 +355,8 @@ void tcp_receive(const struct datagram *datagram)
 	struct connection *connection = tcp_find(segment.local, segment.remote);
 	if (connection && connection->state == TCP_TIME_WAIT &&
 	    (segment.flags & (TCP_SYN | TCP_ACK | TCP_RST)) == TCP_SYN &&
-	    before(tcp_expected(connection), segment.sequence)) {
-		/* A new call, whose numbers cannot be confused with the old one's. */
+	    seq_before(rcv_nxt(connection), segment.sequence)) {
+		/* A new connection may replace the old one, since its sequence numbers are all higher. */
 		tcp_close(connection, 0);
 		connection = NULL;
 	}
@@ -354,11 +364,11 @@ void tcp_receive(const struct datagram *datagram)
 		connection = tcp_find_listener(segment.local);
 
 	if (!connection)
-		refuse(&segment);
+		reply_with_reset(&segment);
 	else if (connection->state == TCP_LISTEN)
-		receive_at_listener(connection, &segment);
+		receive_in_listen(connection, &segment);
 	else if (connection->state == TCP_SYN_SENT)
-		receive_while_connecting(connection, &segment);
+		receive_in_syn_sent(connection, &segment);
 	else if (segment.flags & TCP_RST)
 		receive_reset(connection, &segment);
 	else if (receive_synchronized(connection, &segment))

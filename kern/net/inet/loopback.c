@@ -1,9 +1,9 @@
 /*
- * The loopback interface is a card that is always full, so that frames go to its queue, from where it
- * receives them.
+ * The loopback interface, 127.0.0.1. It acts as a card that is always full, so every frame goes to its output
+ * queue. Its service operation then receives the frames from that same queue.
  */
-#include "kern/net/interface.h"
-#include "kern/net/ip.h"
+#include "kern/net/inet/interface.h"
+#include "kern/net/inet/ip.h"
 
 #define LOOPBACK_NETMASK 0xff000000
 #define PACKET_PAGES (IP_LONGEST_PACKET / PAGE_SIZE + 1) /* with its Ethernet header */

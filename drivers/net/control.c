@@ -2,17 +2,16 @@
  * /dev/net, through which ifconfig and netstat work. Reading it gives a line for each interface, neighbour
  * and socket; root configures an interface by writing one. docs/network.md has the formats.
  */
-#include "drivers/net/network.h"
-
 #include "drivers/net/card.h"
 #include "drivers/usermode/usermode.h"
 #include "kern/core/power.h"
 #include "kern/fs/snapshot.h"
 #include "kern/io/device.h"
 #include "kern/lib/string.h"
-#include "kern/net/arp.h"
-#include "kern/net/tcp.h"
-#include "kern/net/udp.h"
+#include "kern/net/inet/arp.h"
+#include "kern/net/inet/tcp.h"
+#include "kern/net/inet/udp.h"
+#include "kern/net/net.h"
 
 #define LONGEST_COMMAND 80
 
@@ -40,16 +39,22 @@ static void print_interface(struct snapshot *snapshot, const struct interface *i
 	                interface->frames_out, interface->frames_dropped, interface->model);
 }
 
-static void print_sockets(struct snapshot *snapshot, const struct protocol *protocol)
+static void print_sockets(struct snapshot *snapshot, const char *name, const struct list *sockets)
 {
-	list_for_each (struct socket, socket, &protocol->sockets, link) {
-		snapshot_printf(snapshot, "socket %s", protocol->name);
-		print_address(snapshot, socket->local.address);
-		snapshot_printf(snapshot, " %u", socket->local.port);
-		print_address(snapshot, socket->remote.address);
-		snapshot_printf(snapshot, " %u %u %u %s\n", socket->remote.port,
-		                buffer_length(&socket->received), socket_bytes_unsent(socket),
-		                protocol->state_name(socket));
+	list_for_each (struct inet_socket, inet, sockets, link) {
+		const struct socket *socket = &inet->socket;
+		bool is_tcp = socket->protocol == &tcp_protocol;
+
+		snapshot_printf(snapshot, "socket %s", name);
+		print_address(snapshot, inet->local.address);
+		snapshot_printf(snapshot, " %u", inet->local.port);
+		print_address(snapshot, inet->remote.address);
+		snapshot_printf(snapshot, " %u %u %u %s\n", inet->remote.port,
+		                buffer_length(&socket->received),
+		                is_tcp ? tcp_protocol.bytes_unsent(socket) : 0,
+		                is_tcp                 ? tcp_state_name(socket)
+		                : inet->remote.address ? "ESTABLISHED"
+		                                       : "-");
 	}
 }
 
@@ -65,9 +70,9 @@ static void write_text(struct snapshot *snapshot)
 			snapshot_printf(snapshot, "\n");
 		}
 	}
-	print_sockets(snapshot, &tcp_protocol);
-	print_sockets(snapshot, &udp_protocol);
-	print_sockets(snapshot, &raw_protocol);
+	print_sockets(snapshot, "tcp", &tcp_sockets);
+	print_sockets(snapshot, "udp", &udp_sockets);
+	print_sockets(snapshot, "raw", &raw_sockets);
 }
 
 static int open_report(struct file *file)
@@ -93,7 +98,7 @@ static bool parse_address(const char **text, uint32_t *address)
 	return true;
 }
 
-static int obey(struct interface *interface, const char *command)
+static int run_command(struct interface *interface, const char *command)
 {
 	uint32_t address, netmask, gateway;
 
@@ -122,14 +127,14 @@ static int write_command(struct file *file, const void *user, size_t count)
 		size_t length = strlen(interface->name);
 
 		if (strncmp(line, interface->name, length) == 0 && line[length] == ' ') {
-			error = obey(interface, line + length);
+			error = run_command(interface, line + length);
 			return error ? error : (int)count;
 		}
 	}
 	return -ENODEV;
 }
 
-void network_init(void)
+void net_devices_init(void)
 {
 	static const struct file_ops ops = { .open = open_report,
 		                             .close = snapshot_close,
@@ -139,16 +144,9 @@ void network_init(void)
 	static struct device device = { .name = "net", .number = makedev(10, 16), .ops = &ops };
 	static struct power_hook hook = { .stop = interfaces_shut_down };
 
-	net_init();
 	if (!user_pro100_init())
 		pro100_init();
 	ne2000_init();
 	device_register(&device);
 	power_hook_add(&hook);
-}
-
-void network_trim(void)
-{
-	while (tcp_give_up_oldest())
-		continue;
 }

@@ -1,9 +1,10 @@
-/* Network interfaces: what a driver provides, and what it may call. */
+/* Network interfaces (BSD's ifnet, Linux's net_device): what a driver provides, and what it may call. */
 #pragma once
 
 #include "kern/core/interrupt.h"
 #include "kern/net/buffer.h"
-#include "kern/net/net.h"
+#include "kern/net/inet/timer.h"
+#include "kern/net/inet/wire.h"
 
 #define MAC_LENGTH 6
 #define ETHERNET_MTU 1500
@@ -26,10 +27,7 @@ struct interface_ops {
 	int (*start)(struct interface *interface);
 	void (*stop)(struct interface *interface);
 
-	/*
-	 * Copies a frame of at least ETHERNET_SHORTEST_FRAME bytes to the card; or returns false if it is
-	 * full.
-	 */
+	/* Copies a frame, of ETHERNET_SHORTEST_FRAME bytes or more, to the card; false if that is full. */
 	bool (*transmit)(struct interface *interface, const void *frame, size_t length);
 
 	/*
@@ -54,9 +52,9 @@ struct interface {
 	uint32_t frames_in, frames_out, frames_dropped;
 
 	struct list link;
-	struct buffer queue; /* frames that the card had no room for */
+	struct buffer queue; /* the output queue: frames that the card had no room for */
 	struct soft_interrupt soft;
-	struct net_timer rest;
+	struct net_timer throttle; /* runs while receiving has used up its share of this tick */
 };
 
 extern struct list interfaces; /* by `link`; the loopback interface is first */
@@ -64,7 +62,7 @@ extern struct list interfaces; /* by `link`; the loopback interface is first */
 /* Names it eth0, eth1... It must stay valid for ever. */
 void interface_register(struct interface *interface);
 
-/* Has ops->service called soon. For the interrupt handler, once it has silenced the card; and for timers. */
+/* Has ops->service called soon. For the interrupt handler, once it has masked the card; and for timers. */
 static inline void interface_schedule(struct interface *interface)
 {
 	soft_interrupt_raise(&interface->soft);

@@ -1,24 +1,25 @@
 /*
- * Between the drivers and the protocols. A frame that arrives is handled where it lies, in the driver's ring,
- * in a soft interrupt. One that is sent goes straight to the card, or waits in a queue if the card is full.
+ * Ethernet, and the layer between the drivers and the protocols. A frame that is sent goes straight to the
+ * card, or waits in the interface's output queue if the card is full.
  *
- * A flood could keep the soft interrupt running for ever, and no program would ever see any of it. So
- * receiving gets only part of each tick. After that the card is left alone until the next, and drops what it
- * cannot hold.
+ * Receiving works as in Linux's NAPI: the card's interrupt only schedules a soft interrupt, which polls the
+ * card for a budget of frames and handles each where it lies. Under a flood that could go on for ever, and no
+ * program would run: receive livelock (Mogul and Ramakrishnan, 1996). So receiving gets only a share of each
+ * clock tick. After that the card is left alone until the next tick, and drops what it cannot hold.
  */
-#include "kern/net/interface.h"
+#include "kern/net/inet/interface.h"
 
 #include "kern/core/clock.h"
 #include "kern/core/kstat.h"
 #include "kern/lib/format.h"
 #include "kern/lib/string.h"
-#include "kern/net/arp.h"
-#include "kern/net/ip.h"
-#include "kern/net/tcp.h"
+#include "kern/net/inet/arp.h"
+#include "kern/net/inet/ip.h"
+#include "kern/net/inet/tcp.h"
 #include "kern/vm/pressure.h"
 
 #define FRAMES_PER_SERVICE 16
-#define QUEUE_RESERVE (8 * KB) /* for what cannot wait and try again, as TCP can */
+#define QUEUE_RESERVE (8 * KB) /* TCP can wait, so it leaves this much of the queue to UDP, ICMP and ARP */
 
 struct list interfaces = LIST_INIT(interfaces);
 
@@ -29,7 +30,7 @@ COUNTER(frames_out, "net.frames_out", "frames sent");
 COUNTER(frames_queued, "net.frames_queued", "frames that had to wait for room in the card");
 COUNTER(frames_dropped, "net.frames_dropped", "frames not sent because the queue was full");
 COUNTER(frames_ignored, "net.frames_ignored", "frames received that were too short, or neither IP nor ARP");
-COUNTER(rests, "net.receive_rests", "times that a card was left alone so that programs could run");
+COUNTER(throttles, "net.receive_rests", "times that a card was left alone so that programs could run");
 
 static void drain_queue(struct interface *interface)
 {
@@ -46,9 +47,10 @@ static void drain_queue(struct interface *interface)
 	}
 }
 
+/* The soft interrupt of an interface: receives a batch of frames, and sends what was waiting for room. */
 static void service(struct soft_interrupt *soft)
 {
-	static uint32_t tick, spent; /* microseconds, in that tick */
+	static uint32_t tick, spent; /* the current tick, and the microseconds spent receiving in it */
 	struct interface *interface = container_of(soft, struct interface, soft);
 	bool finished;
 
@@ -58,11 +60,11 @@ static void service(struct soft_interrupt *soft)
 		tick = clock_ticks;
 		spent = 0;
 	}
-	if (interface->is_loopback) { /* which has only what programs found the time to send */
+	if (interface->is_loopback) { /* it cannot flood us: only programs that run can fill it */
 		finished = interface->ops->service(interface, FRAMES_PER_SERVICE);
 	} else if (spent >= receive_percent * (MICROSECONDS_PER_TICK / 100)) {
-		rests++;
-		net_timer_start(&interface->rest, 0);
+		throttles++;
+		net_timer_start(&interface->throttle, 0);
 		return;
 	} else {
 		uint64_t began = clock_now();
@@ -76,9 +78,9 @@ static void service(struct soft_interrupt *soft)
 		interface_schedule(interface);
 }
 
-static void end_rest(struct net_timer *timer)
+static void end_throttle(struct net_timer *timer)
 {
-	interface_schedule(container_of(timer, struct interface, rest));
+	interface_schedule(container_of(timer, struct interface, throttle));
 }
 
 void interface_register(struct interface *interface)
@@ -91,7 +93,7 @@ void interface_register(struct interface *interface)
 	}
 	interface->queue.unlimited = true;
 	interface->soft.run = service;
-	net_timer_init(&interface->rest, end_rest);
+	net_timer_init(&interface->throttle, end_throttle);
 	list_append(&interfaces, &interface->link);
 }
 
@@ -133,7 +135,7 @@ void interface_shut_down(struct interface *interface)
 	interface->is_up = false;
 	interface->address = interface->netmask = interface->gateway = 0;
 	buffer_clear(&interface->queue);
-	arp_forget(interface);
+	arp_flush(interface);
 }
 
 void interfaces_shut_down(void)
@@ -145,7 +147,7 @@ void interfaces_shut_down(void)
 void interface_receive(struct interface *interface, const void *frame, size_t length)
 {
 	const struct ethernet_header *header = frame;
-	uint16_t type = length >= sizeof *header ? swap16(header->type) : 0;
+	uint16_t type = length >= sizeof *header ? ntohs(header->type) : 0;
 
 	frames_in++;
 	interface->frames_in++;
@@ -172,7 +174,7 @@ void interface_send(struct interface *interface, const uint8_t *destination, uin
 
 	memcpy(header->destination, destination, MAC_LENGTH);
 	memcpy(header->source, interface->mac, MAC_LENGTH);
-	header->type = swap16(type);
+	header->type = htons(type);
 	length += sizeof *header;
 	if (length < ETHERNET_SHORTEST_FRAME) {
 		memset((char *)header + length, 0, ETHERNET_SHORTEST_FRAME - length);

@@ -1,9 +1,9 @@
 /*
- * The Internet checksum is the ones'-complement sum of 16-bit words: carries out of the top come back in at
- * the bottom. That sum is the same in either byte order, and may be taken 32 bits at a time and folded at the
- * end.
+ * The Internet checksum (RFC 1071) is the ones'-complement sum of 16-bit words: carries out of the top come
+ * back in at the bottom. That sum is the same in either byte order, and may be taken 32 bits at a time and
+ * folded at the end.
  */
-#include "kern/net/net.h"
+#include "kern/net/inet/wire.h"
 
 typedef uint32_t __attribute__((aligned(1), may_alias)) any_word;
 
@@ -12,9 +12,7 @@ uint32_t checksum_add(uint32_t sum, const void *data, size_t length)
 	const any_word *word = data;
 	uint64_t total = sum;
 
-	/*
-	 * Every byte sent or received comes through here, so the loop's own cost is spread over eight words.
-	 */
+	/* Every byte sent or received comes through here, so the loop is unrolled eight times. */
 	for (; length >= 8 * sizeof *word; length -= 8 * sizeof *word, word += 8)
 		total += (uint64_t)word[0] + word[1] + word[2] + word[3] + word[4] + word[5] + word[6] +
 		         word[7];

@@ -1,7 +1,8 @@
 /* IPv4 and ICMP, for a host: packets are not forwarded. */
 #pragma once
 
-#include "kern/net/interface.h"
+#include "abi/net/socket.h"
+#include "kern/net/inet/interface.h"
 
 #define IP_LONGEST_PACKET (16 * KB) /* header included; longer ones are neither sent nor reassembled */
 #define IP_LONGEST_PAYLOAD (IP_LONGEST_PACKET - sizeof(struct ip_header))
@@ -11,7 +12,7 @@
 #define IP_FRAGMENT_UNIT 8
 
 struct ip_header {
-	uint8_t words : 4, version : 4;
+	uint8_t words : 4, version : 4; /* `words` is the length of this header, in 32-bit words */
 	uint8_t service;
 	uint16_t length, id, fragment;
 	uint8_t time_to_live, protocol;
@@ -27,13 +28,13 @@ struct datagram {
 	size_t length; /* of the payload */
 	uint32_t source, destination;
 	bool is_broadcast;
-	bool is_local; /* it never left memory, and has no checksum in its payload */
+	bool is_local; /* it came by loopback, so TCP and UDP have left out their checksums */
 };
 
 struct route {
 	struct interface *interface;
 	uint32_t source, destination;
-	uint32_t neighbour; /* the destination or the gateway; or INADDR_BROADCAST */
+	uint32_t next_hop; /* the destination itself or the gateway; or INADDR_BROADCAST */
 };
 
 static inline bool ip_is_loopback(uint32_t address)
@@ -41,7 +42,7 @@ static inline bool ip_is_loopback(uint32_t address)
 	return address >> 24 == INADDR_LOOPBACK >> 24;
 }
 
-/* Whether it could be one host's. */
+/* Whether it could be a single host's address: not 0.x.x.x, multicast or reserved. */
 static inline bool ip_is_unicast(uint32_t address)
 {
 	return address >> 24 != 0 && address >> 24 < 224;
@@ -50,7 +51,8 @@ static inline bool ip_is_unicast(uint32_t address)
 bool ip_is_ours(uint32_t address);
 
 /*
- * A `source` of INADDR_ANY lets the interface decide. Unless `only` is null, no other card is considered.
+ * Chooses the interface and the next hop for a packet. With a `source` of INADDR_ANY, the interface's address
+ * becomes the source. Unless `only` is null, no other card is considered.
  * Fails with -ENETUNREACH.
  */
 int ip_route_by(struct route *route, const struct interface *only, uint32_t source, uint32_t destination);
@@ -61,8 +63,9 @@ static inline int ip_route(struct route *route, uint32_t source, uint32_t destin
 }
 
 /*
- * There is one place where packets are built. The sender puts its payload at ip_outgoing_payload() and,
- * without sleeping in between, calls ip_send(), which adds the headers before it and leaves it spoiled.
+ * Packets are built in one static buffer, where other kernels allocate an mbuf or sk_buff for each. The
+ * sender puts its payload at ip_outgoing_payload() and, without sleeping in between, calls ip_send(). That
+ * adds the headers in front, and may overwrite the payload.
  */
 struct ip_header *ip_outgoing(void);
 void ip_send(const struct route *route, uint8_t protocol, size_t length);
@@ -72,7 +75,7 @@ static inline void *ip_outgoing_payload(void)
 	return ip_outgoing() + 1;
 }
 
-/* The checksum of TCP and UDP, which takes in the addresses as well. */
+/* The checksum of TCP and UDP, which also covers a pseudo-header with the two addresses. */
 uint16_t ip_transport_checksum(uint32_t source, uint32_t destination, uint8_t protocol, const void *payload,
                                size_t length);
 
@@ -84,8 +87,10 @@ extern char ip_incoming[sizeof(struct ethernet_header) + IP_LONGEST_PACKET];
 /* Takes a fragment. If it was the last one missing, makes `datagram` the whole packet and returns true. */
 bool ip_reassemble(struct datagram *datagram);
 
-#define ICMP_NO_PROTOCOL 2
-#define ICMP_NO_PORT 3
+#define ICMP_PROTOCOL_UNREACHABLE 2
+#define ICMP_PORT_UNREACHABLE 3
 
 void icmp_receive(const struct datagram *datagram);
+
+/* Tells the sender of `cause` that it could not be delivered, with one of the codes above. */
 void icmp_send_unreachable(const struct datagram *cause, uint8_t code);

@@ -1,6 +1,10 @@
-/* An ordinary timer expires in the clock interrupt. It only moves the net_timer to a list, for later. */
+/*
+ * An ordinary timer expires in the clock interrupt, which may cut into network code. So here it only puts its
+ * net_timer on a list, and a soft interrupt calls the functions of those on the list.
+ */
+#include "kern/net/inet/timer.h"
+
 #include "kern/core/interrupt.h"
-#include "kern/net/net.h"
 
 static struct list due = LIST_INIT(due); /* guarded by masking interrupts */
 

@@ -1,7 +1,7 @@
 /* ARP, which finds the Ethernet address of a neighbour from its IP address. */
 #pragma once
 
-#include "kern/net/interface.h"
+#include "kern/net/inet/interface.h"
 
 #define ARP_ENTRIES 32
 
@@ -13,7 +13,7 @@ struct arp_entry {
 	uint32_t confirmed_at, used_at; /* in ticks */
 	unsigned requests;              /* sent and not yet answered */
 	struct net_timer retry;
-	struct buffer waiting; /* packets, until it is known */
+	struct buffer waiting; /* IP packets to send once `mac` is known */
 };
 
 extern struct arp_entry arp_table[ARP_ENTRIES];
@@ -23,4 +23,6 @@ extern const uint8_t broadcast_mac[MAC_LENGTH];
 void arp_send(struct interface *interface, uint32_t neighbour, void *packet, size_t length);
 
 void arp_receive(struct interface *interface, const void *data, size_t length);
-void arp_forget(const struct interface *interface);
+
+/* Drops the entries of an interface, with the packets that wait for them. */
+void arp_flush(const struct interface *interface);

@@ -1,9 +1,9 @@
-/* RFC 792: answering pings, saying that a packet had nowhere to go, and hearing the same from others. */
+/* ICMP (RFC 792): answering echo requests (pings), and sending and receiving "destination unreachable". */
 #include "kern/core/clock.h"
 #include "kern/core/kstat.h"
 #include "kern/lib/string.h"
-#include "kern/net/tcp.h"
-#include "kern/net/udp.h"
+#include "kern/net/inet/tcp.h"
+#include "kern/net/inet/udp.h"
 
 #define ECHO_REPLY 0
 #define UNREACHABLE 3
@@ -45,7 +45,7 @@ void icmp_send_unreachable(const struct datagram *cause, uint8_t code)
 {
 	static uint32_t last_tick = UINT32_MAX;
 
-	/* One a tick, so that a flood is not answered by another. */
+	/* Rate limit: at most one each clock tick, so that we do not answer a flood with a flood. */
 	if (cause->is_broadcast || (!cause->is_local && last_tick == clock_ticks))
 		return;
 	last_tick = clock_ticks;
@@ -54,7 +54,7 @@ void icmp_send_unreachable(const struct datagram *cause, uint8_t code)
 	      cause->header->words * 4 + MIN(cause->length, QUOTED_BYTES));
 }
 
-/* The message quotes the start of a packet of ours, which leads back to its socket. */
+/* The message quotes the start of a packet of ours, whose addresses and ports identify the socket to tell. */
 static void receive_unreachable(uint8_t code, const struct ip_header *quoted, size_t length)
 {
 	if (length < sizeof *quoted || quoted->words * 4u < sizeof *quoted ||
@@ -64,12 +64,13 @@ static void receive_unreachable(uint8_t code, const struct ip_header *quoted, si
 	}
 
 	const struct quoted_ports *ports = (const void *)((const char *)quoted + quoted->words * 4);
-	struct endpoint local = { swap32(quoted->source), swap16(ports->source) };
-	struct endpoint remote = { swap32(quoted->destination), swap16(ports->destination) };
-	int error = code == ICMP_NO_PORT || code == ICMP_NO_PROTOCOL ? ECONNREFUSED : EHOSTUNREACH;
+	struct endpoint local = { ntohl(quoted->source), ntohs(ports->source) };
+	struct endpoint remote = { ntohl(quoted->destination), ntohs(ports->destination) };
+	int error = code == ICMP_PORT_UNREACHABLE || code == ICMP_PROTOCOL_UNREACHABLE ? ECONNREFUSED
+	                                                                               : EHOSTUNREACH;
 
 	if (quoted->protocol == IPPROTO_TCP)
-		tcp_note_error(local, remote, swap32(ports->sequence), error);
+		tcp_note_error(local, remote, ntohl(ports->sequence), error);
 	else if (quoted->protocol == IPPROTO_UDP)
 		udp_note_error(local, remote, error);
 }

@@ -1,10 +1,10 @@
 /*
- * Putting fragments together. Only a few packets can be in the making at once, each for a limited time, so
- * that fragments whose fellows never come cost a bounded amount of memory. Fragments that disagree spoil
- * their packet.
+ * Reassembly of IP fragments, by RFC 791's algorithm: a bitmap records which 8-byte units have come. Only a
+ * few packets can be incomplete at once, each for a limited time, so lost fragments cost a bounded amount of
+ * memory. If fragments overlap or disagree, their whole packet is dropped.
  */
 #include "kern/core/kstat.h"
-#include "kern/net/ip.h"
+#include "kern/net/inet/ip.h"
 
 #define SLOTS 4
 #define TIMEOUT_MS 15000
@@ -12,9 +12,9 @@
 
 struct partial {
 	bool in_use;
-	struct ip_header header; /* of the fragment that came first */
-	size_t length;           /* of the whole payload, or 0 until the last fragment has come */
-	size_t received, furthest;
+	struct ip_header header;    /* of the first fragment to arrive */
+	size_t length;              /* of the whole payload, or 0 until the last fragment has come */
+	size_t received, furthest;  /* bytes that have come, and the highest offset that they reach */
 	uint8_t arrived[UNITS / 8]; /* a bit for each unit */
 	struct buffer data;
 	struct net_timer timeout;
@@ -39,6 +39,7 @@ static void abandon(struct net_timer *timer)
 	release(container_of(timer, struct partial, timeout));
 }
 
+/* Returns the packet that a fragment belongs to. If that is new and no slot is free, another is dropped. */
 static struct partial *find_or_begin(const struct ip_header *header)
 {
 	static unsigned next_victim;
@@ -65,7 +66,7 @@ static struct partial *find_or_begin(const struct ip_header *header)
 	return chosen;
 }
 
-/* Returns false if the packet is spoiled. A fragment that only repeats what has come is ignored. */
+/* Returns false if the packet must be dropped. A fragment that only repeats what has come is ignored. */
 static bool add_fragment(struct partial *partial, size_t offset, const void *data, size_t length,
                          bool is_last)
 {
@@ -91,7 +92,7 @@ static bool add_fragment(struct partial *partial, size_t offset, const void *dat
 
 bool ip_reassemble(struct datagram *datagram)
 {
-	uint16_t field = swap16(datagram->header->fragment);
+	uint16_t field = ntohs(datagram->header->fragment);
 	struct partial *partial = find_or_begin(datagram->header);
 	struct ip_header *whole = (void *)ip_incoming;
 
@@ -106,7 +107,7 @@ bool ip_reassemble(struct datagram *datagram)
 
 	*whole = partial->header;
 	whole->words = sizeof *whole / 4;
-	whole->length = swap16(sizeof *whole + partial->length);
+	whole->length = htons(sizeof *whole + partial->length);
 	whole->fragment = 0;
 	buffer_fetch(&partial->data, 0, whole + 1, partial->length);
 	datagram->header = whole;

@@ -1,68 +1,78 @@
-/* TCP as a program sees it. Sending only fills a buffer, and receiving only empties one. */
-#include "kern/net/tcp.h"
+/* TCP's operations for the socket layer. A write only fills the send buffer, and a read empties the other. */
+#include "kern/net/inet/tcp.h"
 
-#define QUICK_ACKS 8 /* the first few are not delayed, so that the other side's slow start gets going */
-#define QUEUE_SHARE 4
+#define QUICK_ACKS 8  /* the first ACKs are not delayed, so as not to hold back the peer's slow start */
+#define QUEUE_SHARE 4 /* one accept queue may hold a quarter of all sockets, so that others can be made */
 
-static void tcp_open(struct socket *socket)
+static struct socket *tcp_create(const struct protocol *protocol)
 {
-	struct connection *connection = connection_of(socket);
+	struct inet_socket *inet = inet_alloc(protocol, sizeof(struct connection), &tcp_sockets);
 
+	if (!inet)
+		return NULL;
+
+	struct connection *connection = connection_of(&inet->socket);
 	list_init(&connection->queue);
 	list_init(&connection->queue_link);
 	list_init(&connection->stalled_link);
 	net_timer_init(&connection->timer, tcp_timer_expired);
 	net_timer_init(&connection->delayed_ack, tcp_delayed_ack_expired);
 	connection->quick_acks = QUICK_ACKS;
+	return &connection->socket;
 }
 
-/* With a page for each direction, a connection that a program holds keeps moving when memory has run out. */
+/* With a page reserved in each direction, a connection keeps moving when memory has run out. */
 static bool reserve_pages(struct connection *connection, unsigned pages)
 {
-	if (buffer_reserve(&connection->outgoing, pages) &&
+	if (buffer_reserve(&connection->send_buffer, pages) &&
 	    buffer_reserve(&connection->socket.received, pages))
 		return true;
-	buffer_reserve(&connection->outgoing, 0);
+	buffer_reserve(&connection->send_buffer, 0);
 	buffer_reserve(&connection->socket.received, 0);
 	return false;
 }
 
+/* An active open: sends the SYN. Returns -EAGAIN if all is well, since the handshake has yet to finish. */
 static int begin_connecting(struct connection *connection, struct endpoint remote)
 {
-	struct socket *socket = &connection->socket;
+	struct inet_socket *inet = &connection->inet;
 	struct route route;
-	int error = ip_route(&route, socket->local.address, remote.address);
+	int error = ip_route(&route, inet->local.address, remote.address);
 
-	if (!error && route.neighbour == INADDR_BROADCAST)
+	if (!error && route.next_hop == INADDR_BROADCAST)
 		error = -ENETUNREACH;
 	if (!error)
-		error = socket_ensure_bound(socket);
+		error = inet_ensure_bound(inet);
 	if (error)
 		return error;
-	if (tcp_find((struct endpoint){ route.source, socket->local.port }, remote))
+	if (tcp_find((struct endpoint){ route.source, inet->local.port }, remote))
 		return -EADDRNOTAVAIL;
 	if (!reserve_pages(connection, 1))
 		return -ENOBUFS;
 
-	socket->local.address = route.source;
-	socket->remote = remote;
-	socket->error = 0;
+	inet->local.address = route.source;
+	inet->remote = remote;
+	inet->socket.error = 0;
 	connection->connect_is_due = true;
 	tcp_begin(connection, TCP_SYN_SENT, &route);
 	tcp_output(connection);
 	return -EAGAIN;
 }
 
-static int tcp_connect(struct socket *socket, struct endpoint remote, bool is_retry)
+static int tcp_connect(struct socket *socket, const struct socket_address *address, bool is_retry)
 {
 	struct connection *connection = connection_of(socket);
+	struct endpoint remote;
+	int error = inet_decode_destination(address, &remote);
 
+	if (error)
+		return error;
 	if (connection->state == TCP_SYN_SENT || connection->state == TCP_SYN_RECEIVED)
 		return is_retry ? -EAGAIN : -EALREADY;
 	if (connection->connect_is_due || is_retry) {
 		connection->connect_is_due = false;
 		if (socket->read_shut ||
-		    connection->state != TCP_CLOSED) /* it was established, if only briefly */
+		    connection->state != TCP_CLOSED) /* established, even if closed since */
 			return 0;
 		return socket->error ? socket_take_error(socket) : -ECONNABORTED;
 	}
@@ -76,15 +86,16 @@ static int tcp_listen(struct socket *socket, int backlog)
 
 	if (connection->state > TCP_LISTEN || socket->read_shut)
 		return -EINVAL;
-	int error = socket_ensure_bound(socket);
+	int error = inet_ensure_bound(&connection->inet);
 	if (error)
 		return error;
 
 	/* Of the sockets that share a port, only one may listen. */
-	if (connection->state != TCP_LISTEN && socket_port_is_taken(socket, socket->local, true))
+	if (connection->state != TCP_LISTEN &&
+	    inet_port_is_taken(&connection->inet, connection->inet.local, true))
 		return -EADDRINUSE;
 	connection->state = TCP_LISTEN;
-	/* Callers that are waiting their turn must leave sockets for the machine's other work. */
+	connection->inet.is_listening = true;
 	connection->backlog = MIN((unsigned)backlog, MIN(SOMAXCONN, socket_limit() / QUEUE_SHARE)) + 1;
 	return 0;
 }
@@ -109,24 +120,27 @@ static int tcp_accept(struct socket *socket, struct socket **accepted)
 		return -ENOBUFS;
 	tcp_leave_listener(child);
 	child->is_orphan = false;
-	tcp_offer_window(child);
+	tcp_update_window(child);
 	*accepted = &child->socket;
 	return 0;
 }
 
 static size_t room_to_send(const struct connection *connection)
 {
-	size_t held = buffer_length(&connection->outgoing);
-	size_t limit = MIN(connection->socket.options.send_size, buffer_limit(&connection->outgoing));
+	size_t held = buffer_length(&connection->send_buffer);
+	size_t limit = MIN(connection->socket.options.send_size, buffer_limit(&connection->send_buffer));
 
 	return held < limit ? limit - held : 0;
 }
 
-static int tcp_send(struct socket *socket, struct uio *uio, size_t size, const struct endpoint *to)
+static int tcp_send(struct socket *socket, struct uio *uio, size_t size, const struct socket_address *to)
 {
 	struct connection *connection = connection_of(socket);
+	struct endpoint ignored; /* a destination must be well formed, although a stream has no use for it */
+	int error = to ? inet_decode_destination(to, &ignored) : 0;
 
-	(void)to;
+	if (error)
+		return error;
 	if (socket->error)
 		return socket_take_error(socket);
 	if (socket->write_shut || connection->state < TCP_SYN_SENT)
@@ -134,19 +148,21 @@ static int tcp_send(struct socket *socket, struct uio *uio, size_t size, const s
 	if (connection->state < TCP_ESTABLISHED || (size > 0 && room_to_send(connection) == 0))
 		return -EAGAIN;
 
-	int result = buffer_append_from_user(&connection->outgoing, uio, MIN(size, room_to_send(connection)));
-	if (result == 0 && size > 0) /* no memory; an acknowledgement will free the reserved page */
+	int result =
+	        buffer_append_from_user(&connection->send_buffer, uio, MIN(size, room_to_send(connection)));
+	if (result == 0 && size > 0) /* out of memory; an ACK will free the reserved page for reuse */
 		return -EAGAIN;
 	tcp_output(connection);
 	return result;
 }
 
-static int tcp_read(struct socket *socket, struct uio *uio, size_t size, int flags, struct endpoint *from)
+static int tcp_read(struct socket *socket, struct uio *uio, size_t size, int flags,
+                    struct socket_address *from)
 {
 	struct connection *connection = connection_of(socket);
 	size_t ready = buffer_length(&socket->received);
 
-	*from = (struct endpoint){ 0 };
+	(void)from;
 	if (ready == 0) {
 		if (socket->error && !connection->fin_received)
 			return socket_take_error(socket);
@@ -160,12 +176,12 @@ static int tcp_read(struct socket *socket, struct uio *uio, size_t size, int fla
 		return -EFAULT;
 	if (!(flags & MSG_PEEK)) {
 		buffer_consume(&socket->received, size);
-		tcp_offer_window(connection);
+		tcp_update_window(connection);
 	}
 	return size;
 }
 
-/* The FIN goes when all the data before it has. */
+/* tcp_output() sends the FIN, once all the data before it has been sent. */
 static void tcp_finish_sending(struct socket *socket)
 {
 	struct connection *connection = connection_of(socket);
@@ -177,6 +193,7 @@ static void tcp_finish_sending(struct socket *socket)
 	tcp_output(connection);
 }
 
+/* The program has closed the socket. The connection lives on as an orphan, until its data is delivered. */
 static void tcp_release(struct socket *socket)
 {
 	struct connection *connection = connection_of(socket);
@@ -184,8 +201,8 @@ static void tcp_release(struct socket *socket)
 	connection->is_orphan = true;
 	reserve_pages(connection, 0);
 	if (connection->state == TCP_CLOSED)
-		buffer_clear(&connection->outgoing);
-	/* Data that will never be read has been lost, and the other side must not think otherwise. */
+		buffer_clear(&connection->send_buffer);
+	/* If received data is left unread, send a reset, so that the peer knows that it was lost. */
 	if (connection->state < TCP_ESTABLISHED || buffer_length(&socket->received) > 0 ||
 	    socket->options.abort_on_close) {
 		tcp_abort(connection, 0);
@@ -219,17 +236,40 @@ static bool tcp_is_connected(const struct socket *socket)
 	       connection_of(socket)->state != TCP_TIME_WAIT;
 }
 
-static bool tcp_can_share_port(const struct socket *socket)
-{
-	return connection_of(socket)->state != TCP_LISTEN;
-}
-
 static size_t tcp_bytes_ready(const struct socket *socket)
 {
 	return buffer_length(&socket->received);
 }
 
-static const char *tcp_state_name(const struct socket *socket)
+/* These have been written and not yet acknowledged, so some of them may have been sent. */
+static size_t tcp_bytes_unsent(const struct socket *socket)
+{
+	return buffer_length(&connection_of(socket)->send_buffer);
+}
+
+static int tcp_set_option(struct socket *socket, int level, int name, const void *user, int size)
+{
+	int value;
+
+	if (level != IPPROTO_TCP || name != TCP_NODELAY)
+		return -ENOPROTOOPT;
+
+	int error = socket_copy_option_in(&value, sizeof value, user, size);
+	if (!error)
+		connection_of(socket)->no_delay = value;
+	return error;
+}
+
+static int tcp_get_option(struct socket *socket, int level, int name, void *user, socklen_t *user_size)
+{
+	int value = connection_of(socket)->no_delay;
+
+	if (level != IPPROTO_TCP || name != TCP_NODELAY)
+		return -ENOPROTOOPT;
+	return socket_copy_out(&value, sizeof value, user, user_size);
+}
+
+const char *tcp_state_name(const struct socket *socket)
 {
 	static const char *const names[] = { "CLOSED",      "LISTEN",     "SYN_SENT",   "SYN_RECEIVED",
 		                             "ESTABLISHED", "CLOSE_WAIT", "FIN_WAIT_1", "FIN_WAIT_2",
@@ -238,22 +278,23 @@ static const char *tcp_state_name(const struct socket *socket)
 	return names[connection_of(socket)->state];
 }
 
-struct protocol tcp_protocol = {
-	.name = "tcp",
+const struct protocol tcp_protocol = {
 	.type = SOCK_STREAM,
-	.socket_size = sizeof(struct connection),
-	.sockets = LIST_INIT(tcp_protocol.sockets),
-	.open = tcp_open,
+	.address_size = sizeof(struct sockaddr_in),
+	.create = tcp_create,
 	.close = tcp_release,
+	.bind = inet_bind,
 	.connect = tcp_connect,
-	.listen = tcp_listen,
-	.accept = tcp_accept,
+	.is_connected = tcp_is_connected,
+	.get_address = inet_get_address,
 	.send = tcp_send,
 	.receive = tcp_read,
-	.finish_sending = tcp_finish_sending,
-	.is_connected = tcp_is_connected,
-	.can_share_port = tcp_can_share_port,
 	.poll = tcp_poll,
 	.bytes_ready = tcp_bytes_ready,
-	.state_name = tcp_state_name,
+	.listen = tcp_listen,
+	.accept = tcp_accept,
+	.finish_sending = tcp_finish_sending,
+	.bytes_unsent = tcp_bytes_unsent,
+	.set_option = tcp_set_option,
+	.get_option = tcp_get_option,
 };

@@ -1,14 +1,14 @@
 /*
- * RFC 826. An entry that has grown old goes on being used while we ask again, so a transfer never pauses for
- * it.
+ * The Address Resolution Protocol (RFC 826), with a small cache that is replaced in LRU order. An entry that
+ * has expired goes on being used while we ask again, so a transfer never pauses for it.
  */
-#include "kern/net/arp.h"
+#include "kern/net/inet/arp.h"
 
 #include "kern/core/clock.h"
 #include "kern/core/kstat.h"
 #include "kern/lib/string.h"
-#include "kern/net/ip.h"
-#include "kern/net/tcp.h"
+#include "kern/net/inet/ip.h"
+#include "kern/net/inet/tcp.h"
 
 #define HARDWARE_ETHERNET 1
 #define REQUEST 1
@@ -42,13 +42,13 @@ static void send_arp(struct interface *interface, uint16_t operation, const uint
 	char frame[ETHERNET_SHORTEST_FRAME];
 	struct arp_packet *packet = (void *)(frame + sizeof(struct ethernet_header));
 
-	*packet = (struct arp_packet){ swap16(HARDWARE_ETHERNET),
-		                       swap16(ETHERTYPE_IP),
+	*packet = (struct arp_packet){ htons(HARDWARE_ETHERNET),
+		                       htons(ETHERTYPE_IP),
 		                       MAC_LENGTH,
 		                       sizeof target,
-		                       swap16(operation),
-		                       .sender = swap32(interface->address),
-		                       .target = swap32(target) };
+		                       htons(operation),
+		                       .sender = htonl(interface->address),
+		                       .target = htonl(target) };
 	memcpy(packet->sender_mac, interface->mac, MAC_LENGTH);
 	if (operation == REPLY)
 		memcpy(packet->target_mac, mac, MAC_LENGTH);
@@ -64,7 +64,8 @@ static void discard(struct arp_entry *entry)
 	}
 }
 
-static void ask(struct net_timer *timer)
+/* Broadcasts a request, and is the retry timer's function too. After too many, gives up the entry. */
+static void send_request(struct net_timer *timer)
 {
 	struct arp_entry *entry = container_of(timer, struct arp_entry, retry);
 
@@ -89,7 +90,7 @@ static struct arp_entry *find(const struct interface *interface, uint32_t addres
 	return NULL;
 }
 
-/* Takes a free entry, or else the one that has gone unused longest. */
+/* Takes a free entry, or else the least recently used. */
 static struct arp_entry *add(struct interface *interface, uint32_t address)
 {
 	struct arp_entry *chosen = arp_table;
@@ -100,7 +101,7 @@ static struct arp_entry *add(struct interface *interface, uint32_t address)
 			chosen = entry;
 	discard(chosen);
 	*chosen = (struct arp_entry){ .interface = interface, .address = address, .used_at = clock_ticks };
-	net_timer_init(&chosen->retry, ask);
+	net_timer_init(&chosen->retry, send_request);
 	return chosen;
 }
 
@@ -117,9 +118,10 @@ void arp_send(struct interface *interface, uint32_t neighbour, void *packet, siz
 		buffer_add_record(&entry->waiting, packet, length, NULL, 0);
 
 	if (entry->requests == 0 && (!entry->is_known || clock_ticks - entry->confirmed_at > LIFETIME_TICKS))
-		ask(&entry->retry);
+		send_request(&entry->retry);
 }
 
+/* Records the neighbour's address, and sends the packets that were waiting for it. */
 static void learn(struct arp_entry *entry, const uint8_t *mac)
 {
 	memcpy(entry->mac, mac, MAC_LENGTH);
@@ -142,30 +144,30 @@ void arp_receive(struct interface *interface, const void *data, size_t length)
 {
 	const struct arp_packet *packet = data;
 
-	if (length < sizeof *packet || packet->hardware != swap16(HARDWARE_ETHERNET) ||
-	    packet->protocol != swap16(ETHERTYPE_IP) || packet->hardware_length != MAC_LENGTH ||
+	if (length < sizeof *packet || packet->hardware != htons(HARDWARE_ETHERNET) ||
+	    packet->protocol != htons(ETHERTYPE_IP) || packet->hardware_length != MAC_LENGTH ||
 	    packet->protocol_length != sizeof packet->sender ||
-	    (packet->sender_mac[0] & 1) /* a group address */) {
+	    (packet->sender_mac[0] & 1) /* a multicast address */) {
 		malformed++;
 		return;
 	}
 
-	uint32_t sender = swap32(packet->sender);
-	bool for_us = interface->address && swap32(packet->target) == interface->address;
+	uint32_t sender = ntohl(packet->sender);
+	bool for_us = interface->address && ntohl(packet->target) == interface->address;
 	struct arp_entry *entry = find(interface, sender);
 
-	/* Whoever asks for us is about to talk to us. Of the others we only bring up to date what we know. */
+	/* A host that asks for us is about to talk to us, so it gets an entry. Others only refresh theirs. */
 	if (!entry && for_us && ip_is_unicast(sender) && sender != interface->address)
 		entry = add(interface, sender);
 	if (entry)
 		learn(entry, packet->sender_mac);
-	if (for_us && packet->operation == swap16(REQUEST)) {
+	if (for_us && packet->operation == htons(REQUEST)) {
 		replies_sent++;
 		send_arp(interface, REPLY, packet->sender_mac, sender);
 	}
 }
 
-void arp_forget(const struct interface *interface)
+void arp_flush(const struct interface *interface)
 {
 	for (struct arp_entry *entry = arp_table; entry < arp_table + ARP_ENTRIES; entry++)
 		if (entry->interface == interface)
