@@ -1,5 +1,6 @@
 /*
- * /dev/null, /dev/zero and the random devices. All of them accept any write and any seek, and keep nothing.
+ * /dev/null, /dev/zero, /dev/random and /dev/urandom. All accept any write and any seek, and keep nothing.
+ * They differ only in what a read returns.
  */
 #include "drivers/mem/mem.h"
 
@@ -9,37 +10,33 @@
 #include "kern/fs/file.h"
 #include "kern/io/device.h"
 
-#define MEMORY_MAJOR 1
+#define NULL_DEVICE makedev(1, 3)
+#define ZERO_DEVICE makedev(1, 5)
+#define RANDOM_CHUNK_SIZE 256
 
-static int null_read(struct file *file, void *user, size_t count)
+static int copy_random(void *user, size_t size)
 {
-	(void)file;
-	(void)user;
-	(void)count;
-	return 0;
+	uint8_t bytes[RANDOM_CHUNK_SIZE];
+
+	random_fill(bytes, size);
+	return copy_to_user(user, bytes, size);
 }
 
-static int discard(struct file *file, const void *user, size_t count)
+/* A large read takes long, so after each page other tasks may run, and a signal ends it. */
+static int mem_read(struct file *file, void *user, size_t count)
 {
-	(void)file;
-	(void)user;
-	return count;
-}
-
-/*
- * Fills the buffer in parts. A large one takes long, so between pages others get their turn, and a signal
- * ends it.
- */
-static int generate(char *user, size_t count, size_t part_size, int (*fill)(void *user, size_t size))
-{
+	bool zeros = file->device->number == ZERO_DEVICE;
 	size_t done = 0;
 
+	if (file->device->number == NULL_DEVICE)
+		return 0;
 	while (done < count) {
-		size_t part = MIN(count - done, part_size);
+		size_t size = MIN(count - done, zeros ? PAGE_SIZE : RANDOM_CHUNK_SIZE);
 
-		if (fill(user + done, part) < 0)
+		if ((zeros ? zero_user((char *)user + done, size) : copy_random((char *)user + done, size)) <
+		    0)
 			return done ? (int)done : -EFAULT;
-		done += part;
+		done += size;
 		if (done % PAGE_SIZE == 0 && attention_needed) {
 			if (task_has_signal(current))
 				break;
@@ -49,39 +46,19 @@ static int generate(char *user, size_t count, size_t part_size, int (*fill)(void
 	return done;
 }
 
-static int zero_read(struct file *file, void *user, size_t count)
+static int mem_write(MAYBE_UNUSED struct file *file, MAYBE_UNUSED const void *user, size_t count)
 {
-	(void)file;
-	return generate(user, count, PAGE_SIZE, zero_user);
+	return count;
 }
-
-#define RANDOM_PART 256
-
-static int fill_randomly(void *user, size_t size)
-{
-	uint8_t bytes[RANDOM_PART];
-
-	random_fill(bytes, size);
-	return copy_to_user(user, bytes, size);
-}
-
-static int random_read(struct file *file, void *user, size_t count)
-{
-	(void)file;
-	return generate(user, count, RANDOM_PART, fill_randomly);
-}
-
-static const struct file_ops null_ops = { .read = null_read, .write = discard, .ignores_seeks = true };
-static const struct file_ops zero_ops = { .read = zero_read, .write = discard, .ignores_seeks = true };
-static const struct file_ops random_ops = { .read = random_read, .write = discard, .ignores_seeks = true };
 
 void mem_devices_init(void)
 {
+	static const struct file_ops ops = { .read = mem_read, .write = mem_write, .ignores_seeks = true };
 	static struct device table[] = {
-		{ .name = "null", .number = makedev(MEMORY_MAJOR, 3), .ops = &null_ops },
-		{ .name = "zero", .number = makedev(MEMORY_MAJOR, 5), .ops = &zero_ops },
-		{ .name = "random", .number = makedev(MEMORY_MAJOR, 8), .ops = &random_ops },
-		{ .name = "urandom", .number = makedev(MEMORY_MAJOR, 9), .ops = &random_ops },
+		{ .name = "null", .number = NULL_DEVICE, .ops = &ops },
+		{ .name = "zero", .number = ZERO_DEVICE, .ops = &ops },
+		{ .name = "random", .number = makedev(1, 8), .ops = &ops },
+		{ .name = "urandom", .number = makedev(1, 9), .ops = &ops },
 	};
 
 	for (unsigned i = 0; i < ARRAY_SIZE(table); i++)
