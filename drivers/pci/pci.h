@@ -8,6 +8,9 @@
 #define PCI_COMMAND_MEMORY 0x2
 #define PCI_COMMAND_MASTER 0x4
 
+#define PCI_BAR(index) (0x10 + 4 * (index))
+#define PCI_BAR_IS_PORTS 1
+
 #define PCI_NO_IRQ 0
 
 struct pci_device {
@@ -21,16 +24,15 @@ struct pci_device {
 extern unsigned pci_mechanism, pci_device_count;
 extern struct pci_device pci_devices[];
 
+/* Finds the devices. */
 void pci_init(void);
-void pci_apply_quirks(const struct pci_device *device); /* which pci_init() does for every device */
 
 /* Configuration space. `size` is 1, 2 or 4 bytes, and `offset` a multiple of it. Safe in an interrupt. */
 uint32_t pci_read(const struct pci_device *device, uint8_t offset, unsigned size);
 void pci_write(const struct pci_device *device, uint8_t offset, unsigned size, uint32_t value);
 
-/* What base address register `index` names; 0 if it is unassigned or of the other kind. */
+/* The first port of base address register (BAR) `index`; 0 if that is unassigned or names memory. */
 uint16_t pci_port_base(const struct pci_device *device, unsigned index);
-uint32_t pci_memory_base(const struct pci_device *device, unsigned index);
 
 /* Turns on these PCI_COMMAND bits. */
 void pci_enable(const struct pci_device *device, uint16_t bits);

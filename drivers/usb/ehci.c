@@ -44,14 +44,11 @@ static void take_from_bios(const struct pci_device *pci, uint8_t entry)
 
 const char *ehci_release_ports(const struct pci_device *pci)
 {
-	uint32_t base = pci_memory_base(pci, 0);
+	uintptr_t capabilities;
+	const char *problem = host_map_registers(pci, &capabilities);
 
-	if (!base)
-		return "the BIOS gave it no address";
-	uintptr_t capabilities = hardware_map_registers(base);
-	if (!capabilities)
-		return "out of memory";
-	pci_enable(pci, PCI_COMMAND_MEMORY);
+	if (problem)
+		return problem;
 	take_from_bios(pci, hardware_read_memory(capabilities + CAPABILITY_PARAMETERS) >> 8);
 
 	uintptr_t registers = capabilities + (uint8_t)hardware_read_memory(capabilities + CAPABILITY_LENGTH);

@@ -6,6 +6,7 @@
  */
 #include "drivers/usb/host.h"
 
+#include "drivers/usb/mmio.h"
 #include "kern/core/clock.h"
 #include "kern/core/kstat.h"
 #include "kern/core/log.h"
@@ -18,6 +19,7 @@
 #define INTERFACE_UHCI 0x00
 #define INTERFACE_OHCI 0x10
 #define INTERFACE_EHCI 0x20
+#define BAR_FLAGS 15u
 
 #define MOST_HOSTS 8
 #define POLL_US 100
@@ -42,6 +44,19 @@ static void handle_interrupt(struct interrupt_handler *handler)
 		host->interrupts_arrive = true;
 		wake_all(&progress);
 	}
+}
+
+const char *host_map_registers(const struct pci_device *pci, uintptr_t *registers)
+{
+	uint32_t base = pci_read(pci, PCI_BAR(0), 4);
+
+	if (base & PCI_BAR_IS_PORTS || !(base & ~BAR_FLAGS))
+		return "the BIOS gave it no address";
+	*registers = hardware_map_registers(base & ~BAR_FLAGS);
+	if (!*registers)
+		return "out of memory";
+	pci_enable(pci, PCI_COMMAND_MEMORY);
+	return NULL;
 }
 
 enum port_state host_port_state(const struct host *host, unsigned port)

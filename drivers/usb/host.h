@@ -77,6 +77,9 @@ extern const struct host_ops uhci_ops, ohci_ops;
 /* Makes a USB 2 controller give all its ports to its UHCI or OHCI companions. Returns like start(). */
 const char *ehci_release_ports(const struct pci_device *pci);
 
+/* Maps the registers of a controller that has them in memory, and enables them. Returns like start(). */
+const char *host_map_registers(const struct pci_device *pci, uintptr_t *registers);
+
 /* Finds and starts the controllers. Returns how many there are in `*found`. Sleeps. */
 unsigned hosts_start(struct host **found);
 

@@ -196,20 +196,16 @@ static void power_ports(struct host *host)
 
 static const char *start(struct host *host)
 {
-	uint32_t base = pci_memory_base(host->pci, 0);
+	const char *problem = host_map_registers(host->pci, &host->registers);
 
-	if (!base)
-		return "the BIOS gave it no address";
-	host->registers = hardware_map_registers(base);
-	if (!host->registers)
-		return "out of memory";
-	pci_enable(host->pci, PCI_COMMAND_MEMORY);
+	if (problem)
+		return problem;
 	take_from_bios(host);
 	pci_enable(host->pci, PCI_COMMAND_MASTER);
 
 	uint32_t interval = may_read_interval(host) ? read_register(host, FRAME_INTERVAL) & INTERVAL_MASK : 0;
 	uint32_t saved = hardware_mask();
-	const char *problem = reset_and_run(host, interval > INTERVAL_OVERHEAD ? interval : INTERVAL_NOMINAL);
+	problem = reset_and_run(host, interval > INTERVAL_OVERHEAD ? interval : INTERVAL_NOMINAL);
 	hardware_unmask(saved);
 	if (!problem)
 		power_ports(host);
