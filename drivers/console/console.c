@@ -65,9 +65,8 @@ static void write_log(const char *text, size_t length)
 	serial_drain();
 }
 
-static void write_output(struct tty *unused, const char *bytes, size_t count)
+static void write_output(MAYBE_UNUSED struct tty *tty, const char *bytes, size_t count)
 {
-	(void)unused;
 	for (size_t i = 0; i < count; i++)
 		put(bytes[i]);
 	serial_start();

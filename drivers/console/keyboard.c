@@ -49,9 +49,8 @@ static bool read_waiting_bytes(bool translate)
 	return false;
 }
 
-static void keyboard_interrupt(struct interrupt_handler *unused)
+static void keyboard_interrupt(MAYBE_UNUSED struct interrupt_handler *handler)
 {
-	(void)unused;
 	read_waiting_bytes(true);
 }
 

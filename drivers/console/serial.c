@@ -59,11 +59,10 @@
 #define MAX_SERVICE_ROUNDS 256
 #define POLL_US 10
 #define POLL_LIMIT_US 1000000
-#define WATCHDOG_MS 100
-#define POLLING_MS 10
-#define STALL_LIMIT_MS 30000
-#define QUIET_MS 20 /* a mouse takes 8 ms over a byte */
-#define MAX_DUMPS 3 /* until Return shows that there is a person, and not just noise */
+#define WATCHDOG_MS 10 /* one tick */
+#define STALL_TICKS 3000
+#define QUIET_TICKS 3 /* which span at least 20 ms; a mouse takes 8 ms over a byte */
+#define MAX_DUMPS 3   /* until Return shows that there is a person, and not just noise */
 
 /* Bochs ignores RTS, but holds input back for a receiver that has no FIFO. */
 KNOB(use_fifo, "serial.fifo", 1, 0, 1, "use the FIFOs of COM1, if it has them; read at boot");
@@ -79,17 +78,22 @@ static unsigned burst_size = 1; /* bytes that the transmitter takes at once */
 static bool input_paused;
 static uint8_t enabled_interrupts;
 
-static bool noisy; /* from an error until the line is quiet */
-static unsigned breaks_in_noise, dumps_since_return;
-static struct timer quiet;
-
 /*
- * The watchdog runs while output is queued, in case an interrupt is lost. If none has ever come, the BIOS has
- * left COM1 without its line; the watchdog then polls the port at every tick, for good.
+ * The watchdog runs at every tick while there is noise, or output is queued; it makes up for a lost
+ * interrupt. If none has ever come, the BIOS has left COM1 without its line, and the watchdog goes on polling
+ * for good.
  */
 static struct timer watchdog;
 static bool has_interrupted, polling;
-static unsigned idle_milliseconds; /* since the transmitter last took a byte */
+static unsigned idle_ticks;  /* since the transmitter last took a byte */
+static unsigned noisy_ticks; /* left until the line counts as quiet again; 0 if it does */
+static unsigned breaks_in_noise, dumps_since_return;
+
+static void start_watchdog(void)
+{
+	if (started && !timer_is_pending(&watchdog))
+		timer_start(&watchdog, WATCHDOG_MS);
+}
 
 /* Reading the register clears its errors, so every read must come here, with interrupts masked. */
 static uint8_t read_status(void)
@@ -100,10 +104,9 @@ static uint8_t read_status(void)
 		overruns++;
 	if (status & (STATUS_PARITY_ERROR | STATUS_FRAMING_ERROR | STATUS_BREAK)) {
 		line_errors++;
-		noisy = true;
+		noisy_ticks = QUIET_TICKS;
 		breaks_in_noise += started && status & STATUS_BREAK;
-		if (started)
-			timer_start(&quiet, QUIET_MS);
+		start_watchdog();
 	}
 	return status;
 }
@@ -116,7 +119,7 @@ static bool transmit(void)
 	for (unsigned sent = 0; sent < burst_size && ring_count(output) > 0; sent++)
 		hardware_write(DATA, *ring_at(output, output->out++));
 	console_tty.stalled = false;
-	idle_milliseconds = 0;
+	idle_ticks = 0;
 	/* Waking a writer for every few bytes would cost more than sending them. */
 	if (started && ring_count(output) <= output->size / 4)
 		wake_all(&console_tty.changed);
@@ -136,8 +139,8 @@ void serial_start(void)
 	        ENABLE_LINE_STATUS | (input_paused ? 0 : ENABLE_RECEIVE) | (busy ? ENABLE_TRANSMIT : 0);
 	if (started && wanted != enabled_interrupts)
 		hardware_write(INTERRUPT_ENABLE, enabled_interrupts = wanted);
-	if (started && (busy || polling) && !timer_is_pending(&watchdog))
-		timer_start(&watchdog, polling ? POLLING_MS : WATCHDOG_MS);
+	if (busy || polling || noisy_ticks)
+		start_watchdog();
 	hardware_unmask(saved);
 }
 
@@ -151,35 +154,20 @@ static void pause_input(bool paused)
 static void receive(void)
 {
 	for (int taken = 0; taken < MAX_SERVICE_ROUNDS && read_status() & STATUS_RECEIVED; taken++) {
-		if (!noisy && !input_paused && !tty_wants_input(&console_tty))
+		if (noisy_ticks) {
+			hardware_read(DATA);
+			continue;
+		}
+		if (input_paused || !tty_wants_input(&console_tty)) {
 			pause_input(true);
-		if (!noisy && input_paused)
 			break;
+		}
 
 		uint8_t byte = hardware_read(DATA);
-		if (noisy)
-			continue;
 		if (byte == '\r')
 			dumps_since_return = 0;
 		console_from_serial(byte);
 	}
-}
-
-/* QUIET_MS have passed since the last error that we saw. A further one starts this timer again. */
-static void end_noise(struct timer *unused)
-{
-	uint32_t errors_before = line_errors;
-
-	(void)unused;
-	receive(); /* the FIFO may hold more noise */
-	if (line_errors != errors_before)
-		return;
-	if (breaks_in_noise == 1 && dumps_since_return < MAX_DUMPS) {
-		dumps_since_return++;
-		processes_dump();
-	}
-	noisy = line_errors != errors_before; /* printing the dump reads the status, and may have met one */
-	breaks_in_noise = 0;
 }
 
 /*
@@ -197,17 +185,26 @@ static void serve(struct interrupt_handler *handler)
 	} while (!(hardware_read(INTERRUPT_CAUSE) & CAUSE_NONE) && ++rounds < MAX_SERVICE_ROUNDS);
 }
 
-/* A transmitter that has stopped must not stop the screen too, so writers are told not to wait for it. */
-static void watch(struct timer *unused)
+static void watch(MAYBE_UNUSED struct timer *timer)
 {
-	(void)unused;
-	if (ring_count(output) > 0)
-		idle_milliseconds += polling ? POLLING_MS : WATCHDOG_MS;
+	uint32_t errors_before = line_errors;
+
+	idle_ticks += ring_count(output) > 0;
 	polling = !has_interrupted && (polling || ring_count(output) > 0);
 	serve(NULL);
-	if (idle_milliseconds >= STALL_LIMIT_MS && ring_count(output) > 0) {
+
+	/* A transmitter that has stopped must not stop the screen too, so writers no longer wait for it. */
+	if (idle_ticks >= STALL_TICKS && ring_count(output) > 0) {
 		console_tty.stalled = true;
 		wake_all(&console_tty.changed);
+	}
+	if (noisy_ticks && line_errors == errors_before && --noisy_ticks == 0) {
+		bool is_request = breaks_in_noise == 1 && dumps_since_return < MAX_DUMPS;
+
+		breaks_in_noise = 0;
+		dumps_since_return += is_request;
+		if (is_request)
+			processes_dump();
 	}
 }
 
@@ -245,11 +242,10 @@ void serial_drain(void)
 		poll_until(0, STATUS_ALL_SENT);
 }
 
-void serial_resume_input(struct tty *unused)
+void serial_resume_input(MAYBE_UNUSED struct tty *tty)
 {
 	uint32_t saved = hardware_mask();
 
-	(void)unused;
 	if (input_paused) {
 		pause_input(false);
 		serve(NULL);
@@ -305,13 +301,9 @@ void serial_init(void)
 			set_fifo(false);
 		serial_kind = burst_size > 1 ? "115200 8N1, 16-byte FIFO" : "115200 8N1, no FIFO";
 		timer_init(&watchdog, watch);
-		timer_init(&quiet, end_noise);
 		started = true;
-		if (noisy) {
-			/* What was rescued before the error was probably noise too. */
+		if (noisy_ticks) /* what was rescued before the error was probably noise too */
 			console_tty.received.out = console_tty.received.in;
-			timer_start(&quiet, QUIET_MS);
-		}
 		hardware_attach(COM1_IRQ, &handler);
 		pause_input(false);
 		serve(NULL);

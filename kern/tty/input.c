@@ -247,7 +247,10 @@ void tty_process_input(struct soft_interrupt *soft)
 	struct ring *received = &tty->received;
 	bool accepted = true;
 
-	tty_send_deferred_signals(tty);
+	if (tty->resized) {
+		tty->resized = false;
+		tty_signal_foreground(tty, SIGWINCH);
+	}
 	while (tty->backlog.page_count > 0 && queue_has_room(tty))
 		process(tty, backlog_take(&tty->backlog));
 	while (ring_count(received) > 0 && (accepted = receive(tty, *ring_at(received, received->out))))

@@ -44,6 +44,5 @@ int tty_drain(struct tty *tty);                                   /* may sleep *
 /* jobs.c */
 void tty_signal_foreground(struct tty *tty, int signal);
 void tty_signal_from_key(struct tty *tty, int signal);
-void tty_send_deferred_signals(struct tty *tty);
 int tty_check_foreground(struct tty *tty, int signal);
 int tty_job_ioctl(struct tty *tty, uint32_t request, void *user); /* may sleep */

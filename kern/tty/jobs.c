@@ -5,9 +5,13 @@
  * foreground. That group gets the keyboard's signals. Any other that reads is stopped by SIGTTIN, and its
  * read starts again once the shell has brought it to the foreground and continued it.
  */
+#include "kern/io/device.h"
 #include "kern/tty/internal.h"
 
 #define STEAL_TERMINAL 1 /* TIOCSCTTY's argument, with which root may take it from another session */
+
+/* Found at boot, as an interrupt handler must not search the process table while that may be changing. */
+static struct process *init;
 
 /* Whether this is the caller's controlling terminal. */
 static bool is_callers_terminal(const struct tty *tty)
@@ -51,28 +55,10 @@ void tty_signal_from_key(struct tty *tty, int signal)
 
 void tty_request_shutdown(struct tty *tty, bool restart)
 {
-	tty->signal_for_init = restart ? SIGINT : SIGUSR2;
-	soft_interrupt_raise(&tty->soft);
-}
-
-/* Sends the signals that an interrupt handler has asked for; it could have interrupted a change to a process.
- */
-void tty_send_deferred_signals(struct tty *tty)
-{
-	int signal = tty->signal_for_init;
-
-	if (tty->resized) {
-		tty->resized = false;
-		tty_signal_foreground(tty, SIGWINCH);
-	}
-	if (!signal)
-		return;
-	tty->signal_for_init = 0;
 	tty_set_stopped(tty, false); /* or a program that prints as it cleans up would never finish */
-	if (signal == SIGINT)
+	if (restart)
 		log_printf("\nCtrl-Alt-Del\n");
-	if (process_find(INIT_PID))
-		signal_send(process_find(INIT_PID), signal, NULL);
+	signal_send(init, restart ? SIGINT : SIGUSR2, NULL);
 }
 
 /* Returns 0 if the caller may go ahead. Otherwise stops its job with `signal`, SIGTTIN or SIGTTOU. */
@@ -175,4 +161,24 @@ int tty_job_ioctl(struct tty *tty, uint32_t request, void *user)
 		return -EPERM;
 	tty_hang_up(tty->session);
 	return 0;
+}
+
+/* /dev/tty is another name for the caller's controlling terminal. */
+static int open_controlling_terminal(struct file *file)
+{
+	struct tty *tty = current_process()->group->session->terminal;
+
+	if (!tty)
+		return -ENXIO;
+	tty_open(tty, file);
+	return 0;
+}
+
+void tty_init(void)
+{
+	static const struct file_ops ops = { .open = open_controlling_terminal };
+	static struct device device = { .name = "tty", .number = makedev(5, 0), .ops = &ops };
+
+	init = process_find(INIT_PID);
+	device_register(&device);
 }

@@ -6,7 +6,6 @@
  * runs from the start of the read; otherwise only from the first byte.
  */
 #include "kern/core/clock.h"
-#include "kern/io/device.h"
 #include "kern/lib/string.h"
 #include "kern/tty/internal.h"
 
@@ -222,23 +221,4 @@ void tty_create(struct tty *tty)
 	tty->soft.run = tty_process_input;
 	backlog_init(&tty->backlog);
 	wait_queue_init(&tty->changed);
-}
-
-/* /dev/tty is another name for the caller's controlling terminal. */
-static int open_controlling_terminal(struct file *file)
-{
-	struct tty *tty = current_process()->group->session->terminal;
-
-	if (!tty)
-		return -ENXIO;
-	tty_open(tty, file);
-	return 0;
-}
-
-void tty_init(void)
-{
-	static const struct file_ops ops = { .open = open_controlling_terminal };
-	static struct device device = { .name = "tty", .number = makedev(5, 0), .ops = &ops };
-
-	device_register(&device);
 }

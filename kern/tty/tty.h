@@ -84,13 +84,10 @@ struct tty {
 	struct session *session; /* whose controlling terminal this is, or null */
 	pid_t foreground;        /* the process group that may read, and gets the keyboard's signals */
 	int missed_signal;       /* a key's signal that came after the foreground job had exited, or 0 */
-
-	/* An interrupt handler may not send a signal. It sets one of these and raises `soft`, which will. */
-	volatile bool resized;        /* SIGWINCH, for the foreground group */
-	volatile int signal_for_init; /* see tty_request_shutdown() */
+	volatile bool resized;   /* by a driver's interrupt handler, which leaves SIGWINCH to `soft` */
 };
 
-/* Registers /dev/tty. */
+/* Registers /dev/tty. Process 1 must exist. */
 void tty_init(void);
 
 /* Prepares a terminal, whose other fields are zero, and gives it the default settings. */
