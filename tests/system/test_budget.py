@@ -4,7 +4,8 @@ import pytest
 
 from metrixlib.budget import cold_read, lines
 from metrixlib.budget.cold_read import Instruction
-from metrixlib.budget.lines import Function, Lines
+from metrixlib.budget.lines import Function
+from metrixlib.source.lines import Lines, count
 from metrixlib.host import TOP, MetrixError
 from metrixlib.main import make_parser
 
@@ -48,7 +49,7 @@ section .data
 
 def test_code_comments_and_blank_lines_are_told_apart_and_equal_files_both_count():
     text = b"/* One\n * comment. */\n\nint x; /* beside code */\n"
-    assert lines.count({"a/x.c": text, "b/x.c": text, "boot/grub.cfg": b"boot\n"}) == {
+    assert count({"a/x.c": text, "b/x.c": text, "boot/grub.cfg": b"boot\n"}) == {
         "a/x.c": Lines(code=1, comment=2, blank=1), "b/x.c": Lines(code=1, comment=2, blank=1)}
     assert Lines(code=3, comment=1, blank=9).comment_share == 0.25
 

@@ -12,6 +12,7 @@ import pytest
 from course_support import Clone
 from metrixlib import disk, host
 from metrixlib.emulators.job import EMULATOR_OPTIONS
+from metrixlib.grading.repeat import read_saved
 from metrixlib.images import kept
 from metrixlib.instructor.redact import source_names
 from metrixlib.main import make_parser
@@ -97,12 +98,16 @@ def test_every_result_line_is_reported(metrix, tmp_path, name):
         == [(line[3], line[4], line[7], line[9]) for line in lines]
 
 
-def test_every_cell_of_a_measurement_is_reported(metrix, tmp_path):
+def test_every_cell_of_a_measurement_is_reported_and_read_by_the_grader(metrix, tmp_path):
     write_files(tmp_path, unzipped(STORED / "lab-1.zip"))
     source = tmp_path / "labs/01-symlinks/measurement.csv"
     stored = rows_of(source.read_text(encoding="utf-8-sig"))
     rows = reported(metrix, source, tmp_path)
     assert len(stored) > 50 and [{title: row[title] for title in stored[0]} for row in rows] == stored
+    after = [row for row in stored if row["stage"] == "1" and row["value"]]
+    figures = read_saved(source.read_bytes(), "measurement.csv")
+    assert sorted(str(value) for value in figures.values() if value is not None) \
+        == sorted(row["value"] for row in after)
 
 
 @pytest.mark.full

@@ -22,7 +22,7 @@ PROGRAM = "/bin/cold_read"
 FOLDER, FILE, FILE_SIZE = "/cold", "/cold/file", 512
 CLOCK_VECTOR = 32
 GATE_SIZE = 8
-MOST_TICKS = 20 * INSTRUCTIONS_PER_SECOND  # from power-on to the end of the read
+MOST_INSTRUCTIONS = 20 * INSTRUCTIONS_PER_SECOND  # from power-on to the end of the read
 TRACE_LINE = re.compile(r"^\(0\)\.\[\d+\] \[\w+\] \w{4}:(\w+) \(.*?\): (?:rep\w* )?(\w+)", re.MULTILINE)
 MACRO_LABEL = "..@"  # NASM's name for a label inside a macro; the function around it has been counted already
 FRAME = re.compile(r"^(\S+)\n(.*):(\d+|\?)", re.MULTILINE)  # as addr2line prints one
@@ -53,7 +53,7 @@ def run_to_mark(bochs: SlicedBochs) -> str:
     """Returns what Bochs prints on the way to the program's next magic breakpoint."""
     printed = ""
     while "Magic breakpoint" not in printed:
-        if bochs.ticks > MOST_TICKS:
+        if bochs.instructions > MOST_INSTRUCTIONS:
             raise Stuck(busy_share=1)
         bochs.ask(f"sb {INSTRUCTIONS_PER_SECOND}")
         printed += bochs.run("c")

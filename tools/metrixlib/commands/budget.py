@@ -10,9 +10,10 @@ from pathlib import Path
 
 from ..budget import lines
 from ..budget.cold_read import cold_read
-from ..budget.lines import Function, Lines
+from ..budget.lines import Function
 from ..host import TOP, MetrixError, install
 from ..measuring.tables import markdown
+from ..source.lines import Lines, count, total
 
 COURSE_KERNEL = "the course kernel, lines"
 WHOLE_KERNEL = "the whole kernel, lines"
@@ -30,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def lines_table(heading: str, course: Mapping[str, Lines], whole: Mapping[str, Lines]) -> str:
     rows = [(name, course.get(name), counted) for name, counted in whole.items()]
-    rows.append(("all", lines.total(course.values()), lines.total(whole.values())))
+    rows.append(("all", total(course.values()), total(whole.values())))
     return markdown([heading, "Course kernel", "Its comments", "Whole kernel"], "<>>>",
                     [[name, f"{part.code:,}" if part else "", f"{part.comment_share:.0%}" if part else "",
                       f"{counted.code:,}"] for name, part, counted in rows])
@@ -54,9 +55,9 @@ def main(arguments: argparse.Namespace) -> int:
         raise MetrixError(f"{arguments.tree} is not a checkout of Metrix: it has no mk/labs.txt")
     install("build", "bochs", "budget")
     kernel = lines.kernel_files(top)
-    course, whole, read = lines.count(lines.course_kernel(kernel)), lines.count(kernel), cold_read(top)
-    figures = {COURSE_KERNEL: lines.total(course.values()).code,
-               WHOLE_KERNEL: lines.total(whole.values()).code,
+    course, whole, read = count(lines.course_kernel(kernel)), count(kernel), cold_read(top)
+    figures = {COURSE_KERNEL: total(course.values()).code,
+               WHOLE_KERNEL: total(whole.values()).code,
                READ_LINES: sum(read.values()), READ_FUNCTIONS: len(read)}
     details = [lines_table("File", course, whole), functions_table(read)] if arguments.list else []
     print(*details, lines_table("Folder", lines.by_folder(course), lines.by_folder(whole)),

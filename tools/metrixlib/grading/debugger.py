@@ -14,7 +14,7 @@ from ..host import MetrixError
 SERIAL_NAME = "com1.txt"
 
 # The guest is stopped this often, so that its time can be compared with a limit.
-SLICE_TICKS = emulators.INSTRUCTIONS_PER_SECOND // 4
+SLICE_INSTRUCTIONS = emulators.INSTRUCTIONS_PER_SECOND // 4
 # A processor that no interrupt wakes does not notice a time breakpoint, so Bochs is sent a SIGINT after using
 # this much of the host's CPU on one slice. Elapsed time would not do: on a busy host the signal could arrive
 # at the prompt, where it may lose a command.
@@ -38,7 +38,7 @@ class SlicedBochs(Bochs):
 
     def __init__(self, computer: Computer, folder: Path) -> None:
         require_debugger()
-        self.ticks = self.next_slice = 0
+        self.instructions = self.next_slice = 0
         self.guest_runs = False
         launch = emulators.launch_bochs(computer, folder, emulators.bochs_rom(), [
             emulators.bochs_disk("master", folder / "hda.img"),
@@ -87,9 +87,9 @@ class SlicedBochs(Bochs):
 
     def resume(self) -> bool:
         """Runs the guest for a while. Returns whether it stopped at a magic breakpoint."""
-        if self.ticks >= self.next_slice:
-            self.next_slice = self.ticks + SLICE_TICKS
-            self.ask(f"sb {SLICE_TICKS}")
+        if self.instructions >= self.next_slice:
+            self.next_slice = self.instructions + SLICE_INSTRUCTIONS
+            self.ask(f"sb {SLICE_INSTRUCTIONS}")
         return "Magic breakpoint" in self.run("c")
 
     def run(self, command: str) -> str:
@@ -98,5 +98,5 @@ class SlicedBochs(Bochs):
         output = self.ask(command)
         self.guest_runs = False
         if stops := re.findall(r"Next at t=(\d+)", output):
-            self.ticks = int(stops[-1])
+            self.instructions = int(stops[-1])
         return output

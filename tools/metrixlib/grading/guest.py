@@ -48,7 +48,7 @@ class Run:
     output: str = ""  # standard output and standard error
     report: str = ""  # of an expectation that failed
     finished: bool = False
-    elapsed: int = 0  # in ticks
+    elapsed: int = 0  # in instructions
     observed: list[tuple[str, str]] = field(default_factory=list)
     laps: dict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
 
@@ -68,7 +68,7 @@ class Run:
             raise Failure.of(f"a number for {name}", self.value(name)) from None
 
     def ticks(self, name: str) -> int:
-        """The shortest lap of a timer, which is the one that interrupts disturbed least."""
+        """A timer's shortest lap, which interrupts disturbed least: in instructions, not clock ticks."""
         if not self.laps[name]:
             raise Failure.of(f"the timer {name} is started and stopped", "it was not")
         return max(min(self.laps[name]), 1)
@@ -119,10 +119,10 @@ class Guest:
         order = b"".join(os.fsencode(word) + b"\0" for word in words)
         if len(order) > MAILBOX_SIZE:
             raise ValueError("the command line is too long; pass the data as input")
-        run, start = Run(), self.bochs.ticks
+        run, start = Run(), self.bochs.instructions
         self.last_run = run
         run.status = self.listen(run, seconds, order, stream)
-        run.elapsed = self.bochs.ticks - start
+        run.elapsed = self.bochs.instructions - start
         if words[0] == "run":
             run.status = 128 + (run.status & 0x7F) if run.status & 0x7F else run.status >> 8
         return run
@@ -153,11 +153,11 @@ class Guest:
         raise failure
 
     def converse(self, run: Run, seconds: float, order: bytes, stream: bytes) -> int:
-        deadline = self.bochs.ticks + seconds * INSTRUCTIONS_PER_SECOND
+        deadline = self.bochs.instructions + seconds * INSTRUCTIONS_PER_SECOND
         started: dict[str, int] = {}
         for _ in range(MOST_MESSAGES):
             magic = self.bochs.resume()
-            if self.bochs.ticks > deadline:
+            if self.bochs.instructions > deadline:
                 raise self.hang(seconds, run)
             if not magic and self.on_stop:
                 self.on_stop()
@@ -191,9 +191,9 @@ class Guest:
             name, _, value = text.partition("=")
             run.observed.append((name, value))
         elif kind == Message.TIMER_START:
-            started[text] = self.bochs.ticks
+            started[text] = self.bochs.instructions
         elif kind == Message.TIMER_STOP and text in started:
-            run.laps[text].append(self.bochs.ticks - started.pop(text))
+            run.laps[text].append(self.bochs.instructions - started.pop(text))
         elif kind == Message.FINISHED:
             run.finished = True
         elif kind == Message.CALLING and self.on_call:

@@ -1,12 +1,12 @@
 """The deduction `measurement`: part of a saved measurement is made again, and must come out much the same."""
 
-import csv
-import io
 from collections.abc import Callable
 from decimal import Decimal
 
+from ..files.text import to_text
 from ..host import MetrixError
-from ..measuring.results import parse_log, parse_number
+from ..measuring.results import parse_log
+from ..report.reading import parse_tables
 from .results import Failure
 from .trial import Trial
 
@@ -14,21 +14,18 @@ from .trial import Trial
 TOLERANCE = Decimal("0.3")
 SLACK = Decimal("0.5")
 MOST_OUTLIERS = 0.1
-KEY_COLUMNS = ("test", "series", "x", "metric")
 
 Key = tuple[str, str, Decimal | None, str]
 
 
 def read_saved(data: bytes, path: str) -> dict[Key, Decimal | None]:
     """The figures from after the lab, which follow those from before it and so replace them."""
-    figures: dict[Key, Decimal | None] = {}
     try:
-        for row in csv.DictReader(io.StringIO(data.decode("utf-8-sig"), newline=""), restval=""):
-            test, series, x, metric = (row[column].removeprefix("'") for column in KEY_COLUMNS)
-            figures[test, series, parse_number(x), metric] = parse_number(row["value"])
-    except (KeyError, ValueError, csv.Error) as error:
-        raise Failure.of("the file that `make measure` wrote", f"{type(error).__name__}: {error}", at=path)
-    return figures
+        if not (runs := parse_tables(to_text(data), path, None, [])):
+            raise MetrixError("no table of results")
+    except MetrixError as error:
+        raise Failure.of("the file that `make measure` wrote", str(error), at=path)
+    return {(row.test, row.series, row.x, row.metric): row.value for run in runs for row in run.results}
 
 
 def repeat_measurement(trial: Trial, lab: int, path: str, tests: list[str]) -> None:

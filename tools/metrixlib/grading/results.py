@@ -8,8 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..host import MetrixError, describe
-from ..source.repository import replace_file
+from ..host import MetrixError, describe, replace_file
 from . import VERSION
 from .rubric import FULL_MARKS, Rubric, Test
 

@@ -69,12 +69,12 @@ class Sweep:
         if not (address := self.can_be_interrupted()):
             return
         self.latest = f"a tick {count} instructions into the call, in {self.kernel.function_at(address)}"
-        start, halted = self.bochs.ticks, False
+        start, halted = self.bochs.instructions, False
         for _ in range(MOST_STOPS):
             if not halted:
                 self.bochs.ask(f"set eip = {self.stall:#x}")
             halted = not self.bochs.resume()
-            if not halted and self.bochs.ticks - start >= SHORTEST_STALL:
+            if not halted and self.bochs.instructions - start >= SHORTEST_STALL:
                 break
         if not halted:  # otherwise the interrupt never returned, which Guest will report
             self.bochs.ask(f"set eip = {address:#x}")

@@ -275,10 +275,10 @@ class Trial:
         if not low <= actual <= high:
             raise Failure.of(f"{low:g} to {high:g}", f"{actual:g}", at=what)
 
-    def ratio(self, what: str, ticks: float, base: float, at_most: float = 0, at_least: float = 0) -> None:
+    def ratio(self, what: str, cost: float, base: float, at_most: float = 0, at_least: float = 0) -> None:
         """Judges a speed, and shows the figure even if it passes."""
-        found = f"{ticks / base:.2f} ({ticks:.0f} ticks against {base:.0f})"
+        found = f"{cost / base:.2f} ({cost:.0f} instructions against {base:.0f})"
         limit = f"at most {at_most:g}" if at_most else f"at least {at_least:g}"
-        if not at_least <= ticks / base <= (at_most or float("inf")):
+        if not at_least <= cost / base <= (at_most or float("inf")):
             raise Failure.of(limit, found, at=what)
         self.remark(f"{what}: {found}; {limit}")

@@ -17,8 +17,8 @@ from typing import Any
 from ..files.sheets import tidy, words
 from ..grading.results import printable
 from ..grading.rubric import Question
-from ..host import MetrixError, say, try_lock
-from ..source.repository import Files, is_text, replace_file, unix_lines
+from ..host import MetrixError, replace_file, say, try_lock
+from ..source.repository import Files, is_text, unix_lines
 from ..student.merge import merge_text
 from .book_edits import MergedBook, Row, Table, cell_text, sheet_bytes, value
 from .gradebook import FORMAT, Cell, Entry, Grade, Gradebook
