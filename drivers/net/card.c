@@ -1,4 +1,4 @@
-/* Registering a card, and its timer. */
+/* Registering a card, counting its interrupts, and the timer that polls it. See card.h. */
 #include "drivers/net/card.h"
 
 #include "kern/core/kstat.h"
@@ -14,14 +14,14 @@ COUNTER(polled_frames, "net.found_by_polling",
 
 static void set_timer(struct card *card)
 {
-	timer_start(&card->timer, card->doubts ? 0 /* the next tick */ : CHECK_MS);
+	timer_start(&card->timer, card->interrupts_needed ? 0 /* the next tick */ : CHECK_MS);
 }
 
 static void on_timer(struct timer *timer)
 {
 	struct card *card = container_of(timer, struct card, timer);
 
-	card->waited_ms += card->doubts ? POLL_MS : CHECK_MS;
+	card->waited_ms += card->interrupts_needed ? POLL_MS : CHECK_MS;
 	if (card->waited_ms >= CHECK_MS) {
 		card->waited_ms = 0;
 		card->check_is_due = true;
@@ -35,7 +35,7 @@ void card_register(struct card *card)
 	const struct interface *interface = &card->interface;
 	const uint8_t *mac = interface->mac;
 
-	card->doubts = 1;
+	card->interrupts_needed = 1;
 	timer_init(&card->timer, on_timer);
 	interface_register(&card->interface);
 	log_printf("%s: %s, port %#x, irq %u, %02x:%02x:%02x:%02x:%02x:%02x\n", interface->name,
@@ -60,22 +60,22 @@ void card_note_interrupt(struct card *card)
 {
 	interrupts++;
 	card->handler.misses = 0;
-	card->calls++;
-	if (card->doubts > 0)
-		card->doubts--;
+	card->announced++;
+	if (card->interrupts_needed > 0)
+		card->interrupts_needed--;
 	interface_schedule(&card->interface);
 }
 
-void card_doubt_line(struct card *card)
+void card_distrust_line(struct card *card)
 {
 	polled_frames++;
-	card->doubts = INTERRUPTS_TO_REGAIN_TRUST;
+	card->interrupts_needed = INTERRUPTS_TO_REGAIN_TRUST;
 	set_timer(card);
 }
 
 void card_start_timer(struct card *card)
 {
-	card->calls++; /* a card starts out masked, so its first frames may well come unannounced */
+	card->announced++; /* a card starts out masked, so its first frames may well come unannounced */
 	set_timer(card);
 }
 

@@ -1,6 +1,6 @@
 /*
- * Running an NE2000. It has one register page selected and one remote DMA, so interrupts are masked around
- * both.
+ * Sending and receiving with an NE2000. The card has one selector for its register pages and one remote DMA
+ * engine, and the interrupt handler must not find either in use. So each use is a critical section.
  */
 #include "drivers/net/ne2000.h"
 
@@ -127,8 +127,8 @@ static bool restart(struct ne2000 *chip)
 }
 
 /*
- * An ISA line interrupts only as it rises. Masking lowers it, so any cause that is left raises it again on
- * unmasking.
+ * An ISA line is edge-triggered: it interrupts only as it rises. Masking the card lowers the line, so any
+ * cause that is still set when the card is unmasked raises it again, and none is lost.
  */
 static void handle_interrupt(struct interrupt_handler *handler)
 {

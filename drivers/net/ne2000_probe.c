@@ -1,6 +1,6 @@
 /*
- * Finding an NE2000. An ISA card cannot be asked for, and poking at ports can upset other cards, so only one
- * is tried.
+ * Finding an NE2000. The ISA bus cannot list its cards, and writing to ports blindly can upset other cards,
+ * so only one ISA address is probed.
  */
 #include "drivers/net/ne2000.h"
 #include "drivers/pci/pci.h"
@@ -19,8 +19,9 @@ KNOB(isa_port, "ne2000.port", 0x300, 0, 0x3e0, "at boot: where to look for an IS
 KNOB(isa_irq, "ne2000.irq", 10, 0, 15, "at boot: its interrupt line");
 
 /*
- * One of the card's counters can be set, by way of a register at the same place, and is cleared by being
- * read.
+ * A DP8390 has an ordinary register in page 1 at the offset where page 0 has a counter that reading clears.
+ * So after we write ones to the first, a second read of the other must give 0. Few other devices would do
+ * that.
  */
 static bool looks_like_a_dp8390(const struct ne2000 *chip)
 {

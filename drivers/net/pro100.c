@@ -15,11 +15,11 @@
 #define CONFIGURE_DUPLEX 19
 #define MEDIA_MII 0x01
 #define CARRIER_WITHOUT_MII 0x80
-#define DUPLEX_NO_WAKE_ON_LAN 0x02  /* a "magic packet" is for a PC that is asleep */
-#define DUPLEX_NO_FLOW_CONTROL 0x04 /* whose interrupts have locked up cards */
+#define DUPLEX_NO_WAKE_ON_LAN 0x02  /* or the chip would treat a "magic packet" as a wake-up call */
+#define DUPLEX_NO_FLOW_CONTROL 0x04 /* flow control's interrupts are known to lock up cards */
 
 COUNTER(restarts, "pro100.restarts", "times that the watchdog reset the card");
-COUNTER(nudges, "pro100.nudges", "multicast set-ups sent in case the receiver had locked up");
+COUNTER(lock_up_cures, "pro100.nudges", "multicast set-ups sent in case the receiver had locked up");
 
 static bool configure(struct pro100 *chip)
 {
@@ -82,7 +82,7 @@ static void stop(struct interface *interface)
 	pro100_reset(pro100_of(interface));
 }
 
-/* Noise on the cable can make an 82557 go deaf. Any multicast set-up brings it round. */
+/* An erratum: noise on the cable can lock up an 82557's receiver. Any multicast set-up unlocks it. */
 static void guard_against_lock_up(struct pro100 *chip)
 {
 	uint32_t frames = chip->card.interface.frames_in;
@@ -91,11 +91,12 @@ static void guard_against_lock_up(struct pro100 *chip)
 	chip->frames_seen = frames;
 	if (chip->silent_seconds >= LOCK_UP_SECONDS) {
 		chip->silent_seconds = 0;
-		nudges++;
+		lock_up_cures++;
 		pro100_set_multicast(chip);
 	}
 }
 
+/* Runs once a second. Resets a card that has stopped accepting commands, or stopped sending. */
 static void watchdog(struct pro100 *chip)
 {
 	chip->card.interface.has_link = pro100_has_link(chip);

@@ -1,7 +1,8 @@
 /*
  * The Intel Pro/100: the 82557 and its successors, which all behave as one when configured as one. The chip
- * has two engines that work through linked lists in our memory. The command unit carries out blocks, of which
- * "transmit" is one kind; the receive unit fills descriptors with frames.
+ * has two DMA engines that work through linked lists in our memory. The command unit (CU) carries out command
+ * blocks, of which "transmit" is one kind. The receive unit (RU) fills receive frame descriptors (RFDs) with
+ * frames. The comments below give the names that Intel's manual has for the registers and bits.
  *
  *   pro100.c          finding the card, starting it, and the watchdog
  *   pro100_chip.c     giving commands, the EEPROM and the PHY
@@ -17,25 +18,25 @@
 #define PRO100_PORTS_REGISTER 1 /* not the copy in memory space, where writes may be delayed */
 #define PRO100_PORT_COUNT 32    /* the oldest chips have no more */
 
-/* Registers. The first four are single bytes, and must be written singly. */
-#define PRO100_STATE 0x00
-#define PRO100_CAUSES 0x01 /* of an interrupt; writing a 1 clears it */
+/* Registers. The first five are the system control block (SCB). Its four bytes must be written singly. */
+#define PRO100_STATE 0x00  /* SCB status */
+#define PRO100_CAUSES 0x01 /* STAT/ACK: the causes of an interrupt. Writing a 1 to a bit clears it */
 #define PRO100_COMMAND 0x02
 #define PRO100_MASK 0x03
-#define PRO100_POINTER 0x04 /* the next command's operand */
-#define PRO100_PORT 0x08
+#define PRO100_POINTER 0x04 /* SCB general pointer: the next command's operand */
+#define PRO100_PORT 0x08    /* for resets */
 #define PRO100_EEPROM 0x0e
-#define PRO100_MDI 0x10
+#define PRO100_MDI 0x10 /* management data interface: the way to the PHY */
 
 #define STATE_CU 0xc0
 #define STATE_CU_ACTIVE 0x80
 #define STATE_RU 0x3c
 #define STATE_RU_READY 0x10
 
-#define CAUSE_BLOCK_DONE 0x80 /* one that had BLOCK_INTERRUPT */
-#define CAUSE_FRAME 0x40
-#define CAUSE_CU_STOPPED 0x20
-#define CAUSE_RU_STOPPED 0x10
+#define CAUSE_BLOCK_DONE 0x80 /* CX: a block that had BLOCK_INTERRUPT is complete */
+#define CAUSE_FRAME 0x40      /* FR */
+#define CAUSE_CU_STOPPED 0x20 /* CNA */
+#define CAUSE_RU_STOPPED 0x10 /* RNR */
 #define CAUSES_CARD_GONE 0xff
 
 #define MASK_ALL 0x01
@@ -47,29 +48,29 @@
 #define COMMAND_CU_RESUME 0x20
 #define COMMAND_CU_BASE 0x60
 
-/* A block's or a descriptor's `status`, which the chip writes. */
-#define BLOCK_COMPLETE 0x8000
+/* A command block's or an RFD's `status`, which the chip writes. */
+#define BLOCK_COMPLETE 0x8000 /* C */
 #define BLOCK_OK 0x2000
 
 /* Its `command`, which we write. */
-#define BLOCK_END 0x8000     /* after this one, the CU goes idle, or the RU has no resources */
-#define BLOCK_SUSPEND 0x4000 /* after this one, the CU waits for COMMAND_CU_RESUME */
-#define BLOCK_INTERRUPT 0x2000
+#define BLOCK_END 0x8000       /* EL: after this one, the CU goes idle, or the RU has no resources */
+#define BLOCK_SUSPEND 0x4000   /* S: after this one, the CU waits for COMMAND_CU_RESUME */
+#define BLOCK_INTERRUPT 0x2000 /* I */
 #define BLOCK_SET_ADDRESS 1
 #define BLOCK_CONFIGURE 2
 #define BLOCK_SET_MULTICAST 3
 #define BLOCK_TRANSMIT 4
 
-#define COUNT_END_OF_FRAME 0x8000
+#define COUNT_END_OF_FRAME 0x8000 /* EOF */
 #define COUNT_LENGTH 0x3fff
 #define NO_POINTER 0xffffffff
 #define THRESHOLD_WHOLE_FRAME 0xe0 /* fetch it all before sending, so that a slow bus does no harm */
 #define RECEIVE_ROOM 1520
 
-/* Command blocks and receive descriptors have one shape. Two fit in a page. */
+/* A command block (CB) and an RFD have the same layout. Two fit in a page. */
 struct pro100_block {
 	volatile uint16_t status, command;
-	uint32_t link; /* physical */
+	uint32_t link; /* the next one's physical address */
 	union {
 		struct {
 			uint32_t buffers; /* NO_POINTER, as the frame follows in the block itself */
@@ -120,14 +121,18 @@ bool is_pro100(const struct pci_device *device);
 void pro100_reset(struct pro100 *chip);
 
 /*
- * These spin, for a bounded time, and return false if the chip does not answer. None is for an interrupt
- * handler.
+ * These three busy-wait, for a bounded time, and so are not for an interrupt handler. If the chip does not
+ * answer, they set has_failed and return false. The first waits until the last command has been accepted.
  */
-bool pro100_await_acceptance(struct pro100 *chip); /* of the last command */
-bool pro100_command(struct pro100 *chip, uint8_t command,
-                    uint32_t pointer); /* does not wait for its own acceptance */
-bool pro100_run(struct pro100 *chip, struct pro100_block *block,
-                uint16_t command); /* alone, on an idle CU, to its end */
+bool pro100_await_acceptance(struct pro100 *chip);
+
+/* Waits for that, and gives the next command. Does not wait for this one to be accepted. */
+bool pro100_command(struct pro100 *chip, uint8_t command, uint32_t pointer);
+
+/* Has an idle CU carry out this one block, and waits until it has. Also returns false if the block failed. */
+bool pro100_run(struct pro100 *chip, struct pro100_block *block, uint16_t command);
+
+/* Sets the interface's Ethernet address, or returns false. Gets the word that describes the PHY. */
 bool pro100_read_eeprom(struct pro100 *chip, uint16_t *phy_word);
 void pro100_start_phy(struct pro100 *chip, uint16_t phy_word);
 bool pro100_has_link(const struct pro100 *chip);

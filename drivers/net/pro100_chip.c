@@ -1,4 +1,4 @@
-/* Talking to the Pro/100 itself, to the EEPROM that has its address, and to the PHY that drives the cable. */
+/* Talking to the Pro/100 itself, to the EEPROM that has its address, and to the PHY (the transceiver). */
 #include "drivers/net/pro100.h"
 #include "kern/core/log.h"
 
@@ -17,7 +17,7 @@
 #define EEPROM_WIDEST_ADDRESS 8
 #define EEPROM_SUM 0xbaba
 
-/* Its words. */
+/* Words of the EEPROM, and values in them. */
 #define WORD_FIXES 3
 #define WORD_CONTROLLER 5
 #define WORD_PHY 6
@@ -47,8 +47,8 @@
 
 void pro100_reset(struct pro100 *chip)
 {
-	uint32_t saved =
-	        hardware_mask(); /* nothing may touch the chip meanwhile, and it comes out unmasked */
+	/* No handler may touch the chip during a reset, and a reset leaves its interrupts unmasked. */
+	uint32_t saved = hardware_mask();
 
 	/* A boot ROM may have left it running. The first reset takes it off the bus cleanly. */
 	hardware_write32(chip->card.base + PRO100_PORT, PORT_SELECTIVE_RESET);
@@ -102,7 +102,7 @@ bool pro100_run(struct pro100 *chip, struct pro100_block *block, uint16_t comman
 	return false;
 }
 
-/* Gives the EEPROM one bit, and returns the one that it gives back. */
+/* The EEPROM is serial, and driven by bit-banging. Clocks one bit in, and returns the one that comes out. */
 static unsigned exchange_bit(const struct pro100 *chip, unsigned bit)
 {
 	uint8_t lines = EEPROM_SELECT | (bit ? EEPROM_TO : 0);
@@ -115,8 +115,8 @@ static unsigned exchange_bit(const struct pro100 *chip, unsigned bit)
 }
 
 /*
- * The EEPROM answers an address's last bit with a 0. So reading word 0 with too great a *width finds the true
- * one.
+ * An EEPROM's addresses have 6 or 8 bits, and it answers the last bit of an address with a 0. So the first
+ * call, for word 0 with the greatest *width, reduces *width to the true one.
  */
 static uint16_t read_word(const struct pro100 *chip, unsigned address, unsigned *width)
 {
@@ -197,7 +197,7 @@ static void find_phy(struct pro100 *chip)
 	chip->phy = -1;
 }
 
-/* The PHY negotiates speed and duplex in its own time, and the chip follows a pin of the PHY's. */
+/* Starts auto-negotiation of speed and duplex, without waiting. The chip learns the duplex from a PHY pin. */
 void pro100_start_phy(struct pro100 *chip, uint16_t phy_word)
 {
 	unsigned type = phy_word >> 8 & 0x3f;
@@ -222,7 +222,8 @@ bool pro100_has_link(const struct pro100 *chip)
 {
 	if (chip->phy < 0)
 		return true;
-	read_phy(chip, PHY_STATUS); /* the first read says whether it has been down since the last */
+	read_phy(chip,
+	         PHY_STATUS); /* the link bit latches low, so only a second read gives its present state */
 
 	uint16_t status = read_phy(chip, PHY_STATUS);
 	return status != NO_ANSWER && (status & STATUS_LINK);

@@ -1,10 +1,10 @@
-/* Moving frames to and from the Pro/100. */
+/* Moving frames to and from the Pro/100, by DMA. pro100.h explains command blocks and RFDs. */
 #include "drivers/net/pro100.h"
 #include "kern/core/kstat.h"
 
 COUNTER(send_errors, "pro100.send_errors", "frames that the card could not send");
 COUNTER(receive_errors, "pro100.receive_errors", "frames that arrived damaged");
-COUNTER(receiver_stops, "pro100.receiver_stops", "times that the receiver ran out of descriptors");
+COUNTER(receiver_stops, "pro100.receiver_stops", "times that the receiver ran out of RFDs");
 
 static void fill_transmit_block(struct pro100_block *block, const void *frame, size_t length)
 {
@@ -15,51 +15,55 @@ static void fill_transmit_block(struct pro100_block *block, const void *frame, s
 	memcpy(block->frame, frame, length);
 }
 
-/* Makes a descriptor ready for a frame, as the last that the receiver may fill. */
-static void clear_descriptor(struct pro100_block *descriptor)
+/* Makes a receive frame descriptor (RFD) empty, and marks it as the last that the receive unit may fill. */
+static void clear_rfd(struct pro100_block *rfd)
 {
-	descriptor->buffers = NO_POINTER;
-	descriptor->count = 0;
-	descriptor->room = RECEIVE_ROOM;
-	descriptor->command = BLOCK_END;
-	descriptor->status = 0;
+	rfd->buffers = NO_POINTER;
+	rfd->count = 0;
+	rfd->room = RECEIVE_ROOM;
+	rfd->command = BLOCK_END;
+	rfd->status = 0;
 }
 
-/* The descriptor must be complete. */
-static void deliver(struct pro100 *chip, const struct pro100_block *descriptor)
+/* Hands the frame in a completed RFD to the network stack, unless it is damaged. */
+static void deliver(struct pro100 *chip, const struct pro100_block *rfd)
 {
 	hardware_barrier();
-	size_t length = descriptor->count & COUNT_LENGTH;
+	size_t length = rfd->count & COUNT_LENGTH;
 
-	if ((descriptor->status & BLOCK_OK) && length >= sizeof(struct ethernet_header) &&
-	    length <= RECEIVE_ROOM)
-		interface_receive(&chip->card.interface, descriptor->frame, length);
+	if ((rfd->status & BLOCK_OK) && length >= sizeof(struct ethernet_header) && length <= RECEIVE_ROOM)
+		interface_receive(&chip->card.interface, rfd->frame, length);
 	else
 		receive_errors++;
 }
 
 #ifdef SOLVED_PRO100
 /*
- * Each unit has a ring whose links never change; only the mark that stops the chip moves round. The newest
- * command block has BLOCK_SUSPEND, and the last free descriptor has BLOCK_END. To give the chip more, we set
- * the mark in the new place first and then clear the old, so that at every moment there is one to stop at.
+ * Each unit has a DMA ring whose links never change; only the mark that stops the chip moves round. The
+ * newest command block has BLOCK_SUSPEND, and the last free RFD has BLOCK_END. The chip takes no locks, so to
+ * give it more we set the mark in the new place first and then clear the old. Then it always has one to stop
+ * at.
  */
 #define SEND_BLOCKS 16
-#define RECEIVE_DESCRIPTORS 48 /* a whole TCP window */
+#define RECEIVE_RFDS 48 /* a whole TCP window */
 #define STUCK_SECONDS 3
 
 struct pro100_frames {
-	struct pro100_block *blocks[SEND_BLOCKS], *descriptors[RECEIVE_DESCRIPTORS];
-	uint32_t queued, finished; /* blocks since the start; the ring holds those between */
+	struct pro100_block *blocks[SEND_BLOCKS], *rfds[RECEIVE_RFDS];
+	uint32_t queued, finished; /* counts of blocks since the reset; the ring holds those between */
 	bool cu_is_started;
 	uint32_t finished_at_check;
 	unsigned stuck_seconds;
 
-	unsigned next_descriptor;
-	volatile bool receiver_is_suspect; /* set by the interrupt handler too */
+	unsigned next_rfd;
+	volatile bool check_receiver; /* it may have stopped; the interrupt handler sets this too */
 };
 
-/* Returns whether there was anything to acknowledge. The work is done afterwards, so no cause can be lost. */
+/*
+ * Clears the card's interrupt causes, and returns whether it had any. This must come before the work that
+ * they stand for. Done afterwards, it could clear a cause that came meanwhile, whose work would be left
+ * undone.
+ */
 static bool acknowledge(struct pro100 *chip)
 {
 	uint8_t causes = pro100_read(chip, PRO100_CAUSES);
@@ -68,7 +72,7 @@ static bool acknowledge(struct pro100 *chip)
 		return false;
 	pro100_write(chip, PRO100_CAUSES, causes);
 	if (causes & CAUSE_RU_STOPPED)
-		chip->frames->receiver_is_suspect = true;
+		chip->frames->check_receiver = true;
 	return true;
 }
 
@@ -97,12 +101,12 @@ static bool allocate_ring(struct pro100_block **ring, unsigned size)
 int pro100_frames_create(struct pro100 *chip)
 {
 	/*
-	 * The set-up block uses half of its page. What a failed attempt has allocated is kept for the next.
+	 * Our state goes in the unused half of the set-up block's page. Pages cannot be freed, so those that
+	 * a failed call has allocated stay there for the next call.
 	 */
 	struct pro100_frames *frames = (struct pro100_frames *)(chip->setup + 1);
 
-	if (!allocate_ring(frames->blocks, SEND_BLOCKS) ||
-	    !allocate_ring(frames->descriptors, RECEIVE_DESCRIPTORS))
+	if (!allocate_ring(frames->blocks, SEND_BLOCKS) || !allocate_ring(frames->rfds, RECEIVE_RFDS))
 		return -ENOMEM;
 	chip->frames = frames;
 	card_attach_interrupt(&chip->card, handle_interrupt);
@@ -114,16 +118,17 @@ void pro100_frames_start(struct pro100 *chip)
 	struct pro100_frames *frames = chip->frames;
 
 	frames->queued = frames->finished = frames->finished_at_check = frames->stuck_seconds = 0;
-	frames->cu_is_started = frames->receiver_is_suspect = false;
-	frames->next_descriptor = 0;
-	for (unsigned i = 0; i < RECEIVE_DESCRIPTORS; i++) {
-		clear_descriptor(frames->descriptors[i]);
+	frames->cu_is_started = frames->check_receiver = false;
+	frames->next_rfd = 0;
+	for (unsigned i = 0; i < RECEIVE_RFDS; i++) {
+		clear_rfd(frames->rfds[i]);
 		if (i > 0)
-			frames->descriptors[i - 1]->command = 0;
+			frames->rfds[i - 1]->command = 0;
 	}
-	pro100_command(chip, COMMAND_RU_START, hardware_dma_address(frames->descriptors[0]));
+	pro100_command(chip, COMMAND_RU_START, hardware_dma_address(frames->rfds[0]));
 }
 
+/* Takes back the command blocks that the chip has completed, oldest first. */
 static void reclaim_blocks(struct pro100_frames *frames)
 {
 	for (; frames->finished != frames->queued; frames->finished++) {
@@ -136,8 +141,8 @@ static void reclaim_blocks(struct pro100_frames *frames)
 }
 
 /*
- * Returns null if the ring is full. One block is always spared: on resuming, the chip reads again the one it
- * stopped on.
+ * Returns the next command block to fill; or null, if the ring is full. One block is always left unused,
+ * because on resuming the chip reads again the block that it stopped on.
  */
 static struct pro100_block *free_block(struct pro100 *chip)
 {
@@ -149,6 +154,7 @@ static struct pro100_block *free_block(struct pro100 *chip)
 	               : NULL;
 }
 
+/* Gives a filled block to the CU as the new end of its list. */
 static void append_block(struct pro100 *chip, struct pro100_block *block, uint16_t command)
 {
 	struct pro100_frames *frames = chip->frames;
@@ -197,40 +203,40 @@ void pro100_set_multicast(struct pro100 *chip)
 
 static bool frame_is_waiting(const struct pro100_frames *frames)
 {
-	return frames->descriptors[frames->next_descriptor]->status & BLOCK_COMPLETE;
+	return frames->rfds[frames->next_rfd]->status & BLOCK_COMPLETE;
 }
 
+/* Delivers the next frame, and gives its RFD back to the RU as the new end of its ring. */
 static void take_frame(struct pro100 *chip)
 {
 	struct pro100_frames *frames = chip->frames;
-	unsigned index = frames->next_descriptor;
+	unsigned index = frames->next_rfd;
 
-	deliver(chip, frames->descriptors[index]);
-	clear_descriptor(frames->descriptors[index]);
+	deliver(chip, frames->rfds[index]);
+	clear_rfd(frames->rfds[index]);
 	hardware_barrier();
-	frames->descriptors[(index + RECEIVE_DESCRIPTORS - 1) % RECEIVE_DESCRIPTORS]->command = 0;
-	frames->next_descriptor = (index + 1) % RECEIVE_DESCRIPTORS;
+	frames->rfds[(index + RECEIVE_RFDS - 1) % RECEIVE_RFDS]->command = 0;
+	frames->next_rfd = (index + 1) % RECEIVE_RFDS;
 }
 
 /*
- * The chip may have read a BLOCK_END just before we cleared it, so it can stop anywhere. It must go on at the
- * first descriptor that it has not filled, which is ours only once we have taken all that it filled before it
- * stopped.
+ * Starts the RU again if it has stopped. It may have read a BLOCK_END just before we cleared it, so it can
+ * stop anywhere. It must go on at the first RFD that it has not filled. That is next_rfd only if no frame is
+ * waiting; if one is, this returns false, so that the frame is taken first.
  */
-static bool revive_receiver(struct pro100 *chip)
+static bool restart_receiver(struct pro100 *chip)
 {
 	struct pro100_frames *frames = chip->frames;
 
-	frames->receiver_is_suspect = false;
+	frames->check_receiver = false;
 	if (!pro100_await_acceptance(chip) || (pro100_read(chip, PRO100_STATE) & STATE_RU) == STATE_RU_READY)
 		return true;
 	if (frame_is_waiting(frames)) {
-		frames->receiver_is_suspect = true;
+		frames->check_receiver = true;
 		return false;
 	}
 	receiver_stops++;
-	pro100_command(chip, COMMAND_RU_START,
-	               hardware_dma_address(frames->descriptors[frames->next_descriptor]));
+	pro100_command(chip, COMMAND_RU_START, hardware_dma_address(frames->rfds[frames->next_rfd]));
 	return true;
 }
 
@@ -245,7 +251,7 @@ bool pro100_move_frames(struct pro100 *chip, unsigned budget)
 			return false;
 		take_frame(chip);
 	}
-	if (frames->receiver_is_suspect && !revive_receiver(chip))
+	if (frames->check_receiver && !restart_receiver(chip))
 		return false;
 	if (chip->card.irq)
 		pro100_write(chip, PRO100_MASK, 0);
@@ -260,7 +266,7 @@ bool pro100_check_frames(struct pro100 *chip)
 	bool is_stuck = frames->finished != frames->queued && frames->finished == frames->finished_at_check;
 	frames->stuck_seconds = is_stuck && chip->card.interface.has_link ? frames->stuck_seconds + 1 : 0;
 	frames->finished_at_check = frames->finished;
-	frames->receiver_is_suspect = true;
+	frames->check_receiver = true;
 	return frames->stuck_seconds < STUCK_SECONDS;
 }
 #else
@@ -269,7 +275,7 @@ bool pro100_check_frames(struct pro100 *chip)
  * receive one, and takes no interrupts, so it finds that one only at the next clock tick.
  */
 struct pro100_frames {
-	struct pro100_block block, descriptor;
+	struct pro100_block block, rfd;
 };
 
 int pro100_frames_create(struct pro100 *chip)
@@ -280,11 +286,11 @@ int pro100_frames_create(struct pro100 *chip)
 
 void pro100_frames_start(struct pro100 *chip)
 {
-	struct pro100_block *descriptor = &chip->frames->descriptor;
+	struct pro100_block *rfd = &chip->frames->rfd;
 
-	clear_descriptor(descriptor);
-	descriptor->link = hardware_dma_address(descriptor);
-	pro100_command(chip, COMMAND_RU_START, hardware_dma_address(descriptor));
+	clear_rfd(rfd);
+	rfd->link = hardware_dma_address(rfd);
+	pro100_command(chip, COMMAND_RU_START, hardware_dma_address(rfd));
 }
 
 bool pro100_transmit(struct interface *interface, const void *frame, size_t length)
@@ -306,12 +312,12 @@ void pro100_set_multicast(struct pro100 *chip)
 
 bool pro100_move_frames(struct pro100 *chip, unsigned budget)
 {
-	const struct pro100_block *descriptor = &chip->frames->descriptor;
+	const struct pro100_block *rfd = &chip->frames->rfd;
 
 	(void)budget;
-	if ((descriptor->status & BLOCK_COMPLETE) &&
+	if ((rfd->status & BLOCK_COMPLETE) &&
 	    (pro100_read(chip, PRO100_STATE) & STATE_RU) != STATE_RU_READY) {
-		deliver(chip, descriptor);
+		deliver(chip, rfd);
 		receiver_stops++;
 		pro100_frames_start(chip);
 	}

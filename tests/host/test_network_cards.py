@@ -21,7 +21,7 @@ SCENARIOS = {
     "ne2000": ["traffic", "dead-line", "wrong-line", "errors", "overflow", "junk-headers", "watchdog"]}
 
 # The file, its text, what replaces that, the scenario, and part of the rule that must be named.
-FAULTS = [
+MISTAKES = [
     ("pro100_chip.c", "RESET_US 20", "RESET_US 5", "send", "20 us after a reset"),
     ("pro100_chip.c", "HALF_CLOCK_US 4", "HALF_CLOCK_US 1", "send", "EEPROM gets 4 us"),
     ("pro100_chip.c", "WIDEST_ADDRESS 8", "WIDEST_ADDRESS 6", "large-eeprom", "own address"),
@@ -34,7 +34,7 @@ FAULTS = [
     ("pro100.c", "pro100_run(chip, chip->setup, BLOCK_SET_ADDRESS)", "true", "send", "and address come"),
     ("pro100.c", "(chip->may_lock_up)", "(0)", "lock-up", "multicast set-up"),
     ("pro100.c", " | DUPLEX_NO_WAKE_ON_LAN", "", "wake-on-lan", "ignores wake-on-LAN"),
-    ("card.c", "card->doubts = INTERRUPTS_TO_REGAIN_TRUST;", "", "wrong-line", "delivered soon"),
+    ("card.c", "card->interrupts_needed = INTERRUPTS_TO_REGAIN_TRUST;", "", "wrong-line", "delivered soon"),
     ("ne2000.h", "END_RING_PAGE 0x80", "END_RING_PAGE 0xc0", "traffic", "only 16 KB"),
     ("ne2000.h", "if (chip->is_isa)", "if (0)", "traffic", "1 us between"),
     ("ne2000.c", "hardware_delay(STOPPING_US)", "hardware_delay(1000)", "overflow", "1.6 ms"),
@@ -88,7 +88,7 @@ def test_driver_keeps_the_rules(build, card, seed):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("name, old, new, scenario, rule", FAULTS, ids=[f"{f[0]}-{f[1]}" for f in FAULTS])
+@pytest.mark.parametrize("name, old, new, scenario, rule", MISTAKES, ids=[f"{f[0]}-{f[1]}" for f in MISTAKES])
 def test_fake_names_the_broken_rule(build, tmp_path, name, old, new, scenario, rule):
     (folder := tmp_path / "drivers/net").mkdir(parents=True)
     for file in TOP.glob("drivers/net/*"):

@@ -1,4 +1,5 @@
-/* Stands in for kern/net/inet/interface.c and for the far end of the cable. Every frame is checked, both ways. */
+/* Stands in for kern/net/inet/interface.c and for the far end of the cable. Every frame is checked, both
+ * ways. */
 #include "machine.h"
 
 #define OUTWARD 0x80000000u /* in a frame's number */

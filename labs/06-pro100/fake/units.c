@@ -29,7 +29,7 @@ struct block {
 
 static struct block *block_at(const struct unit *unit, uint32_t address)
 {
-	require(address % 4 == 0, "blocks and descriptors are aligned", "one at %#x", address);
+	require(address % 4 == 0, "blocks and RFDs are aligned", "one at %#x", address);
 	return dma_memory(unit->base + address, sizeof(struct block));
 }
 
@@ -63,11 +63,10 @@ static void check_fresh(const struct unit *unit, uint32_t address)
 		return;
 	}
 	require(!(block->status & COMPLETE),
-	        "the RU can reach only empty descriptors, of which the last has BLOCK_END",
-	        "nothing stops it before the descriptor at %#x, which is complete", address);
-	require(!(block->count & (END_OF_FRAME | FILLED)),
-	        "a descriptor's count is cleared before it is reused", "the one at %#x has count %#x",
-	        address, block->count);
+	        "the RU can reach only empty RFDs, of which the last has BLOCK_END",
+	        "nothing stops it before the RFD at %#x, which is complete", address);
+	require(!(block->count & (END_OF_FRAME | FILLED)), "an RFD's count is cleared before it is reused",
+	        "the one at %#x has count %#x", address, block->count);
 }
 
 /* A unit could outrun the driver at any moment, so all that it can reach must be ready at every moment. */
@@ -222,15 +221,15 @@ static void store_frame(struct unit *ru)
 		uint16_t status, length;
 	} damages[] = { { 0x0800, 0 }, { 0x0400, 0 }, { 0x0100, 0 }, { OK, 9 }, { OK, 0x2345 } };
 	static const uint16_t remarks[] = { 0, 0x20, 0x22, 0x04 };
-	struct block *descriptor = block_at(ru, ru->address);
+	struct block *rfd = block_at(ru, ru->address);
 	uint8_t frame[FRAME_ROOM];
 	size_t length = next_arrival(frame);
 
 	check_fresh(ru, ru->address);
-	require(descriptor->pointer == UINT32_MAX && descriptor->size % 2 == 0 && descriptor->size >= 1518,
-	        "a descriptor has NO_POINTER, and even room for the longest frame", "pointer %#x, room %u",
-	        descriptor->pointer, descriptor->size);
-	memcpy(dma_memory(ru->base + ru->address + sizeof *descriptor, descriptor->size), frame, length);
+	require(rfd->pointer == UINT32_MAX && rfd->size % 2 == 0 && rfd->size >= 1518,
+	        "an RFD has NO_POINTER, and even room for the longest frame", "pointer %#x, room %u",
+	        rfd->pointer, rfd->size);
+	memcpy(dma_memory(ru->base + ru->address + sizeof *rfd, rfd->size), frame, length);
 	verdict = OK | remarks[random_below(ARRAY_SIZE(remarks))];
 	is_intact = random_below(100) >= card.damage_percent;
 	if (!is_intact) {
@@ -238,10 +237,10 @@ static void store_frame(struct unit *ru)
 
 		verdict = damages[kind].status;
 		length = damages[kind].length ? damages[kind].length : length;
-		descriptor->data[20] ^= 1;
+		rfd->data[20] ^= 1;
 		card.damaged_in++;
 	}
-	descriptor->count = END_OF_FRAME | FILLED | length;
+	rfd->count = END_OF_FRAME | FILLED | length;
 	go_to(ru, MARKING, 500);
 }
 
