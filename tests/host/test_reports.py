@@ -20,7 +20,7 @@ from metrixlib.measuring.results import COLUMNS, Result, Run, write_csv
 from metrixlib.report import gnuplot, history
 from metrixlib.report.figures import Figure, change, gather
 from metrixlib.report.page import write_page
-from metrixlib.report.reading import count_once, read_sources
+from metrixlib.report.reading import read_results
 
 BOCHS = Run("bench", "4", MACHINE, "31704", "0123456789ab")
 PC = Run("bench", "4", "i486", "7800")
@@ -49,12 +49,6 @@ def log(results):
                 for r in results), "end"]
     lines = [f"@metrix1|{serial}|{body}" for serial, body in enumerate(bodies)]
     return "".join(f"{line}|{zlib.crc32(line.encode()):08x}\r\n" for line in lines).encode()
-
-
-def read_results(path, decimal=None):
-    found = count_once(read_sources([path], decimal))
-    assert not found.losses
-    return found.results
 
 
 @pytest.fixture
@@ -93,6 +87,11 @@ FORMS = {
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_gives_the_same_results(read, form):
     assert read(FORMS[form]) == SAMPLE
+
+
+def test_read_results_does_not_pass_over_a_damaged_run(read):
+    with pytest.raises(MetrixError, match="in:7: the line is damaged: its checksum is wrong"):
+        read(log(SAMPLE) + log(SAMPLE).replace(b"i486", b"i586"))
 
 
 @pytest.mark.parametrize("data, message", [

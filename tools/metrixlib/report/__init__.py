@@ -1,1 +1,1 @@
-"""Turns results into pages and comparisons. `reading.read_sources` and `page.write_page` are the way in."""
+"""Turns results into pages and comparisons. `reading.read_results` and `page.write_page` are the way in."""

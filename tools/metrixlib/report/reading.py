@@ -252,3 +252,11 @@ def count_once(sources: Sequence[Source], machine: str | None = None) -> Source:
                           f"prints, or CSV with the columns {', '.join(sorted(NEEDED))}. On a stick, "
                           "`halt` or `reboot` saves them, and says in its last line whether it could")
     return Source(runs, [loss for source in sources for loss in source.losses])
+
+
+def read_results(path: Path, decimal: str | None = None) -> list[Result]:
+    """For a script of your own: all the results in one file. Here a damaged run is an error."""
+    found = count_once(read_sources([path], decimal))
+    if found.losses:
+        raise MetrixError(found.losses[0])
+    return found.results
