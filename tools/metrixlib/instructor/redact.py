@@ -7,7 +7,7 @@ from fnmatch import fnmatch
 from pathlib import PurePosixPath
 
 from ..host import TOP, MetrixError, find_program, say
-from ..labs import FLAGS, HANDOUT_FILE, KERNEL_FOLDERS, LABS, Handout, in_kernel
+from ..labs import FLAGS, KERNEL_FOLDERS, LABS, in_kernel
 from ..source.repository import Files, Repository, is_text, unix_lines
 
 # Only these go out, so that a gradebook or a test of the solutions cannot go by accident.
@@ -114,7 +114,3 @@ def redacted_tree(names: list[str], solved: Set[int]) -> Files:
     sources |= {name.removeprefix(OVERLAY): name for name in names if name.startswith(OVERLAY)}
     files = {name: redact(name, (TOP / source).read_bytes(), solved) for name, source in sources.items()}
     return {name: data for name, data in files.items() if data is not None}
-
-
-def students_tree(handout: Handout) -> Files:
-    return redacted_tree(source_names(), handout.solved) | {HANDOUT_FILE: handout.text().encode()}
