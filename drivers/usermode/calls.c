@@ -1,4 +1,4 @@
-/* The calls of protocol.h. Every argument comes from a process that may have gone wrong. */
+/* The kernel calls of protocol.h. The driver is not trusted, so every argument is checked. */
 #include "drivers/hardware.h"
 #include "drivers/usermode/internal.h"
 #include "kern/core/clock.h"
@@ -8,19 +8,19 @@
 #define PCI_BASE_REGISTERS 6
 
 COUNTER(calls, "driver.calls", "calls that drivers in user mode made to the kernel");
-KNOB(fault, "driver.fault", 0, 0, UINT8_MAX, "a way for the IDE driver's process to go wrong on purpose");
+KNOB(fault, "driver.fault", 0, 0, UINT8_MAX, "fault injection: how the IDE driver's process is to go wrong");
 KNOB(fault_count, "driver.fault_count", 0, 0, UINT32_MAX, "how many more times it is to do so");
 KNOB(fault_argument, "driver.fault_argument", 0, 0, UINT32_MAX, "the port, line or call that it is to try");
 
-static int refuse(struct driver *driver, const char *offence)
+static int refuse(struct driver *driver, const char *reason)
 {
-	driver_kill(driver, offence);
+	driver_kill(driver, reason);
 	return 0;
 }
 
 void driver_notify(struct driver *driver)
 {
-	driver->has_news = true;
+	driver->is_notified = true;
 	wake_all(&driver->work);
 }
 
@@ -31,10 +31,14 @@ static void end_wait(struct timer *timer)
 
 uint32_t driver_busy_ms(const struct driver *driver)
 {
-	return driver->is_waiting ? 0 : (clock_ticks - driver->heard_at) * (MICROSECONDS_PER_TICK / 1000);
+	return driver->is_waiting ? 0 : (clock_ticks - driver->busy_since) * (MICROSECONDS_PER_TICK / 1000);
 }
 
-/* The process has its own copy of each variable. kstat shows the kernel's, as if the driver ran there. */
+/*
+ * The driver's sources are in the kernel too, so each of its counters and knobs exists twice. This pairs the
+ * process's variable with the kernel's, which is the one that kstat shows. They are brought level at each
+ * wait.
+ */
 static int share(struct driver *driver, uintptr_t name_address, uintptr_t address)
 {
 	const char *name = driver_memory(driver, name_address, DRIVER_NAME_SIZE);
@@ -72,6 +76,7 @@ static void hand_out_knobs(const struct driver *driver)
 		*each->process = *each->kernel;
 }
 
+/* CALL_WAIT. Sleeps. Returns a bit for each IRQ line that has interrupted. */
 static int wait_for_work(struct driver *driver, uint32_t milliseconds)
 {
 	uint32_t saved = interrupts_save(), lines;
@@ -85,7 +90,7 @@ static int wait_for_work(struct driver *driver, uint32_t milliseconds)
 	collect_counters(driver);
 	grants_unmask(driver, driver->masked_lines & ~driver->pending_lines);
 
-	if (!driver->pending_lines && !driver->has_news) {
+	if (!driver->pending_lines && !driver->is_notified) {
 		if (milliseconds != WAIT_FOR_EVER)
 			timer_start(&driver->timer, milliseconds);
 		driver->is_waiting = true;
@@ -95,15 +100,15 @@ static int wait_for_work(struct driver *driver, uint32_t milliseconds)
 	}
 
 	hand_out_knobs(driver);
-	driver->heard_at = clock_ticks;
-	driver->has_news = false;
+	driver->busy_since = clock_ticks;
+	driver->is_notified = false;
 	lines = driver->pending_lines;
 	driver->pending_lines = 0;
 	interrupts_restore(saved);
 	return lines;
 }
 
-/* A later life finds what the first one did, and need not say so again. */
+/* What a restarted driver logs while it starts is dropped, since it only repeats the first probe. */
 static int log_line(struct driver *driver, uintptr_t address, size_t length)
 {
 	const char *text = driver_memory(driver, address, length);
@@ -115,7 +120,7 @@ static int log_line(struct driver *driver, uintptr_t address, size_t length)
 	return 0;
 }
 
-/* It may not write to its configuration, where it could move its ports on top of another device's. */
+/* The PCI calls. There is none to write configuration space: it could move its ports onto another's. */
 static int use_device(struct driver *driver, uint32_t number, const uint32_t arguments[3])
 {
 	const struct pci_device *device =
@@ -126,7 +131,7 @@ static int use_device(struct driver *driver, uint32_t number, const uint32_t arg
 		return refuse(driver, "it used a device that is not its own");
 	if (number == CALL_PCI_READ && what <= UINT8_MAX && (size == 1 || size == 2 || size == 4) &&
 	    what % size == 0) {
-		/* As a result, all 32 bits could be mistaken for -ERESTART. */
+		/* The value goes in the mailbox. As the call's result, it might be taken for -ERESTART. */
 		driver->mailbox->configuration = pci_read(device, what, size);
 		return 0;
 	}

@@ -1,9 +1,10 @@
 /*
- * Lab 7: the channel to the IDE driver's process. To the disk layer, this file is the driver.
+ * Lab 7: the channel to the IDE driver's process. It is a proxy: to the disk layer, this file is the driver.
  *
- * It takes one request at a time and holds it until a reply that makes sense has come. The mailbox has only a
- * copy, so whatever becomes of the process, its next life can be given the request again. That is safe: to
- * read or write the same sectors twice is to do it once, and no later request has started meanwhile.
+ * It takes one request at a time, and holds it until a valid reply has come. The mailbox has only a copy, so
+ * whatever becomes of the process, its next incarnation can be given the request again. That is safe because
+ * disk requests are idempotent: to read or write the same sectors twice has the effect of doing it once,
+ * provided that no later request has started meanwhile.
  */
 #include "drivers/usermode/disk_protocol.h"
 #include "drivers/usermode/driver.h"
@@ -17,7 +18,7 @@ extern const struct program_header ide_program;
 KNOB(wanted, "driver.user_ide", 0, 0, 1, "at boot: run the IDE driver as a process");
 
 #ifdef SOLVED_USER_DRIVERS
-#define MOST_FAILURES 5 /* of the driver, while one request is held: it may be what kills it */
+#define MOST_FAILURES 5 /* of the driver with one request; then the request itself is the likely cause */
 
 #define COMMAND_PORTS 8
 #define CLASS_STORAGE 1
@@ -27,7 +28,7 @@ KNOB(wanted, "driver.user_ide", 0, 0, 1, "at boot: run the IDE driver as a proce
 #define BUS_MASTER_REGISTER 4
 #define BUS_MASTER_PORTS 16
 
-COUNTER(reissued, "driver.reissued", "disk requests given again to a driver's next life");
+COUNTER(reissued, "driver.reissued", "disk requests given again to a driver's next incarnation");
 COUNTER(abandoned, "driver.abandoned", "disk requests failed because their driver kept failing");
 COUNTER(bad_replies, "driver.bad_replies", "calls of the IDE driver's that made no sense");
 
@@ -39,7 +40,7 @@ static struct unit {
 	dev_t number;
 	uint32_t sectors; /* 0 if there is no such drive */
 	bool is_attached;
-	bool is_present; /* this life of the driver has found it too */
+	bool is_present; /* this incarnation of the driver has found it too */
 	char model[DISK_MODEL_SIZE];
 } units[DISK_UNITS] = {
 	{ .name = "hda", .number = makedev(3, 0) },
@@ -54,13 +55,13 @@ static struct held {
 	struct disk_request *request; /* or null */
 	struct unit *unit;
 	unsigned failures;
-	bool is_posted; /* to this life of the driver */
+	bool is_posted; /* to this incarnation of the driver */
 	bool was_posted;
 	uint32_t posted_at; /* in ticks */
 } held;
 static uint32_t tag; /* of the last request that was posted */
 
-/* The drives take turns. */
+/* Holds the next request of any drive, round robin. Returns false if there is none. */
 static bool take_request(void)
 {
 	static unsigned turn;
@@ -77,6 +78,7 @@ static bool take_request(void)
 	return false;
 }
 
+/* Puts the held request in the mailbox, lends its pages, and wakes the driver. */
 static void post(void)
 {
 	const struct disk_request *request = held.request;
@@ -101,7 +103,7 @@ static void post(void)
 	driver_notify(&ide);
 }
 
-/* The request is let go of first, since its `done` may submit another. */
+/* Completes the held request. `held` is cleared first, since completing it may submit another at once. */
 static void finish(int error)
 {
 	struct disk_request *request = held.request;
@@ -111,7 +113,10 @@ static void finish(int error)
 	disk_complete(request, error);
 }
 
-/* Does whatever can be done now. A request is held even while there is no driver, so that it can fail. */
+/*
+ * Posts a request, if there is one and the driver is free. A request is held even while the driver is dead,
+ * so that failures to start count against it, and it fails in the end where it would otherwise wait for ever.
+ */
 static void advance(void)
 {
 	while (!held.is_posted && (held.request || take_request()) && ide.state == DRIVER_READY) {
@@ -158,14 +163,14 @@ static bool take_drive(uint32_t index, uint32_t sectors, const char *model)
 
 static int call(struct driver *driver, uint32_t number, const uint32_t arguments[3])
 {
-	bool makes_sense = false;
+	bool is_valid = false;
 
 	if (number == CALL_DISK_REPLY)
-		makes_sense = take_reply(arguments[0], arguments[1], arguments[2]);
+		is_valid = take_reply(arguments[0], arguments[1], arguments[2]);
 	else if (number == CALL_DISK_FOUND)
-		makes_sense = take_drive(arguments[0], arguments[1],
-		                         driver_memory(driver, arguments[2], DISK_MODEL_SIZE));
-	if (!makes_sense) {
+		is_valid = take_drive(arguments[0], arguments[1],
+		                      driver_memory(driver, arguments[2], DISK_MODEL_SIZE));
+	if (!is_valid) {
 		bad_replies++;
 		driver_kill(driver, "what it said made no sense");
 	}
@@ -242,7 +247,7 @@ bool user_ide_init(void)
 	supervise(&ide);
 	units_are_known = true;
 
-	/* Not sooner: this reads the partition table, which takes a driver that is ready. */
+	/* disk_attach() reads the partition table, so it must wait until the driver is ready. */
 	for (struct unit *unit = units; unit < units + DISK_UNITS; unit++) {
 		if (unit->sectors > 0) {
 			unit->drive.start = start;

@@ -21,8 +21,8 @@ struct disk_message {
 
 enum disk_call {
 	/*
-	 * (unit, sectors, model) Before it is ready, in each of its lives, the driver names the drives it
-	 * found.
+	 * (unit, sectors, model) Before it is ready, in each of its incarnations, the driver names the drives
+	 * it found.
 	 */
 	CALL_DISK_FOUND = FIRST_CHANNEL_CALL,
 	/* (tag, error, sectors) The error is 0 or -EIO. With 0, all the `sectors` were moved. */

@@ -1,9 +1,12 @@
 /*
- * A driver that runs as a process. docs/user-drivers.md has the whole picture.
+ * A driver that runs as a process, as in MINIX 3. docs/user-drivers.md has the whole picture.
  *
- *	the disk layer --- a channel (disk.c) --- calls.c --- the process (process/, and drivers/ide/)
- *	                       |                                   |
- *	                  supervisor.c --- life.c, grants.c --- its ports, interrupts and memory
+ *	the disk layer --- a channel (disk.c) --- calls.c --- the process (user/drivers/, and drivers/ide/)
+ *	                       |                                              |
+ *	                  supervisor.c --- incarnation.c, grants.c --- its ports, IRQ lines and memory
+ *
+ * A channel is the driver's proxy in the kernel. A grant is a permission to use a port, an IRQ line or a
+ * device. An incarnation is one run of the driver's process, from its start to its death.
  *
  * Nothing here sleeps, except supervise(). Only driver_create() allocates.
  */
@@ -27,8 +30,8 @@ struct driver_ops {
 	/* It has set up its hardware, and waits for work. */
 	void (*ready)(struct driver *driver);
 	/*
-	 * It made a call that calls.c does not know. Returns the result; if it is a bad one, kills the
-	 * driver.
+	 * It made a call that calls.c does not know. Returns the result, or kills the driver if the call is
+	 * invalid.
 	 */
 	int (*call)(struct driver *driver, uint32_t number, const uint32_t arguments[3]);
 	/* For how many milliseconds it has owed an answer; 0 if it owes none. */
@@ -48,18 +51,18 @@ struct driver {
 	/* For the channel and the supervisor to read. */
 	enum driver_state state;
 	bool was_killed; /* its last death was by kill(2), and so no failure of its own */
-	bool was_ready;  /* its last life got that far */
+	bool was_ready;  /* its last incarnation became ready before it died */
 	struct mailbox *mailbox;
 
-	/* life.c */
+	/* incarnation.c */
 	struct process *process;
 	struct confinement confinement;
 	char *memory; /* its stack, mailbox and program, which are contiguous */
-	unsigned lives;
+	unsigned incarnations;
 	bool has_been_ready;
-	const char *offence; /* for which it is being killed */
+	const char *kill_reason; /* set once the kernel has decided to kill it */
 
-	/* grants.c; the lines, a bit for each, are shared with interrupt handlers */
+	/* grants.c. Each set of IRQ lines has a bit for each line, and is shared with interrupt handlers. */
 	uint8_t *port_map;
 	uint32_t granted_lines, attached_lines, masked_lines, pending_lines;
 	struct driver_line {
@@ -70,14 +73,14 @@ struct driver {
 	unsigned port_count, device_count;
 	pte_t *page_table;
 	unsigned lent_count;
-	struct page *dma_pages[DMA_PAGES]; /* never freed: each life gets the same ones */
+	struct page *dma_pages[DMA_PAGES]; /* never freed: each incarnation gets the same ones */
 	unsigned dma_count;
 
 	/* calls.c */
 	struct wait_queue work;
 	struct timer timer;
-	bool has_news, is_waiting;
-	uint32_t heard_at; /* in ticks */
+	bool is_notified, is_waiting;
+	uint32_t busy_since; /* in ticks */
 	struct shared {
 		volatile uint32_t *kernel, *process;
 	} knobs[MOST_SHARED], counters[MOST_SHARED];
@@ -93,8 +96,8 @@ void supervise(struct driver *driver);
 /* Gives a dead driver a new pid, a fresh copy of its program, an empty mailbox, and ops->grant. */
 void driver_start(struct driver *driver);
 
-/* Has it die before it next runs in user mode; the log gives the reason. Safe in an interrupt. */
-void driver_kill(struct driver *driver, const char *offence);
+/* Sends it SIGKILL, so that it never runs in user mode again; `reason` is logged. Safe in an interrupt. */
+void driver_kill(struct driver *driver, const char *reason);
 
 /* Woken when a driver becomes ready, and when one dies. */
 extern struct wait_queue driver_changed;

@@ -1,9 +1,11 @@
 /*
- * What a driver's process may touch.
+ * What a driver's process may touch, by the principle of least privilege.
  *
- * Ports: the processor checks every `in` and `out` against a map with a bit for each port, set to forbid it.
- * Interrupts: the kernel cannot silence a device that it does not know, so it masks the line until the driver
- * next waits. Memory: pages are lent by mapping them, so nothing is copied.
+ * Ports: the processor checks every `in` and `out` of user mode against the I/O permission bitmap of the TSS,
+ * which has a bit for each port, set to forbid it.
+ * Interrupts: the kernel does not know how to make the device lower its IRQ line, so it masks the line in the
+ * interrupt controller until the driver next waits.
+ * Memory: the kernel lends pages by mapping them, so nothing is copied.
  */
 #include "drivers/usermode/internal.h"
 #include "kern/core/log.h"
@@ -89,14 +91,14 @@ void driver_revoke(struct driver *driver)
 {
 	uint32_t saved = interrupts_save();
 
-	/* A device that is no bus master cannot reach memory, whatever it was in the middle of. */
+	/* Clearing a device's bus-master bit stops its DMA at once, even in the middle of a transfer. */
 	for (; driver->device_count > 0; granted_devices--) {
 		const struct pci_device *device = driver->devices[--driver->device_count];
 
 		pci_write(device, PCI_COMMAND, 2, pci_read(device, PCI_COMMAND, 2) & ~PCI_COMMAND_MASTER);
 	}
 
-	/* The device may go on asking, so its line stays masked until the next life has reset it. */
+	/* The device may go on interrupting, so its line stays masked until the driver has reset it. */
 	for (unsigned irq = 0; irq < IRQ_COUNT; irq++) {
 		if (driver->attached_lines & 1 << irq) {
 			pic_mask(irq);

@@ -1,4 +1,4 @@
-/* What life.c, grants.c and calls.c share. A channel or a supervisor needs none of it. */
+/* What incarnation.c, grants.c and calls.c share. A channel or a supervisor needs none of it. */
 #pragma once
 
 #include "drivers/usermode/driver.h"

@@ -30,12 +30,12 @@ struct program_header {
 	uintptr_t entry, text_end, data_end, end;
 };
 
-/* A page that both can write. So the kernel can tell the process things here, but must not keep them here. */
+/* A page that both can write. So the kernel must not trust what it reads there, or keep its state there. */
 struct mailbox {
 	uint32_t ticks;                  /* clock_ticks, as the last call returned */
-	uint32_t physical[DRIVER_PAGES]; /* by which a device knows each page */
+	uint32_t physical[DRIVER_PAGES]; /* the address of each page, for DMA */
 	uint32_t configuration;          /* what CALL_PCI_READ read */
-	uint32_t earlier_lives;          /* which may have left the hardware in any state */
+	uint32_t earlier_incarnations;   /* if not 0, the hardware may be in any state */
 	uint32_t device_count;
 	struct pci_device devices[DRIVER_MOST_DEVICES]; /* those that it has been granted */
 	uint32_t channel[];                             /* laid out by the kind of driver */
@@ -43,9 +43,9 @@ struct mailbox {
 
 enum driver_call {
 	/*
-	 * (milliseconds) Lets its lines interrupt again, and sleeps until one does, or the kernel has news,
-	 * or the time is up. Returns a bit for each line that did. The first wait says that the driver is
-	 * ready.
+	 * (milliseconds) Lets its lines interrupt again, and sleeps until one does, or driver_notify() is
+	 * called, or the time is up. Returns a bit for each line that did. The first wait says that the
+	 * driver is ready.
 	 */
 	CALL_WAIT = 1000,
 	CALL_DELAY,      /* (microseconds) */

@@ -1,6 +1,7 @@
 /*
- * Lab 7: the supervisor, a kernel task that restarts drivers. It hears at once of one that has died. Ten
- * times a second it looks for one that has hung, and kills it. So there is only one way to recover:
+ * Lab 7: the supervisor, a kernel task that does the job of MINIX 3's reincarnation server. It is woken when
+ *a driver dies. Ten times a second it also checks for one that has hung, and kills it. So a crash and a hang
+ * are recovered from in the same way:
  *
  *	dead -> grants revoked, which stops DMA -> the channel is told -> started again
  *
@@ -12,8 +13,8 @@
 #include "kern/vm/stack.h"
 
 #ifdef SOLVED_USER_DRIVERS
-#define LOOK_US 100000
-#define PAUSE_US 100000 /* before starting one that did not get as far as being ready */
+#define CHECK_INTERVAL_US 100000
+#define PAUSE_US 100000 /* before restarting a driver that died while it was starting */
 
 KNOB(restarting, "driver.restart", 1, 0, 1, "restart a driver that has died");
 KNOB(hang_ms, "driver.hang_ms", 1000, 100, 600000, "how long a driver that is ready may go without waiting");
@@ -22,15 +23,18 @@ KNOB(deadline_ms, "driver.deadline_ms", 90000, 100, 600000,
 COUNTER(restarts, "driver.restarts", "drivers started again");
 COUNTER(hangs, "driver.hangs", "drivers killed for taking too long");
 
-static struct ward {
+static struct watched {
 	struct driver *driver;
-	bool is_condemned, is_buried;
+	bool is_being_killed, is_cleaned_up;
 	uint64_t restart_at;
-} wards[MOST_DRIVERS];
-static unsigned ward_count;
+} watched_drivers[MOST_DRIVERS];
+static unsigned watched_count;
 
-/* A probe polls, perhaps for a drive that is spinning up, so a driver that is starting gets longer. */
-static const char *find_symptom(const struct driver *driver)
+/*
+ * Returns how the driver has taken too long; or null, if it has not. One that is starting gets longer, since
+ * it may be polling a drive that is spinning up.
+ */
+static const char *find_time_out(const struct driver *driver)
 {
 	if (driver->state == DRIVER_STARTING)
 		return driver_busy_ms(driver) > deadline_ms ? "it did not get ready" : NULL;
@@ -39,71 +43,71 @@ static const char *find_symptom(const struct driver *driver)
 	return driver->ops->owed_ms(driver) > deadline_ms ? "it did not answer" : NULL;
 }
 
-static void watch(struct ward *ward)
+static void watch(struct watched *watched)
 {
-	const char *symptom = ward->is_condemned ? NULL : find_symptom(ward->driver);
+	const char *reason = watched->is_being_killed ? NULL : find_time_out(watched->driver);
 
-	if (symptom) {
+	if (reason) {
 		hangs++;
-		ward->is_condemned = true;
-		driver_kill(ward->driver, symptom);
+		watched->is_being_killed = true;
+		driver_kill(watched->driver, reason);
 	}
 }
 
-static void bury(struct ward *ward)
+static void clean_up(struct watched *watched)
 {
-	struct driver *driver = ward->driver;
+	struct driver *driver = watched->driver;
 
-	/* In this order: once the channel fails a request, its pages are anybody's. */
+	/* Stop its DMA first. The channel may fail a request, whose pages can then be reused at once. */
 	driver_revoke(driver);
 	driver->ops->lost(driver);
-	ward->is_buried = true;
-	ward->restart_at = driver->was_ready ? 0 : clock_now() + PAUSE_US;
+	watched->is_cleaned_up = true;
+	watched->restart_at = driver->was_ready ? 0 : clock_now() + PAUSE_US;
 }
 
-static void look_after(struct ward *ward)
+static void check_driver(struct watched *watched)
 {
-	if (ward->driver->state != DRIVER_DEAD) {
-		watch(ward);
+	if (watched->driver->state != DRIVER_DEAD) {
+		watch(watched);
 		return;
 	}
-	if (!ward->is_buried)
-		bury(ward);
-	if (restarting && clock_now() >= ward->restart_at) {
+	if (!watched->is_cleaned_up)
+		clean_up(watched);
+	if (restarting && clock_now() >= watched->restart_at) {
 		restarts++;
-		ward->is_condemned = ward->is_buried = false;
-		driver_start(ward->driver);
+		watched->is_being_killed = watched->is_cleaned_up = false;
+		driver_start(watched->driver);
 	}
 }
 
 static void run_supervisor(void)
 {
-	for (uint64_t next_look = 0;;) {
+	for (uint64_t next_check = 0;;) {
 		uint32_t saved = interrupts_save();
 
-		for (unsigned i = 0; i < ward_count; i++)
-			look_after(&wards[i]);
+		for (unsigned i = 0; i < watched_count; i++)
+			check_driver(&watched_drivers[i]);
 		interrupts_restore(saved);
-		while (next_look <= clock_now())
-			next_look += LOOK_US;
-		wait_until(&driver_changed, next_look);
+		while (next_check <= clock_now())
+			next_check += CHECK_INTERVAL_US;
+		wait_until(&driver_changed, next_check);
 	}
 }
 
-static void adopt(struct driver *driver)
+static void start_watching(struct driver *driver)
 {
 	static struct task task;
 
-	if (ward_count == 0)
+	if (watched_count == 0)
 		kernel_task_start(&task, "supervisor", run_supervisor);
-	wards[ward_count++].driver = driver;
+	watched_drivers[watched_count++].driver = driver;
 }
 #endif
 
 void supervise(struct driver *driver)
 {
 #ifdef SOLVED_USER_DRIVERS
-	adopt(driver);
+	start_watching(driver);
 #endif
 	driver_start(driver);
 	while (driver->state == DRIVER_STARTING)

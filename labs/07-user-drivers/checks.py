@@ -9,7 +9,7 @@ from metrixlib.grading.trial import Trial
 
 from .script import LARGEST_REQUEST, WORD, Script
 
-# As in user/drivers/ide/faults.h.
+# As in user/drivers/ide/inject.h.
 Fault = enum.IntEnum("Fault", "CRASH SCRIBBLE SPIN FORGET WRONG_TAG WRONG_ERROR SHORT FAIL PORT LINE CALL "
                               "SPOIL CRASH_MIDWAY CRASH_AT_END REPLY_TWICE PEEK CRASH_STARTING SPIN_STARTING "
                               "WRONG_UNIT")

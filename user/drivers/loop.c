@@ -1,6 +1,6 @@
 /*
- * The main loop of a driver's process. It stands in for the kernel's interrupts and clock: it waits, and then
- * calls the handlers of the lines that interrupted and the timers that are due.
+ * The event loop of a driver's process. It stands in for the kernel's interrupts and clock: it waits, and
+ * then calls the handlers of the lines that interrupted and the timers that are due.
  */
 #include "arch/x86/pic.h"
 #include "kern/core/clock.h"
@@ -61,7 +61,7 @@ static void call_timers(void)
 	}
 }
 
-/* The kernel counts from the next tick. */
+/* The kernel's timers run from the next clock tick, so this is a tick less than the time that is left. */
 static uint32_t milliseconds_to_wait(void)
 {
 	const struct timer *timer = next_timer();

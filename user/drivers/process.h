@@ -18,7 +18,7 @@ static inline int kernel_call(uint32_t number, uintptr_t first, uintptr_t second
 	return result;
 }
 
-/* Only the kernel may halt the processor. */
+/* Dies of a general protection fault, since only the kernel may halt the processor. */
 static inline NORETURN void crash(void)
 {
 	for (;;)

@@ -32,8 +32,7 @@ void hardware_barrier(void)
 	__asm__ volatile("" : : : "memory");
 }
 
-/* Handlers and timers are called only from the main loop, so they never cut into other code of the driver's.
- */
+/* Handlers and timers are called only from the event loop, so they never preempt the rest of the driver. */
 uint32_t hardware_mask(void)
 {
 	return 0;

@@ -1,9 +1,9 @@
 /*
- * The channel to the Pro/100 driver's process. To the network stack, this file is the driver.
+ * The channel to the Pro/100 driver's process. It is a proxy: to the network stack, this file is the driver.
  *
  * The interfaces, with their addresses and connections, are the kernel's, and outlive the process. So do the
- * rings, and a frame that one life has not taken is there for the next. Frames that were in the card are
- * lost, as they may be on any cable.
+ * rings, and a frame that one incarnation has not taken is there for the next. Frames that were in the card
+ * are lost, as they may be on any cable.
  */
 #include "drivers/usermode/driver.h"
 #include "drivers/usermode/net/protocol.h"
@@ -14,7 +14,8 @@
 extern const struct program_header pro100_program;
 
 KNOB(wanted, "driver.user_pro100", 0, 0, 1, "at boot: run the Pro/100 driver as a process");
-COUNTER(reissued, "driver.reissued_frames", "frames that waited for a driver's next life to send them");
+COUNTER(reissued, "driver.reissued_frames",
+        "frames that waited for a driver's next incarnation to send them");
 
 static struct driver pro100;
 
@@ -24,10 +25,10 @@ static struct unit {
 	struct card_message *message;
 	struct page *pages[RINGS][RING_PAGES];
 
-	/* The true counts. Those in the message are believed only if they follow from these. */
+	/* The kernel's own copies of the ring counts. The process's are checked against these. */
 	uint32_t queued, sent, received, delivered;
-	uint32_t moved_at; /* in ticks: when the outward ring was last seen not to be stuck */
-	uint32_t sent_by_then;
+	uint32_t moved_at;     /* in ticks: when the outward ring was last seen empty or moving */
+	uint32_t sent_by_then; /* `sent`, at that time */
 } units[PRO100_MOST_CARDS];
 static unsigned unit_count;
 
@@ -139,18 +140,18 @@ static bool take_report(struct unit *unit)
 static int call(struct driver *driver, uint32_t number, const uint32_t arguments[3])
 {
 	struct unit *unit = arguments[0] < unit_count ? &units[arguments[0]] : NULL;
-	bool makes_sense = false;
+	bool is_valid = false;
 
 	if (unit && number == CALL_CARD_REPORT)
-		makes_sense = take_report(unit);
+		is_valid = take_report(unit);
 	else if (unit && number == CALL_CARD_FOUND)
-		makes_sense = take_card(unit, driver_memory(driver, arguments[1], MAC_LENGTH));
-	if (!makes_sense)
+		is_valid = take_card(unit, driver_memory(driver, arguments[1], MAC_LENGTH));
+	if (!is_valid)
 		driver_kill(driver, "what it said made no sense");
 	return 0;
 }
 
-/* The mailbox has just been emptied, so this also tells the new life where the last one left off. */
+/* The mailbox has just been emptied, so this also tells the new incarnation where the last one left off. */
 static void grant(struct driver *driver)
 {
 	for (struct unit *unit = units; unit < units + unit_count; unit++) {

@@ -1,7 +1,7 @@
 /*
- * The channel to the Pro/100 driver's process. Each card has a ring of frames in each direction, in pages
- * that the kernel lends for good. A ring is described by two counts that only rise: the frames put in, and
- * those taken out. Frame n is in slot n % RING_SLOTS.
+ * The channel to the Pro/100 driver's process. Each card has a producer-consumer ring of frames in each
+ * direction, in pages that the kernel lends for good. A ring is described by two counts that only rise: the
+ * frames put in, and those taken out. Frame n is in slot n % RING_SLOTS.
  */
 #pragma once
 
@@ -28,14 +28,14 @@ struct card_message {
 	uint32_t queued, delivered; /* put into the outward ring; taken out of the inward one */
 	uint32_t kernel_wants_room; /* so the process must report when it has made some */
 
-	/* Written by the process, once the kernel has said where this life starts. */
+	/* Written by the process, once the kernel has said where this incarnation starts. */
 	uint32_t sent, received; /* taken out of the outward ring; put into the inward one */
 	uint32_t has_link;
 	uint32_t is_behind; /* the card has more, so the kernel must notify it after emptying the ring */
 };
 
 enum card_call {
-	/* (unit, address) In each of its lives, the driver names the cards that work. */
+	/* (unit, address) In each of its incarnations, the driver names the cards that work. */
 	CALL_CARD_FOUND = FIRST_CHANNEL_CALL,
 	/* (unit) Has the kernel look at that card's message and rings. */
 	CALL_CARD_REPORT,

@@ -1,7 +1,7 @@
 /* The IDE driver's process. To drivers/ide/, this file is the disk layer; its queue is the mailbox. */
 #include "drivers/ide/drive.h"
 #include "drivers/ide/ide.h"
-#include "user/drivers/ide/faults.h"
+#include "user/drivers/ide/inject.h"
 #include "user/drivers/process.h"
 
 #define MESSAGE ((struct disk_message *)MAILBOX->channel)
@@ -37,7 +37,7 @@ struct disk_request *disk_next_request(struct disk_drive *drive)
 	if (!message->is_posted || drives[message->unit] != drive)
 		return NULL;
 	message->is_posted = false;
-	if (fault_on_request(message))
+	if (inject_on_request(message))
 		return NULL;
 
 	tag = message->tag;
@@ -53,9 +53,9 @@ struct disk_request *disk_next_request(struct disk_drive *drive)
 
 void disk_complete(struct disk_request *done, int error)
 {
-	fault_before_reply();
+	inject_before_reply();
 	kernel_call(CALL_DISK_REPLY, tag, error, error ? 0 : done->sector_count);
-	fault_after_reply(tag, error, done);
+	inject_after_reply(tag, error, done);
 }
 
 /* A drive that was left in the middle of a command ignores its registers, and the probe would miss it. */
@@ -70,8 +70,8 @@ static void abort_commands(void)
 
 void program_start(void)
 {
-	fault_at_start();
-	if (MAILBOX->earlier_lives > 0)
+	inject_at_start();
+	if (MAILBOX->earlier_incarnations > 0)
 		abort_commands();
 	ide_init();
 }
@@ -80,5 +80,5 @@ void program_serve(void)
 {
 	if (MESSAGE->is_posted)
 		drives[MESSAGE->unit]->start(drives[MESSAGE->unit]);
-	fault_midway();
+	inject_midway();
 }

@@ -47,7 +47,7 @@ void interface_receive(struct interface *interface, const void *frame, size_t le
 	serving->message->received++;
 }
 
-static void follow_wish(struct unit *unit)
+static void start_or_stop(struct unit *unit)
 {
 	struct interface *interface = unit->interface;
 
@@ -90,13 +90,16 @@ static void send(struct unit *unit)
 	}
 }
 
-/* One round only: with more to do, it is the kernel that asks again, so a flood never looks like a hang. */
+/*
+ * Does one round of work. If there is more, the kernel notifies us again. So we go on waiting between rounds,
+ * and the supervisor never takes a flood for a hang.
+ */
 static void serve(struct unit *unit)
 {
 	volatile struct card_message *message = unit->message;
 	uint32_t received = message->received, sent = message->sent, had_link = message->has_link;
 
-	follow_wish(unit);
+	start_or_stop(unit);
 	receive(unit);
 	message->has_link = unit->interface->has_link;
 	if (message->received != received || message->is_behind || message->has_link != had_link)

@@ -1,5 +1,5 @@
-/* The IDE driver's process goes wrong on purpose, so that what guards against that can be tried. */
-#include "user/drivers/ide/faults.h"
+/* Fault injection: the IDE driver's process goes wrong on purpose, so that recovery can be tested. */
+#include "user/drivers/ide/inject.h"
 
 #include "kern/core/kstat.h"
 #include "user/drivers/process.h"
@@ -11,9 +11,9 @@ KNOB(wanted, "driver.fault", 0, 0, 0, "");
 KNOB(faults_left, "driver.fault_count", 0, 0, 0, "");
 KNOB(argument, "driver.fault_argument", 0, 0, 0, "");
 
-static enum fault fault; /* of the request being served */
+static enum injected_fault fault; /* of the request being served */
 
-static enum fault take_fault(bool starting)
+static enum injected_fault take_fault(bool starting)
 {
 	return faults_left > 0 && starting == (wanted >= FAULT_CRASH_STARTING)
 	               ? kernel_call(CALL_TAKE_FAULT, 0, 0, 0)
@@ -26,7 +26,7 @@ static NORETURN void spin(void)
 		hardware_barrier();
 }
 
-void fault_at_start(void)
+void inject_at_start(void)
 {
 	static char model[DISK_MODEL_SIZE];
 
@@ -49,7 +49,7 @@ static bool answer(uint32_t tag, int error, uint32_t sectors)
 	return true;
 }
 
-bool fault_on_request(struct disk_message *message)
+bool inject_on_request(struct disk_message *message)
 {
 	volatile char *first_page = (char *)DRIVER_ADDRESS(FIRST_LENT_PAGE);
 
@@ -88,19 +88,19 @@ bool fault_on_request(struct disk_message *message)
 	}
 }
 
-void fault_midway(void)
+void inject_midway(void)
 {
 	if (fault == FAULT_CRASH_MIDWAY)
 		crash();
 }
 
-void fault_before_reply(void)
+void inject_before_reply(void)
 {
 	if (fault == FAULT_CRASH_MIDWAY || fault == FAULT_CRASH_AT_END)
 		crash();
 }
 
-void fault_after_reply(uint32_t tag, int error, const struct disk_request *request)
+void inject_after_reply(uint32_t tag, int error, const struct disk_request *request)
 {
 	if (fault == FAULT_REPLY_TWICE)
 		answer(tag, error, request->sector_count);

@@ -1,9 +1,10 @@
 /*
- * The lives and deaths of a driver's process.
+ * Creating a driver's process, starting each incarnation of it, and its death.
  *
  * A restart cannot wait for the disk, and so cannot wait for memory either, since making some may mean
  * writing to the disk. So the program is part of the kernel's image, and a process that dies gives nothing
- * back: its next life has the same struct process, kernel stack, page tables and pages, under a new pid.
+ * back: its next incarnation has the same struct process, kernel stack, page tables and pages, under a new
+ * pid.
  */
 #include "drivers/usermode/internal.h"
 #include "drivers/usermode/usermode.h"
@@ -20,8 +21,7 @@ static struct session session;
 static struct process_group group = { .session = &session, .members = LIST_INIT(group.members) };
 
 COUNTER(starts, "driver.starts", "times that a driver's process was started");
-COUNTER(crashes, "driver.crashes",
-        "drivers that died of a fault of their own, such as a bad pointer or port");
+COUNTER(crashes, "driver.crashes", "drivers that died of a CPU exception, as for a bad pointer or port");
 
 static size_t memory_size(const struct driver *driver)
 {
@@ -35,7 +35,7 @@ void *driver_memory(const struct driver *driver, uintptr_t address, size_t size)
 	return offset <= all && size <= all - offset ? driver->memory + offset : NULL;
 }
 
-/* The space has no regions, so any page fault is fatal, and the cache never takes a page from it. */
+/* Maps all of its memory now. The space has no regions, so a page fault is fatal and no page is evicted. */
 static void map_memory(struct driver *driver, struct address_space *space)
 {
 	static struct region no_stack;
@@ -54,15 +54,15 @@ static void map_memory(struct driver *driver, struct address_space *space)
 	driver->page_table = paging_find(space->directory, DRIVER_BASE);
 }
 
-/* In place of exit. */
+/* A fatal signal ends a driver here, and not in exit: nothing is freed, and no parent is told. */
 static NORETURN void die(int signal)
 {
 	struct driver *driver = current_driver();
 	struct process *process = driver->process;
 
-	driver->was_killed = !driver->offence && process->causes[signal].code == SI_USER;
-	if (driver->offence) {
-		log_printf("%s: killed, as %s\n", driver->name, driver->offence);
+	driver->was_killed = !driver->kill_reason && process->causes[signal].code == SI_USER;
+	if (driver->kill_reason) {
+		log_printf("%s: killed, as %s\n", driver->name, driver->kill_reason);
 	} else if (driver->was_killed) {
 		log_printf("%s: killed by process %u\n", driver->name, process->causes[signal].source);
 	} else {
@@ -123,11 +123,11 @@ void driver_start(struct driver *driver)
 	assert(driver->state == DRIVER_DEAD);
 	starts++;
 	load_program(driver);
-	driver->mailbox->earlier_lives = driver->lives++;
+	driver->mailbox->earlier_incarnations = driver->incarnations++;
 	driver->state = DRIVER_STARTING;
-	driver->offence = NULL;
+	driver->kill_reason = NULL;
 	driver->dma_count = driver->knob_count = driver->counter_count = 0;
-	driver->heard_at = clock_ticks;
+	driver->busy_since = clock_ticks;
 	driver->ops->grant(driver);
 
 	process->task.pending_signals = 0;
@@ -139,10 +139,10 @@ void driver_start(struct driver *driver)
 	interrupts_restore(saved);
 }
 
-void driver_kill(struct driver *driver, const char *offence)
+void driver_kill(struct driver *driver, const char *reason)
 {
-	if (driver->state != DRIVER_DEAD && !driver->offence) {
-		driver->offence = offence;
+	if (driver->state != DRIVER_DEAD && !driver->kill_reason) {
+		driver->kill_reason = reason;
 		signal_send(driver->process, SIGKILL, NULL);
 	}
 }

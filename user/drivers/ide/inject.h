@@ -1,9 +1,9 @@
-/* Ways to go wrong on purpose: the values of the knob driver.fault. Tests of the supervisor rely on them. */
+/* The faults that can be injected: the values of the knob driver.fault. Lab 7's tests rely on them. */
 #pragma once
 
 #include "drivers/usermode/disk_protocol.h"
 
-enum fault {
+enum injected_fault {
 	FAULT_NONE,
 
 	/* On taking a request, and before the drive hears of it. */
@@ -32,8 +32,8 @@ enum fault {
 	FAULT_WRONG_UNIT = 19, /* says that it has found the unit driver.fault_argument */
 };
 
-void fault_at_start(void);
-bool fault_on_request(struct disk_message *message); /* true if the request is not to be served */
-void fault_midway(void);
-void fault_before_reply(void);
-void fault_after_reply(uint32_t tag, int error, const struct disk_request *request);
+void inject_at_start(void);
+bool inject_on_request(struct disk_message *message); /* true if the request is not to be served */
+void inject_midway(void);
+void inject_before_reply(void);
+void inject_after_reply(uint32_t tag, int error, const struct disk_request *request);
