@@ -33,14 +33,14 @@ SECTIONS
 	} :text
 	. = ALIGN(4K);
 	kernel_read_only_end = .;
-	/* The task segment's offset to a port map has 16 bits, so the two are kept together. */
+	/* The TSS's offset to a port map has 16 bits, so the two are kept together. */
 	.data : {
 		programs_start = .;
 		*(.programs)
 		. = ALIGN(4K);
 		programs_end = .;
 		*(.data .data.*)
-		*(.task_segment)
+		*(.tss)
 	} :data
 	.bss : { *(.bss.port_maps) *(.bss.pages .bss.whole_pages) *(.bss .bss.* COMMON) } :data
 	kernel_end = ALIGN(4K);

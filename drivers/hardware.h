@@ -16,14 +16,14 @@
 #include "kern/vm/page.h"
 
 /* clang-format off */
-#define hardware_read inb
-#define hardware_write outb
-#define hardware_read16 inw
-#define hardware_write16 outw
-#define hardware_read32 inl
-#define hardware_write32 outl
-#define hardware_read_words insw
-#define hardware_write_words outsw
+#define inb inb
+#define outb outb
+#define inw inw
+#define outw outw
+#define inl inl
+#define outl outl
+#define insw insw
+#define outsw outsw
 /* clang-format on */
 
 #ifndef OUTSIDE_KERNEL

@@ -23,7 +23,6 @@
 #include "kern/fs/descriptor.h"
 #include "kern/fs/mount.h"
 #include "kern/io/flusher.h"
-#include "kern/proc/exec.h"
 #include "kern/proc/process.h"
 #include "kern/sys/syscalls.h"
 #include "kern/tty/tty.h"
@@ -83,7 +82,7 @@ static void start_processor(void)
 {
 	log_printf("cpu: ");
 	cpu_detect(&(struct cpu){ .has_cpuid = !hide_cpuid, .has_tsc = !hide_tsc, .has_fpu = !hide_fpu });
-	descriptors_protect();
+	idt_protect();
 	log_printf("%s, family %u, %s, %s\n", cpu.has_cpuid ? cpu.vendor : "no CPUID", cpu.family,
 	           cpu.has_fpu ? "FPU" : "no FPU", cpu.has_tsc ? "TSC" : "no TSC");
 }
@@ -128,8 +127,8 @@ static void start_system(void)
 	if (choose_root() < 0)
 		power_off("System stopped.");
 
-	current->files = files_create(root_vnode);
-	int error = current->files && session_create() > 0 ? process_exec_first(init_path) : -ENOMEM;
+	current->process->files = current->files = files_create(root_vnode);
+	int error = current->files && session_create() > 0 ? process_exec(init_path, NULL, NULL) : -ENOMEM;
 	if (error) {
 		log_printf("cannot run %s: %s (error %d)\n", init_path,
 		           error == -ENOENT   ? "it is missing"
@@ -143,8 +142,8 @@ static void start_system(void)
 
 NORETURN void kmain(void)
 {
-	descriptors_init();
-	scheduler_init();
+	gdt_init();
+	idt_init();
 	pic_init();
 	pit_start();
 	console_early_init();

@@ -24,7 +24,7 @@ enum trace_copy {
 };
 
 struct trace_plan {
-	struct trace_wish {
+	struct trace_rule {
 		uint8_t copy : 3, words : 5;
 	} of[TRACE_CALLS][TRACE_ARGUMENTS];
 };

@@ -1,16 +1,12 @@
-/* Starting and switching tasks. */
+/*
+ * The context switch. Most registers are saved on the kernel stack, by stack_switch(). This deals with the
+ * rest: the page directory, the TSS, the segment registers and the FPU.
+ */
 #include "arch/x86/context.h"
 
 #include "arch/x86/cpu.h"
 #include "arch/x86/paging.h"
 #include "kern/observe/observe.h"
-
-struct switch_frame {
-	uint32_t edi, esi;
-	void (*ebx)(void);
-	uint32_t ebp;
-	void (*resume)(void);
-};
 
 /* From switch.asm. */
 void stack_switch(uintptr_t *from, uintptr_t to);
@@ -24,12 +20,6 @@ void context_prepare(struct context *context, void (*function)(void))
 	context->stack_pointer = (uintptr_t)frame;
 }
 
-uintptr_t context_frame_pointer(const struct context *context)
-{
-	/* A saved ebp below a return address is just what a function's first instructions leave. */
-	return context->stack_pointer + offsetof(struct switch_frame, ebp);
-}
-
 void context_start_program(struct context *context, uintptr_t entry, uintptr_t stack)
 {
 	*context_user_frame(context) = (struct trap_frame){
@@ -40,17 +30,17 @@ void context_start_program(struct context *context, uintptr_t entry, uintptr_t s
 		.ss = DATA_SELECTOR,
 	};
 	fs_load(0);
-	fpu_forget(&context->fpu);
+	fpu_discard(&context->fpu);
 	context->signal_stack = context->signal_stack_size = 0;
-	if (context->thread_base)
-		thread_segment_set(context->thread_base = 0);
+	if (context->tls_base)
+		gdt_set_tls(context->tls_base = 0);
 }
 
-/* It has no use for a thread segment, but having one saves context_switch() a second test. */
+/* A driver has no TLS. It is given a base anyway, so that one test in context_switch() covers both. */
 void context_confine(struct context *context, struct confinement *confinement)
 {
 	context->confinement = confinement;
-	context->thread_base = USER_START;
+	context->tls_base = USER_START;
 }
 
 /* To or from a program that was built for Linux, or a driver. */
@@ -58,8 +48,8 @@ static RARELY_CALLED void switch_extras(const struct context *from, const struct
 {
 	static uint32_t usual_limit;
 
-	if (to->thread_base != from->thread_base)
-		thread_segment_set(to->thread_base);
+	if (to->tls_base != from->tls_base)
+		gdt_set_tls(to->tls_base);
 	if (to->confinement == from->confinement)
 		return;
 	if (!from->confinement)
@@ -70,16 +60,17 @@ static RARELY_CALLED void switch_extras(const struct context *from, const struct
 
 void context_switch(struct context *from, struct context *to)
 {
-	task_segment.esp0 = (uintptr_t)to->stack_top;
-	/* Loading a directory empties the TLB, so it is worth avoiding. */
+	tss.esp0 = (uintptr_t)to->stack_top;
+	/* Loading a page directory flushes the TLB, so a kernel task keeps whichever is loaded. */
 	if (to->page_directory && to->page_directory != paging_loaded_directory)
 		paging_load(to->page_directory);
-	if (to->thread_base | from->thread_base)
+	if (to->tls_base | from->tls_base)
 		switch_extras(from, to);
 	from->fs = fs_read();
 	if (from->fs | to->fs)
 		fs_load(to->fs);
-	fpu_switch(&to->fpu);
+	if (from->fpu.used | to->fpu.used)
+		fpu_switch(&to->fpu);
 
 	struct probe_position kept = { 0 };
 

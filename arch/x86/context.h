@@ -1,4 +1,4 @@
-/* The processor state of a task that is not running, and switching from one task to another. */
+/* A task's context, which is the processor's state while it is not running; and the context switch. */
 #pragma once
 
 #include "arch/x86/fpu.h"
@@ -11,19 +11,28 @@ struct confinement {
 	void (*die)(int signal);                     /* in place of exit; does not return */
 };
 
+/* What stack_switch(), in switch.asm, leaves on top of the stack of a task that is not running. */
+struct switch_frame {
+	uint32_t edi, esi;
+	void (*ebx)(void);
+	uint32_t ebp;
+	void (*resume)(void);
+};
+
 struct context {
 	uintptr_t stack_pointer; /* the other registers are on the stack */
 	void *stack_top;
 	uint32_t page_directory; /* physical; 0 in a kernel task, which runs on whichever is loaded */
-	struct fpu_state fpu;
 
 	/* Only programs that were built for Linux set these; see kern/compat/. */
-	uintptr_t thread_base; /* where THREAD_SELECTOR's segment starts */
-	uint16_t fs;           /* while it is not running: the kernel never uses %fs, so no trap saves it */
+	uintptr_t tls_base; /* where TLS_SELECTOR's segment starts */
+	uint16_t fs;        /* while it is not running: the kernel never uses %fs, so no trap saves it */
 	uintptr_t signal_stack;
 	size_t signal_stack_size;
 
 	struct confinement *confinement; /* or null */
+
+	struct fpu_state fpu; /* last, so that a new task need not clear its image */
 };
 
 /* A task's user registers are always at the top of its kernel stack. */
@@ -37,9 +46,6 @@ static inline struct trap_frame *context_user_frame(const struct context *contex
  * then leaves for user mode with the registers in its user frame.
  */
 void context_prepare(struct context *context, void (*function)(void));
-
-/* For a task that is not running: the start of its chain of frame pointers. */
-uintptr_t context_frame_pointer(const struct context *context);
 
 /* Gives the user frame the registers that a new program starts with. */
 void context_start_program(struct context *context, uintptr_t entry, uintptr_t stack);

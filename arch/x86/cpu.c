@@ -1,5 +1,6 @@
 /*
- * Early 486s have no CPUID, and no 486 has a time-stamp counter, so each feature is tested before it is used.
+ * Finding out which processor this is. Early 486s have no CPUID instruction, and no 486 has a time-stamp
+ * counter (TSC), so each feature is tested before it is used.
  */
 #include "arch/x86/cpu.h"
 
@@ -35,12 +36,13 @@ __attribute__((noipa)) uint32_t tsc_read(void)
 	return low;
 }
 
+/* A processor that lacks a feature will not let its bit in EFLAGS be changed. */
 static bool flag_can_change(uint32_t flag)
 {
 	uint32_t before = interrupts_save();
 
 	interrupts_restore(before ^ flag);
-	uint32_t after = eflags_read();
+	uint32_t after = interrupts_save();
 	interrupts_restore(before);
 	return (before ^ after) & flag;
 }

@@ -28,14 +28,6 @@ void cpu_detect(const struct cpu *allowed);
 /* The low half of the time-stamp counter. Only if cpu.has_tsc. */
 uint32_t tsc_read(void);
 
-static inline uint32_t eflags_read(void)
-{
-	uint32_t flags;
-
-	__asm__ volatile("pushfl; popl %0" : "=r"(flags));
-	return flags;
-}
-
 static inline uint32_t cr0_read(void)
 {
 	uint32_t value;
@@ -59,12 +51,15 @@ static inline void interrupts_disable(void)
 	__asm__ volatile("cli" : : : "memory");
 }
 
-/* Masks interrupts, and returns what interrupts_restore() needs to put them back as they were. */
+/*
+ * Begins a critical section: masks interrupts, and returns what interrupts_restore() needs to end it. There
+ * is one processor, so nothing else can run until then. Critical sections may be nested.
+ */
 static inline uint32_t interrupts_save(void)
 {
-	uint32_t flags = eflags_read();
+	uint32_t flags;
 
-	interrupts_disable();
+	__asm__ volatile("pushfl; popl %0; cli" : "=r"(flags) : : "memory");
 	return flags;
 }
 

@@ -14,8 +14,8 @@ FRAME_EBX equ 16
 FRAME_EAX equ 28
 FRAME_CS equ 48
 
-extern syscall_table, syscall_limit, syscall_count, syscall_slowly, attention_needed, trap_dispatch, trap_attend
-global syscall_entry, trap_entries, trap_entry, trap_return, return_to_user, segments_load
+extern syscall_table, syscall_limit, syscall_count, syscall_slowly, work_pending, trap_dispatch, trap_do_pending_work
+global syscall_entry, trap_entries, trap_entry, trap_return, return_to_user, gdt_load
 
 ; Programs have one flat data segment, so %ds and %es need no saving. They are set again in case a program
 ; spoiled them.
@@ -57,9 +57,9 @@ syscall_dispatch:			; timed apart from the entry
 return_to_user:
 	probe_leave
 	probe_enter
-	cli				; nothing may come up between this test and the iret
-	cmp byte [attention_needed], 0
-	jne attend
+	cli				; or an interrupt between this test and the iret would leave its work undone
+	cmp byte [work_pending], 0
+	jne pending_work
 restore_registers:
 	popad
 	pop gs
@@ -67,9 +67,10 @@ restore_registers:
 	probe_leave
 	iretd
 
-attend:
+; A signal, a soft interrupt or a task switch is due. More may have come up by the time that it is done.
+pending_work:
 	mov eax, esp
-	call trap_attend
+	call trap_do_pending_work
 	jmp return_to_user
 
 ; The number is beyond the table, or every call is being diverted: see kern/sys/table.c.
@@ -103,8 +104,8 @@ trap_return:
 	jnz return_to_user
 	jmp restore_registers		; the kernel is not preempted
 
-; void segments_load(const struct table_register *segments, uint32_t task_selector)
-segments_load:
+; void gdt_load(const struct table_register *gdt, uint32_t tss_selector)
+gdt_load:
 	lgdt [eax]
 	jmp KERNEL_CODE_SELECTOR:.reloaded
 .reloaded:

@@ -1,7 +1,7 @@
 /*
- * Most programs never touch the FPU, and saving it costs a 486 over 150 cycles. So its registers stay where
- * they are at a task switch, and CR0's task-switched bit makes the next FPU instruction trap; only then are
- * they exchanged. The kernel itself uses no floating point.
+ * Lazy FPU switching. Most programs never touch the FPU, and saving it costs a 486 over 150 cycles. So its
+ * registers stay where they are at a task switch, and CR0's task-switched bit makes the next FPU instruction
+ * trap; only then are they exchanged. The kernel itself uses no floating point.
  */
 #include "arch/x86/fpu.h"
 
@@ -77,7 +77,7 @@ void fpu_save(struct fpu_state *state)
 	}
 }
 
-void fpu_forget(struct fpu_state *state)
+void fpu_discard(struct fpu_state *state)
 {
 	fpu_save(state);
 	state->used = false;

@@ -23,4 +23,4 @@ void fpu_claim(struct fpu_state *state);
 void fpu_save(struct fpu_state *state);
 
 /* Throws the state away. */
-void fpu_forget(struct fpu_state *state);
+void fpu_discard(struct fpu_state *state);

@@ -33,7 +33,7 @@ void paging_write_protect(const void *start, size_t size)
 {
 	for (uintptr_t address = (uintptr_t)start; address < (uintptr_t)start + size; address += PAGE_SIZE) {
 		*paging_find(kernel_directory, address) &= ~PTE_WRITABLE;
-		tlb_forget(address);
+		tlb_invalidate(address);
 	}
 }
 
@@ -41,7 +41,7 @@ void paging_show_device(const void *window, uint32_t physical)
 {
 	*paging_find(kernel_directory, (uintptr_t)window) =
 	        ROUND_DOWN(physical, PAGE_SIZE) | PTE_PRESENT | PTE_WRITABLE | PTE_UNCACHED;
-	tlb_forget((uintptr_t)window);
+	tlb_invalidate((uintptr_t)window);
 }
 
 bool paging_is_mapped(uintptr_t address)

@@ -1,7 +1,7 @@
 /*
- * Page tables. An address's top ten bits choose an entry of the page directory, which points to a page table;
- * the next ten choose the entry there that points to the page. The kernel's tables are made at boot, and
- * every directory shares them.
+ * Two-level page tables. An address's top ten bits choose an entry of the page directory, which points to a
+ * page table; the next ten choose the entry there that points to the page. The kernel's tables are made at
+ * boot, and every directory shares them.
  */
 #pragma once
 
@@ -14,6 +14,7 @@ typedef uint32_t pte_t;
 #define PTE_USER 0x004u
 #define PTE_UNCACHED 0x018u
 #define PTE_ACCESSED 0x020u /* set by the processor */
+#define PTE_HIDDEN 0x200u   /* ours: the processor ignores this bit */
 
 #define PTES_PER_TABLE 1024
 #define TABLE_SPAN (PTES_PER_TABLE * PAGE_SIZE) /* the addresses that one page table maps */
@@ -36,15 +37,21 @@ static inline pte_t *paging_find(const pte_t *directory, uintptr_t address)
 	return (pte_t *)physical_to_kernel(pte_physical(entry)) + address / PAGE_SIZE % PTES_PER_TABLE;
 }
 
-/* Switches to a directory, and empties the TLB. */
+/* Switches to a directory, and flushes the TLB. */
 static inline void paging_load(uint32_t directory)
 {
 	paging_loaded_directory = directory;
 	__asm__ volatile("movl %0, %%cr3" : : "r"(directory) : "memory");
 }
 
-/* The TLB remembers translations, so this or paging_load() must follow any change to a present entry. */
-static inline void tlb_forget(uintptr_t address)
+static inline void tlb_flush(void)
+{
+	paging_load(paging_loaded_directory);
+}
+
+/* The translation lookaside buffer (TLB) caches entries, so this or tlb_flush() must follow any change to a
+ * present entry. */
+static inline void tlb_invalidate(uintptr_t address)
 {
 	__asm__ volatile("invlpg (%0)" : : "r"(address) : "memory");
 }

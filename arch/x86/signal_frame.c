@@ -96,7 +96,7 @@ int signal_frame_push(struct context *context, int signal, const struct kernel_s
 	if (context->fpu.used) {
 		top -= FPU_IMAGE_SIZE;
 		fpu_image = (void *)top;
-		fpu_forget(&context->fpu); /* the handler starts afresh */
+		fpu_discard(&context->fpu); /* the handler starts afresh */
 		if (copy_to_user(fpu_image, context->fpu.image, FPU_IMAGE_SIZE) < 0)
 			return -EFAULT;
 	}
@@ -134,8 +134,7 @@ int signal_frame_push(struct context *context, int signal, const struct kernel_s
 /* Loading any other selector would fault, in the kernel. */
 static uint16_t selector_or_null(uint16_t selector)
 {
-	bool valid =
-	        selector == DATA_SELECTOR || selector == THREAD_SELECTOR || selector == USER_CODE_SELECTOR;
+	bool valid = selector == DATA_SELECTOR || selector == TLS_SELECTOR || selector == USER_CODE_SELECTOR;
 
 	return valid ? selector : 0;
 }
@@ -150,7 +149,7 @@ int signal_frame_pop(struct context *context, bool with_info, sigset_t *mask)
 	if (copy_from_user(&saved, (void *)user, sizeof saved) < 0)
 		return -EFAULT;
 
-	fpu_forget(&context->fpu);
+	fpu_discard(&context->fpu);
 	if (saved.registers.fpstate && cpu.has_fpu) {
 		if (copy_from_user(context->fpu.image, saved.registers.fpstate, FPU_IMAGE_SIZE) < 0)
 			return -EFAULT;

@@ -1,4 +1,4 @@
-; The task switch itself. A task that is not running has a struct switch_frame (context.c) on top of its stack.
+; The context switch itself. A task that is not running has a struct switch_frame (context.h) on top of its stack.
 cpu 486
 bits 32
 

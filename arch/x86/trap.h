@@ -1,13 +1,7 @@
 /* Traps: exceptions, interrupts and system calls, which all enter the kernel through entry.asm. */
 #pragma once
 
-#include "kern/lib/base.h"
-
-#define KERNEL_CODE_SELECTOR 0x08
-#define KERNEL_STACK_SELECTOR 0x10
-#define USER_CODE_SELECTOR 0x1b
-#define DATA_SELECTOR 0x23   /* one flat segment serves user and kernel data; paging protects the kernel */
-#define THREAD_SELECTOR 0x3b /* the same, but starting at a program's thread-local variables */
+#include "arch/x86/gdt.h"
 
 enum trap_vector {
 	TRAP_DIVIDE = 0,
@@ -52,50 +46,18 @@ static inline uintptr_t page_fault_address(void)
 	return address;
 }
 
-static inline uint16_t fs_read(void)
-{
-	uint16_t selector;
-
-	__asm__ volatile("movw %%fs, %0" : "=r"(selector));
-	return selector;
-}
-
-static inline void fs_load(uint16_t selector)
-{
-	__asm__ volatile("movw %0, %%fs" : : "r"(selector) : "memory");
-}
-
-/* Loads the segment, task and interrupt tables. */
-void descriptors_init(void);
-
-/* Takes effect when %fs or %gs is next loaded, as %gs is on every way back to user mode. */
-void thread_segment_set(uintptr_t base);
-
-/* A bit for each port, clear if a program may use it. A map is a variable that is declared with PORT_MAPS. */
-#define PORT_MAP_SIZE 8192
-#define TASK_SEGMENT_SPAN 0xd000 /* far enough to take in the maps; see boot/kernel.ld */
-#define PORT_MAPS __attribute__((aligned(PAGE_SIZE), section(".bss.port_maps")))
-
-/* With null, user mode can use no port. */
-void port_map_set(const uint8_t *map);
+/* Loads the interrupt descriptor table (IDT), which says where each trap goes. */
+void idt_init(void);
 
 extern uint32_t syscall_limit; /* calls from this number on go to syscall_slowly() */
 
-/* Makes the interrupt table read-only, against the Pentium's F00F bug. */
-void descriptors_protect(void);
+/* Makes the IDT read-only, against the Pentium's F00F bug. */
+void idt_protect(void);
 
 /* Whether a page fault at this address is the F00F bug, and so stands for an invalid opcode. */
 bool fault_is_f00f(uintptr_t address);
 
-/* Where the processor finds the kernel stack, when it traps from user mode. */
-extern struct task_segment {
-	uint32_t previous, esp0, ss0, unused[4];
-	uint32_t cr3, eip, eflags, eax, ecx, edx, ebx, esp, ebp, esi, edi;
-	uint32_t es, cs, ss, ds, fs, gs, ldt;
-	uint16_t debug_trap, port_map;
-} task_segment;
-
 /* The kernel's entry points, in kern/sys/trap.c. Each is called with interrupts masked. */
 void trap_dispatch(struct trap_frame *frame);
-void trap_attend(struct trap_frame *frame); /* before a return to user mode, if attention_needed */
+void trap_do_pending_work(struct trap_frame *frame); /* before a return to user mode, if work_pending */
 NORETURN void trap_double_fault(uintptr_t eip, uintptr_t ebp, uintptr_t esp);

@@ -37,12 +37,12 @@ const char *keyboard_kind = "none";
 static bool read_waiting_bytes(bool translate)
 {
 	for (int taken = 0; taken < MAX_WAITING_BYTES; taken++) {
-		uint8_t status = hardware_read(STATUS);
+		uint8_t status = inb(STATUS);
 
 		if (!(status & STATUS_BYTE_WAITING))
 			return true;
 
-		uint8_t scancode = hardware_read(DATA);
+		uint8_t scancode = inb(DATA);
 		if (translate && !(status & STATUS_FROM_MOUSE))
 			keymap_translate(scancode);
 	}
@@ -57,7 +57,7 @@ static void keyboard_interrupt(MAYBE_UNUSED struct interrupt_handler *handler)
 static bool await_status(uint8_t mask, uint8_t wanted)
 {
 	for (unsigned waited = 0; waited < WAIT_LIMIT_US; waited++) {
-		if ((hardware_read(STATUS) & mask) == wanted)
+		if ((inb(STATUS) & mask) == wanted)
 			return true;
 		hardware_delay(1);
 	}
@@ -68,7 +68,7 @@ static bool send(uint16_t port, uint8_t byte)
 {
 	if (!await_status(STATUS_BUSY, 0))
 		return false;
-	hardware_write(port, byte);
+	outb(port, byte);
 	return true;
 }
 
@@ -86,8 +86,8 @@ static int read_mode(void)
 		    !await_status(STATUS_BYTE_WAITING, STATUS_BYTE_WAITING))
 			break;
 
-		bool from_mouse = hardware_read(STATUS) & STATUS_FROM_MOUSE;
-		int mode = hardware_read(DATA);
+		bool from_mouse = inb(STATUS) & STATUS_FROM_MOUSE;
+		int mode = inb(DATA);
 
 		/* If that was not the answer, the answer must not be left to be taken for a key. */
 		await_status(STATUS_BUSY, 0);

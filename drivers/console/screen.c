@@ -131,8 +131,8 @@ static void write_crt_register(uint8_t index, uint8_t value)
 {
 	uint16_t port = is_monochrome ? CRT_MONOCHROME : CRT_COLOUR;
 
-	hardware_write(port, index);
-	hardware_write(port + 1, value);
+	outb(port, index);
+	outb(port + 1, value);
 }
 
 /* Row -1 is the latest in the scrollback. */

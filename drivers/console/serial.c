@@ -98,7 +98,7 @@ static void start_watchdog(void)
 /* Reading the register clears its errors, so every read must come here, with interrupts masked. */
 static uint8_t read_status(void)
 {
-	uint8_t status = hardware_read(LINE_STATUS);
+	uint8_t status = inb(LINE_STATUS);
 
 	if (status & STATUS_OVERRUN)
 		overruns++;
@@ -117,7 +117,7 @@ static bool transmit(void)
 	if (ring_count(output) == 0 || !(read_status() & STATUS_MAY_SEND))
 		return false;
 	for (unsigned sent = 0; sent < burst_size && ring_count(output) > 0; sent++)
-		hardware_write(DATA, *ring_at(output, output->out++));
+		outb(DATA, *ring_at(output, output->out++));
 	console_tty.stalled = false;
 	idle_ticks = 0;
 	/* Waking a writer for every few bytes would cost more than sending them. */
@@ -138,7 +138,7 @@ void serial_start(void)
 	uint8_t wanted =
 	        ENABLE_LINE_STATUS | (input_paused ? 0 : ENABLE_RECEIVE) | (busy ? ENABLE_TRANSMIT : 0);
 	if (started && wanted != enabled_interrupts)
-		hardware_write(INTERRUPT_ENABLE, enabled_interrupts = wanted);
+		outb(INTERRUPT_ENABLE, enabled_interrupts = wanted);
 	if (busy || polling || noisy_ticks)
 		start_watchdog();
 	hardware_unmask(saved);
@@ -147,7 +147,7 @@ void serial_start(void)
 static void pause_input(bool paused)
 {
 	input_paused = paused;
-	hardware_write(MODEM_CONTROL, MODEM_DTR | MODEM_CONNECT_IRQ | (paused ? 0 : MODEM_RTS));
+	outb(MODEM_CONTROL, MODEM_DTR | MODEM_CONNECT_IRQ | (paused ? 0 : MODEM_RTS));
 }
 
 /* Passes on what the receiver holds, for as long as the terminal wants it. Interrupts must be masked. */
@@ -155,7 +155,7 @@ static void receive(void)
 {
 	for (int taken = 0; taken < MAX_SERVICE_ROUNDS && read_status() & STATUS_RECEIVED; taken++) {
 		if (noisy_ticks) {
-			hardware_read(DATA);
+			inb(DATA);
 			continue;
 		}
 		if (input_paused || !tty_wants_input(&console_tty)) {
@@ -163,7 +163,7 @@ static void receive(void)
 			break;
 		}
 
-		uint8_t byte = hardware_read(DATA);
+		uint8_t byte = inb(DATA);
 		if (byte == '\r')
 			dumps_since_return = 0;
 		console_from_serial(byte);
@@ -182,7 +182,7 @@ static void serve(struct interrupt_handler *handler)
 	do {
 		receive();
 		serial_start();
-	} while (!(hardware_read(INTERRUPT_CAUSE) & CAUSE_NONE) && ++rounds < MAX_SERVICE_ROUNDS);
+	} while (!(inb(INTERRUPT_CAUSE) & CAUSE_NONE) && ++rounds < MAX_SERVICE_ROUNDS);
 }
 
 static void watch(MAYBE_UNUSED struct timer *timer)
@@ -256,35 +256,35 @@ void serial_resume_input(MAYBE_UNUSED struct tty *tty)
 /* A bus with nothing on it can echo the last byte written. The delay writes a different byte in between. */
 static bool register_holds(uint8_t value)
 {
-	hardware_write(INTERRUPT_ENABLE, value);
+	outb(INTERRUPT_ENABLE, value);
 	hardware_delay(1);
-	return (hardware_read(INTERRUPT_ENABLE) & ENABLE_ALL) == value;
+	return (inb(INTERRUPT_ENABLE) & ENABLE_ALL) == value;
 }
 
 /* The transmitter must be idle. */
 static void set_fifo(bool on)
 {
 	/* A change empties the receiver, so first shut the line out and rescue what was typed during boot. */
-	hardware_write(MODEM_CONTROL, MODEM_LOOPBACK);
+	outb(MODEM_CONTROL, MODEM_LOOPBACK);
 	receive();
-	hardware_write(FIFO_CONTROL, on ? FIFO_ON : 0);
-	hardware_write(MODEM_CONTROL, MODEM_DTR);
+	outb(FIFO_CONTROL, on ? FIFO_ON : 0);
+	outb(MODEM_CONTROL, MODEM_DTR);
 	burst_size = on ? FIFO_SIZE : 1;
 }
 
 /* Finds the UART, and prepares it for polled output. */
 void serial_early_init(void)
 {
-	hardware_write(LINE_CONTROL, LINE_8N1);
+	outb(LINE_CONTROL, LINE_8N1);
 	present = register_holds(ENABLE_ALL) && register_holds(0);
 	if (!present)
 		return;
 	serial_drain(); /* the boot loader's last words */
-	hardware_write(LINE_CONTROL, LINE_SHOW_DIVISOR | LINE_8N1);
-	hardware_write(DIVISOR_LOW, DIVISOR_115200);
-	hardware_write(DIVISOR_HIGH, 0);
-	hardware_write(LINE_CONTROL, LINE_8N1);
-	hardware_write(MODEM_CONTROL, MODEM_DTR);
+	outb(LINE_CONTROL, LINE_SHOW_DIVISOR | LINE_8N1);
+	outb(DIVISOR_LOW, DIVISOR_115200);
+	outb(DIVISOR_HIGH, 0);
+	outb(LINE_CONTROL, LINE_8N1);
+	outb(MODEM_CONTROL, MODEM_DTR);
 }
 
 /* Turns on input and interrupts. */
@@ -297,7 +297,7 @@ void serial_init(void)
 		uint32_t saved = hardware_mask();
 
 		set_fifo(use_fifo);
-		if ((hardware_read(INTERRUPT_CAUSE) & CAUSE_FIFO_WORKS) != CAUSE_FIFO_WORKS)
+		if ((inb(INTERRUPT_CAUSE) & CAUSE_FIFO_WORKS) != CAUSE_FIFO_WORKS)
 			set_fifo(false);
 		serial_kind = burst_size > 1 ? "115200 8N1, 16-byte FIFO" : "115200 8N1, no FIFO";
 		timer_init(&watchdog, watch);

@@ -17,9 +17,9 @@
 
 void channel_reset(struct channel *channel, uint8_t control)
 {
-	hardware_write(channel->control_port, control | CONTROL_RESET);
+	outb(channel->control_port, control | CONTROL_RESET);
 	hardware_delay(ATA_RESET_PULSE_US);
-	hardware_write(channel->control_port, control);
+	outb(channel->control_port, control);
 	hardware_delay(ATA_RESET_SETTLE_US);
 	channel->needs_reset = false;
 }
@@ -37,7 +37,7 @@ void drive_select(const struct drive *drive, uint8_t bits)
  */
 static uint8_t poll_status(const struct channel *channel)
 {
-	for (int spent = 0; spent < SPIN_LIMIT_US && hardware_read(channel->control_port) & STATUS_BUSY;
+	for (int spent = 0; spent < SPIN_LIMIT_US && inb(channel->control_port) & STATUS_BUSY;
 	     spent++)
 		hardware_delay(1);
 	return channel_read(channel, ATA_STATUS);
@@ -55,9 +55,9 @@ static void move_block(struct command *command)
 		void *memory = command->sample ? command->sample : disk_cursor_take(&command->data, &sectors);
 
 		if (command->writing)
-			hardware_write_words(port, memory, sectors * ATA_SECTOR_WORDS);
+			outsw(port, memory, sectors * ATA_SECTOR_WORDS);
 		else
-			hardware_read_words(port, memory, sectors * ATA_SECTOR_WORDS);
+			insw(port, memory, sectors * ATA_SECTOR_WORDS);
 		left -= sectors;
 	}
 	hardware_delay(ATA_SETTLE_US);
@@ -108,7 +108,7 @@ static enum outcome issue(struct command *command)
 	channel_write(channel, ATA_COMMAND, command->code);
 	hardware_delay(ATA_SETTLE_US);
 	if (command->by_dma)
-		hardware_write(channel->dma_port + DMA_COMMAND,
+		outb(channel->dma_port + DMA_COMMAND,
 		               DMA_START | (command->writing ? 0 : DMA_TO_MEMORY));
 
 	/* The drive asks for the first block of a PIO write without an interrupt. */

@@ -56,14 +56,14 @@ void dma_init(struct channel *channel, unsigned number, struct drive drives[2])
 			continue;
 		/* Stop both bus masters first: an earlier driver may have died in the middle of a transfer.
 		 */
-		hardware_write(base + DMA_COMMAND, 0);
-		hardware_write(base + PORTS_PER_CHANNEL + DMA_COMMAND, 0);
+		outb(base + DMA_COMMAND, 0);
+		outb(base + PORTS_PER_CHANNEL + DMA_COMMAND, 0);
 		if (!shared && !(shared = hardware_dma_page()))
 			return;
 		pci_enable(device, PCI_COMMAND_MASTER);
 		channel->dma_port = base + number * PORTS_PER_CHANNEL;
-		drives[0].bios_used_dma = hardware_read(channel->dma_port + DMA_STATUS) & DMA_MASTER_SET_UP;
-		drives[1].bios_used_dma = hardware_read(channel->dma_port + DMA_STATUS) & DMA_SLAVE_SET_UP;
+		drives[0].bios_used_dma = inb(channel->dma_port + DMA_STATUS) & DMA_MASTER_SET_UP;
+		drives[1].bios_used_dma = inb(channel->dma_port + DMA_STATUS) & DMA_SLAVE_SET_UP;
 	}
 }
 
@@ -88,33 +88,33 @@ void dma_load(struct command *command)
 	}
 	commands++;
 	hardware_barrier();
-	hardware_write32(port + DMA_PRD_TABLE, hardware_dma_address(shared->table));
-	hardware_write(port + DMA_COMMAND, command->writing ? 0 : DMA_TO_MEMORY);
+	outl(port + DMA_PRD_TABLE, hardware_dma_address(shared->table));
+	outb(port + DMA_COMMAND, command->writing ? 0 : DMA_TO_MEMORY);
 	/* Clears old events. The interrupts of PIO commands are noted here too. */
-	hardware_write(port + DMA_STATUS, hardware_read(port + DMA_STATUS) | DMA_ERROR | DMA_INTERRUPT);
+	outb(port + DMA_STATUS, inb(port + DMA_STATUS) | DMA_ERROR | DMA_INTERRUPT);
 }
 
 /* It asks the bus master first, because the drive's registers must be left alone while the cable is in use.
  */
 bool dma_has_ended(const struct channel *channel)
 {
-	uint8_t status = hardware_read(channel->dma_port + DMA_STATUS);
+	uint8_t status = inb(channel->dma_port + DMA_STATUS);
 
 	if (status & (DMA_INTERRUPT | DMA_ERROR))
 		return true;
 	/* If the table is used up, either the drive is still writing or its interrupt was lost. */
 	return !(status & DMA_ACTIVE) &&
-	       !(hardware_read(channel->control_port) & (STATUS_BUSY | STATUS_DATA_REQUEST));
+	       !(inb(channel->control_port) & (STATUS_BUSY | STATUS_DATA_REQUEST));
 }
 
 bool dma_stop(const struct channel *channel)
 {
 	uint16_t port = channel->dma_port;
-	uint8_t status = hardware_read(port + DMA_STATUS);
+	uint8_t status = inb(port + DMA_STATUS);
 
-	hardware_write(port + DMA_COMMAND, hardware_read(port + DMA_COMMAND) & ~DMA_START);
-	hardware_read(channel->control_port); /* gives the cable one cycle to return to PIO */
-	hardware_write(port + DMA_STATUS, status | DMA_ERROR | DMA_INTERRUPT);
+	outb(port + DMA_COMMAND, inb(port + DMA_COMMAND) & ~DMA_START);
+	inb(channel->control_port); /* gives the cable one cycle to return to PIO */
+	outb(port + DMA_STATUS, status | DMA_ERROR | DMA_INTERRUPT);
 	hardware_barrier();
 
 	uint8_t drive_status = channel_read(channel, ATA_STATUS);

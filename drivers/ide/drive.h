@@ -96,10 +96,10 @@ bool dma_samples_agree(void);
 
 static inline uint8_t channel_read(const struct channel *channel, unsigned offset)
 {
-	return hardware_read(channel->base_port + offset);
+	return inb(channel->base_port + offset);
 }
 
 static inline void channel_write(const struct channel *channel, unsigned offset, uint8_t value)
 {
-	hardware_write(channel->base_port + offset, value);
+	outb(channel->base_port + offset, value);
 }

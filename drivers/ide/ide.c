@@ -330,7 +330,7 @@ static void handle_timer(struct timer *unused)
 	command.milliseconds_left -= timer_milliseconds;
 	if (command.phase == PHASE_INTERRUPT)
 		lost_interrupts += command.by_dma ? dma_has_ended(channel)
-		                                  : !(hardware_read(channel->control_port) & STATUS_BUSY);
+		                                  : !(inb(channel->control_port) & STATUS_BUSY);
 	run();
 }
 
@@ -341,7 +341,7 @@ static void start_channel(struct channel *channel, struct drive pair[2])
 		return;
 	channel->handler.handle = handle_interrupt;
 	hardware_attach(channel->irq, &channel->handler);
-	hardware_write(channel->control_port, CONTROL_ALWAYS);
+	outb(channel->control_port, CONTROL_ALWAYS);
 
 	for (struct drive *drive = pair; drive < pair + 2; drive++) {
 		if (drive->sectors > 0) {

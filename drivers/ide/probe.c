@@ -96,7 +96,7 @@ static bool identify(struct channel *channel, uint16_t *words)
 		channel->needs_reset = true;
 	if ((status & (STATUS_BUSY | STATUS_DATA_REQUEST | STATUS_ERROR)) != STATUS_DATA_REQUEST)
 		return false;
-	hardware_read_words(channel->base_port + ATA_DATA, words, ATA_SECTOR_WORDS);
+	insw(channel->base_port + ATA_DATA, words, ATA_SECTOR_WORDS);
 	hardware_delay(ATA_SETTLE_US);
 	return true;
 }

@@ -37,10 +37,10 @@ static int mem_read(struct file *file, void *user, size_t count)
 		    0)
 			return done ? (int)done : -EFAULT;
 		done += size;
-		if (done % PAGE_SIZE == 0 && attention_needed) {
+		if (done % PAGE_SIZE == 0 && work_pending) {
 			if (task_has_signal(current))
 				break;
-			scheduler_pause();
+			scheduler_preemption_point();
 		}
 	}
 	return done;

@@ -117,7 +117,7 @@ static int write_command(struct file *file, const void *user, size_t count)
 	char line[LONGEST_COMMAND + 1];
 
 	(void)file;
-	if (!cred_is_root(&current->cred))
+	if (!cred_is_root(current->cred))
 		return -EPERM;
 
 	int error = snapshot_fetch_command(line, sizeof line, user, count);

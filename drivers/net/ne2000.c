@@ -45,7 +45,7 @@ bool ne2000_reset(const struct ne2000 *chip, uint8_t data_mode)
 {
 	uint32_t saved = hardware_mask();
 
-	hardware_write(chip->card.base + NE_RESET, hardware_read(chip->card.base + NE_RESET));
+	outb(chip->card.base + NE_RESET, inb(chip->card.base + NE_RESET));
 	hardware_delay(1);
 	bool answers = await_cause(chip, NE_WAS_RESET);
 
@@ -75,7 +75,7 @@ static void read_memory(const struct ne2000 *chip, uint16_t address, void *to, s
 	uint32_t saved = hardware_mask();
 
 	ne2000_begin_remote(chip, NE_REMOTE_READ, address, ROUND_UP(length, 2));
-	hardware_read_words(chip->card.base + NE_DATA, to, (length + 1) / 2);
+	insw(chip->card.base + NE_DATA, to, (length + 1) / 2);
 	hardware_unmask(saved);
 }
 
@@ -84,9 +84,9 @@ static bool write_memory(const struct ne2000 *chip, uint16_t address, const uint
 	uint32_t saved = hardware_mask();
 
 	ne2000_begin_remote(chip, NE_REMOTE_WRITE, address, ROUND_UP(length, 2));
-	hardware_write_words(chip->card.base + NE_DATA, from, length / 2);
+	outsw(chip->card.base + NE_DATA, from, length / 2);
 	if (length % 2)
-		hardware_write16(chip->card.base + NE_DATA, from[length - 1]);
+		outw(chip->card.base + NE_DATA, from[length - 1]);
 	bool done = await_cause(chip, NE_REMOTE_DONE);
 	hardware_unmask(saved);
 	return done;

@@ -77,7 +77,7 @@ struct ne2000 {
 /* Old ISA chips need a pause between one access and the next. */
 static inline uint8_t ne_read(const struct ne2000 *chip, unsigned offset)
 {
-	uint8_t value = hardware_read(chip->card.base + offset);
+	uint8_t value = inb(chip->card.base + offset);
 
 	if (chip->is_isa)
 		hardware_delay(1);
@@ -86,7 +86,7 @@ static inline uint8_t ne_read(const struct ne2000 *chip, unsigned offset)
 
 static inline void ne_write(const struct ne2000 *chip, unsigned offset, uint8_t value)
 {
-	hardware_write(chip->card.base + offset, value);
+	outb(chip->card.base + offset, value);
 	if (chip->is_isa)
 		hardware_delay(1);
 }

@@ -56,7 +56,7 @@ static bool read_address(struct ne2000 *chip)
 		for (unsigned i = 0; i < sizeof prom; i++)
 			prom[i] = ne_read(chip, NE_DATA);
 	} else {
-		hardware_read_words(chip->card.base + NE_DATA, prom, sizeof prom / 2);
+		insw(chip->card.base + NE_DATA, prom, sizeof prom / 2);
 	}
 	ne_write(chip, NE_COMMAND, NE_REMOTE_NONE | NE_STOP);
 	hardware_unmask(saved);

@@ -107,12 +107,12 @@ static inline struct pro100 *pro100_of(struct interface *interface)
 
 static inline uint8_t pro100_read(const struct pro100 *chip, unsigned offset)
 {
-	return hardware_read(chip->card.base + offset);
+	return inb(chip->card.base + offset);
 }
 
 static inline void pro100_write(const struct pro100 *chip, unsigned offset, uint8_t value)
 {
-	hardware_write(chip->card.base + offset, value);
+	outb(chip->card.base + offset, value);
 }
 
 bool is_pro100(const struct pci_device *device);

@@ -51,9 +51,9 @@ void pro100_reset(struct pro100 *chip)
 	uint32_t saved = hardware_mask();
 
 	/* A boot ROM may have left it running. The first reset takes it off the bus cleanly. */
-	hardware_write32(chip->card.base + PRO100_PORT, PORT_SELECTIVE_RESET);
+	outl(chip->card.base + PRO100_PORT, PORT_SELECTIVE_RESET);
 	hardware_delay(RESET_US);
-	hardware_write32(chip->card.base + PRO100_PORT, PORT_RESET);
+	outl(chip->card.base + PRO100_PORT, PORT_RESET);
 	hardware_delay(RESET_US);
 	pro100_write(chip, PRO100_MASK, MASK_ALL);
 	hardware_unmask(saved);
@@ -78,7 +78,7 @@ bool pro100_command(struct pro100 *chip, uint8_t command, uint32_t pointer)
 		return false;
 	hardware_barrier();
 	if (command != COMMAND_NOTHING && command != COMMAND_CU_RESUME)
-		hardware_write32(chip->card.base + PRO100_POINTER, pointer);
+		outl(chip->card.base + PRO100_POINTER, pointer);
 	pro100_write(chip, PRO100_COMMAND, command);
 	return true;
 }
@@ -162,11 +162,11 @@ bool pro100_read_eeprom(struct pro100 *chip, uint16_t *phy_word)
 
 static uint32_t await_mdi(const struct pro100 *chip)
 {
-	uint32_t value = hardware_read32(chip->card.base + PRO100_MDI);
+	uint32_t value = inl(chip->card.base + PRO100_MDI);
 
 	for (int poll = 0; poll < MDI_POLLS && !(value & MDI_READY); poll++) {
 		hardware_delay(MDI_POLL_US);
-		value = hardware_read32(chip->card.base + PRO100_MDI);
+		value = inl(chip->card.base + PRO100_MDI);
 	}
 	return value;
 }
@@ -174,7 +174,7 @@ static uint32_t await_mdi(const struct pro100 *chip)
 static uint16_t access_phy(const struct pro100 *chip, uint32_t operation, unsigned offset, uint16_t data)
 {
 	await_mdi(chip);
-	hardware_write32(chip->card.base + PRO100_MDI, operation | chip->phy << 21 | offset << 16 | data);
+	outl(chip->card.base + PRO100_MDI, operation | chip->phy << 21 | offset << 16 | data);
 
 	uint32_t answer = await_mdi(chip);
 	return answer & MDI_READY ? answer : NO_ANSWER;

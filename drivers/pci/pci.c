@@ -69,12 +69,12 @@ static const struct quirk {
 static uint16_t select_register(const struct pci_device *device, uint8_t offset)
 {
 	if (pci_mechanism == 1) {
-		hardware_write32(ADDRESS_PORT, ADDRESS_ENABLE | device->bus << 16 | device->slot << 11 |
+		outl(ADDRESS_PORT, ADDRESS_ENABLE | device->bus << 16 | device->slot << 11 |
 		                                       device->function << 8 | (offset & ~3));
 		return DATA_PORT + offset % 4;
 	}
-	hardware_write(ADDRESS_PORT, MECHANISM_2_KEY | device->function << 1);
-	hardware_write(BUS_PORT, device->bus);
+	outb(ADDRESS_PORT, MECHANISM_2_KEY | device->function << 1);
+	outb(BUS_PORT, device->bus);
 	return MECHANISM_2_WINDOW | device->slot << 8 | offset;
 }
 
@@ -82,16 +82,16 @@ static uint16_t select_register(const struct pci_device *device, uint8_t offset)
 static void deselect(void)
 {
 	if (pci_mechanism == 2)
-		hardware_write(ADDRESS_PORT, 0);
+		outb(ADDRESS_PORT, 0);
 }
 
 uint32_t pci_read(const struct pci_device *device, uint8_t offset, unsigned size)
 {
 	uint32_t saved = hardware_mask();
 	uint16_t port = select_register(device, offset);
-	uint32_t value = size == 1   ? hardware_read(port)
-	                 : size == 2 ? hardware_read16(port)
-	                             : hardware_read32(port);
+	uint32_t value = size == 1   ? inb(port)
+	                 : size == 2 ? inw(port)
+	                             : inl(port);
 
 	deselect();
 	hardware_unmask(saved);
@@ -104,11 +104,11 @@ void pci_write(const struct pci_device *device, uint8_t offset, unsigned size, u
 	uint16_t port = select_register(device, offset);
 
 	if (size == 1)
-		hardware_write(port, value);
+		outb(port, value);
 	else if (size == 2)
-		hardware_write16(port, value);
+		outw(port, value);
 	else
-		hardware_write32(port, value);
+		outl(port, value);
 	deselect();
 	hardware_unmask(saved);
 }
@@ -175,20 +175,20 @@ static bool try_mechanism(unsigned mechanism)
 
 static bool mechanism_1_answers(void)
 {
-	hardware_write(MECHANISM_PORT, 1);
-	uint32_t before = hardware_read32(ADDRESS_PORT);
-	hardware_write32(ADDRESS_PORT, ADDRESS_ENABLE);
-	bool answers = hardware_read32(ADDRESS_PORT) == ADDRESS_ENABLE;
-	hardware_write32(ADDRESS_PORT, before);
+	outb(MECHANISM_PORT, 1);
+	uint32_t before = inl(ADDRESS_PORT);
+	outl(ADDRESS_PORT, ADDRESS_ENABLE);
+	bool answers = inl(ADDRESS_PORT) == ADDRESS_ENABLE;
+	outl(ADDRESS_PORT, before);
 	return answers;
 }
 
 static bool mechanism_2_answers(void)
 {
-	hardware_write(MECHANISM_PORT, 0);
-	hardware_write(ADDRESS_PORT, 0);
-	hardware_write(BUS_PORT, 0);
-	return hardware_read(ADDRESS_PORT) == 0 && hardware_read(BUS_PORT) == 0;
+	outb(MECHANISM_PORT, 0);
+	outb(ADDRESS_PORT, 0);
+	outb(BUS_PORT, 0);
+	return inb(ADDRESS_PORT) == 0 && inb(BUS_PORT) == 0;
 }
 
 static void apply_quirk(const struct pci_device *device, const struct quirk *quirk)

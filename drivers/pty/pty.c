@@ -13,7 +13,7 @@
 #include "kern/fs/descriptor.h"
 #include "kern/fs/vnode.h"
 #include "kern/io/device.h"
-#include "kern/proc/group.h"
+#include "kern/proc/session.h"
 #include "kern/tty/tty.h"
 #include "kern/vm/heap.h"
 

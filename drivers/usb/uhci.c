@@ -81,12 +81,12 @@ struct schedule {
 
 static uint16_t read_register(const struct host *host, unsigned offset)
 {
-	return hardware_read16(host->base_port + offset);
+	return inw(host->base_port + offset);
 }
 
 static void write_register(const struct host *host, unsigned offset, uint16_t value)
 {
-	hardware_write16(host->base_port + offset, value);
+	outw(host->base_port + offset, value);
 }
 
 static uint32_t read_port(const struct host *host, unsigned port)
@@ -152,7 +152,7 @@ static const char *start(struct host *host)
 
 	build_schedule(host->schedule, frames);
 	pci_enable(host->pci, PCI_COMMAND_MASTER);
-	hardware_write32(host->base_port + FRAME_LIST, hardware_dma_address(frames));
+	outl(host->base_port + FRAME_LIST, hardware_dma_address(frames));
 	write_register(host, FRAME_NUMBER, 0);
 	write_register(host, COMMAND, COMMAND_RUN | COMMAND_CONFIGURED | COMMAND_64_BYTE_PACKETS);
 

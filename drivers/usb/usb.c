@@ -122,7 +122,6 @@ static void probe_new_ports(struct host *host)
 
 void usb_init(void)
 {
-	static struct task task;
 	struct host *hosts;
 	unsigned host_count = enabled ? hosts_start(&hosts) : 0;
 
@@ -139,7 +138,7 @@ void usb_init(void)
 		return;
 	}
 
-	kernel_task_start(&task, "usb", serve);
+	kernel_task_start("usb", serve);
 	for (unsigned i = 0; i < stick_count; i++) {
 		sticks[i].generic.start = start;
 		sticks[i].generic.model = sticks[i].model;

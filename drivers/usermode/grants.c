@@ -137,7 +137,7 @@ void driver_take_back(struct driver *driver)
 		unsigned index = FIRST_LENT_PAGE + --driver->lent_count;
 
 		driver->page_table[index] = 0;
-		tlb_forget(DRIVER_ADDRESS(index));
+		tlb_invalidate(DRIVER_ADDRESS(index));
 	}
 }
 
@@ -163,7 +163,7 @@ void grants_init(struct driver *driver)
 	static struct power_hook hook = { .stop = revoke_all };
 
 	assert(driver_count < MOST_DRIVERS);
-	assert((uintptr_t)(port_maps + MOST_DRIVERS) - (uintptr_t)&task_segment < TASK_SEGMENT_SPAN);
+	assert((uintptr_t)(port_maps + MOST_DRIVERS) - (uintptr_t)&tss < TSS_SPAN);
 	if (driver_count == 0)
 		power_hook_add(&hook);
 	driver->port_map = memset(port_maps[driver_count], UINT8_MAX, PORT_MAP_SIZE);

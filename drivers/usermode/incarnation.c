@@ -12,7 +12,7 @@
 #include "kern/core/log.h"
 #include "kern/core/scheduler.h"
 #include "kern/lib/string.h"
-#include "kern/vm/mapping.h"
+#include "kern/vm/pagetable.h"
 
 struct wait_queue driver_changed = WAIT_QUEUE_INIT(driver_changed);
 
@@ -47,8 +47,8 @@ static void map_memory(struct driver *driver, struct address_space *space)
 	for (uintptr_t at = DRIVER_ADDRESS(FIRST_STACK_PAGE); at < program->end; at += PAGE_SIZE) {
 		bool is_text = at >= DRIVER_ADDRESS(FIRST_PROGRAM_PAGE) && at < program->text_end;
 
-		if (mapping_set(space, at, page_containing(driver_memory(driver, at, PAGE_SIZE)), !is_text) <
-		    0)
+		if (pagetable_map(space, at, page_containing(driver_memory(driver, at, PAGE_SIZE)),
+		                  is_text ? PTE_READ_ONLY : PTE_READ_WRITE) < 0)
 			panic("no page table for %s: too little memory", driver->name);
 	}
 	driver->page_table = paging_find(space->directory, DRIVER_BASE);
@@ -72,8 +72,8 @@ static NORETURN void die(int signal)
 	}
 
 	interrupts_disable();
-	list_detach(&process->news_link); /* init has heard, if it was stopped */
-	id_remove(&process->id_link);
+	list_detach(&process->changed_link); /* init has heard, if it was stopped */
+	pid_remove(&process->pid_link);
 	list_remove(&process->link);
 	driver->was_ready = driver->state == DRIVER_READY;
 	driver->state = DRIVER_DEAD;
@@ -96,8 +96,7 @@ void driver_create(struct driver *driver)
 	driver->confinement = (struct confinement){ driver->port_map, calls_serve, die };
 
 	strlcpy(process->name, driver->name, sizeof process->name);
-	process->task.space = space;
-	process->task.context.page_directory = kernel_to_physical(space->directory);
+	process_set_space(process, space);
 	process->parent = process_find(INIT_PID); /* which does not count it among its children */
 	signal_inherit(process, process->parent);
 	group_join(process, &group);
@@ -117,7 +116,7 @@ static void load_program(struct driver *driver)
 void driver_start(struct driver *driver)
 {
 	struct process *process = driver->process;
-	struct context *context = &process->task.context;
+	struct context *context = &process->task->context;
 	uint32_t saved = interrupts_save();
 
 	assert(driver->state == DRIVER_DEAD);
@@ -130,12 +129,12 @@ void driver_start(struct driver *driver)
 	driver->busy_since = clock_ticks;
 	driver->ops->grant(driver);
 
-	process->task.pending_signals = 0;
+	process->task->pending_signals = 0;
 	context_start_program(context, driver->program->entry, DRIVER_ADDRESS(MAILBOX_PAGE));
 	context_confine(context, &driver->confinement);
 	context_prepare(context, NULL);
-	process_publish(process);
-	scheduler_admit(&process->task);
+	process->task->state = TASK_NEW;
+	process_start(process);
 	interrupts_restore(saved);
 }
 

@@ -96,10 +96,8 @@ static void run_supervisor(void)
 
 static void start_watching(struct driver *driver)
 {
-	static struct task task;
-
 	if (watched_count == 0)
-		kernel_task_start(&task, "supervisor", run_supervisor);
+		kernel_task_start("supervisor", run_supervisor);
 	watched_drivers[watched_count++].driver = driver;
 }
 #endif

@@ -47,7 +47,7 @@ static bool would_deadlock(const struct record_lock *obstacle)
 	list_for_each (struct record_lock, step, &wanted, link) {
 		if (!(obstacle = find_obstacle_of(obstacle->owner)))
 			return false;
-		if (obstacle->owner == current_process())
+		if (obstacle->owner == current->process)
 			return true;
 	}
 	return false;
@@ -62,7 +62,7 @@ static void drop(struct record_lock *lock)
 void record_locks_drop(const struct file *file)
 {
 	list_for_each_safe (struct record_lock, lock, &record_locks, link) {
-		if (lock->vnode == file->vnode && lock->owner == current_process()) {
+		if (lock->vnode == file->vnode && lock->owner == current->process) {
 			drop(lock);
 			wake_all(&lock_changed);
 		}
@@ -161,7 +161,7 @@ static int read_range(const struct file *file, const struct flock64 *range, stru
 	    range->l_type > F_UNLCK)
 		return -EINVAL;
 	*request = (struct record_lock){
-		.vnode = file->vnode, .owner = current_process(), .last = INT64_MAX, .type = range->l_type
+		.vnode = file->vnode, .owner = current->process, .last = INT64_MAX, .type = range->l_type
 	};
 	if (__builtin_add_overflow(base, range->l_start, &request->first))
 		return -EOVERFLOW;

@@ -2,10 +2,9 @@
  * What Linux's C libraries ask about threads, and other forms of the calls on processes. Each process here is
  * one thread, whose id is the pid.
  */
-#include "kern/compat/regions.h"
-#include "kern/proc/deliver.h"
 #include "kern/proc/process.h"
 #include "kern/sys/syscalls.h"
+#include "kern/vm/space.h"
 
 #define CLONE_AS_VFORK (CLONE_VM | CLONE_VFORK | SIGCHLD)
 #define CLONE_AS_FORK (CLONE_CHILD_SETTID | CLONE_CHILD_CLEARTID | SIGCHLD)
@@ -31,7 +30,7 @@ int sys_set_tid_address(int *address)
 
 int sys_set_thread_area(struct user_desc *descriptor)
 {
-	const uint32_t entry = THREAD_SELECTOR >> 3;
+	const uint32_t entry = TLS_SELECTOR >> 3;
 	struct user_desc wanted;
 
 	if (copy_from_user(&wanted, descriptor, sizeof wanted) < 0)
@@ -41,7 +40,7 @@ int sys_set_thread_area(struct user_desc *descriptor)
 		return -EINVAL;
 	if (copy_to_user(&descriptor->entry_number, &entry, sizeof entry) < 0)
 		return -EFAULT;
-	thread_segment_set(current->context.thread_base = wanted.base_addr);
+	gdt_set_tls(current->context.tls_base = wanted.base_addr);
 	fs_load(fs_read());
 	return 0;
 }
@@ -54,7 +53,7 @@ static int fork_storing_pid(uintptr_t address)
 	if (address % sizeof(pid_t) != 0 || address >= USER_END)
 		return -EFAULT;
 	list_for_each (struct region, region, &current->space->regions, link)
-		if (region->shared && region_overlaps(region, address, address + 1))
+		if (region->shared && address >= region->start && address < region->end)
 			return -EINVAL;
 
 	int error = space_reach(current->space, address, &unused);
@@ -62,7 +61,7 @@ static int fork_storing_pid(uintptr_t address)
 		return error == -ENOMEM ? error : -EFAULT;
 
 	pid_t pid = sys_fork();
-	if (pid > 0 && space_write(process_find(pid)->task.space, address, &pid, sizeof pid) < 0)
+	if (pid > 0 && space_write(process_find(pid)->space, address, &pid, sizeof pid) < 0)
 		signal_force(process_find(pid), SIGKILL, NULL); /* as any fault with no memory left might */
 	return pid;
 }
@@ -94,7 +93,7 @@ int sys_getpgrp(void)
 
 int sys_getsid(pid_t pid)
 {
-	const struct process *process = pid ? process_find(pid) : current_process();
+	const struct process *process = pid ? process_find(pid) : current->process;
 
 	return process ? process->group->session->id : -ESRCH;
 }
@@ -104,7 +103,7 @@ static int set_ids(const uid_t wanted[3], uid_t *const held[3])
 {
 	for (int i = 0; i < 3; i++)
 		if (wanted[i] != SAME_ID && wanted[i] != *held[0] && wanted[i] != *held[1] &&
-		    wanted[i] != *held[2] && !cred_is_root(&current->cred))
+		    wanted[i] != *held[2] && !cred_is_root(current->cred))
 			return -EPERM;
 	for (int i = 0; i < 3; i++)
 		if (wanted[i] != SAME_ID)
@@ -114,7 +113,7 @@ static int set_ids(const uid_t wanted[3], uid_t *const held[3])
 
 int sys_setresuid32(uid_t real, uid_t effective, uid_t saved)
 {
-	struct cred *cred = &current->cred;
+	struct cred *cred = current->cred;
 
 	return set_ids((uid_t[]){ real, effective, saved },
 	               (uid_t *[]){ &cred->real_uid, &cred->uid, &cred->saved_uid });
@@ -122,7 +121,7 @@ int sys_setresuid32(uid_t real, uid_t effective, uid_t saved)
 
 int sys_setresgid32(gid_t real, gid_t effective, gid_t saved)
 {
-	struct cred *cred = &current->cred;
+	struct cred *cred = current->cred;
 
 	return set_ids((gid_t[]){ real, effective, saved },
 	               (gid_t *[]){ &cred->real_gid, &cred->gid, &cred->saved_gid });

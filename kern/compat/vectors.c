@@ -4,13 +4,13 @@
  * simply locked throughout. A device takes one buffer, in user memory, so the parts are joined in a region
  * that is mapped for the length of the call.
  */
-#include "kern/compat/regions.h"
 #include "kern/fs/attributes.h"
 #include "kern/fs/descriptor.h"
 #include "kern/fs/permission.h"
 #include "kern/fs/regular.h"
 #include "kern/fs/uio.h"
 #include "kern/sys/syscalls.h"
+#include "kern/vm/space.h"
 
 #define LARGEST_JOINED (64 * KB)
 
@@ -89,18 +89,18 @@ static int transfer_once(int fd, struct uio *uio, char *joined, size_t size, boo
 static int transfer_joined(int fd, struct uio *uio, int total, bool write)
 {
 	int room = ROUND_UP(MIN(total, (int)LARGEST_JOINED), PAGE_SIZE), size, done = 0, result;
-	uintptr_t gap = regions_find_room(0, room + 2 * PAGE_SIZE);
-	struct region region = { .start = gap + PAGE_SIZE, .end = gap + PAGE_SIZE + room, .writable = true };
+	uintptr_t gap = space_find_room(current->space, 0, room + 2 * PAGE_SIZE);
+	struct region region = anonymous_region(gap + PAGE_SIZE, gap + PAGE_SIZE + room, PROTECT_WRITE);
 	bool may_wait = !write && descriptor_file(fd)->ops->poll; /* not once it has something */
 
-	if (!gap || regions_replace(&region) < 0)
+	if (!gap || space_map(current->space, &region) < 0)
 		return -ENOMEM;
 	do {
 		size = MIN(total - done, room);
 		result = transfer_once(fd, uio, (char *)region.start, size, write);
 		done += MAX(result, 0);
 	} while (result == size && done < total && !may_wait);
-	regions_remove(region.start, region.end);
+	space_unmap(current->space, region.start, region.end);
 	return done > 0 ? done : result;
 }
 

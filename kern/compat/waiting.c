@@ -3,7 +3,6 @@
 #include "kern/fs/descriptor.h"
 #include "kern/fs/poll.h"
 #include "kern/lib/string.h"
-#include "kern/proc/alarm.h"
 #include "kern/proc/process.h"
 #include "kern/sys/syscalls.h"
 
@@ -136,13 +135,13 @@ int sys_clock_nanosleep(int clock, int flags, const struct timespec32 *duration,
 /* Returns the lowest of `set` once one is pending, which it then no longer is; or -EINTR or -EAGAIN. */
 static int take_signal_from(sigset_t set, uint64_t deadline)
 {
-	sigset_t blocked = current->blocked_signals, ignored = current->ignored_signals;
+	sigset_t blocked = current->blocked_signals, ignored = current->process->ignored_signals;
 	uint32_t saved = interrupts_save();
 	int result = 0;
 
 	/* Only a signal that is neither blocked nor ignored wakes a task. */
 	current->blocked_signals &= ~set;
-	current->ignored_signals &= ~(set & blocked);
+	current->process->ignored_signals &= ~(set & blocked);
 	while (!result && !(current->pending_signals & set))
 		result = wait_until(NULL, deadline);
 	result = result == -ETIMEDOUT ? -EAGAIN : -EINTR;
@@ -153,7 +152,7 @@ static int take_signal_from(sigset_t set, uint64_t deadline)
 		}
 	}
 	current->blocked_signals = blocked;
-	current->ignored_signals = ignored;
+	current->process->ignored_signals = ignored;
 	interrupts_restore(saved);
 	return result;
 }
@@ -173,6 +172,6 @@ int sys_rt_sigtimedwait(const sigset_t *set, siginfo_t *info, const struct times
 	if (signal < 0 || !info)
 		return signal;
 
-	siginfo_t details = signal_describe(signal, &current_process()->causes[signal]);
+	siginfo_t details = signal_describe(signal, &current->process->causes[signal]);
 	return copy_to_user(info, &details, sizeof details) < 0 ? -EFAULT : signal;
 }

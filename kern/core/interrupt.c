@@ -1,4 +1,7 @@
-/* Handing interrupts to their drivers. */
+/*
+ * Handing interrupts to their drivers. Each interrupt request line (IRQ) has a list of handlers, since PCI
+ * devices share lines. Soft interrupts, which Linux calls bottom halves, wait in a queue of their own.
+ */
 #include "kern/core/interrupt.h"
 
 #include "arch/x86/pic.h"
@@ -19,34 +22,22 @@ GAUGE(stuck_lines, "interrupt.stuck_lines", "a bit for each line that is polled 
 enum cpu_mode interrupted_mode;
 bool in_interrupt;
 
-static struct interrupt_handler *handlers[IRQ_COUNT];
+struct interrupt_handler *irq_handlers[IRQ_COUNT];
 static struct soft_interrupt *first_pending, **last_pending = &first_pending;
 
 void interrupt_attach(unsigned irq, struct interrupt_handler *handler)
 {
 	uint32_t saved = interrupts_save();
 
-	handler->next = handlers[irq];
-	handlers[irq] = handler;
+	handler->next = irq_handlers[irq];
+	irq_handlers[irq] = handler;
 	pic_unmask(irq);
 	interrupts_restore(saved);
 }
 
-const struct interrupt_handler *interrupt_follow(unsigned irq, struct interrupt_handler *handler)
-{
-	struct interrupt_handler *last = handlers[irq];
-
-	while (last && last->next)
-		last = last->next;
-	handler->next = NULL;
-	if (last)
-		last->next = handler;
-	return last;
-}
-
 void interrupt_detach(unsigned irq, const struct interrupt_handler *handler)
 {
-	struct interrupt_handler **link = &handlers[irq];
+	struct interrupt_handler **link = &irq_handlers[irq];
 
 	while (*link && *link != handler)
 		link = &(*link)->next;
@@ -56,7 +47,7 @@ void interrupt_detach(unsigned irq, const struct interrupt_handler *handler)
 
 static inline void call_handlers(unsigned irq)
 {
-	for (struct interrupt_handler *handler = handlers[irq]; handler; handler = handler->next)
+	for (struct interrupt_handler *handler = irq_handlers[irq]; handler; handler = handler->next)
 		handler->handle(handler);
 }
 
@@ -69,14 +60,15 @@ static void poll_stuck_lines(struct timer *timer)
 }
 
 /*
- * A PCI device asks until it is answered. If one that has no driver does so, on a line that it shares with
- * ours, nothing else would ever run again. So the line is masked, and its handlers are called at every tick.
+ * An interrupt storm. A PCI device keeps interrupting until its driver answers. If one that has no driver
+ * does so, on a line that it shares with ours, nothing else would ever run again. So the line is masked, and
+ * its handlers are called at every tick instead.
  */
 static RARELY_CALLED void mask_if_stuck(unsigned irq)
 {
 	static struct timer timer;
 
-	for (const struct interrupt_handler *handler = handlers[irq]; handler; handler = handler->next)
+	for (const struct interrupt_handler *handler = irq_handlers[irq]; handler; handler = handler->next)
 		if (handler->misses < MOST_MISSES)
 			return;
 	log_printf("irq %u: an unknown device keeps interrupting; polling the line instead\n", irq);
@@ -103,7 +95,7 @@ void interrupt_dispatch(unsigned irq, bool from_user)
 	interrupted_mode = from_user ? MODE_USER : in_soft_interrupt ? MODE_INTERRUPT : MODE_SYSTEM;
 	in_interrupt = true;
 	call_handlers(irq);
-	if (handlers[irq] && handlers[irq]->misses >= MOST_MISSES)
+	if (irq_handlers[irq] && irq_handlers[irq]->misses >= MOST_MISSES)
 		mask_if_stuck(irq);
 	in_interrupt = in_soft_interrupt;
 	pic_acknowledge(irq);
@@ -118,7 +110,7 @@ void soft_interrupt_raise(struct soft_interrupt *soft)
 		soft->next = NULL;
 		*last_pending = soft;
 		last_pending = &soft->next;
-		attention_needed = true;
+		work_pending = true;
 	}
 	interrupts_restore(saved);
 }

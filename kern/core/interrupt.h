@@ -14,14 +14,13 @@ struct interrupt_handler {
 	unsigned misses; /* calls in a row that were not for its device; kept by handlers that can tell */
 };
 
+/* The first handler of each line. */
+extern struct interrupt_handler *irq_handlers[];
+
 /* Adds a handler to line `irq`, which may be shared, and unmasks it. */
 void interrupt_attach(unsigned irq, struct interrupt_handler *handler);
 
-/*
- * For the profiler, with interrupts masked. The first adds a handler after the last on a line, and returns
- * that one; on a line with none it does nothing. The second removes a handler, if it is there.
- */
-const struct interrupt_handler *interrupt_follow(unsigned irq, struct interrupt_handler *handler);
+/* Removes a handler, if it is there. Interrupts must be masked. */
 void interrupt_detach(unsigned irq, const struct interrupt_handler *handler);
 
 struct soft_interrupt {

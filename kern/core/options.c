@@ -1,9 +1,12 @@
-/* A bad option is logged and passed over, since a machine that will not boot cannot be put right. */
+/* Reading the boot line. A bad option is logged and skipped: a machine that will not boot cannot be fixed. */
 #include "kern/core/options.h"
 
 #include "kern/core/kstat.h"
 #include "kern/core/log.h"
+#include "kern/core/version.h"
 #include "kern/lib/string.h"
+
+const char *version_commit = "";
 
 static void take_option(const char *word, const struct text_option *options, size_t count)
 {

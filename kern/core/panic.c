@@ -16,8 +16,7 @@ static NORETURN void report_and_stop(uintptr_t eip, uintptr_t ebp, const char *p
 		log_printf("\n");
 	}
 	if (depth == 1) {
-		log_printf("in %s%s, at:\n", in_interrupt ? "an interrupt of " : "",
-		           current ? current->name : "boot");
+		log_printf("in %s%s, at:\n", in_interrupt ? "an interrupt of " : "", current->name);
 		backtrace_log(eip, ebp);
 	}
 	power_off(depth <= 2 ? "System stopped." : NULL);

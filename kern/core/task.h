@@ -1,78 +1,60 @@
 /*
- * A task is what the scheduler runs: a kernel stack, and the few facts about it that every layer needs. Most
- * tasks belong to a process. The layers above keep their state behind pointers that this one never follows.
+ * A task is what the scheduler runs, a thread of control: a kernel stack, registers and a signal mask. What
+ * a program owns, such as its memory and its open files, belongs to a process (kern/proc/process.h), which
+ * has one task. A kernel task, such as the flusher, belongs to no process.
  */
 #pragma once
 
 #include "abi/signal.h"
 #include "arch/x86/context.h"
+#include "kern/core/cred.h"
+#include "kern/core/policy.h"
 #include "kern/core/usage.h"
 #include "kern/lib/list.h"
 
-#define ROOT_UID 0
-
-/* Supplementary groups. Shared by reference, and never changed once made. */
-struct group_list {
-	unsigned references;
-	unsigned count;
-	gid_t ids[];
-};
-
-struct cred {
-	uid_t uid, real_uid, saved_uid; /* `uid` is the effective one, which decides what is allowed */
-	gid_t gid, real_gid, saved_gid;
-	struct group_list *groups; /* null if there are none */
-};
-
 enum task_state {
-	TASK_RUNNABLE, /* running, or in a run queue */
-	TASK_SLEEPING, /* until woken or signalled */
-	TASK_BLOCKED,  /* until woken */
+	TASK_RUNNABLE, /* running, or in the run queue */
+	TASK_SLEEPING, /* interruptible sleep: until woken or signalled */
+	TASK_BLOCKED,  /* uninterruptible sleep: until woken */
 	TASK_STOPPED,  /* until continued or killed */
 	TASK_DEAD,
+	TASK_NEW,
 };
 
 struct task {
-	struct context context;
+	/* Its process, and shortcuts to what that owns, for the layers below kern/proc. */
+	struct process *process; /* null in a kernel task, like the next two */
+	struct address_space *space;
+	struct files *files;
+	struct cred *cred;
+	const char *name;
 
 	/* Shared with interrupt handlers: mask interrupts to change these. */
 	enum task_state state;
 	struct list run_link;
-	unsigned priority;   /* 0 is the most urgent */
-	unsigned ticks_left; /* of its turn */
-	uint32_t slept_at;   /* in ticks */
+	uint32_t slept_at; /* in ticks */
+	struct mlfq_state mlfq;
 	sigset_t pending_signals;
 	bool signalled; /* it must look at its signals before it next runs in user mode */
-	bool killed_for_memory;
+	bool oom_killed;
 
 	/* Changed by the task itself. */
-	sigset_t blocked_signals;
-	sigset_t ignored_signals; /* those that would have no effect, and so are not worth waking for */
-	bool may_use_reserve;     /* it frees memory, so it may take the last free pages */
-	bool needed_disk;         /* set when the cache reads a page for it; see space_fault() */
-	struct cred cred;
+	bool may_use_reserve;   /* it frees memory, so it may take the last free pages */
+	bool needed_disk;       /* set when the cache reads a page for it; see space_fault() */
+	bool must_restore_mask; /* to saved_mask, after sigsuspend */
+	sigset_t blocked_signals, saved_mask;
+	uint64_t interrupted_deadline; /* of a sleep that is about to be started again; otherwise 0 */
+	const struct sleep_lock
+	        *fault_awaits; /* a lock that it is waiting for within a page fault, or null */
 	struct usage usage;
 
-	struct address_space *space; /* null in a kernel task, like the next two */
-	struct files *files;
-	struct process *process;
-	const char *name;
+	struct context context; /* last; see task_create() */
 };
 
 extern struct task *current;
 
-static inline bool cred_is_root(const struct cred *cred)
-{
-	return cred->uid == ROOT_UID;
-}
-
-bool cred_has_group(const struct cred *cred, gid_t gid);
-
-/* Marks a signal as pending and wakes the task; it acts on its way to user mode. Safe in an interrupt. */
-void task_post_signal(struct task *task, int signal);
-
-/* Sets the current task's mask. */
-void task_block_signals(sigset_t mask);
+/* Root's, for the tasks that have no process. */
+extern struct cred kernel_cred;
 
 static inline bool task_has_signal(const struct task *task)
 {

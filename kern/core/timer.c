@@ -1,7 +1,7 @@
 /*
- * Timers hang on a wheel of slots, each of which stands for a few milliseconds of every turn. Starting one
- * takes constant time, and a tick looks only at the slots that it has passed, however many processes are
- * asleep.
+ * A hashed timing wheel. A timer waits in the slot that its deadline falls in, modulo one revolution of about
+ * two seconds. Starting one takes constant time, and a tick looks only at the slots that time has just
+ * passed, however many processes are asleep. A timer that is due in a later revolution stays where it is.
  */
 #include "kern/core/timer.h"
 
@@ -10,10 +10,10 @@
 
 #define SLOT_SHIFT 13 /* a slot is 8192 microseconds */
 #define SLOT_COUNT 256
-#define TURN (SLOT_COUNT << SLOT_SHIFT)
+#define REVOLUTION (SLOT_COUNT << SLOT_SHIFT)
 
 static struct list wheel[SLOT_COUNT];
-static uint64_t last_run;
+static uint64_t last_run; /* the time of the last tick */
 
 static struct list *slot_at(uint64_t time)
 {
@@ -57,10 +57,10 @@ void timers_run(uint64_t now)
 {
 	struct list due = LIST_INIT(due);
 
-	/* However far the clock has jumped, one turn of the wheel passes every timer. */
-	if (now - last_run > TURN)
-		last_run = now - TURN;
-	/* Gather first: a timer's function may start or cancel any other. */
+	/* However far the clock has jumped, one revolution of the wheel passes every timer. */
+	if (now - last_run > REVOLUTION)
+		last_run = now - REVOLUTION;
+	/* Gather the timers first, since a timer's function may start or cancel any other, in any slot. */
 	for (uint64_t time = ROUND_DOWN(last_run, 1 << SLOT_SHIFT); time <= now; time += 1 << SLOT_SHIFT) {
 		list_for_each_safe (struct timer, timer, slot_at(time), link) {
 			if (timer->deadline <= now) {

@@ -1,6 +1,7 @@
 /*
- * A waiter lives on its task's stack. Waking takes it off the queue, so the queue may be freed straight
- * after.
+ * Wait queues: sleep and wakeup. A sleeping task puts a struct waiter, which lives on its own stack, on the
+ * queue. Waking takes the waiter off, so the woken task never touches the queue again, and whoever woke it
+ * may free the queue at once.
  */
 #include "kern/core/wait.h"
 
@@ -44,7 +45,7 @@ void wake_waiters(struct wait_queue *queue)
 	interrupts_restore(saved);
 }
 
-/* Interrupts must be masked. */
+/* Sleeps on the queue, until it is woken or something else wakes the task. Interrupts must be masked. */
 static inline void block_on(struct wait_queue *queue, enum task_state state)
 {
 	struct waiter waiter;
@@ -52,7 +53,7 @@ static inline void block_on(struct wait_queue *queue, enum task_state state)
 	waiter.task = current;
 	list_append(&queue->waiters, &waiter.link);
 	scheduler_block(state);
-	list_remove(&waiter.link);
+	list_remove(&waiter.link); /* harmless if waking has done it already */
 }
 
 void wait_on(struct wait_queue *queue)

@@ -1,11 +1,12 @@
 /*
- * Waiting for something to happen. A sleeper may wake for no reason, so it always tests in a loop:
+ * Waiting for something to happen. As with a condition variable, a wakeup only means that it may have
+ * happened, so a sleeper always tests in a loop:
  *
  *	while (!ready)
  *		wait_on(&queue);
  *
- * If an interrupt handler can make the condition true, mask interrupts around the whole loop, or the wake-up
- * may come between the test and the sleep. Other tasks run with interrupts enabled meanwhile.
+ * If an interrupt handler can make the condition true, mask interrupts around the whole loop, or a wakeup
+ * that comes between the test and the sleep is lost. Other tasks run with interrupts enabled meanwhile.
  */
 #pragma once
 
@@ -40,6 +41,7 @@ int wait_until(struct wait_queue *queue, uint64_t deadline);
 /* For kernel tasks, which get no signals. */
 void sleep_ms(uint32_t milliseconds);
 
+/* The slow half of wake_all(). */
 void wake_waiters(struct wait_queue *queue);
 
 /* Safe in an interrupt. */
@@ -58,7 +60,7 @@ struct waiter {
 void waiter_join(struct waiter *waiter, struct wait_queue *queue);
 void waiter_leave(struct waiter *waiter);
 
-/* A lock that may be held while sleeping. Not for interrupt handlers. */
+/* A mutex: a lock that may be held while sleeping, and whose waiters sleep. Not for interrupt handlers. */
 struct sleep_lock {
 	struct task *holder;
 	struct wait_queue queue;
@@ -70,6 +72,7 @@ static inline void sleep_lock_init(struct sleep_lock *lock)
 	wait_queue_init(&lock->queue);
 }
 
+/* The slow half of acquiring: sleeps until the lock has no holder. */
 void sleep_lock_wait(struct sleep_lock *lock);
 
 static inline void sleep_lock_acquire(struct sleep_lock *lock)

@@ -19,7 +19,7 @@ static mode_t without_privileges(const struct vnode *vnode)
 
 void attributes_drop_privileges(struct vnode *vnode)
 {
-	if ((vnode->mode & (S_ISUID | S_ISGID)) && !cred_is_root(&current->cred)) {
+	if ((vnode->mode & (S_ISUID | S_ISGID)) && !cred_is_root(current->cred)) {
 		vnode->mode = without_privileges(vnode);
 		note_change(vnode);
 	}
@@ -42,7 +42,7 @@ int attributes_set_mode(struct vnode *vnode, mode_t mode)
 /* Only root gives files away. An owner may choose among the groups that it is in. */
 static bool may_set_owners(const struct vnode *vnode, uid_t uid, gid_t gid)
 {
-	if (uid != ID_UNCHANGED && uid != vnode->uid && !cred_is_root(&current->cred))
+	if (uid != ID_UNCHANGED && uid != vnode->uid && !cred_is_root(current->cred))
 		return false;
 	if (gid != ID_UNCHANGED && gid != vnode->gid && !is_member_or_root(gid))
 		return false;

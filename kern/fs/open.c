@@ -17,7 +17,7 @@ static bool is_planted(const struct vnode *dir, const struct vnode *found)
 {
 	return !S_ISREG(found->mode) && !S_ISFIFO(found->mode) && !S_ISDIR(found->mode) &&
 	       (dir->mode & S_ISVTX) && (dir->mode & S_IWOTH) && found->uid != dir->uid &&
-	       found->uid != current->cred.uid;
+	       found->uid != current->cred->uid;
 }
 
 /* Returns 1 if it made the file, and 0 if it found it. */

@@ -21,7 +21,7 @@ int permission_check(const struct vnode *vnode, int wanted)
 	/* Writing to a device or a FIFO does not change the volume that names it. */
 	if ((wanted & MAY_WRITE) && is_read_only(vnode) && (S_ISREG(vnode->mode) || S_ISDIR(vnode->mode)))
 		return -EROFS;
-	return wanted & ~granted(vnode, &current->cred) ? -EACCES : 0;
+	return wanted & ~granted(vnode, current->cred) ? -EACCES : 0;
 }
 
 /*
@@ -35,7 +35,7 @@ bool may_link(const struct vnode *file)
 	bool is_set_id = (file->mode & S_ISUID) || ((file->mode & S_ISGID) && (file->mode & S_IXGRP));
 
 	return is_owner_or_root(file) ||
-	       (S_ISREG(file->mode) && !is_set_id && (granted(file, &current->cred) & wanted) == wanted);
+	       (S_ISREG(file->mode) && !is_set_id && (granted(file, current->cred) & wanted) == wanted);
 }
 
 int permission_to_remove(const struct vnode *dir, const struct vnode *victim)

@@ -29,12 +29,12 @@ bool may_link(const struct vnode *file);
 
 static inline bool is_owner_or_root(const struct vnode *vnode)
 {
-	return current->cred.uid == vnode->uid || cred_is_root(&current->cred);
+	return current->cred->uid == vnode->uid || cred_is_root(current->cred);
 }
 
 static inline bool is_member_or_root(gid_t gid)
 {
-	return cred_is_root(&current->cred) || cred_has_group(&current->cred, gid);
+	return cred_is_root(current->cred) || cred_has_group(current->cred, gid);
 }
 
 static inline bool is_read_only(const struct vnode *vnode)

@@ -162,7 +162,7 @@ static bool locate_new_page(struct page *page, struct object *object, uint32_t i
 {
 	/* In this order, as a truncation must find the page and wait for it before it frees the block. */
 	cache_begin_read(page, object, index);
-	if (object->pager->locate(object, index, extent) != 0 || extent->bytes == 0) {
+	if (object->ops->locate(object, index, extent) != 0 || extent->bytes == 0) {
 		cache_end_read(page, -ENOENT);
 		page_release(page);
 		return false;

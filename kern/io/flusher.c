@@ -17,7 +17,6 @@
 
 #define ALWAYS_PERMITTED 16 /* dirty pages, however short memory is */
 
-static struct task flusher;
 static struct wait_queue work = WAIT_QUEUE_INIT(work);
 static void (*sync_everything)(void);
 
@@ -72,6 +71,5 @@ static void run_flusher(void)
 void flusher_start(void (*sync_all)(void))
 {
 	sync_everything = sync_all;
-	kernel_task_start(&flusher, "flusher", run_flusher);
-	flusher.may_use_reserve = true;
+	kernel_task_start("flusher", run_flusher)->may_use_reserve = true;
 }

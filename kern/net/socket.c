@@ -237,7 +237,7 @@ static void socket_close(struct file *file)
 	if (!socket) /* socket() or accept() failed after making the file */
 		return;
 	/* If the OOM killer cut the stream short, the peer must see a reset and not an end of file. */
-	socket->options.abort_on_close |= current->killed_for_memory;
+	socket->options.abort_on_close |= current->oom_killed;
 	socket->protocol->close(socket);
 }
 

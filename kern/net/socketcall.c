@@ -5,7 +5,7 @@
 #include "arch/x86/user.h"
 #include "kern/fs/descriptor.h"
 #include "kern/net/socket.h"
-#include "kern/proc/shortage.h"
+#include "kern/proc/oom.h"
 
 #define MOST_ARGUMENTS 6
 #define LAST_SOCKET_TYPE 10 /* that Linux knows. A higher one is invalid, not just unsupported */
@@ -306,7 +306,7 @@ int sys_socketcall(int operation, const uint32_t *arguments)
 		[SYS_SETSOCKOPT] = 5, [SYS_GETSOCKOPT] = 5,  [SYS_ACCEPT4] = 4,
 	};
 	union argument args[MOST_ARGUMENTS] = { 0 };
-	struct shortage shortage = { .may_fail = true };
+	struct oom_state oom = { .may_fail = true };
 	int result;
 
 	if ((unsigned)operation >= ARRAY_SIZE(counts) || counts[operation] == 0)
@@ -316,6 +316,6 @@ int sys_socketcall(int operation, const uint32_t *arguments)
 	/* Allocation never sleeps, so a call that ran out of memory waits here and starts again. */
 	do
 		result = perform(operation, args);
-	while ((result == -ENOBUFS || result == -ENOMEM) && shortage_relieve(&shortage));
+	while ((result == -ENOBUFS || result == -ENOMEM) && oom_should_retry(&oom));
 	return result;
 }

@@ -50,18 +50,24 @@ static void log_stack(const struct call_frame *frame)
 	log_printf("\n");
 }
 
+/* A saved ebp below a return address is just what a function's first instructions leave. */
+static const struct call_frame *saved_frame(const struct task *task)
+{
+	return (const void *)(task->context.stack_pointer + offsetof(struct switch_frame, ebp));
+}
+
 static void log_process(const struct process *process)
 {
 	static const char *const states[] = {
 		[TASK_RUNNABLE] = "runnable", [TASK_SLEEPING] = "sleeping", [TASK_BLOCKED] = "blocked",
 		[TASK_STOPPED] = "stopped",   [TASK_DEAD] = "zombie",
 	};
-	const struct task *task = &process->task;
+	const struct task *task = process->task;
 
 	log_printf("%d %s, %s\n", process->pid, process->name,
 	           task->state < ARRAY_SIZE(states) ? states[task->state] : "?");
 	if (task->state != TASK_DEAD)
-		log_stack((const void *)context_frame_pointer(&task->context));
+		log_stack(saved_frame(task));
 }
 
 void processes_dump(void)
@@ -70,14 +76,15 @@ void processes_dump(void)
 
 	log_printf("\nProcesses and their kernel stacks:\n");
 	list_for_each (struct process, process, &processes, link) {
-		if (!is_readable(process, sizeof *process) || ++count > MOST_PROCESSES)
+		if (!is_readable(process, sizeof *process) ||
+		    !is_readable(process->task, sizeof *process->task) || ++count > MOST_PROCESSES)
 			break;
-		if (&process->task != current)
+		if (process->task != current)
 			log_process(process);
 	}
 	/* Last, so that it stays on the screen. */
-	if (current && current->process)
+	if (current->process)
 		log_printf("%d ", current->process->pid);
-	log_printf("%s, running\n", current ? current->name : "boot");
+	log_printf("%s, running\n", current->name);
 	log_stack(__builtin_frame_address(0));
 }

@@ -6,6 +6,7 @@
 #include "kern/core/clock.h"
 #include "kern/fs/file.h"
 #include "kern/fs/permission.h"
+#include "kern/fs/vnode_pager.h"
 #include "kern/io/device.h"
 #include "kern/lib/string.h"
 #include "kern/observe/internal.h"
@@ -63,12 +64,12 @@ static void copy_bytes(struct trace_data *data, const void *user, size_t size)
 	data->valid = copy_from_user(data->bytes, user, data->length) == 0;
 }
 
-static void copy_arguments(struct trace_record *record, const struct trace_wish *wishes, bool after)
+static void copy_arguments(struct trace_record *record, const struct trace_rule *rules, bool after)
 {
 	for (unsigned i = 0; i < TRACE_ARGUMENTS; i++) {
 		const void *user = (const void *)record->arguments[i];
 		struct trace_data *data = &record->data[i];
-		enum trace_copy copy = wishes[i].copy;
+		enum trace_copy copy = rules[i].copy;
 
 		if (!user || after != (copy >= COPY_OUTPUT))
 			continue;
@@ -81,14 +82,14 @@ static void copy_arguments(struct trace_record *record, const struct trace_wish 
 		else if (copy == COPY_OUTPUT)
 			copy_bytes(data, user, record->result);
 		else if (copy == COPY_INPUT_WORDS || copy == COPY_OUTPUT_WORDS)
-			copy_bytes(data, user, wishes[i].words * sizeof(uint32_t));
+			copy_bytes(data, user, rules[i].words * sizeof(uint32_t));
 	}
 }
 
 /* The trace may end during any sleep, so it is looked up afresh after each. */
 static void submit(const struct trace_record *record)
 {
-	struct process *process = current_process();
+	struct process *process = current->process;
 
 	/* A signal must get through even if the tracer has stopped reading, so there is some room beyond. */
 	while (process->trace && process->trace->count >= BACKLOG)
@@ -120,10 +121,20 @@ static bool is_traced(const struct process *process)
 
 static bool has_identity_of(const struct trace *trace)
 {
-	const struct cred *cred = &current->cred;
+	const struct cred *cred = current->cred;
 
 	return cred->uid == trace->uid && cred->real_uid == trace->uid && cred->saved_uid == trace->uid &&
 	       cred->gid == trace->gid && cred->real_gid == trace->gid && cred->saved_gid == trace->gid;
+}
+
+/* Just after an exec, all that is mapped from a file is the program. */
+static bool may_read_program(const struct process *process)
+{
+	list_for_each (struct region, region, &process->space->regions, link)
+		if (region->object->pager == &vnode_pager)
+			return permission_check(container_of(region->object, struct vnode, object),
+			                        MAY_READ) == 0;
+	return true;
 }
 
 /*
@@ -134,19 +145,18 @@ static void check_rights(struct process *process, bool is_new_program)
 {
 	if (!process->trace || process->trace->uid == ROOT_UID)
 		return;
-	if (has_identity_of(process->trace) &&
-	    (!is_new_program || permission_check(process->program, MAY_READ) == 0))
+	if (has_identity_of(process->trace) && (!is_new_program || may_read_program(process)))
 		return;
 	if (is_traced(process))
 		submit(&(struct trace_record){ .event = TRACE_REFUSED, .pid = process->pid });
 	process->trace = NULL;
 }
 
-/* Records what is known as the call begins, and notes in `wishes` what to copy when it ends. */
-static void begin_record(struct trace_record *record, struct trace_wish *wishes,
+/* Records what is known as the call begins, and notes in `rules` what to copy when it ends. */
+static void begin_record(struct trace_record *record, struct trace_rule *rules,
                          const struct trap_frame *frame)
 {
-	const struct process *process = current_process();
+	const struct process *process = current->process;
 	const uint32_t arguments[] = {
 		frame->ebx, frame->ecx, frame->edx, frame->esi, frame->edi, frame->ebp
 	};
@@ -155,38 +165,38 @@ static void begin_record(struct trace_record *record, struct trace_wish *wishes,
 	record->number = frame->eax;
 	memcpy(record->arguments, arguments, sizeof arguments);
 	if (record->number < SYSCALL_TABLE_SIZE)
-		memcpy(wishes, process->trace->plan.of[record->number], TRACE_ARGUMENTS * sizeof *wishes);
-	copy_arguments(record, wishes, false);
+		memcpy(rules, process->trace->plan.of[record->number], TRACE_ARGUMENTS * sizeof *rules);
+	copy_arguments(record, rules, false);
 	record->started = clock_now();
 }
 
 static __attribute__((noinline)) int call_traced(const struct trap_frame *frame)
 {
-	struct trace_wish wishes[TRACE_ARGUMENTS] = { 0 };
+	struct trace_rule rules[TRACE_ARGUMENTS] = { 0 };
 	struct trace_record record = { .event = TRACE_RETURNED };
 
-	begin_record(&record, wishes, frame);
+	begin_record(&record, rules, frame);
 	record.result = call_perform(frame);
 	record.duration = clock_now() - record.started;
 
 	/* After an exec, the arguments point into a program that may be none of the tracer's business. */
 	if (record.result >= 0 && syscall_table[record.number] != sys_execve)
-		copy_arguments(&record, wishes, true);
+		copy_arguments(&record, rules, true);
 	submit(&record);
 	return record.result;
 }
 
 void observe_last_call(bool halting)
 {
-	const struct process *process = current_process();
+	const struct process *process = current->process;
 
 	if (!is_traced(process))
 		return;
 
-	struct trace_wish wishes[TRACE_ARGUMENTS] = { 0 };
+	struct trace_rule rules[TRACE_ARGUMENTS] = { 0 };
 	struct trace_record record = { .event = TRACE_EXITING };
 
-	begin_record(&record, wishes, context_user_frame(&current->context));
+	begin_record(&record, rules, context_user_frame(&current->context));
 	submit(&record);
 
 	uint64_t deadline = clock_now() + PRINTING_US;
@@ -197,7 +207,7 @@ void observe_last_call(bool halting)
 
 int observe_system_call(const struct trap_frame *frame)
 {
-	struct process *process = current_process();
+	struct process *process = current->process;
 	bool is_exec = frame->eax < SYSCALL_TABLE_SIZE && syscall_table[frame->eax] == sys_execve;
 
 	if (is_traced(process))
@@ -218,18 +228,18 @@ static int trace_ioctl(struct file *file, uint32_t request, void *user)
 	struct trace *trace = heap_alloc_zeroed(sizeof *trace);
 	int error = trace ? copy_from_user(&trace->plan, user, sizeof trace->plan) : -ENOMEM;
 
-	if (!error && (file->data || current_process()->trace))
+	if (!error && (file->data || current->process->trace))
 		error = -EBUSY;
 	if (error) {
 		heap_free(trace);
 		return error;
 	}
-	trace->tracer = current_process()->pid;
-	trace->uid = current->cred.real_uid;
-	trace->gid = current->cred.real_gid;
+	trace->tracer = current->process->pid;
+	trace->uid = current->cred->real_uid;
+	trace->gid = current->cred->real_gid;
 	list_init(&trace->records);
 	wait_queue_init(&trace->changed);
-	file->data = current_process()->trace = trace;
+	file->data = current->process->trace = trace;
 	calls_intercept(true);
 	return 0;
 }
@@ -237,7 +247,7 @@ static int trace_ioctl(struct file *file, uint32_t request, void *user)
 static bool anyone_is_left(const struct trace *trace)
 {
 	list_for_each (struct process, process, &processes, link)
-		if (process->trace == trace && is_traced(process) && process->task.state != TASK_DEAD)
+		if (process->trace == trace && is_traced(process) && process->task->state != TASK_DEAD)
 			return true;
 	return false;
 }

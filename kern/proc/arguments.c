@@ -1,12 +1,12 @@
 /*
- * From the stack pointer upwards, a new program finds:
+ * A new program's stack. From the stack pointer upwards, it finds:
  *
  *	argc, argv[0]..., null, envp[0]..., null, (type, value) pairs, 16 random bytes, the strings
  *
  * The strings start at a fixed address with room above it, so each is copied just once, straight from the old
  * address space to the new, without being measured first. The stack's region then ends where they do.
  */
-#include "kern/proc/arguments.h"
+#include "kern/proc/exec.h"
 
 #include "abi/elf.h"
 #include "arch/x86/user.h"
@@ -25,11 +25,13 @@ struct auxiliary {
 	uint8_t random[16];
 };
 
+/* Where the next pointer and the next string go, in the new space. */
 struct builder {
 	struct address_space *space;
 	uintptr_t next_word, next_string, strings_limit;
 };
 
+/* Returns the length of a vector in user memory, or -EFAULT or -E2BIG. */
 static int count_strings(char *const *vector)
 {
 	for (int count = 0; count < (int)(ARG_MAX / sizeof(char *)); count++) {
@@ -54,6 +56,7 @@ static int put_word(struct builder *builder, uint32_t value)
 	return error;
 }
 
+/* These two copy a string to the new stack, and add a pointer to it. */
 static int put_kernel_string(struct builder *builder, const char *string)
 {
 	uintptr_t start = builder->next_string;
@@ -104,15 +107,16 @@ static int put_vector(struct builder *builder, char *const *vector, int first, i
 	return put_word(builder, 0);
 }
 
-static int put_auxiliary(struct builder *builder, const struct arguments *arguments)
+/* The auxiliary vector: what a C library needs to know as it starts. */
+static int put_auxiliary(struct builder *builder, const struct exec *exec)
 {
 	struct auxiliary auxiliary = { .facts = {
-		                               { AT_PHDR, arguments->image.segments },
+		                               { AT_PHDR, exec->segments },
 		                               { AT_PHENT, sizeof(struct elf_segment) },
-		                               { AT_PHNUM, arguments->image.segment_count },
+		                               { AT_PHNUM, exec->segment_count },
 		                               { AT_PAGESZ, PAGE_SIZE },
 		                               { AT_CLKTCK, CLK_TCK },
-		                               { AT_SECURE, arguments->is_set_id },
+		                               { AT_SECURE, exec->is_set_id },
 		                               { AT_RANDOM,
 		                                 builder->next_word + offsetof(struct auxiliary, random) },
 		                               { AT_NULL, 0 },
@@ -122,40 +126,37 @@ static int put_auxiliary(struct builder *builder, const struct arguments *argume
 	return space_write(builder->space, builder->next_word, &auxiliary, sizeof auxiliary);
 }
 
-int arguments_build_stack(struct address_space *space, const struct arguments *arguments,
-                          uintptr_t *stack_pointer)
+int arguments_build_stack(struct exec *exec)
 {
-	int given = count_strings(arguments->argv), variables = count_strings(arguments->envp);
+	int given = count_strings(exec->argv), variables = count_strings(exec->envp);
 
 	if (given < 0 || variables < 0)
 		return given < 0 ? given : variables;
+	if (given == 0 && exec->inserted_count == 0) /* programs count on having an argv[0] */
+		exec->inserted[exec->inserted_count++] = "";
 
-	/* Programs count on having an argv[0], so an empty one is supplied if need be. */
-	int first = arguments->inserted_count > 0 && given > 0;
-	bool nameless = arguments->inserted_count == 0 && given == 0;
-	unsigned argc = arguments->inserted_count + nameless + given - first;
+	int first = exec->inserted_count > 0 && given > 0; /* inserted words replace argv[0] */
+	unsigned argc = exec->inserted_count + given - first;
 	size_t pointers = (argc + variables) * sizeof(char *);
 	if (pointers > ARG_MAX)
 		return -E2BIG;
 
-	*stack_pointer =
+	/* The three words are argc and the nulls that end the two vectors. */
+	exec->stack_pointer =
 	        ROUND_DOWN(STRINGS_START - sizeof(struct auxiliary) - pointers - 3 * sizeof(uint32_t), 16);
-	space->stack = space_add_region(
-	        space, &(struct region){ .start = STACK_CEILING, .end = STACK_CEILING, .writable = true });
-	if (!space->stack)
-		return -ENOMEM;
 
-	struct builder builder = { space, *stack_pointer, STRINGS_START, STRINGS_START + ARG_MAX - pointers };
+	struct builder builder = { exec->space, exec->stack_pointer, STRINGS_START,
+		                   STRINGS_START + ARG_MAX - pointers };
 	int error = put_word(&builder, argc);
-	for (unsigned i = 0; !error && i < arguments->inserted_count + nameless; i++)
-		error = put_kernel_string(&builder, nameless ? "" : arguments->inserted[i]);
+	for (unsigned i = exec->inserted_count; !error && i > 0; i--)
+		error = put_kernel_string(&builder, exec->inserted[i - 1]);
 	if (!error)
-		error = put_vector(&builder, arguments->argv, first, given);
+		error = put_vector(&builder, exec->argv, first, given);
 	if (!error)
-		error = put_vector(&builder, arguments->envp, 0, variables);
+		error = put_vector(&builder, exec->envp, 0, variables);
 	if (!error)
-		error = put_auxiliary(&builder, arguments);
+		error = put_auxiliary(&builder, exec);
 	if (!error)
-		space->stack->end = ROUND_UP(builder.next_string, PAGE_SIZE);
+		exec->space->stack->end = ROUND_UP(builder.next_string, PAGE_SIZE);
 	return error;
 }

@@ -1,19 +1,15 @@
 /*
- * A signal takes effect only on the way back to user mode, where the process holds no locks and its registers
- * are all in the trap frame. A system call that was sleeping has by then returned -ERESTART, and it is
- * decided here whether the program sees EINTR or makes the call again.
+ * Delivering signals. A signal takes effect only on the way back to user mode, where the process holds no
+ * locks and its registers are all in the trap frame. A system call that was sleeping has by then returned
+ * -ERESTART, and it is decided here whether the program sees EINTR or makes the call again.
  */
-#include "kern/proc/deliver.h"
-
 #include "kern/core/scheduler.h"
-#include "kern/proc/exit.h"
 #include "kern/proc/process.h"
-#include "kern/proc/wait.h"
 
 #define SYSCALL_INSTRUCTION_SIZE 2 /* int 0x80 */
 #define NOT_A_SYSCALL 0
 
-/* Takes the most urgent signal that is pending and not blocked; or returns 0. */
+/* Takes a signal that is pending and not blocked, SIGKILL or else the lowest; or returns 0. */
 static int take_signal(void)
 {
 	int signal = 0;
@@ -32,7 +28,11 @@ static int take_signal(void)
 	return signal;
 }
 
-/* `action` is that of the handler about to run, or null if none will. */
+/*
+ * If a signal interrupted a system call, either fails that with EINTR or restarts it, by putting back its
+ * number and moving back over the `int 0x80`. `action` is that of the handler about to run, or null if none
+ * will.
+ */
 static void settle_interrupted_call(struct trap_frame *frame, const struct kernel_sigaction *action)
 {
 	int result = frame->eax;
@@ -50,11 +50,11 @@ static void settle_interrupted_call(struct trap_frame *frame, const struct kerne
 static void call_handler(struct process *process, struct trap_frame *frame, int signal)
 {
 	const struct kernel_sigaction *action = &process->actions->of[signal];
-	sigset_t mask_after = process->must_restore_mask ? process->saved_mask : current->blocked_signals;
+	sigset_t mask_after = current->must_restore_mask ? current->saved_mask : current->blocked_signals;
 
 	settle_interrupted_call(frame, action);
-	process->interrupted_deadline = 0;
-	process->must_restore_mask = false;
+	current->interrupted_deadline = 0;
+	current->must_restore_mask = false;
 	if (signal_frame_push(&current->context, signal, action, &process->causes[signal], mask_after) < 0)
 		process_exit(STATUS_KILLED(SIGSEGV));
 
@@ -65,6 +65,7 @@ static void call_handler(struct process *process, struct trap_frame *frame, int 
 		process_exit(STATUS_KILLED(SIGKILL)); /* out of memory */
 }
 
+/* Kills or stops the process. Signals that are ignored by default never get this far. */
 static RARELY_CALLED void take_default_action(struct process *process, int signal)
 {
 	if (!(SIGNAL_BIT(signal) & SIGNALS_THAT_STOP)) {
@@ -84,19 +85,19 @@ static RARELY_CALLED void take_default_action(struct process *process, int signa
 
 void signals_deliver(struct trap_frame *frame)
 {
-	struct process *process = current_process();
+	struct process *process = current->process;
 
 	for (int signal; (signal = take_signal());) {
 		if (process->actions->caught & SIGNAL_BIT(signal))
 			call_handler(process, frame, signal);
-		else if (!(current->ignored_signals & SIGNAL_BIT(signal)))
+		else if (!(process->ignored_signals & SIGNAL_BIT(signal)))
 			take_default_action(process, signal);
 	}
 
 	settle_interrupted_call(frame, NULL);
-	if (process->must_restore_mask) {
-		process->must_restore_mask = false;
-		task_block_signals(process->saved_mask);
+	if (current->must_restore_mask) {
+		current->must_restore_mask = false;
+		signal_set_mask(current->saved_mask);
 	}
 }
 
@@ -106,24 +107,22 @@ int signal_return(bool with_info)
 	sigset_t mask;
 
 	if (signal_frame_pop(&current->context, with_info, &mask) < 0) {
-		signal_force(current_process(), SIGSEGV, NULL);
+		signal_force(current->process, SIGSEGV, NULL);
 		return 0;
 	}
-	task_block_signals(mask & ~SIGNALS_UNSTOPPABLE);
+	signal_set_mask(mask & ~SIGNALS_UNSTOPPABLE);
 	frame->vector = NOT_A_SYSCALL; /* eax is the program's own, even if it looks like -ERESTART */
 	return frame->eax;
 }
 
 int signal_suspend(sigset_t mask)
 {
-	struct process *process = current_process();
-
 	/*
 	 * The old mask cannot come back until the handler has been called, or it might block the very signal.
 	 */
-	process->saved_mask = current->blocked_signals;
-	process->must_restore_mask = true;
-	task_block_signals(mask & ~SIGNALS_UNSTOPPABLE);
+	current->saved_mask = current->blocked_signals;
+	current->must_restore_mask = true;
+	signal_set_mask(mask & ~SIGNALS_UNSTOPPABLE);
 
 	interrupts_disable();
 	while (!task_has_signal(current))

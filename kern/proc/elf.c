@@ -1,8 +1,8 @@
 /*
- * Loading reads nothing but the headers. Each segment becomes a region, and its pages come in as they are
- * touched.
+ * Loading an ELF program reads nothing but its headers. Each segment is mapped as by a private mmap() of the
+ * file, and demand paging brings its pages in as they are touched.
  */
-#include "kern/proc/elf.h"
+#include "kern/proc/exec.h"
 
 #include "abi/elf.h"
 #include "kern/core/log.h"
@@ -15,7 +15,7 @@ static int refuse(const char *reason)
 }
 
 /* These two return what is wrong, or null. */
-static const char *header_fault(const struct elf_header *header, off_t file_size)
+static const char *header_problem(const struct elf_header *header, off_t file_size)
 {
 	size_t table_size = header->segment_count * sizeof(struct elf_segment),
 	       room = MIN(file_size, PAGE_SIZE);
@@ -30,7 +30,7 @@ static const char *header_fault(const struct elf_header *header, off_t file_size
 	return NULL;
 }
 
-static const char *segment_fault(const struct elf_segment *segment, off_t file_size)
+static const char *segment_problem(const struct elf_segment *segment, off_t file_size)
 {
 	if (segment->address < USER_START || (uint64_t)segment->address + segment->memory_size > STACK_FLOOR)
 		return "a segment lies outside a program's addresses";
@@ -43,65 +43,64 @@ static const char *segment_fault(const struct elf_segment *segment, off_t file_s
 	return NULL;
 }
 
-static struct region region_for(const struct elf_segment *segment, struct vnode *file)
+/*
+ * Maps the part of a segment that is in the file. The rest of it, the bss, is zeros: first the remainder of
+ * the last page from the file, and then anonymous memory. Where two segments share a page, the later has it.
+ */
+static int map_segment(struct exec *exec, const struct elf_segment *segment)
 {
-	struct region region = {
-		.start = ROUND_DOWN(segment->address, PAGE_SIZE),
-		.end = ROUND_UP(segment->address + segment->memory_size, PAGE_SIZE),
-		.writable = segment->flags & PF_W,
-	};
+	uintptr_t file_end = segment->address + segment->file_size;
+	struct region region = anonymous_region(ROUND_DOWN(segment->address, PAGE_SIZE),
+	                                        ROUND_UP(segment->address + segment->memory_size, PAGE_SIZE),
+	                                        segment->flags & PF_W ? PROTECT_WRITE : PROTECT_READ);
 
+	exec->space->heap_start = exec->space->heap_break = region.end;
 	if (segment->file_size > 0) {
-		region.object = &file->object;
-		region.first_index = segment->offset / PAGE_SIZE;
-		/* If nothing has to read as zero, the last page can be shared whole. */
-		region.file_end = segment->file_size < segment->memory_size
-		                          ? segment->address + segment->file_size
-		                          : region.end;
+		struct region contents = { .start = region.start,
+			                   .end = ROUND_UP(file_end, PAGE_SIZE),
+			                   .object = vnode_object(exec->program),
+			                   .first_index = segment->offset / PAGE_SIZE,
+			                   .protection = region.protection,
+			                   .bss_start =
+			                           segment->file_size < segment->memory_size ? file_end : 0 };
+
+		if (space_map(exec->space, &contents) < 0)
+			return -ENOMEM;
+		region.start = contents.end;
 	}
-	return region;
+	return region.start < region.end ? space_map(exec->space, &region) : 0;
 }
 
-int elf_load(struct address_space *space, struct vnode *file, const void *first_page, struct elf_image *image)
+int elf_load(struct exec *exec, const void *first_page)
 {
 	const struct elf_header *header = first_page;
-	struct region *last = NULL;
-	const char *fault;
+	uintptr_t previous = 0; /* the page at which the last segment started */
+	const char *problem;
 
 	if (header->magic != ELF_MAGIC) /* it may be a script, which a shell will now run by itself */
 		return -ENOEXEC;
-	if ((fault = header_fault(header, file->size)))
-		return refuse(fault);
-	*image = (struct elf_image){ .entry = header->entry, .segment_count = header->segment_count };
+	if ((problem = header_problem(header, exec->program->size)))
+		return refuse(problem);
+	exec->entry = header->entry;
+	exec->segment_count = header->segment_count;
 
-	const struct elf_segment *segments =
+	const struct elf_segment *segment =
 	        (const void *)((const char *)first_page + header->segments_offset);
-	for (const struct elf_segment *segment = segments; segment < segments + header->segment_count;
-	     segment++) {
+	for (unsigned left = header->segment_count; left > 0; left--, segment++) {
 		if (segment->type == PT_INTERP)
 			return refuse("the program needs shared libraries; link with -static");
 		if (segment->type != PT_LOAD || segment->memory_size == 0)
 			continue;
-		if ((fault = segment_fault(segment, file->size)))
-			return refuse(fault);
-
-		/* Segments come in order of address. Where two share a page, the later has it. */
-		struct region region = region_for(segment, file);
-		if (last && region.start < last->start)
+		if ((problem = segment_problem(segment, exec->program->size)))
+			return refuse(problem);
+		if (segment->address < previous)
 			return refuse("the segments are out of order");
-		if (last)
-			last->end = MIN(last->end, region.start);
-		last = space_add_region(space, &region);
-		if (!last)
+		previous = ROUND_DOWN(segment->address, PAGE_SIZE);
+		if (map_segment(exec, segment) < 0)
 			return -ENOMEM;
+		/* If the table of segments lies within this one, the program can find it there. */
 		if (header->segments_offset - segment->offset < segment->file_size)
-			image->segments = segment->address + header->segments_offset - segment->offset;
+			exec->segments = segment->address + header->segments_offset - segment->offset;
 	}
-	if (!last)
-		return refuse("the program has no segments");
-
-	space->heap_break = last->end;
-	space->heap = space_add_region(
-	        space, &(struct region){ .start = last->end, .end = last->end, .writable = true });
-	return space->heap ? 0 : -ENOMEM;
+	return previous ? 0 : refuse("the program has no segments");
 }

@@ -5,28 +5,14 @@
  */
 #include "kern/proc/exec.h"
 
-#include "arch/x86/user.h"
 #include "kern/core/kstat.h"
 #include "kern/fs/descriptor.h"
 #include "kern/fs/namei.h"
 #include "kern/fs/permission.h"
-#include "kern/lib/string.h"
-#include "kern/proc/arguments.h"
-#include "kern/proc/elf.h"
-#include "kern/proc/exit.h"
-#include "kern/proc/shortage.h"
+#include "kern/proc/process.h"
 #include "kern/vm/heap.h"
 
-#define SCRIPT_DEPTH 5 /* an interpreter may itself be a script */
 #define SCRIPT_LINE_SIZE 256
-
-struct exec {
-	struct vnode *program; /* by program_hold() */
-	struct address_space *space;
-	struct arguments arguments;
-	char *lines[SCRIPT_DEPTH]; /* the scripts' first lines, which the arguments point into */
-	const char *inserted[1 + 2 * SCRIPT_DEPTH];
-};
 
 COUNTER(execs, "process.execs", "programs started");
 
@@ -39,6 +25,7 @@ static int check_program(const struct vnode *file)
 	return !error && file->writers > 0 ? -ETXTBSY : error;
 }
 
+/* Makes the file at `path` exec->program, in place of any script that named it. */
 static int open_program(struct exec *exec, const char *path)
 {
 	struct walk walk;
@@ -98,14 +85,7 @@ static int parse_script_line(char *line, char **interpreter, char **option)
 	return 0;
 }
 
-static void insert_argument(struct exec *exec, const char *argument)
-{
-	struct arguments *arguments = &exec->arguments;
-
-	arguments->inserted = &exec->inserted[ARRAY_SIZE(exec->inserted) - ++arguments->inserted_count];
-	arguments->inserted[0] = argument;
-}
-
+/* Makes the interpreter that a script names the program, with the script's path among its arguments. */
 static int switch_to_interpreter(struct exec *exec, int depth, const char *path, const char *start)
 {
 	char *interpreter, *option;
@@ -119,11 +99,11 @@ static int switch_to_interpreter(struct exec *exec, int depth, const char *path,
 	if (error)
 		return error;
 
-	if (exec->arguments.inserted_count == 0)
-		insert_argument(exec, path);
+	if (exec->inserted_count == 0)
+		exec->inserted[exec->inserted_count++] = path;
 	if (*option)
-		insert_argument(exec, option);
-	insert_argument(exec, interpreter);
+		exec->inserted[exec->inserted_count++] = option;
+	exec->inserted[exec->inserted_count++] = interpreter;
 	return open_program(exec, interpreter);
 }
 
@@ -145,17 +125,17 @@ static int load_program(struct exec *exec, const char *path)
 		if (is_script)
 			error = switch_to_interpreter(exec, depth, path, start);
 		else
-			error = elf_load(exec->space, exec->program, start, &exec->arguments.image);
+			error = elf_load(exec, start);
 		page_release(first);
 		if (error || !is_script)
 			return error;
 	}
 }
 
-/* A script's set-id bits count for nothing, since it is the interpreter that is the program. */
+/* Applies the set-user-id and set-group-id bits. For a script they are the interpreter's, not its own. */
 static struct cred choose_identity(const struct vnode *program)
 {
-	struct cred cred = current->cred;
+	struct cred cred = *current->cred;
 
 	if (!(program->mount->flags & MS_NOSUID)) {
 		if (program->mode & S_ISUID)
@@ -182,77 +162,51 @@ static void set_name(struct process *process, const char *path)
 			*next = '?';
 }
 
-static int build_and_commit(struct exec *exec, const char *path)
+/* Does all that can fail. The new space starts with an empty stack, which grows as the arguments go in. */
+static int build(struct exec *exec, const char *path, struct cred *cred)
 {
-	uintptr_t stack;
+	struct region stack = anonymous_region(STACK_CEILING, STACK_CEILING, PROTECT_WRITE);
 	int error = open_program(exec, path);
 
 	if (error)
 		return error;
 	exec->space = space_create();
-	error = exec->space ? load_program(exec, path) : -ENOMEM;
-	if (error)
+	if (!exec->space || !(exec->space->stack = region_add(exec->space, &stack, &exec->space->regions)))
+		return -ENOMEM;
+	if ((error = load_program(exec, path)))
 		return error;
 
-	struct cred cred = choose_identity(exec->program);
-	exec->arguments.is_set_id = cred.uid != cred.real_uid || cred.gid != cred.real_gid;
-	error = arguments_build_stack(exec->space, &exec->arguments, &stack);
-	if (!error)
-		error = signal_prepare_reset();
-	if (error)
-		return error;
-
-	/* There is no way back from here. */
-	current->cred = cred;
-	current_process()->has_executed = true;
-	set_name(current_process(), path);
-	signal_reset_handlers();
-	context_start_program(&current->context, exec->arguments.image.entry, stack);
-	process_replace_memory(exec->space, exec->program);
-	files_close_on_exec(current->files);
-	execs++;
-	return 0;
+	*cred = choose_identity(exec->program);
+	exec->is_set_id = cred->uid != cred->real_uid || cred->gid != cred->real_gid;
+	error = arguments_build_stack(exec);
+	return error ? error : signal_prepare_reset();
 }
 
-static int run(struct exec *exec, const char *path)
+int process_exec(const char *path, char *const *argv, char *const *envp)
 {
-	int error = build_and_commit(exec, path);
+	struct process *process = current->process;
+	struct exec exec = { .argv = argv, .envp = envp };
+	struct cred cred;
 
-	if (error && exec->space)
-		space_release(exec->space);
-	if (error && exec->program)
-		program_release(exec->program);
-	for (int depth = 0; depth < SCRIPT_DEPTH && exec->lines[depth]; depth++)
-		heap_free(exec->lines[depth]);
+	if (!process->space) /* init's first program: there is no memory for an argv to be in */
+		exec.inserted[exec.inserted_count++] = path;
+
+	int error = build(&exec, path, &cred);
+	if (!error) { /* there is no way back from here */
+		process->cred = cred;
+		process->has_executed = true;
+		set_name(process, path);
+		signal_reset_handlers();
+		context_start_program(&current->context, exec.entry, exec.stack_pointer);
+		process_replace_memory(exec.space);
+		files_close_on_exec(process->files);
+		execs++;
+	} else if (exec.space) {
+		space_release(exec.space);
+	}
+	if (exec.program)
+		program_release(exec.program); /* its regions have references of their own */
+	for (int depth = 0; depth < SCRIPT_DEPTH && exec.lines[depth]; depth++)
+		heap_free(exec.lines[depth]);
 	return error;
-}
-
-static int try_exec(const char *user_path, char *const *argv, char *const *envp)
-{
-	char *path = heap_alloc(PATH_MAX);
-	int result = path ? copy_string_from_user(path, user_path, PATH_MAX) : -ENOMEM;
-
-	if (result >= 0)
-		result = run(&(struct exec){ .arguments = { .argv = argv, .envp = envp } }, path);
-	heap_free(path);
-	return result;
-}
-
-int process_exec(const char *user_path, char *const *argv, char *const *envp)
-{
-	struct shortage shortage = { .may_fail = true };
-	int error;
-
-	do
-		error = try_exec(user_path, argv, envp);
-	while (error == -ENOMEM && shortage_relieve(&shortage));
-	return error;
-}
-
-int process_exec_first(const char *path)
-{
-	struct exec exec = { 0 };
-
-	insert_argument(&exec, path);
-	return run(&exec, path);
 }

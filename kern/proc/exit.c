@@ -1,27 +1,19 @@
 /*
- * An exiting process gives back all that it can. It cannot free the kernel stack that it is running on, and
- * its parent will want its status, so it stays as a zombie until it is waited for (wait.c).
+ * exit. A process gives back all that it can. It cannot free the kernel stack that it is running on, and its
+ * parent will want its status, so it stays as a zombie until it is waited for (wait4.c).
  */
-#include "kern/proc/exit.h"
-
 #include "kern/core/log.h"
 #include "kern/core/power.h"
 #include "kern/core/scheduler.h"
 #include "kern/fs/descriptor.h"
 #include "kern/fs/mount.h"
-#include "kern/proc/cred.h"
-#include "kern/proc/exec.h"
-#include "kern/proc/wait.h"
+#include "kern/proc/process.h"
 #include "kern/vm/space.h"
-#ifdef SOLVED_VFORK
-#include "kern/proc/vfork.h"
-#endif
 
-void process_replace_memory(struct address_space *space, struct vnode *program)
+void process_replace_memory(struct address_space *space)
 {
-	struct process *process = current_process();
-	struct address_space *old_space = current->space;
-	struct vnode *old_program = process->program;
+	struct process *process = current->process;
+	struct address_space *old_space = process->space;
 
 #ifdef SOLVED_VFORK
 	vfork_repay(process);
@@ -29,15 +21,11 @@ void process_replace_memory(struct address_space *space, struct vnode *program)
 #ifdef SOLVED_RUSAGE
 	rusage_note_memory(process);
 #endif
-	current->space = space;
-	process->program = program;
-	current->context.page_directory = space ? kernel_to_physical(space->directory) : 0;
+	process_set_space(process, space);
 	if (space)
 		paging_load(current->context.page_directory);
-	if (old_space) {
+	if (old_space)
 		space_release(old_space);
-		program_release(old_program);
-	}
 }
 
 static RARELY_CALLED NORETURN void lose_init(int status)
@@ -49,22 +37,22 @@ static RARELY_CALLED NORETURN void lose_init(int status)
 
 void process_exit(int status)
 {
-	struct process *process = current_process();
+	struct process *process = current->process;
 
 	if (process->pid == INIT_PID)
 		lose_init(status);
 
 	timer_cancel(&process->alarm);
-	process_replace_memory(NULL, NULL);
-	files_destroy(current->files);
-	current->files = NULL;
+	process_replace_memory(NULL);
+	files_destroy(process->files);
+	process->files = current->files = NULL;
 
-	/* Nothing below sleeps, so the parent cannot run, and free this stack, until we have left it. */
-	fpu_forget(&current->context.fpu);
-	cred_release(&current->cred);
+	/* Nothing from here on may sleep: once the parent hears, it frees this stack as soon as it runs. */
+	fpu_discard(&current->context.fpu);
+	process_drop_groups(process);
 	group_note_exit(process);
 	while (!list_is_empty(&process->children))
-		wait_give_to_init(list_first(&process->children, struct process, sibling_link));
+		reparent_to_init(list_first(&process->children, struct process, sibling_link));
 	signal_release(process);
 #ifdef SOLVED_RUSAGE
 	rusage_note_exit(process);

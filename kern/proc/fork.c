@@ -1,16 +1,12 @@
 /*
- * The child starts with a copy of its parent's trap frame, so it too comes out of the system call, but with
- * 0.
+ * fork. The child gets a copy of all that its parent has, including the trap frame in which the parent's
+ * registers were saved. So when it first runs, it too returns from the system call, but with a result of 0.
  */
-#include "kern/proc/fork.h"
-
 #include "kern/core/kstat.h"
-#include "kern/core/scheduler.h"
 #include "kern/fs/descriptor.h"
 #include "kern/lib/string.h"
-#include "kern/proc/cred.h"
-#include "kern/proc/exec.h"
-#include "kern/proc/shortage.h"
+#include "kern/proc/oom.h"
+#include "kern/proc/process.h"
 #include "kern/vm/space.h"
 
 KNOB(copy_on_write, "fork.copy_on_write", 1, 0, 1,
@@ -25,7 +21,7 @@ static void inherit_registers(struct context *child, struct context *parent)
 		fpu_save(&parent->fpu);
 		child->fpu = parent->fpu;
 	}
-	child->thread_base = parent->thread_base;
+	child->tls_base = parent->tls_base;
 	child->fs = fs_read();
 	child->signal_stack = parent->signal_stack;
 	child->signal_stack_size = parent->signal_stack_size;
@@ -34,10 +30,10 @@ static void inherit_registers(struct context *child, struct context *parent)
 
 int process_spawn(struct address_space *space, struct process **spawned)
 {
-	struct process *parent = current_process(), *child;
-	struct shortage shortage = { .may_fail = true };
+	struct process *parent = current->process, *child;
+	struct oom_state oom = { .may_fail = true };
 
-	while (!(child = process_alloc()) && shortage_relieve(&shortage))
+	while (!(child = process_alloc()) && oom_should_retry(&oom))
 		continue;
 
 	struct files *files = child ? files_copy(current->files) : NULL;
@@ -49,22 +45,21 @@ int process_spawn(struct address_space *space, struct process **spawned)
 		return -ENOMEM;
 	}
 
-	child->task.files = files;
-	child->task.space = space;
-	child->task.context.page_directory = kernel_to_physical(space->directory);
-	child->program = program_hold(parent->program);
+	child->files = child->task->files = files;
+	process_set_space(child, space);
+	child->cred = parent->cred;
+	if (child->cred.groups)
+		child->cred.groups->references++;
 	memcpy(child->name, parent->name, sizeof child->name);
 	child->trace = parent->trace;
 	child->is_expendable = parent->is_expendable;
-	cred_copy(&child->task.cred, &current->cred);
 	signal_inherit(child, parent);
-	inherit_registers(&child->task.context, &current->context);
+	inherit_registers(&child->task->context, &current->context);
 
 	child->parent = parent;
 	list_append(&parent->children, &child->sibling_link);
 	group_join(child, parent->group);
-	process_publish(child);
-	scheduler_admit(&child->task);
+	process_start(child);
 	forks++;
 	*spawned = child;
 	return 0;
@@ -72,11 +67,11 @@ int process_spawn(struct address_space *space, struct process **spawned)
 
 int process_fork(void)
 {
-	struct shortage shortage = { .may_fail = true };
+	struct oom_state oom = { .may_fail = true };
 	struct address_space *space;
 	struct process *child;
 
-	while (!(space = space_copy(current->space, copy_on_write)) && shortage_relieve(&shortage))
+	while (!(space = space_copy(current->space, copy_on_write)) && oom_should_retry(&oom))
 		continue;
 
 	int error = space ? process_spawn(space, &child) : -ENOMEM;

@@ -1,12 +1,11 @@
-/* The table of processes. */
+/* The process table: allocating, finding and freeing processes. */
 #include "kern/proc/process.h"
 
 #include "kern/core/kstat.h"
 #include "kern/core/log.h"
 #include "kern/core/scheduler.h"
-#include "kern/lib/string.h"
-#include "kern/proc/alarm.h"
 #include "kern/vm/heap.h"
+#include "kern/vm/space.h"
 #include "kern/vm/stack.h"
 
 #define KEPT_FOR_ROOT 8 /* kernel stacks, so that root can run kill when others have forked too much */
@@ -17,49 +16,51 @@ GAUGE(process_count, "process.count", "processes, zombies included");
 
 struct process *process_find(pid_t pid)
 {
-	struct id_link *link = id_find(ID_PROCESS, pid);
+	struct pid_link *link = pid_find(PID_PROCESS, pid);
 
-	return link ? container_of(link, struct process, id_link) : NULL;
+	return link ? container_of(link, struct process, pid_link) : NULL;
 }
 
 struct process *process_alloc(void)
 {
-	if (process_count + KEPT_FOR_ROOT >= stack_limit && !cred_is_root(&current->cred))
+	if (process_count + KEPT_FOR_ROOT >= stack_limit && !cred_is_root(current->cred))
 		return NULL;
 
 	struct process *process = heap_alloc(sizeof *process);
-	void *stack = process ? stack_alloc() : NULL;
-	if (!stack) {
+	struct task *task = process ? task_create() : NULL;
+	if (!task) {
 		heap_free(process);
 		return NULL;
 	}
 	memset(process, 0, offsetof(struct process, causes));
-	process->task.context.stack_top = stack;
-	process->task.process = process;
-	process->task.name = process->name;
 	list_init(&process->children);
-	list_init(&process->news);
-	list_init(&process->news_link);
+	list_init(&process->changed_children);
+	list_init(&process->changed_link);
 	wait_queue_init(&process->child_changed);
-	timer_init(&process->alarm, alarm_expire);
+	timer_init(&process->alarm, NULL); /* setitimer gives it its function */
+	process->task = task;
+	task->process = process;
+	task->cred = &process->cred;
+	task->name = process->name;
 	process_count++;
 	return process;
 }
 
-void process_publish(struct process *process)
+void process_start(struct process *process)
 {
-	process->pid = id_choose();
-	id_add(&process->id_link, ID_PROCESS, process->pid);
+	process->pid = pid_alloc();
+	pid_add(&process->pid_link, PID_PROCESS, process->pid);
 	list_append(&processes, &process->link);
+	scheduler_wake(process->task);
 }
 
 void process_free(struct process *process)
 {
 	if (process->pid) {
-		id_remove(&process->id_link);
+		pid_remove(&process->pid_link);
 		list_remove(&process->link);
 	}
-	stack_free(process->task.context.stack_top);
+	task_free(process->task);
 	heap_free(process);
 	process_count--;
 }
@@ -71,8 +72,20 @@ void process_start_init(void (*function)(void))
 	if (!init)
 		panic("no memory for init");
 	strlcpy(init->name, "init", sizeof init->name);
-	process_publish(init);
 	signal_init_first(init);
-	context_prepare(&init->task.context, function);
-	scheduler_admit(&init->task);
+	context_prepare(&init->task->context, function);
+	process_start(init);
+}
+
+void process_set_space(struct process *process, struct address_space *space)
+{
+	process->space = process->task->space = space;
+	process->task->context.page_directory = space ? kernel_to_physical(space->directory) : 0;
+}
+
+void process_drop_groups(struct process *process)
+{
+	if (process->cred.groups && --process->cred.groups->references == 0)
+		heap_free(process->cred.groups);
+	process->cred.groups = NULL;
 }

@@ -99,7 +99,7 @@ static void add_account(struct account *sum, const struct account *more)
 /* Adds a process, and the children that it has waited for. It must not be running. */
 static void add_family(struct usage *usage, struct account *account, struct process *process)
 {
-	struct usage *own = &process->task.usage;
+	struct usage *own = &process->task->usage;
 
 	if (process->accounts.closed)
 		own->run_time = own->ticks[MODE_USER] = own->ticks[MODE_SYSTEM] = own->ticks[MODE_INTERRUPT] =
@@ -114,20 +114,20 @@ void rusage_note_memory(struct process *process)
 {
 	struct account *own = &process->accounts.own;
 
-	if (process->task.space)
-		own->peak_pages = MAX(own->peak_pages, process->task.space->peak_resident);
+	if (process->space)
+		own->peak_pages = MAX(own->peak_pages, process->space->peak_resident);
 }
 
 void rusage_get(int who, struct rusage *report)
 {
-	struct accounts *accounts = &current_process()->accounts;
+	struct accounts *accounts = &current->process->accounts;
 
 	if (who == RUSAGE_CHILDREN) {
 		make_report(&accounts->children_usage, &accounts->children, report);
 	} else {
 		struct usage usage = usage_of(current);
 
-		rusage_note_memory(current_process());
+		rusage_note_memory(current->process);
 		make_report(&usage, &accounts->own, report);
 	}
 }
@@ -135,7 +135,7 @@ void rusage_get(int who, struct rusage *report)
 void rusage_note_exit(struct process *process)
 {
 	if (accounting_mode == ACCOUNT_AT_EXIT) {
-		struct usage usage = usage_of(&process->task);
+		struct usage usage = usage_of(process->task);
 
 		process->accounts.own.converted =
 		        never_backwards(convert(&usage), process->accounts.own.reported);
@@ -153,7 +153,7 @@ void rusage_collect(struct process *parent, struct process *child, struct rusage
 		add_family(&usage, &account, child);
 		make_report(&usage, &account, report);
 	}
-	if (child->task.state == TASK_DEAD)
+	if (child->task->state == TASK_DEAD)
 		add_family(&parent->accounts.children_usage, &parent->accounts.children, child);
 }
 #endif

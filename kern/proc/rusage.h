@@ -25,6 +25,12 @@ struct accounts {
 	bool closed;                 /* its own time has been converted for good */
 };
 
+/* In the units of times(). */
+static inline long to_clock_units(struct timeval time)
+{
+	return (unsigned long)time.tv_sec * CLK_TCK + time.tv_usec / (1000000 / CLK_TCK);
+}
+
 /* getrusage, for the current process. `who` is RUSAGE_SELF or RUSAGE_CHILDREN. */
 void rusage_get(int who, struct rusage *report);
 

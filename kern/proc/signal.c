@@ -1,5 +1,7 @@
 /*
- * Sending a signal only marks it as pending and wakes the process, which then acts on it by itself
+ * Sending signals, and choosing what they do.
+ *
+ * Sending a signal only marks it as pending and wakes the process's task, which then acts on it by itself
  * (deliver.c). A signal is one bit: sent twice before that, it is delivered once.
  */
 #include "kern/proc/signal.h"
@@ -8,7 +10,6 @@
 #include "kern/core/scheduler.h"
 #include "kern/fs/pipe.h"
 #include "kern/proc/process.h"
-#include "kern/proc/wait.h"
 #include "kern/vm/heap.h"
 
 COUNTER(signals_sent, "signal.sent", "signals sent");
@@ -24,7 +25,7 @@ static void discard_pending(struct task *task, sigset_t signals)
 /* Stopping and continuing cancel each other, and a stopped process must be woken even to die. */
 static RARELY_CALLED void control_job(struct process *process, int signal)
 {
-	struct task *task = &process->task;
+	struct task *task = process->task;
 
 	if (signal != SIGKILL)
 		discard_pending(task, signal == SIGCONT ? SIGNALS_THAT_STOP : SIGNAL_BIT(SIGCONT));
@@ -37,33 +38,54 @@ static RARELY_CALLED void control_job(struct process *process, int signal)
 
 void signal_send(struct process *process, int signal, const struct signal_cause *cause)
 {
+	struct task *task = process->task;
 	sigset_t bit = SIGNAL_BIT(signal);
 
 	signals_sent++;
 	if (bit & (SIGNALS_THAT_STOP | SIGNAL_BIT(SIGCONT) | SIGNAL_BIT(SIGKILL)))
 		control_job(process, signal);
-	if (!(process->task.pending_signals & bit))
+	if (!(task->pending_signals & bit))
 		process->causes[signal] = cause ? *cause : (struct signal_cause){ .code = SI_KERNEL };
-	task_post_signal(&process->task, signal);
+
+	uint32_t saved = interrupts_save();
+	if (task->blocked_signals & bit) {
+		task->pending_signals |= bit; /* even if ignored: that may change before it is unblocked */
+	} else if (!(process->ignored_signals & bit)) {
+		task->pending_signals |= bit;
+		task->signalled = true;
+		if (task == current)
+			work_pending = true;
+		else if (task->state == TASK_SLEEPING)
+			scheduler_wake(task);
+	}
+	interrupts_restore(saved);
+}
+
+void signal_set_mask(sigset_t mask)
+{
+	current->blocked_signals = mask;
+	if (task_has_signal(current))
+		current->signalled = work_pending = true;
 }
 
 void signal_force(struct process *process, int signal, const struct signal_cause *cause)
 {
-	struct task *task = &process->task;
+	struct task *task = process->task;
 	sigset_t bit = SIGNAL_BIT(signal);
 
-	if ((task->blocked_signals | task->ignored_signals) & bit) {
+	if ((task->blocked_signals | process->ignored_signals) & bit) {
 		process->fatal_signal = signal;
 		signal = SIGKILL;
-		task->ignored_signals &= ~SIGNAL_BIT(SIGKILL); /* as init does */
+		process->ignored_signals &= ~SIGNAL_BIT(SIGKILL); /* as init does */
 	}
 	signal_send(process, signal, cause);
 }
 
+/* Sends a signal from the current process, if its user or session allows that. */
 static int kill_one(struct process *target, int signal)
 {
-	const struct process *sender = current_process();
-	const struct cred *mine = &current->cred, *theirs = &target->task.cred;
+	const struct process *sender = current->process;
+	const struct cred *mine = current->cred, *theirs = &target->cred;
 
 	if (signal < 0 || signal >= NSIG)
 		return -EINVAL;
@@ -78,19 +100,21 @@ static int kill_one(struct process *target, int signal)
 	return 0;
 }
 
+/* A pid of -1 means all processes, 0 the caller's group, and any other the group -pid. One success is enough.
+ */
 static RARELY_CALLED int kill_many(pid_t pid, int signal)
 {
 	int result = -ESRCH;
 
 	if (pid == -1) {
 		list_for_each (struct process, process, &processes, link)
-			if (process->pid != INIT_PID && process != current_process() &&
+			if (process->pid != INIT_PID && process != current->process &&
 			    !process_is_driver(process))
 				result = kill_one(process, signal) == -EINVAL ? -EINVAL : 0;
 		return result;
 	}
 
-	struct process_group *group = pid == 0 ? current_process()->group : group_find(-(uint32_t)pid);
+	struct process_group *group = pid == 0 ? current->process->group : group_find(-(uint32_t)pid);
 	if (!group)
 		return result;
 	list_for_each (struct process, member, &group->members, group_link) {
@@ -113,13 +137,13 @@ int signal_kill(pid_t pid, int signal)
 
 void signal_broken_pipe(void)
 {
-	kill_one(current_process(), SIGPIPE);
+	kill_one(current->process, SIGPIPE);
 }
 
 bool signal_is_refused(int signal)
 {
 	return (current->blocked_signals & SIGNAL_BIT(signal)) ||
-	       current_process()->actions->of[signal].handler == SIG_IGN;
+	       current->process->actions->of[signal].handler == SIG_IGN;
 }
 
 /* init gets only the signals that it has asked for, since the system cannot go on without it. */
@@ -128,6 +152,7 @@ static sigset_t ignored_by_default(const struct process *process)
 	return process->pid == INIT_PID ? ~(sigset_t)0 : SIGNALS_IGNORED;
 }
 
+/* Copy-on-write: gives the process actions of its own, if it still shares them since a fork. */
 static int unshare_actions(struct process *process)
 {
 	if (process->actions->references == 1)
@@ -145,7 +170,7 @@ static int unshare_actions(struct process *process)
 
 int signal_set_action(int signal, const struct kernel_sigaction *action)
 {
-	struct process *process = current_process();
+	struct process *process = current->process;
 	sigset_t bit = SIGNAL_BIT(signal);
 
 	if (unshare_actions(process) < 0)
@@ -154,11 +179,11 @@ int signal_set_action(int signal, const struct kernel_sigaction *action)
 	process->actions->of[signal].mask &= ~SIGNALS_UNSTOPPABLE;
 
 	process->actions->caught &= ~bit;
-	current->ignored_signals &= ~bit;
+	process->ignored_signals &= ~bit;
 	if (action->handler != SIG_DFL && action->handler != SIG_IGN) {
 		process->actions->caught |= bit;
 	} else if (action->handler == SIG_IGN || (ignored_by_default(process) & bit)) {
-		current->ignored_signals |= bit;
+		process->ignored_signals |= bit;
 		discard_pending(current, bit);
 	}
 	return 0;
@@ -166,15 +191,15 @@ int signal_set_action(int signal, const struct kernel_sigaction *action)
 
 int signal_prepare_reset(void)
 {
-	return current_process()->actions->caught ? unshare_actions(current_process()) : 0;
+	return current->process->actions->caught ? unshare_actions(current->process) : 0;
 }
 
 void signal_reset_handlers(void)
 {
-	struct process *process = current_process();
+	struct process *process = current->process;
 	struct signal_actions *actions = process->actions;
 
-	current->ignored_signals |= actions->caught & ignored_by_default(process);
+	process->ignored_signals |= actions->caught & ignored_by_default(process);
 	for (int signal = 1; actions->caught; signal++) {
 		if (actions->caught & SIGNAL_BIT(signal))
 			actions->of[signal] = (struct kernel_sigaction){ .handler = SIG_DFL };
@@ -189,20 +214,20 @@ void signal_init_first(struct process *init)
 	pipe_on_broken = signal_broken_pipe;
 	defaults.references++;
 	init->actions = &defaults;
-	init->task.ignored_signals = ignored_by_default(init);
+	init->ignored_signals = ~(sigset_t)0;
 }
 
 void signal_inherit(struct process *child, const struct process *parent)
 {
 	child->actions = parent->actions;
 	child->actions->references++;
-	child->task.blocked_signals = parent->task.blocked_signals;
-	child->task.ignored_signals = parent->task.ignored_signals;
+	child->task->blocked_signals = parent->task->blocked_signals;
+	child->ignored_signals = parent->ignored_signals;
 
-	if (parent->pid == INIT_PID) /* its immunity is its own */
+	if (parent->pid == INIT_PID) /* init ignores every default action, and its children must not */
 		for (int signal = 1; signal < NSIG; signal++)
 			if (child->actions->of[signal].handler == SIG_DFL)
-				child->task.ignored_signals &= ~SIGNAL_BIT(signal) | SIGNALS_IGNORED;
+				child->ignored_signals &= ~SIGNAL_BIT(signal) | SIGNALS_IGNORED;
 }
 
 void signal_release(struct process *process)

@@ -1,4 +1,4 @@
-/* Sending signals to processes, and choosing what they do. Nothing here sleeps. */
+/* Sending signals to processes, and choosing what they do. Only delivering them sleeps. */
 #pragma once
 
 #include "arch/x86/signal_frame.h"
@@ -33,6 +33,9 @@ void signal_force(struct process *process, int signal, const struct signal_cause
 /* The rest are about the current process. This is kill(2). */
 int signal_kill(pid_t pid, int signal);
 
+/* Sets the signals that the current task blocks. */
+void signal_set_mask(sigset_t mask);
+
 /* Raises SIGPIPE, as if it had sent that to itself. */
 void signal_broken_pipe(void);
 
@@ -53,3 +56,12 @@ void signal_reset_handlers(void);
 void signal_init_first(struct process *init);
 void signal_inherit(struct process *child, const struct process *parent);
 void signal_release(struct process *process);
+
+/* deliver.c; these may sleep. This runs on the way to user mode, and does not return if a signal kills. */
+void signals_deliver(struct trap_frame *frame);
+
+/* sigreturn and rt_sigreturn. Returns the value that eax is to have. */
+int signal_return(bool with_info);
+
+/* sigsuspend. Returns -ERESTART_NOHANDLER. */
+int signal_suspend(sigset_t mask);

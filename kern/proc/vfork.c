@@ -3,11 +3,10 @@
  * borrows the original, page tables and all. The two share a stack, so the parent must not run a single
  * instruction in user mode until the loan ends.
  */
-#include "kern/proc/vfork.h"
+#include "kern/proc/process.h"
 
 #ifdef SOLVED_VFORK
 #include "kern/core/kstat.h"
-#include "kern/proc/fork.h"
 #include "kern/vm/space.h"
 
 COUNTER(vforks, "process.vforks", "processes created that borrowed their parent's memory");
@@ -27,26 +26,25 @@ static void wait_for_repayment(struct process *child)
 	child->loan = &loan;
 
 	/* A handler would run on the borrowed stack, so only signals that kill may end the wait. */
-	current->blocked_signals |=
-	        current_process()->actions->caught | SIGNALS_THAT_STOP | current->ignored_signals;
+	current->blocked_signals |= current->process->actions->caught | SIGNALS_THAT_STOP;
 	while (!loan.repaid) {
 		if (wait_interruptibly(&loan.lender) < 0) {
 			/*
-			 * We die on the way out, with the rest still blocked. The child has its own reference
-			 * to the memory.
+			 * We die on the way out, with the rest still blocked. The memory stays for as long
+			 * as the child uses it.
 			 */
 			child->loan = NULL;
 			return;
 		}
 	}
-	task_block_signals(mask);
+	signal_set_mask(mask);
 }
 
 int process_vfork(void)
 {
 	struct process *child;
 
-	current->space->references++;
+	current->space->borrowers++;
 	int error = process_spawn(current->space, &child);
 	if (error)
 		return error;
@@ -64,5 +62,10 @@ void vfork_repay(struct process *process)
 		wake_all(&process->loan->lender);
 		process->loan = NULL;
 	}
+}
+#else
+int process_vfork(void)
+{
+	return process_fork();
 }
 #endif

@@ -142,7 +142,7 @@ int sys_statx(int dirfd, const char *path, int flags, uint32_t mask, struct stat
 /* Asks on behalf of whoever ran the program, which is what a set-id program needs to know. */
 int sys_access(const char *path, int mode)
 {
-	struct cred *cred = &current->cred, effective = *cred;
+	struct cred *cred = current->cred, effective = *cred;
 	struct vnode *vnode;
 
 	if (mode & ~(R_OK | W_OK | X_OK))

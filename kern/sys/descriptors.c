@@ -6,7 +6,7 @@
 #include "kern/fs/open.h"
 #include "kern/fs/pipe.h"
 #include "kern/fs/regular.h"
-#include "kern/proc/shortage.h"
+#include "kern/proc/oom.h"
 #include "kern/sys/syscalls.h"
 
 #define CHANGEABLE_FLAGS (O_APPEND | O_NONBLOCK)
@@ -161,8 +161,8 @@ int open_pipe(int *user_fds, int flags)
 	int error = chosen[1] < 0 ? chosen[1] : copy_to_user(user_fds, chosen, sizeof chosen);
 	if (error)
 		return error;
-	for (struct shortage shortage = { .may_fail = true }; (error = pipe_create(ends));)
-		if (!shortage_relieve(&shortage))
+	for (struct oom_state oom = { .may_fail = true }; (error = pipe_create(ends));)
+		if (!oom_should_retry(&oom))
 			return error;
 	for (int i = 0; i < 2; i++) {
 		ends[i]->flags |= flags & O_NONBLOCK;

@@ -41,7 +41,7 @@ static int mount_on(struct vnode *dir, const char *source, const char *user_type
 
 	if (error)
 		return error;
-	if (!cred_is_root(&current->cred))
+	if (!cred_is_root(current->cred))
 		return -EPERM;
 	bool async = strcmp(options, "async") == 0;
 	if ((*options && !async) || (flags & ~(LASTING_MOUNT_FLAGS | MS_REMOUNT | MS_SILENT)))
@@ -78,7 +78,7 @@ int sys_umount2(const char *target, int flags)
 	if (error)
 		return error;
 	struct mount *mount = dir->mount;
-	error = !cred_is_root(&current->cred) ? -EPERM : dir != mount->root ? -EINVAL : 0;
+	error = !cred_is_root(current->cred) ? -EPERM : dir != mount->root ? -EINVAL : 0;
 	vnode_release(dir);
 	return error ? error : mount_remove(mount);
 }

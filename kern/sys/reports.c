@@ -52,7 +52,7 @@ static void write_processes(struct snapshot *snapshot)
 	};
 
 	list_for_each (struct process, process, &processes, link) {
-		const struct task *task = &process->task;
+		const struct task *task = process->task;
 		uint64_t run_time = 0;
 
 #ifdef SOLVED_RUSAGE
@@ -60,8 +60,9 @@ static void write_processes(struct snapshot *snapshot)
 #endif
 		snapshot_printf(snapshot, "%d %d %d %d %u %c %u %u %llu ", process->pid,
 		                process->parent ? process->parent->pid : 0, process->group->id,
-		                process->group->session->id, task->cred.uid, states[task->state],
-		                task->priority, task->space ? task->space->resident : 0, run_time / 1000);
+		                process->group->session->id, process->cred.uid, states[task->state],
+		                task->mlfq.priority, process->space ? process->space->resident : 0,
+		                run_time / 1000);
 		end_line_with(snapshot, process->name, "");
 	}
 }
@@ -102,7 +103,7 @@ static int set_knob(struct file *file, const void *user, size_t count)
 	char assignment[LONGEST_ASSIGNMENT + 1];
 
 	(void)file;
-	if (!cred_is_root(&current->cred))
+	if (!cred_is_root(current->cred))
 		return -EPERM;
 
 	int error = snapshot_fetch_command(assignment, sizeof assignment, user, count);

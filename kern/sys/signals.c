@@ -1,5 +1,4 @@
 /* System calls about signals. */
-#include "kern/proc/deliver.h"
 #include "kern/proc/process.h"
 #include "kern/sys/syscalls.h"
 
@@ -20,7 +19,7 @@ int sys_rt_sigaction(int signal, const struct kernel_sigaction *action, struct k
 	if (signal < 1 || signal >= NSIG || (action && (SIGNAL_BIT(signal) & SIGNALS_UNSTOPPABLE)))
 		return -EINVAL;
 
-	struct kernel_sigaction old = current_process()->actions->of[signal];
+	struct kernel_sigaction old = current->process->actions->of[signal];
 	int error = action ? signal_set_action(signal, &wanted) : 0;
 	return error || !old_action ? error : copy_to_user(old_action, &old, sizeof old);
 }
@@ -40,7 +39,7 @@ int sys_rt_sigprocmask(int how, const sigset_t *set, sigset_t *old_set, size_t s
 			mask = old & ~mask;
 		else if (how != SIG_SETMASK)
 			return -EINVAL;
-		task_block_signals(mask & ~SIGNALS_UNSTOPPABLE);
+		signal_set_mask(mask & ~SIGNALS_UNSTOPPABLE);
 	}
 	return old_set ? copy_to_user(old_set, &old, sizeof old) : 0;
 }

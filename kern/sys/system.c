@@ -11,7 +11,7 @@ int sys_reboot(uint32_t magic1, uint32_t magic2, uint32_t command, const char *l
 {
 	char line[LAST_LINE_SIZE] = "", farewell[sizeof "System halted.\n" + LAST_LINE_SIZE];
 
-	if (!cred_is_root(&current->cred))
+	if (!cred_is_root(current->cred))
 		return -EPERM;
 	if (magic1 != REBOOT_MAGIC1 || (magic2 != REBOOT_MAGIC2 && magic2 != REBOOT_MAGIC2_SAYING) ||
 	    (command != RB_AUTOBOOT && command != RB_HALT_SYSTEM && command != RB_POWER_OFF))

@@ -1,8 +1,6 @@
 /* System calls that tell the time, or wait for it. */
 #include "kern/core/clock.h"
 #include "kern/fs/poll.h"
-#include "kern/proc/alarm.h"
-#include "kern/proc/process.h"
 #include "kern/sys/syscalls.h"
 
 #define LATEST_DATE (UINT32_MAX - 365 * 24 * 60 * 60) /* leaves a year before seconds overflow, in 2106 */
@@ -52,7 +50,7 @@ int set_clock(int clock, struct timespec date)
 	if (date.tv_sec < 0 || date.tv_sec > LATEST_DATE || date.tv_nsec < 0 ||
 	    date.tv_nsec >= NANOSECONDS_PER_SECOND)
 		return -EINVAL;
-	if (!cred_is_root(&current->cred))
+	if (!cred_is_root(current->cred))
 		return -EPERM;
 	clock_set_date(date.tv_sec * MICROSECONDS_PER_SECOND + date.tv_nsec / NANOSECONDS_PER_MICROSECOND);
 	return 0;
@@ -65,31 +63,21 @@ int sys_clock_settime64(int clock, const struct timespec *time)
 	return copy_from_user(&date, time, sizeof date) < 0 ? -EFAULT : set_clock(clock, date);
 }
 
-int sys_setitimer(int which, const struct itimerval *value, struct itimerval *old_value)
-{
-	struct itimerval wanted = { 0 }, old;
-
-	if (value && copy_from_user(&wanted, value, sizeof wanted) < 0)
-		return -EFAULT;
-	int error = which == ITIMER_REAL ? alarm_set(&wanted, &old) : -EINVAL;
-	return error || !old_value ? error : copy_to_user(old_value, &old, sizeof old);
-}
-
 /*
  * A sleep that is stopped and continued is called again with the same arguments, but keeps its first
  * deadline.
  */
 static uint64_t deadline_after(uint64_t microseconds)
 {
-	uint64_t deadline = current_process()->interrupted_deadline;
+	uint64_t deadline = current->interrupted_deadline;
 
-	current_process()->interrupted_deadline = 0;
+	current->interrupted_deadline = 0;
 	return deadline ? deadline : clock_now() + microseconds;
 }
 
 static int interrupt_sleep(uint64_t deadline)
 {
-	current_process()->interrupted_deadline = deadline;
+	current->interrupted_deadline = deadline;
 	return -ERESTART_NOHANDLER;
 }
 

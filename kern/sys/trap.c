@@ -2,9 +2,8 @@
 #include "arch/x86/user.h"
 #include "kern/core/log.h"
 #include "kern/core/scheduler.h"
-#include "kern/proc/deliver.h"
+#include "kern/proc/oom.h"
 #include "kern/proc/process.h"
-#include "kern/proc/shortage.h"
 #include "kern/vm/space.h"
 
 struct exception {
@@ -43,7 +42,7 @@ static void handle_exception(struct trap_frame *frame)
 	if (frame->vector == TRAP_NO_FPU && cpu.has_fpu)
 		fpu_claim(&current->context.fpu);
 	else
-		signal_force(current_process(), exception.signal,
+		signal_force(current->process, exception.signal,
 		             &(struct signal_cause){ .code = exception.code, .source = frame->eip });
 }
 
@@ -55,7 +54,7 @@ static RARELY_CALLED void signal_fault(int error, uintptr_t address)
 	if (error == -EIO)
 		cause.code = BUS_ADRERR;
 	if (error != -ENOMEM) /* then it is being killed already */
-		signal_force(current_process(), error == -EIO ? SIGBUS : SIGSEGV, &cause);
+		signal_force(current->process, error == -EIO ? SIGBUS : SIGSEGV, &cause);
 }
 
 static void handle_page_fault(struct trap_frame *frame)
@@ -76,11 +75,11 @@ static void handle_page_fault(struct trap_frame *frame)
 			         write ? "writing" : "reading", address);
 	}
 
-	struct shortage shortage = { .may_fail = false };
+	struct oom_state oom = { .may_fail = false };
 	interrupts_enable();
 	do
 		error = space_fault(current->space, address, write);
-	while (error == -ENOMEM && shortage_relieve(&shortage));
+	while (error == -ENOMEM && oom_should_retry(&oom));
 
 	if (error && fixup)
 		frame->eip = fixup;
@@ -102,9 +101,9 @@ void trap_dispatch(struct trap_frame *frame)
 		handle_exception(frame);
 }
 
-void trap_attend(struct trap_frame *frame)
+void trap_do_pending_work(struct trap_frame *frame)
 {
-	attention_needed = false;
+	work_pending = false;
 	soft_interrupts_run();
 	scheduler_preempt();
 	if (current->signalled) {

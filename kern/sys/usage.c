@@ -3,15 +3,6 @@
 #include "kern/proc/process.h"
 #include "kern/sys/syscalls.h"
 
-#define MICROSECONDS_PER_CLOCK_UNIT (MICROSECONDS_PER_SECOND / CLK_TCK)
-
-#ifdef SOLVED_RUSAGE
-static long to_clock_units(struct timeval time)
-{
-	return (unsigned long)time.tv_sec * CLK_TCK + time.tv_usec / MICROSECONDS_PER_CLOCK_UNIT;
-}
-#endif
-
 int sys_getrusage(int who, struct rusage *usage)
 {
 	if (who != RUSAGE_SELF && who != RUSAGE_CHILDREN)
@@ -41,5 +32,5 @@ int sys_times(struct tms *times)
 #endif
 	if (times && copy_to_user(times, &report, sizeof report) < 0)
 		return -EFAULT;
-	return clock_now() / MICROSECONDS_PER_CLOCK_UNIT & INT32_MAX;
+	return clock_now() / (MICROSECONDS_PER_SECOND / CLK_TCK) & INT32_MAX;
 }

@@ -16,7 +16,7 @@ static struct process *init;
 /* Whether this is the caller's controlling terminal. */
 static bool is_callers_terminal(const struct tty *tty)
 {
-	return current_process()->group->session == tty->session;
+	return current->process->group->session == tty->session;
 }
 
 /* Returns the foreground process group, or null if there is none. */
@@ -48,7 +48,7 @@ void tty_signal_from_key(struct tty *tty, int signal)
 	tty->missed_signal = signal;
 	if (group)
 		list_for_each (struct process, member, &group->members, group_link)
-			if (member->task.space) /* it is alive: exit gives up the space first */
+			if (member->space) /* it is alive: exit gives up the space first */
 				tty->missed_signal = 0;
 	tty_signal_foreground(tty, signal);
 }
@@ -64,7 +64,7 @@ void tty_request_shutdown(struct tty *tty, bool restart)
 /* Returns 0 if the caller may go ahead. Otherwise stops its job with `signal`, SIGTTIN or SIGTTOU. */
 int tty_check_foreground(struct tty *tty, int signal)
 {
-	struct process_group *group = current_process()->group;
+	struct process_group *group = current->process->group;
 
 	if (!is_callers_terminal(tty) || group->id == tty->foreground)
 		return 0;
@@ -99,7 +99,7 @@ void tty_hang_up(struct session *session)
 /* TIOCSCTTY: makes this the controlling terminal of the caller's session. */
 static int claim(struct tty *tty, uintptr_t argument)
 {
-	struct process *process = current_process();
+	struct process *process = current->process;
 	struct session *session = process->group->session;
 
 	if (!process_leads_session(process))
@@ -107,7 +107,7 @@ static int claim(struct tty *tty, uintptr_t argument)
 	if (session->terminal)
 		return session->terminal == tty ? 0 : -EPERM;
 	if (tty->session) {
-		if (argument != STEAL_TERMINAL || !cred_is_root(&current->cred))
+		if (argument != STEAL_TERMINAL || !cred_is_root(current->cred))
 			return -EPERM;
 		detach(tty);
 	}
@@ -157,7 +157,7 @@ int tty_job_ioctl(struct tty *tty, uint32_t request, void *user)
 		return -ENOTTY;
 
 	/* The terminal belongs to the session as a whole. Members other than the leader leave by setsid(). */
-	if (!process_leads_session(current_process()))
+	if (!process_leads_session(current->process))
 		return -EPERM;
 	tty_hang_up(tty->session);
 	return 0;
@@ -166,7 +166,7 @@ int tty_job_ioctl(struct tty *tty, uint32_t request, void *user)
 /* /dev/tty is another name for the caller's controlling terminal. */
 static int open_controlling_terminal(struct file *file)
 {
-	struct tty *tty = current_process()->group->session->terminal;
+	struct tty *tty = current->process->group->session->terminal;
 
 	if (!tty)
 		return -ENXIO;

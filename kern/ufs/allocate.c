@@ -160,7 +160,7 @@ static int allocate_in_group(struct volume *volume, uint32_t number, const struc
 /* The last few percent are kept for root, so that it can still work on a disk that users have filled. */
 static bool may_take(const struct volume *volume, uint32_t fragments)
 {
-	uint32_t kept = cred_is_root(&current->cred) ? 0 : volume->reserved_fragments;
+	uint32_t kept = cred_is_root(current->cred) ? 0 : volume->reserved_fragments;
 
 	return ufs_free_fragments(volume) >= kept + fragments;
 }

@@ -273,7 +273,7 @@ static void map_lost(struct object *object)
 	note_loss(container_of(object, struct inode, map));
 }
 
-const struct pager ufs_data_pager = { .locate = locate_data, .data_lost = data_lost };
-const struct pager ufs_map_pager = { .locate = ufs_locate_on_disk,
-	                             .data_lost = map_lost,
-	                             .holds_back = true };
+const struct object_ops ufs_data_ops = { .locate = locate_data, .data_lost = data_lost };
+const struct object_ops ufs_map_ops = { .locate = ufs_locate_on_disk,
+	                                .data_lost = map_lost,
+	                                .holds_back = true };

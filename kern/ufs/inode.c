@@ -49,8 +49,8 @@ void ufs_prepare(struct vnode *vnode)
 	struct backing *backing = &volume_of(vnode)->disk.backing;
 
 	vnode->ops = &operations;
-	object_init(&vnode->object, &ufs_data_pager, backing);
-	object_init(&inode_of(vnode)->map, &ufs_map_pager, backing);
+	object_init(&vnode->object, &ufs_data_ops, backing);
+	object_init(&inode_of(vnode)->map, &ufs_map_ops, backing);
 }
 
 void ufs_forget(struct vnode *vnode)

@@ -56,7 +56,7 @@ int ufs_get_inode_page(struct volume *volume, uint32_t number, struct page **pag
 
 /* blockmap.c */
 
-extern const struct pager ufs_data_pager, ufs_map_pager;
+extern const struct object_ops ufs_data_ops, ufs_map_ops;
 
 /* Gives the disk address of one of the file's blocks, or 0 for a hole. Needs no lock. */
 int ufs_block_address(struct inode *inode, uint32_t block, uint32_t *address);

@@ -12,7 +12,7 @@
 #include "kern/core/kstat.h"
 #include "kern/lib/string.h"
 #include "kern/ufs/inode.h"
-#include "kern/vm/mapping.h"
+#include "kern/vm/rmap.h"
 
 COUNTER(tails_extended, "ufs.tails_extended", "tails that grew where they were");
 COUNTER(tails_moved, "ufs.tails_moved", "tails that had to move in order to grow");
@@ -153,7 +153,7 @@ int ufs_grow(struct inode *inode, off_t size)
 	uint32_t old_sectors = vnode->sectors;
 	int error = 0;
 
-	if (vnode->object.mappers)
+	if (object_is_mapped(&vnode->object))
 		cache_zero_tail(&vnode->object, old_size);
 	/* Only the last block may be partial. */
 	if (old_size < end_of_block && end_of_block < size)
@@ -250,8 +250,8 @@ static int cut(struct inode *inode, off_t size)
 	off_t old_size = vnode->size;
 
 	vnode->size = size;
-	if (vnode->object.mappers)
-		mappings_truncate(&vnode->object, size);
+	if (object_is_mapped(&vnode->object))
+		rmap_truncate(&vnode->object, size);
 	cache_truncate(&vnode->object, size);
 	memcpy(old, inode->addresses, sizeof(old));
 	for (unsigned index = 0; index < UFS_ADDRESSES; index++) {

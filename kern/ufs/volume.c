@@ -90,7 +90,7 @@ static void metadata_lost(struct object *object)
 	ufs_stop(container_of(object, struct volume, metadata), "cannot write metadata");
 }
 
-static const struct pager metadata_pager = { .locate = ufs_locate_on_disk, .data_lost = metadata_lost };
+static const struct object_ops metadata_ops = { .locate = ufs_locate_on_disk, .data_lost = metadata_lost };
 
 /* Reads, past the cache, what may be a superblock. The caller gets a page that starts with it. */
 static int read_superblock(struct disk *disk, uint32_t offset, struct page **page)
@@ -229,7 +229,7 @@ static int open_volume(struct mount *mount)
 	struct page *page;
 
 	disk_backing_init(&volume->disk, mount->disk);
-	object_init(&volume->metadata, &metadata_pager, &volume->disk.backing);
+	object_init(&volume->metadata, &metadata_ops, &volume->disk.backing);
 	sleep_lock_init(&volume->allocation_lock);
 
 	int error = reload_volume(mount);

@@ -14,7 +14,7 @@
 #include "kern/core/task.h"
 #include "kern/core/wait.h"
 #include "kern/lib/string.h"
-#include "kern/vm/mapping.h"
+#include "kern/vm/rmap.h"
 #include "kern/vm/runs.h"
 
 #define PAGES_PER_BUCKET 2
@@ -47,13 +47,14 @@ void cache_init(void)
 	bucket_mask = count - 1;
 }
 
-void object_init(struct object *object, const struct pager *pager, struct backing *backing)
+void object_init(struct object *object, const struct object_ops *ops, struct backing *backing)
 {
 	static uint32_t next_seed;
 
-	*object = (struct object){ .pager = pager, .backing = backing, .hash_seed = next_seed };
+	*object = (struct object){ .ops = ops, .backing = backing, .hash_seed = next_seed };
 	next_seed += SEED_STEP;
 	list_init(&object->pages);
+	list_init(&object->regions);
 	list_init(&object->dirty_pages);
 	list_init(&object->dirty_link);
 }
@@ -174,7 +175,7 @@ static int fill(struct page *page, bool wanted)
 {
 	struct object *object = page->object;
 	struct extent extent;
-	int error = object->pager->locate(object, page->index, &extent);
+	int error = object->ops->locate(object, page->index, &extent);
 
 	if (error)
 		return error;
@@ -332,8 +333,7 @@ void cache_truncate(struct object *object, off_t size)
 void cache_invalidate(struct object *object)
 {
 	for (;;) {
-		if (object->mappers) /* or they would go on showing the old pages */
-			mappings_release_cached(true);
+		rmap_unmap_object(object, true); /* or its regions would go on showing the old pages */
 		if (discard_idle_pages(object, 0))
 			return;
 		cache_wait_for_transfer();

@@ -15,7 +15,7 @@ struct extent {
 };
 
 /* What the cache asks of an object's owner. */
-struct pager {
+struct object_ops {
 	/* May sleep, but takes no vnode lock. */
 	int (*locate)(struct object *object, uint32_t index, struct extent *extent);
 	/* A page could not be written, time after time, and its changes have been dropped. */
@@ -55,16 +55,19 @@ static inline bool page_is_busy(const struct page *page)
 }
 
 struct object {
-	const struct pager *pager;
+	const struct object_ops *ops;
 	struct backing *backing;
 	uint32_t hash_seed;
 	struct list pages;
-	uint32_t end;     /* no page has this index, or a higher one */
-	uint32_t mappers; /* calls of mmap() that are still in effect */
+	uint32_t end; /* no page has this index, or a higher one */
 #ifdef SOLVED_CLUSTERING
 	uint32_t next_miss;  /* the page that a sequential reader would fail to find next */
 	uint32_t failed_end; /* the page after the last cluster that could not be read */
 #endif
+
+	/* While it is mapped; see space.h. */
+	const struct pager *pager;
+	struct list regions, mapped_link;
 
 	/* For writeback.c. */
 	struct list dirty_pages; /* oldest first */
@@ -77,7 +80,7 @@ struct object {
 extern uint32_t cache_reclaimable, cache_dirty, cache_held_back;
 
 void cache_init(void);
-void object_init(struct object *object, const struct pager *pager, struct backing *backing);
+void object_init(struct object *object, const struct object_ops *ops, struct backing *backing);
 
 /* Returns the page, with a reference, if it is present and filled; otherwise null. Never sleeps. */
 struct page *cache_find(struct object *object, uint32_t index);

@@ -1,7 +1,9 @@
 /*
- * Page faults. Nothing is mapped until it is touched. Then a page of a program file is mapped straight from
- * the cache, read-only, and so is shared by all who run it; any other page starts as zeros. A write to a page
- * that is shared, with the cache or with a relative, gets a private copy.
+ * Page faults: demand paging and copy-on-write (COW), by one path for every kind of memory.
+ *
+ * Nothing is mapped until it is touched. Then the region's pager supplies the page. A file's page is mapped
+ * straight from the page cache, so all who run a program share one copy of it. In a private region such a
+ * page is mapped read-only, as is one that fork has shared, and the first write to it gets a private copy.
  *
  * A fault is major if it started a read from the disk or waited for one, and minor otherwise.
  */
@@ -9,14 +11,12 @@
 #include "kern/core/task.h"
 #include "kern/lib/string.h"
 #include "kern/observe/observe.h"
-#include "kern/vm/cache.h"
-#include "kern/vm/mapping.h"
+#include "kern/vm/pagetable.h"
 
 COUNTER(faults, "vm.faults", "page faults");
-COUNTER(zero_faults, "vm.zero_fills", "faults served with a page of zeros");
-COUNTER(file_faults, "vm.file_faults", "faults served from a program's file");
 COUNTER(copy_faults, "vm.copies", "faults that copied a page");
 
+/* Returns null if no region has the address. The stack's grows downwards to take it in. */
 static const struct region *find_region(struct address_space *space, uintptr_t address)
 {
 	if (address >= STACK_FLOOR && address < space->stack->end) {
@@ -29,88 +29,60 @@ static const struct region *find_region(struct address_space *space, uintptr_t a
 	return NULL;
 }
 
-/* Maps a new page that has the first `size` bytes of `source`, and then zeros. */
-static int map_private(struct address_space *space, const struct region *region, uintptr_t address,
-                       const struct page *source, size_t size)
+/* Maps a page that nobody else has, and so may be written if the region allows. Takes over the reference. */
+static int map_private(const struct region *region, uintptr_t address, struct page *page)
 {
-	struct page *page = page_alloc_for_user();
+	return pagetable_map(region->space, address, page,
+	                     region->protection == PROTECT_WRITE ? PTE_READ_WRITE : PTE_READ_ONLY);
+}
 
-	if (!page)
-		return -ENOMEM;
-	if (source) {
-		memcpy(page_data(page), page_data(source), size);
+/* Maps a private copy of the first `size` bytes of `page`, and then zeros. Releases `page`. */
+static int map_copy(const struct region *region, uintptr_t address, struct page *page, size_t size)
+{
+	struct page *copy = page_alloc_for_user();
+
+	if (copy) {
+		memcpy(page_data(copy), page_data(page), size);
+		if (size < PAGE_SIZE)
+			memset((char *)page_data(copy) + size, 0, PAGE_SIZE - size);
 		copy_faults++;
 	}
-	if (size < PAGE_SIZE)
-		memset((char *)page_data(page) + size, 0, PAGE_SIZE - size);
-	return mapping_set(space, address, page, region->writable);
-}
-
-static int map_from_file(struct address_space *space, const struct region *region, uintptr_t address,
-                         bool write)
-{
-	uint32_t index = region->first_index + (address - region->start) / PAGE_SIZE;
-	size_t size = MIN(region->file_end - address, PAGE_SIZE);
-	struct page *page = cache_find(region->object, index);
-	int error;
-
-	file_faults++;
-	if (!page && (error = cache_read(region->object, index, PROGRAM_PAGES, &page)))
-		return error;
-	if (!write && size == PAGE_SIZE)
-		return mapping_set(space, address, page, false);
-
-	error = map_private(space, region, address, page, size);
 	page_release(page);
-	return error;
+	return copy ? map_private(region, address, copy) : -ENOMEM;
 }
 
-static int map_from_source(struct address_space *space, const struct region *region, uintptr_t address,
-                           bool write)
+/* Asks the region's pager for the page, and maps that or a copy. May sleep. */
+static int page_in(const struct region *region, uintptr_t address, bool write)
 {
 	uint32_t index = region->first_index + (address - region->start) / PAGE_SIZE;
 	struct page *page;
-	int error = region->source->get_page(region->source, index, write && region->shared, &page);
+	int error = region->object->pager->get_page(region, index, write && region->shared, &page);
 
 	if (error)
 		return error;
-	if (region->shared || !write)
-		return mapping_set(space, address, page, write);
-	error = map_private(space, region, address, page, PAGE_SIZE);
-	page_release(page);
-	return error;
+	if (!page->object)
+		return map_private(region, address, page);
+	/* Where a program's data ends in mid-page, what follows in the file must not show through. */
+	if (ROUND_DOWN(region->bss_start, PAGE_SIZE) == address)
+		return map_copy(region, address, page, region->bss_start - address);
+	if (write && !region->shared)
+		return map_copy(region, address, page, PAGE_SIZE);
+	return pagetable_map(region->space, address, page, write ? PTE_READ_WRITE : PTE_READ_ONLY);
 }
 
-static int make_writable(struct address_space *space, const struct region *region, uintptr_t address,
-                         pte_t *pte)
+/* Serves a write to a read-only page of a private region. */
+static int copy_on_write(const struct region *region, uintptr_t address, pte_t *pte)
 {
-	struct page *page = page_at_physical(pte_physical(*pte));
+	struct page *page = pte_page(*pte);
 
-	if (page->references == 1 && !page->object) { /* the others have gone */
+	/* If all who shared it have made their own copies, or exited, the page is ours already. */
+	if (page->references == 1 && !page->object) {
 		*pte |= PTE_WRITABLE;
-		tlb_forget(address);
+		tlb_invalidate(address);
 		return 0;
 	}
-
-	page_hold(page); /* a search for memory may unmap it */
-	int error = map_private(space, region, address, page, PAGE_SIZE);
-	page_release(page);
-	return error;
-}
-
-static int map_page(struct address_space *space, const struct region *region, uintptr_t address, bool write)
-{
-	pte_t *pte = paging_find(space->directory, address);
-	bool mapped = pte && *pte;
-
-	if (!mapped && address < region->file_end)
-		return map_from_file(space, region, address, write);
-	if (region->source && (!mapped || region->shared))
-		return map_from_source(space, region, address, write);
-	if (mapped)
-		return write ? make_writable(space, region, address, pte) : 0;
-	zero_faults++;
-	return map_private(space, region, address, NULL, 0);
+	page_hold(page); /* or allocating the copy might unmap this page, and reclaim it */
+	return map_copy(region, address, page, PAGE_SIZE);
 }
 
 int space_fault(struct address_space *space, uintptr_t address, bool write)
@@ -121,12 +93,19 @@ int space_fault(struct address_space *space, uintptr_t address, bool write)
 	const struct region *region = find_region(space, address);
 	if (!region)
 		return -EFAULT;
-	if (write ? !region->writable : region->inaccessible)
+	if (region->protection < (write ? PROTECT_WRITE : PROTECT_READ))
 		return -EACCES;
+
+	pte_t *pte = paging_find(space->directory, address);
+	int error = 0;
 
 	current->needed_disk = false;
 	check_page_fault(true);
-	int error = map_page(space, region, address, write);
+	/* A shared page goes back to its pager even if it is mapped: a file's must hear of the write. */
+	if (!pte || pte_state(*pte) == PTE_EMPTY || region->shared)
+		error = page_in(region, address, write);
+	else if (write)
+		error = copy_on_write(region, address, pte);
 	check_page_fault(false);
 
 	if (current->needed_disk)
@@ -140,7 +119,7 @@ int space_reach(struct address_space *space, uintptr_t address, void **pointer)
 {
 	const pte_t *pte;
 
-	while (!(pte = paging_find(space->directory, address)) || !(*pte & PTE_WRITABLE)) {
+	while (!(pte = paging_find(space->directory, address)) || pte_state(*pte) != PTE_READ_WRITE) {
 		int error = space_fault(space, address, true);
 
 		if (error)

@@ -35,8 +35,8 @@ void heap_init(void)
 
 static void push_piece(struct page *page, void *piece)
 {
-	*(void **)piece = page->free_pieces;
-	page->free_pieces = piece;
+	*(void **)piece = page->free_objects;
+	page->free_objects = piece;
 }
 
 static RARELY_CALLED bool add_page(unsigned size_class)
@@ -45,8 +45,8 @@ static RARELY_CALLED bool add_page(unsigned size_class)
 
 	if (!page)
 		return false;
-	page->free_pieces = NULL;
-	page->pieces_in_use = 0;
+	page->free_objects = NULL;
+	page->objects_in_use = 0;
 	page->size_class = size_class;
 	for (size_t offset = 0; offset + sizes[size_class] <= PAGE_SIZE; offset += sizes[size_class])
 		push_piece(page, (char *)page_data(page) + offset);
@@ -72,12 +72,12 @@ void *heap_alloc(size_t size)
 		return NULL;
 
 	struct page *page = list_first(&with_room[size_class], struct page, link);
-	void **piece = page->free_pieces;
+	void **piece = page->free_objects;
 
-	page->free_pieces = *piece;
-	if (!page->free_pieces)
+	page->free_objects = *piece;
+	if (!page->free_objects)
 		list_remove(&page->link);
-	page->pieces_in_use++;
+	page->objects_in_use++;
 	heap_objects++;
 	return check_object_taken(piece, size);
 }
@@ -91,7 +91,7 @@ void heap_free(void *memory)
 	struct page *page = page_containing(memory);
 	struct list *pages = &with_room[page->size_class];
 
-	if (!page->free_pieces)
+	if (!page->free_objects)
 		list_prepend(pages, &page->link);
 	push_piece(page, memory);
 	heap_objects--;
@@ -99,7 +99,7 @@ void heap_free(void *memory)
 	/*
 	 * The class's only page stays, or one object that comes and goes would have a page cut up each time.
 	 */
-	if (--page->pieces_in_use == 0 && pages->next != pages->previous)
+	if (--page->objects_in_use == 0 && pages->next != pages->previous)
 		remove_page(page);
 }
 
@@ -108,6 +108,6 @@ void heap_trim(void)
 	check_heap_trimming();
 	for (unsigned size_class = 0; size_class < ARRAY_SIZE(sizes); size_class++)
 		list_for_each_safe (struct page, page, &with_room[size_class], link)
-			if (page->pieces_in_use == 0)
+			if (page->objects_in_use == 0)
 				remove_page(page);
 }

@@ -9,7 +9,8 @@
 #include "kern/core/power.h"
 #include "kern/vm/cache.h"
 #include "kern/vm/heap.h"
-#include "kern/vm/mapping.h"
+#include "kern/vm/pagetable.h"
+#include "kern/vm/rmap.h"
 #include "kern/vm/runs.h"
 #include "kern/vm/stack.h"
 
@@ -62,12 +63,12 @@ void memory_trim(void)
 {
 	struct page *page;
 
-	mappings_release_cached(true);
+	rmap_unmap_files(true);
 	while ((page = cache_reclaim())) {
 		page->references = 1;
 		page_release(page);
 	}
-	mappings_trim();
+	pagetables_trim();
 	stacks_trim();
 	heap_trim();
 	pages_sort_free();

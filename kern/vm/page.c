@@ -7,7 +7,7 @@
 #include "kern/lib/string.h"
 #include "kern/observe/observe.h"
 #include "kern/vm/cache.h"
-#include "kern/vm/mapping.h"
+#include "kern/vm/rmap.h"
 
 struct page *page_array;
 uint32_t page_count, pages_total, pages_free;
@@ -28,9 +28,9 @@ uint32_t pages_available(void)
 /* Program text is cached like any file, but cannot be reclaimed while it is mapped. */
 static RARELY_CALLED bool make_available(uint32_t reserve)
 {
-	mappings_release_cached(false);
+	rmap_unmap_files(false);
 	if (pages_available() <= reserve)
-		mappings_release_cached(true);
+		rmap_unmap_files(true);
 	if (pages_available() > reserve)
 		return true;
 	failures++;
@@ -57,7 +57,7 @@ static struct page *take_page(uint32_t reserve)
 
 static inline uint32_t kept_for_root(void)
 {
-	return cred_is_root(&current->cred) ? 0 : ROOT_RESERVE;
+	return cred_is_root(current->cred) ? 0 : ROOT_RESERVE;
 }
 
 struct page *page_alloc(void)

@@ -29,8 +29,8 @@ struct page {
 			uint8_t failures; /* writes that have failed in a row */
 		};
 		struct { /* in the heap */
-			void *free_pieces;
-			uint16_t pieces_in_use;
+			void *free_objects;
+			uint16_t objects_in_use;
 			uint8_t size_class;
 		};
 	};

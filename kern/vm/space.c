@@ -1,73 +1,93 @@
-/* Making, copying and destroying address spaces. */
-#include "kern/vm/space.h"
-
+/* The life of an address space and of its regions: creating, copying for fork, and destroying. */
 #include "kern/core/kstat.h"
-#include "kern/lib/string.h"
 #include "kern/vm/heap.h"
-#include "kern/vm/mapping.h"
+#include "kern/vm/pagetable.h"
+#include "kern/vm/rmap.h"
+
+#define REGION_LIMIT 2048 /* in a space: they take kernel memory, and a fault searches them in turn */
 
 COUNTER(pages_copied, "fork.pages_copied", "pages that fork copied");
 COUNTER(pages_shared, "fork.pages_shared", "pages that fork mapped into the child without copying");
+
+struct region *region_add(struct address_space *space, const struct region *model, struct list *next)
+{
+	struct region *region = space->region_count < REGION_LIMIT ? heap_alloc(sizeof *region) : NULL;
+	struct object *object = model->object;
+
+	if (!region)
+		return NULL;
+	*region = *model;
+	region->space = space;
+	list_append(next, &region->link);
+	space->region_count++;
+
+	if (!object_is_mapped(object))
+		list_append(&mapped_objects, &object->mapped_link);
+	list_append(&object->regions, &region->object_link);
+	if (object->pager->hold)
+		object->pager->hold(region);
+	return region;
+}
+
+void region_remove(struct region *region)
+{
+	struct object *object = region->object;
+
+	list_remove(&region->link);
+	region->space->region_count--;
+
+	list_remove(&region->object_link);
+	if (!object_is_mapped(object))
+		list_remove(&object->mapped_link);
+	if (object->pager->release)
+		object->pager->release(region);
+	heap_free(region);
+}
 
 struct address_space *space_create(void)
 {
 	struct address_space *space = heap_alloc_zeroed(sizeof *space);
 
-	if (!space)
-		return NULL;
-#ifdef SOLVED_VFORK
-	space->references = 1;
-#endif
-	list_init(&space->regions);
-	if (mappings_create(space) < 0) {
+	if (!space || pagetable_create(space) < 0) {
 		heap_free(space);
 		return NULL;
 	}
+	list_init(&space->regions);
 	return space;
 }
 
 void space_release(struct address_space *space)
 {
 #ifdef SOLVED_VFORK
-	if (--space->references > 0)
+	if (space->borrowers > 0) {
+		space->borrowers--;
 		return;
-#endif
-	mappings_destroy(space);
-	list_for_each_safe (struct region, region, &space->regions, link)
-		region_free(region);
-	heap_free(space);
-}
-
-struct region *space_add_region(struct address_space *space, const struct region *region)
-{
-	struct region *added = heap_alloc(sizeof *added);
-
-	if (added) {
-		*added = *region;
-		list_append(&space->regions, &added->link);
-		if (added->source)
-			added->source->references++;
 	}
-	return added;
-}
-
-void region_free(struct region *region)
-{
-	page_source_release(region->source);
-	heap_free(region);
+#endif
+	/* Leaving it first saves invalidating each page's entry in the TLB. */
+	if (space_is_loaded(space))
+		paging_load(kernel_to_physical(kernel_directory));
+	list_for_each_safe (struct region, region, &space->regions, link) {
+		pagetable_unmap(space, region->start, region->end);
+		region_remove(region);
+	}
+	pagetable_destroy(space);
+	heap_free(space);
 }
 
 /* Gives `child` the page that its parent's `pte` maps, or a copy. */
 static int inherit_page(struct address_space *child, uintptr_t address, pte_t *pte, bool on_write)
 {
-	struct page *page = page_at_physical(pte_physical(*pte));
+	struct page *page = pte_page(*pte);
+	enum pte_state state = pte_state(*pte);
 
 	if (on_write || page->object) {
-		/* Neither may write to it now. The first that tries will get a copy, in space_fault(). */
+		/* Copy-on-write: neither may write to the page now. The first that tries faults, and gets a
+		 * copy. */
 		*pte &= ~PTE_WRITABLE;
 		page_hold(page);
 		pages_shared++;
-		return mapping_set(child, address, page, false);
+		return pagetable_map(child, address, page, state & ~PTE_WRITABLE);
 	}
 
 	struct page *copy = page_alloc_for_user();
@@ -75,65 +95,40 @@ static int inherit_page(struct address_space *child, uintptr_t address, pte_t *p
 		return -ENOMEM;
 	memcpy(page_data(copy), page_data(page), PAGE_SIZE);
 	pages_copied++;
-	return mapping_set(child, address, copy, *pte & PTE_WRITABLE);
+	return pagetable_map(child, address, copy, state);
 }
 
-static int inherit_region(struct address_space *child, const struct address_space *parent,
-                          const struct region *region, bool on_write)
+static int inherit_region(struct address_space *child, const struct region *region, bool on_write)
 {
-	struct region *copy = space_add_region(child, region);
+	const struct address_space *parent = region->space;
 	pte_t *pte;
 
-	if (!copy)
+	child->stack = region_add(child, region, &child->regions); /* the last that is added is the stack */
+	if (!child->stack)
 		return -ENOMEM;
-	if (region == parent->heap)
-		child->heap = copy;
-	if (region == parent->stack)
-		child->stack = copy;
-	if (region->shared) /* its faults will find the same pages */
+	if (region->shared) /* the child's faults will find the same pages in the object */
 		return 0;
-
-	for (uintptr_t at = region->start; (pte = mapping_next(parent, &at, region->end)); at += PAGE_SIZE)
+	for (uintptr_t at = region->start; (pte = pagetable_next(parent, &at, region->end)); at += PAGE_SIZE)
 		if (inherit_page(child, at, pte, on_write) < 0)
 			return -ENOMEM;
-	if (copy->inaccessible)
-		mappings_restrict(child, copy);
 	return 0;
 }
 
 struct address_space *space_copy(struct address_space *space, bool on_write)
 {
 	struct address_space *child = space_create();
+	int error = 0;
 
 	if (!child)
 		return NULL;
+	child->heap_start = space->heap_start;
 	child->heap_break = space->heap_break;
-	list_for_each (struct region, region, &space->regions, link) {
-		if (inherit_region(child, space, region, on_write) < 0) {
-			space_release(child);
-			child = NULL;
+	list_for_each (struct region, region, &space->regions, link)
+		if ((error = inherit_region(child, region, on_write)))
 			break;
-		}
-	}
 	if (on_write)
-		paging_load(paging_loaded_directory); /* the TLB still says that the parent may write */
-	return child;
-}
-
-void space_set_break(struct address_space *space, uintptr_t address)
-{
-	struct region *heap = space->heap;
-	const struct region *above = list_first(&heap->link, struct region, link);
-
-	/*
-	 * Pages are found only when touched; but with no swap, a heap larger than memory is a sure mistake.
-	 */
-	if (address < heap->start || address > MIN(above->start, STACK_FLOOR) ||
-	    (address - heap->start) / PAGE_SIZE > pages_total)
-		return;
-
-	uintptr_t end = ROUND_UP(address, PAGE_SIZE);
-	mappings_remove(space, end, heap->end);
-	heap->end = end;
-	space->heap_break = address;
+		tlb_flush(); /* it still says that the parent may write */
+	if (error)
+		space_release(child);
+	return error ? NULL : child;
 }

@@ -1,12 +1,14 @@
 /*
- * Kernel stacks have addresses of their own, in slots that start with an unmapped page. A stack that
- * overflows therefore faults at once, rather than damaging whatever lay below it.
+ * Kernel stacks. Each has a slot of addresses that starts with a guard page, which is never mapped, so a
+ * stack that overflows faults at once rather than damaging whatever lay below it. The struct task lies at the
+ * very top, so one allocation provides both.
  */
 #include "kern/vm/stack.h"
 
 #include "arch/x86/paging.h"
 #include "kern/core/log.h"
 #include "kern/core/scheduler.h"
+#include "kern/lib/string.h"
 #include "kern/vm/page.h"
 
 #define SLOT_SIZE (PAGE_SIZE + KERNEL_STACK_SIZE)
@@ -33,6 +35,7 @@ void stacks_init(void)
 		free_slots[free_count++] = slot - 1;
 }
 
+/* Frees a stack's pages and its slot. */
 static void unmap(uintptr_t top)
 {
 	for (uintptr_t address = top - KERNEL_STACK_SIZE; address < top; address += PAGE_SIZE) {
@@ -41,12 +44,13 @@ static void unmap(uintptr_t top)
 		if (*pte)
 			page_release(page_at_physical(pte_physical(*pte)));
 		*pte = 0;
-		tlb_forget(address);
+		tlb_invalidate(address);
 	}
 	free_slots[free_count++] = (top - KERNEL_STACKS) / SLOT_SIZE - 1;
 }
 
-void *stack_alloc(void)
+/* Returns the top of a new stack, or null. */
+static void *stack_alloc(void)
 {
 	if (spare_count > 0)
 		return spares[--spare_count];
@@ -66,12 +70,25 @@ void *stack_alloc(void)
 	return (void *)top;
 }
 
-void stack_free(void *top)
+struct task *task_create(void)
+{
+	struct task *top = stack_alloc();
+
+	if (!top)
+		return NULL;
+
+	struct task *task = memset(top - 1, 0, offsetof(struct task, context.fpu.image));
+	task->state = TASK_NEW;
+	task->context.stack_top = task;
+	return task;
+}
+
+void task_free(struct task *task)
 {
 	if (spare_count < ARRAY_SIZE(spares))
-		spares[spare_count++] = top;
+		spares[spare_count++] = task + 1;
 	else
-		unmap((uintptr_t)top);
+		unmap((uintptr_t)(task + 1));
 }
 
 void stacks_trim(void)
@@ -80,12 +97,15 @@ void stacks_trim(void)
 		unmap((uintptr_t)spares[--spare_count]);
 }
 
-void kernel_task_start(struct task *task, const char *name, void (*function)(void))
+struct task *kernel_task_start(const char *name, void (*function)(void))
 {
-	task->name = name;
-	task->context.stack_top = stack_alloc();
-	if (!task->context.stack_top)
+	struct task *task = task_create();
+
+	if (!task)
 		panic("no stack for %s: too little memory", name);
+	task->name = name;
+	task->cred = &kernel_cred;
 	context_prepare(&task->context, function);
-	scheduler_admit(task);
+	scheduler_wake(task);
+	return task;
 }

@@ -1,4 +1,4 @@
-/* Kernel stacks, and the tasks that need nothing more. */
+/* Creating tasks, each with its kernel stack. Nothing here sleeps. */
 #pragma once
 
 #include "kern/core/task.h"
@@ -8,12 +8,12 @@ extern uint32_t stack_limit;
 
 void stacks_init(void);
 
-/* Returns the top of a new stack, or null. */
-void *stack_alloc(void);
-void stack_free(void *top);
+/* Returns a task in state TASK_NEW, with a stack and nothing else; or null. */
+struct task *task_create(void);
+void task_free(struct task *task);
 
 /* Gives back the stacks that are kept for the next allocation. */
 void stacks_trim(void);
 
-/* Starts `function`, which must never return, in `task`, which is zeroed and permanent. For boot only. */
-void kernel_task_start(struct task *task, const char *name, void (*function)(void));
+/* Starts `function`, which must never return, in a new task with no process. For boot only. */
+struct task *kernel_task_start(const char *name, void (*function)(void));

@@ -11,7 +11,7 @@
 #include "kern/core/kstat.h"
 #include "kern/core/task.h"
 #include "kern/vm/cache.h"
-#include "kern/vm/mapping.h"
+#include "kern/vm/rmap.h"
 
 #define WRITE_ATTEMPTS 4 /* a page that can never be written must not fill memory for ever */
 
@@ -32,7 +32,7 @@ static void join_dirty_list(struct page *page)
 	page_hold(page);
 	list_append(&object->dirty_pages, &page->link);
 	object->dirty_count++;
-	if (object->pager->holds_back) {
+	if (object->ops->holds_back) {
 		cache_held_back++;
 		return;
 	}
@@ -46,11 +46,11 @@ static void leave_dirty_list(struct page *page)
 {
 	struct object *object = page->object;
 
-	if (object->mappers)
-		mappings_write_protect(page);
+	if (object_is_mapped(object))
+		rmap_write_protect(page);
 	page->dirty = 0;
 	list_remove(&page->link);
-	if (object->pager->holds_back)
+	if (object->ops->holds_back)
 		cache_held_back--;
 	else
 		cache_dirty--;
@@ -100,7 +100,7 @@ static void note_failure(struct page *page, unsigned sectors)
 		add_dirty_sectors(page, sectors);
 	} else {
 		page->failures = 0;
-		page->object->pager->data_lost(page->object);
+		page->object->ops->data_lost(page->object);
 	}
 }
 

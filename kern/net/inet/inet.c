@@ -95,7 +95,7 @@ static int bind_endpoint(struct inet_socket *inet, struct endpoint local)
 
 	if (local.address != INADDR_ANY && !ip_is_ours(local.address))
 		return -EADDRNOTAVAIL;
-	if (local.port && local.port < FIRST_UNPRIVILEGED_PORT && !cred_is_root(&current->cred))
+	if (local.port && local.port < FIRST_UNPRIVILEGED_PORT && !cred_is_root(current->cred))
 		return -EACCES;
 	if (inet->local.port)
 		return -EINVAL;
@@ -142,7 +142,7 @@ static int find_protocol(int type, int number, const struct protocol **protocol)
 		return number == 0 || number == IPPROTO_UDP ? 0 : -EPROTONOSUPPORT;
 	case SOCK_RAW:
 		*protocol = &raw_protocol;
-		return number != IPPROTO_ICMP ? -EPROTONOSUPPORT : cred_is_root(&current->cred) ? 0 : -EPERM;
+		return number != IPPROTO_ICMP ? -EPROTONOSUPPORT : cred_is_root(current->cred) ? 0 : -EPERM;
 	default:
 		return -ESOCKTNOSUPPORT;
 	}

@@ -100,10 +100,8 @@ static void lock_backwards(void)
 
 static void lock_forwards(void)
 {
-	static struct task rival;
-
 	sleep_lock_acquire(&first);
-	kernel_task_start(&rival, "rival", lock_backwards);
+	kernel_task_start("rival", lock_backwards);
 	sleep_ms(PAUSE_MS);
 	sleep_lock_acquire(&second);
 }

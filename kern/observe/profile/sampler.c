@@ -34,6 +34,19 @@ static struct sampler {
 
 extern const char return_to_user[], trap_return[]; /* in entry.asm */
 
+/* Adds a handler after the last on a line, and returns that one. On a line with none it does nothing. */
+static const struct interrupt_handler *interrupt_follow(unsigned irq, struct interrupt_handler *handler)
+{
+	struct interrupt_handler *last = irq_handlers[irq];
+
+	while (last && last->next)
+		last = last->next;
+	handler->next = NULL;
+	if (last)
+		last->next = handler;
+	return last;
+}
+
 static void look_before(struct interrupt_handler *handler)
 {
 	container_of(handler, struct bracket, before)->was_waiting = pic_slave_is_requesting(RTC_IRQ);

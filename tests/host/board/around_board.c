@@ -11,7 +11,7 @@
 
 struct cpu cpu;
 uint32_t (*tsc_read)(void);
-volatile bool attention_needed;
+volatile bool work_pending;
 uint32_t page_count = 2 * MB / PAGE_SIZE;
 unsigned dumps; /* of the processes */
 void (*on_input)(uint8_t byte);

@@ -48,10 +48,11 @@ void run_task(void)
 		task_function();
 }
 
-void kernel_task_start(struct task *task, const char *name, void (*function)(void))
+struct task *kernel_task_start(const char *name, void (*function)(void))
 {
-	(void)task, (void)name;
+	(void)name;
 	task_function = function;
+	return NULL;
 }
 
 void scheduler_preempt(void)

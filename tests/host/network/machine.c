@@ -25,7 +25,7 @@ struct cable cable;
 uint64_t now;
 uint32_t pages_total, pages_elsewhere, pages_in_use, most_pages_in_use, objects_in_use;
 volatile uint32_t clock_ticks;
-struct task *current = &(struct task){ 0 };
+struct task *current = &(struct task){ .cred = &(struct cred){ 0 } };
 
 static uint64_t random_state;
 static struct frame *in_flight; /* in order of arrival */

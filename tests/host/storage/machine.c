@@ -11,7 +11,7 @@
 #include "kern/fs/namecache.h"
 #include "kern/lib/string.h"
 #include "kern/vm/heap.h"
-#include "kern/vm/mapping.h"
+#include "kern/vm/rmap.h"
 #include "kern/vm/stack.h"
 #include "tests/host/storage/coroutine.h"
 
@@ -58,7 +58,8 @@ void assertion_failed(const char *file, int line, const char *condition)
 
 /* Tasks and time */
 
-static struct task first_task;
+struct cred kernel_cred;
+static struct task first_task = { .cred = &kernel_cred };
 struct task *current = &first_task;
 struct timestamp clock_coarse_date = { .seconds = 1000000000 };
 static struct coroutine *coroutines[MAX_TASKS];
@@ -103,12 +104,16 @@ void yield(void)
 	switch_tasks();
 }
 
-void kernel_task_start(struct task *task, const char *name, void (*function)(void))
+struct task *kernel_task_start(const char *name, void (*function)(void))
 {
+	static struct task storage[MAX_TASKS];
+	struct task *task = &storage[task_count];
+
 	assert(task_count < MAX_TASKS);
-	task->name = name;
+	*task = (struct task){ .name = name, .cred = &kernel_cred };
 	tasks[task_count] = task;
 	coroutines[task_count++] = coroutine_create(function);
+	return task;
 }
 
 int wait_until(struct wait_queue *queue, uint64_t deadline)
@@ -188,17 +193,18 @@ void page_unused(struct page *page)
 }
 
 /* No file is mapped here. */
-void mappings_write_protect(const struct page *page)
+void rmap_write_protect(const struct page *page)
 {
 	(void)page;
 }
 
-void mappings_release_cached(bool all)
+void rmap_unmap_object(const struct object *object, bool all)
 {
+	(void)object;
 	(void)all;
 }
 
-void mappings_truncate(const struct object *object, off_t size)
+void rmap_truncate(const struct object *object, off_t size)
 {
 	(void)object;
 	(void)size;
@@ -214,7 +220,7 @@ void *heap_alloc(size_t size)
 	if (size > PAGE_SIZE || memory_fails())
 		return NULL;
 	heap_objects++;
-	return memset(malloc(size), 0xa5, size);
+	return memset(malloc(size), JUNK, size);
 }
 
 void heap_free(void *memory)

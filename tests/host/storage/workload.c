@@ -17,7 +17,7 @@
 #define USER_ID 100
 
 struct worker {
-	struct task task;
+	struct cred cred; /* its task points here */
 	char name[4];
 	struct vnode *file; /* the open one, or null */
 	int descriptor;     /* the same in the model */
@@ -41,7 +41,7 @@ static bool damaged; /* then the model says nothing, and all that matters is to 
 
 static struct worker *self(void)
 {
-	return container_of(current, struct worker, task);
+	return container_of(current->cred, struct worker, cred);
 }
 
 /* Says whether an operation worked, having checked that it had some reason if not. */
@@ -415,7 +415,7 @@ static void start_worker(struct worker *worker)
 	snprintf(worker->name, sizeof(worker->name), "w%c", (char)('0' + (worker - workers)));
 	worker->buffer = user_buffer_create();
 	worker->expected = user_buffer_create();
-	worker->task.cred.uid = setting("UNPRIVILEGED", 0) ? USER_ID : ROOT_UID;
+	worker->cred.uid = setting("UNPRIVILEGED", 0) ? USER_ID : ROOT_UID;
 	if (step(&place, worker->name, strlen(worker->name)))
 		make_directory(&place);
 	leave(&place);
@@ -428,7 +428,7 @@ static void run_workers(void)
 	for (unsigned i = 0; i < WORKERS; i++)
 		start_worker(&workers[i]);
 	for (unsigned i = 0; i < WORKERS; i++)
-		kernel_task_start(&workers[i].task, workers[i].name, work);
+		kernel_task_start(workers[i].name, work)->cred = &workers[i].cred;
 	operations_left = setting("OPERATIONS", 1000);
 	faults = (struct faults){ .read_rate = setting("READ_FAULTS", 0),
 		                  .write_rate = setting("WRITE_FAULTS", 0),

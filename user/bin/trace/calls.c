@@ -23,7 +23,7 @@ static const struct call {
 static const struct rule {
 	const char *pattern;
 	printer *print;
-	struct trace_wish wish;
+	struct trace_rule wish;
 } rules[] = {
 	{ "getdents64: void ?buffer", print_address, { 0 } },
 	{ "open*: int flags", print_open_flags, { 0 } },

@@ -72,7 +72,7 @@ bool inject_on_request(struct disk_message *message)
 	case FAULT_FAIL:
 		return answer(message->tag, -EIO, 0);
 	case FAULT_PORT:
-		hardware_read(argument);
+		inb(argument);
 		return false;
 	case FAULT_LINE:
 		kernel_call(CALL_ATTACH, argument, 0, 0);

@@ -8,7 +8,7 @@
  * took the rest. But a user can hold memory that counts towards no process, in pipes for one, so only root's
  * own need costs root a process.
  */
-#include "kern/proc/shortage.h"
+#include "kern/proc/oom.h"
 
 #include "kern/core/clock.h"
 #include "kern/core/kstat.h"
@@ -30,16 +30,16 @@ COUNTER(memory_kills, "process.memory_kills", "processes killed because memory r
 
 static bool is_doomed(const struct process *process)
 {
-	return process->task.pending_signals & SIGNAL_BIT(SIGKILL);
+	return process->task->pending_signals & SIGNAL_BIT(SIGKILL);
 }
 
 /* Returns null if some process is already on its way out, and should be waited for. */
 static struct process *choose_victim(bool patient)
 {
-	struct process *largest = current_process(), *expendable = NULL;
+	struct process *largest = current->process, *expendable = NULL;
 
 	list_for_each (struct process, process, &processes, link) {
-		const struct address_space *space = process->task.space;
+		const struct address_space *space = process->space;
 
 		if (!space || process->pid == INIT_PID || process_is_driver(process))
 			continue;
@@ -47,39 +47,39 @@ static struct process *choose_victim(bool patient)
 			return NULL;
 		if (process->is_expendable && !is_doomed(process))
 			expendable = process; /* the youngest, which has done the least work */
-		if (cred_is_root(&process->task.cred) && !cred_is_root(&current->cred))
+		if (cred_is_root(&process->cred) && !cred_is_root(current->cred))
 			continue;
 		if (!is_doomed(process) &&
-		    (largest->pid == INIT_PID || space->resident > largest->task.space->resident))
+		    (largest->pid == INIT_PID || space->resident > largest->space->resident))
 			largest = process;
 	}
 	return expendable ? expendable : largest;
 }
 
-bool shortage_relieve(struct shortage *shortage)
+bool oom_should_retry(struct oom_state *oom)
 {
 	static uint32_t killed_at;
 
-	if (is_doomed(current_process()) || (shortage->may_fail && !memory_is_exhausted()))
+	if (is_doomed(current->process) || (oom->may_fail && !memory_is_exhausted()))
 		return false;
 	if (cache_wait_for_cleaning())
 		return true;
-	if (!shortage->deadline)
-		shortage->deadline = clock_now() + PATIENCE_US;
+	if (!oom->deadline)
+		oom->deadline = clock_now() + PATIENCE_US;
 
-	bool is_early = clock_now() < shortage->deadline;
+	bool is_early = clock_now() < oom->deadline;
 	struct process *victim =
 	        is_early && streams_hold_much() ? NULL : choose_victim(clock_ticks - killed_at < GRACE_TICKS);
-	if (victim && shortage->may_fail && (!victim->is_expendable || current_process()->is_expendable))
+	if (victim && oom->may_fail && (!victim->is_expendable || current->process->is_expendable))
 		return false;
 	if (victim) {
 		log_printf("out of memory: killing %s (pid %d), which has %u KB\n", victim->name, victim->pid,
-		           victim->task.space->resident * (PAGE_SIZE / KB));
+		           victim->space->resident * (PAGE_SIZE / KB));
 		memory_kills++;
 		killed_at = clock_ticks;
-		victim->task.killed_for_memory = true;
+		victim->task->oom_killed = true;
 		signal_force(victim, SIGKILL, NULL);
 	}
 	memory_pause();
-	return !is_doomed(current_process());
+	return !is_doomed(current->process);
 }

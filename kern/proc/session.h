@@ -6,13 +6,13 @@
 #pragma once
 
 #include "kern/lib/list.h"
-#include "kern/proc/id.h"
+#include "kern/proc/pid.h"
 
 struct process;
 
 struct session {
 	pid_t id; /* its leader's pid */
-	struct id_link id_link;
+	struct pid_link pid_link;
 	uint32_t references; /* its groups */
 
 	/* Set and cleared by the terminal layer. */
@@ -22,7 +22,7 @@ struct session {
 
 struct process_group {
 	pid_t id;
-	struct id_link id_link;
+	struct pid_link pid_link;
 	struct session *session;
 	struct list members; /* by group_link */
 };

@@ -1,14 +1,14 @@
 /* Process groups and sessions, by POSIX's rules. */
-#include "kern/proc/group.h"
+#include "kern/proc/session.h"
 
 #include "kern/proc/process.h"
 #include "kern/vm/heap.h"
 
 struct process_group *group_find(pid_t id)
 {
-	struct id_link *link = id_find(ID_GROUP, id);
+	struct pid_link *link = pid_find(PID_GROUP, id);
 
-	return link ? container_of(link, struct process_group, id_link) : NULL;
+	return link ? container_of(link, struct process_group, pid_link) : NULL;
 }
 
 void group_signal(struct process_group *group, int signal)
@@ -31,10 +31,10 @@ void group_leave(struct process *process)
 	if (!list_is_empty(&group->members))
 		return;
 	if (--group->session->references == 0) {
-		id_remove(&group->session->id_link);
+		pid_remove(&group->session->pid_link);
 		heap_free(group->session);
 	}
-	id_remove(&group->id_link);
+	pid_remove(&group->pid_link);
 	heap_free(group);
 }
 
@@ -45,7 +45,7 @@ static struct process_group *group_create(pid_t id, struct session *session)
 
 	if (group) {
 		group->id = id;
-		id_add(&group->id_link, ID_GROUP, id);
+		pid_add(&group->pid_link, PID_GROUP, id);
 		group->session = session;
 		session->references++;
 		list_init(&group->members);
@@ -64,7 +64,7 @@ static void change_group(struct process *process, struct process_group *group)
 
 int group_move(pid_t pid, pid_t group_id)
 {
-	struct process *caller = current_process(), *process = pid ? process_find(pid) : caller;
+	struct process *caller = current->process, *process = pid ? process_find(pid) : caller;
 	struct session *session = caller->group->session;
 
 	if (group_id < 0 || (group_id == 0 && pid < 0))
@@ -91,7 +91,7 @@ int group_move(pid_t pid, pid_t group_id)
 
 int session_create(void)
 {
-	struct process *process = current_process();
+	struct process *process = current->process;
 
 	if (group_find(process->pid))
 		return -EPERM;
@@ -103,7 +103,7 @@ int session_create(void)
 		return -ENOMEM;
 	}
 	session->id = process->pid;
-	id_add(&session->id_link, ID_SESSION, session->id);
+	pid_add(&session->pid_link, PID_SESSION, session->id);
 	change_group(process, group);
 	return session->id;
 }
@@ -120,7 +120,7 @@ static bool is_supervised(const struct process *process)
 static bool is_orphaned_without(const struct process_group *group, const struct process *leaving)
 {
 	list_for_each (struct process, member, &group->members, group_link)
-		if (member != leaving && member->parent != leaving && member->task.state != TASK_DEAD &&
+		if (member != leaving && member->parent != leaving && member->task->state != TASK_DEAD &&
 		    is_supervised(member))
 			return false;
 	return true;
@@ -137,7 +137,7 @@ static void hang_up_if_abandoned(struct process_group *group, const struct proce
 	if (!is_orphaned_without(group, leaving))
 		return;
 	list_for_each (struct process, member, &group->members, group_link) {
-		if (member->task.state == TASK_STOPPED) {
+		if (member->task->state == TASK_STOPPED) {
 			group_signal(group, SIGHUP);
 			group_signal(group, SIGCONT);
 			return;

@@ -1,7 +1,9 @@
 /*
- * A child with a status to report is put on its parent's list of news, so waiting looks at no other children.
+ * wait4: how a parent learns that a child has exited, stopped or continued, and how a zombie is freed
+ * (reaped). A child with something to report goes on its parent's list of changed children, so the parent
+ * need not search the others.
  */
-#include "kern/proc/wait.h"
+#include "kern/proc/process.h"
 
 #include "kern/lib/string.h"
 
@@ -17,7 +19,7 @@ static bool is_final(int status)
 
 static struct signal_cause describe(const struct process *process, int status)
 {
-	struct signal_cause cause = { CLD_EXITED, status >> 8, process->pid, process->task.cred.real_uid };
+	struct signal_cause cause = { CLD_EXITED, status >> 8, process->pid, process->cred.real_uid };
 
 	if (status == STATUS_CONTINUED) {
 		cause.code = CLD_CONTINUED;
@@ -37,8 +39,8 @@ void wait_report(struct process *process, int status)
 	const struct kernel_sigaction *action = &parent->actions->of[SIGCHLD];
 
 	process->status = status;
-	list_remove(&process->news_link);
-	list_append(&parent->news, &process->news_link);
+	list_remove(&process->changed_link);
+	list_append(&parent->changed_children, &process->changed_link);
 	wake_all(&parent->child_changed);
 
 	if (action->handler != SIG_IGN && (is_final(status) || !(action->flags & SA_NOCLDSTOP))) {
@@ -47,27 +49,28 @@ void wait_report(struct process *process, int status)
 		signal_send(parent, SIGCHLD, &cause);
 	}
 
-	/* This is how a parent says that it will never wait. */
+	/* Ignoring SIGCHLD is how a parent says that it will never wait. Then init does the reaping. */
 	if (is_final(status) && parent->pid != INIT_PID &&
 	    (action->handler == SIG_IGN || (action->flags & SA_NOCLDWAIT)))
-		wait_give_to_init(process);
+		reparent_to_init(process);
 }
 
-void wait_give_to_init(struct process *process)
+void reparent_to_init(struct process *process)
 {
 	process->parent = process_find(INIT_PID);
 	list_remove(&process->sibling_link);
 	list_append(&process->parent->children, &process->sibling_link);
-	if (!list_is_empty(&process->news_link))
+	if (!list_is_empty(&process->changed_link))
 		wait_report(process, process->status);
 }
 
+/* As for kill, a pid of -1 means any child, 0 the caller's group, and any other below 0 the group -pid. */
 static bool is_wanted(const struct process *child, pid_t pid)
 {
 	if (pid > 0)
 		return child->pid == pid;
 	if (pid == 0)
-		return child->group == current_process()->group;
+		return child->group == current->process->group;
 	return pid == -1 || child->group->id + pid == 0;
 }
 
@@ -76,8 +79,9 @@ static bool is_reportable(const struct process *child, int options)
 	return is_final(child->status) || (options & (is_stopped(child->status) ? WUNTRACED : WCONTINUED));
 }
 
-/* Finds a wanted child with news; or leaves *found null. Fails with -ECHILD if no child is wanted at all. */
-static int find_news(struct process *parent, pid_t pid, int options, struct process **found)
+/* Finds a wanted child with a status to report; or leaves *found null. Fails with -ECHILD if no child is
+ * wanted at all. */
+static int find_changed(struct process *parent, pid_t pid, int options, struct process **found)
 {
 	*found = NULL;
 	if (pid > 0) {
@@ -85,12 +89,12 @@ static int find_news(struct process *parent, pid_t pid, int options, struct proc
 
 		if (!child || child->parent != parent)
 			return -ECHILD;
-		if (!list_is_empty(&child->news_link) && is_reportable(child, options))
+		if (!list_is_empty(&child->changed_link) && is_reportable(child, options))
 			*found = child;
 		return 0;
 	}
 
-	list_for_each (struct process, child, &parent->news, news_link) {
+	list_for_each (struct process, child, &parent->changed_children, changed_link) {
 		if (is_wanted(child, pid) && is_reportable(child, options)) {
 			*found = child;
 			return 0;
@@ -104,10 +108,10 @@ static int find_news(struct process *parent, pid_t pid, int options, struct proc
 
 int wait_for_child(pid_t pid, int options, int *status, struct rusage *usage)
 {
-	struct process *parent = current_process(), *child;
+	struct process *parent = current->process, *child;
 
 	for (;;) {
-		int error = find_news(parent, pid, options, &child);
+		int error = find_changed(parent, pid, options, &child);
 
 		if (child)
 			break;
@@ -120,7 +124,7 @@ int wait_for_child(pid_t pid, int options, int *status, struct rusage *usage)
 
 	pid = child->pid;
 	*status = child->status;
-	list_detach(&child->news_link);
+	list_detach(&child->changed_link);
 #ifdef SOLVED_RUSAGE
 	rusage_collect(parent, child, usage);
 #else

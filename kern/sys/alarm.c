@@ -1,10 +1,9 @@
-/* setitimer, for real time. */
-#include "kern/proc/alarm.h"
-
+/* setitimer: each process's interval timer, which sends it SIGALRM. */
 #include "kern/core/clock.h"
 #include "kern/proc/process.h"
+#include "kern/sys/syscalls.h"
 
-void alarm_expire(struct timer *timer)
+static void alarm_expire(struct timer *timer)
 {
 	struct process *process = container_of(timer, struct process, alarm);
 
@@ -26,7 +25,7 @@ static uint64_t to_microseconds(struct timeval time)
 
 int alarm_set(const struct itimerval *value, struct itimerval *old_value)
 {
-	struct process *process = current_process();
+	struct process *process = current->process;
 	struct timer *alarm = &process->alarm;
 
 	if (!is_valid(value->it_value) || !is_valid(value->it_interval))
@@ -39,10 +38,21 @@ int alarm_set(const struct itimerval *value, struct itimerval *old_value)
 	old_value->it_value = timeval_from_microseconds(left);
 	old_value->it_interval = timeval_from_microseconds(process->alarm_interval);
 	process->alarm_interval = delay ? to_microseconds(value->it_interval) : 0;
+	alarm->expire = alarm_expire;
 	if (delay)
 		timer_start_at(alarm, now + delay);
 	else
 		timer_cancel(alarm);
 	interrupts_restore(saved);
 	return 0;
+}
+
+int sys_setitimer(int which, const struct itimerval *value, struct itimerval *old_value)
+{
+	struct itimerval wanted = { 0 }, old;
+
+	if (value && copy_from_user(&wanted, value, sizeof wanted) < 0)
+		return -EFAULT;
+	int error = which == ITIMER_REAL ? alarm_set(&wanted, &old) : -EINVAL;
+	return error || !old_value ? error : copy_to_user(old_value, &old, sizeof old);
 }

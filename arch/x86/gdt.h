@@ -1,0 +1,62 @@
+/*
+ * The global descriptor table (GDT) and the task state segment (TSS). Paging does all the protecting, so
+ * every segment is flat: it spans all 4 GB. A selector is an entry's offset in the GDT, plus 3 for user mode.
+ */
+#pragma once
+
+#include "kern/lib/base.h"
+
+#define KERNEL_CODE_SELECTOR 0x08
+#define KERNEL_STACK_SELECTOR 0x10
+#define USER_CODE_SELECTOR 0x1b
+#define DATA_SELECTOR 0x23 /* serves user and kernel data alike */
+#define TSS_SELECTOR 0x28
+#define DOUBLE_FAULT_SELECTOR 0x30
+#define TLS_SELECTOR 0x3b /* starts at a program's thread-local storage (TLS) */
+
+/* In the access byte of an entry of the GDT or the IDT. */
+#define ACCESS_PRESENT 0x80
+#define ACCESS_USER 0x60
+
+/* The operand of lgdt and lidt. */
+struct table_register {
+	uint16_t limit;
+	const void *table;
+} __attribute__((packed));
+
+/*
+ * Intel meant a TSS to hold a task's registers. We switch tasks in software, and have one TSS for all: its
+ * esp0 tells the processor where the kernel stack is, when it traps from user mode.
+ */
+extern struct tss {
+	uint32_t previous, esp0, ss0, unused[4];
+	uint32_t cr3, eip, eflags, eax, ecx, edx, ebx, esp, ebp, esi, edi;
+	uint32_t es, cs, ss, ds, fs, gs, ldt;
+	uint16_t debug_trap, port_map;
+} tss;
+
+void gdt_init(void);
+
+/* Takes effect when %fs or %gs is next loaded, as %gs is on every way back to user mode. */
+void gdt_set_tls(uintptr_t base);
+
+/* A bit for each port, clear if a program may use it. A map is a variable that is declared with PORT_MAPS. */
+#define PORT_MAP_SIZE 8192
+#define TSS_SPAN 0xd000 /* far enough to take in the maps; see boot/kernel.ld */
+#define PORT_MAPS __attribute__((aligned(PAGE_SIZE), section(".bss.port_maps")))
+
+/* With null, user mode can use no port. */
+void port_map_set(const uint8_t *map);
+
+static inline uint16_t fs_read(void)
+{
+	uint16_t selector;
+
+	__asm__ volatile("movw %%fs, %0" : "=r"(selector));
+	return selector;
+}
+
+static inline void fs_load(uint16_t selector)
+{
+	__asm__ volatile("movw %0, %%fs" : : "r"(selector) : "memory");
+}

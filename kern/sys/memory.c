@@ -1,0 +1,167 @@
+/* System calls that map memory and files. They check the request, and kern/vm/mmap.c carries it out. */
+#include "abi/mman.h"
+#include "kern/fs/descriptor.h"
+#include "kern/fs/mount.h"
+#include "kern/fs/vnode_pager.h"
+#include "kern/sys/syscalls.h"
+#include "kern/vm/heap.h"
+
+#define ZERO_DEVICE makedev(1, 5) /* mapping /dev/zero is the older way to ask for anonymous memory */
+
+int sys_brk(uintptr_t address)
+{
+	space_set_break(current->space, address);
+	return current->space->heap_break;
+}
+
+/* Written so that nothing can overflow. */
+static bool fits_below(uintptr_t address, size_t length, uintptr_t limit)
+{
+	return length <= limit && address <= limit - length;
+}
+
+static enum protection protection_of(int bits)
+{
+	return bits & PROT_WRITE ? PROTECT_WRITE : bits == PROT_NONE ? PROTECT_NONE : PROTECT_READ;
+}
+
+/* Chooses the region's addresses. Without MAP_FIXED, `address` is only a hint. */
+static int place(struct region *region, uintptr_t address, size_t length, int flags)
+{
+	if (length > STACK_FLOOR)
+		return -ENOMEM;
+	length = ROUND_UP(length, PAGE_SIZE);
+	if (!(flags & MAP_FIXED)) {
+		if (!(address = space_find_room(current->space, ROUND_DOWN(address, PAGE_SIZE), length)))
+			return -ENOMEM;
+	} else if (!fits_below(address, length, STACK_FLOOR)) {
+		return -ENOMEM;
+	} else if (address % PAGE_SIZE != 0) {
+		return -EINVAL;
+	} else if (address < USER_START) {
+		return -EPERM;
+	}
+	region->start = address;
+	region->end = address + length;
+	return 0;
+}
+
+static int map_anonymous(struct region *region, int flags)
+{
+	/* As for the heap: with no swap, asking for more than all of memory is a sure mistake. */
+	if (region->protection == PROTECT_WRITE && (region->end - region->start) / PAGE_SIZE > pages_total &&
+	    !(flags & MAP_NORESERVE))
+		return -ENOMEM;
+	region->object = region->shared ? shared_object_create() : &zero_object;
+
+	int error = region->object ? space_map(current->space, region) : -ENOMEM;
+	if (error && region->shared)
+		heap_free(region->object);
+	return error;
+}
+
+static int map_file(struct region *region, struct file *file, int protection, int flags, uint32_t page_offset)
+{
+	struct vnode *vnode = file->vnode;
+
+	if (!file->readable || (region->shared && (protection & PROT_WRITE) && !file->writable))
+		return -EACCES;
+	if (vnode && S_ISCHR(vnode->mode) && vnode->device == ZERO_DEVICE)
+		return map_anonymous(region, flags);
+	if (!vnode || !S_ISREG(vnode->mode))
+		return -ENODEV;
+	if ((protection & PROT_EXEC) && (vnode->mount->flags & MS_NOEXEC))
+		return -EPERM;
+	if (page_offset > UINT32_MAX - (region->end - region->start) / PAGE_SIZE)
+		return -EOVERFLOW;
+
+	region->object = vnode_object(vnode);
+	region->first_index = page_offset;
+	region->file = file;
+	region->never_writable = region->shared && !file->writable;
+	vnode_mark_accessed(vnode);
+	return space_map(current->space, region);
+}
+
+int sys_mmap2(uintptr_t address, size_t length, int protection, int flags, int fd, uint32_t page_offset)
+{
+	struct region region = { .protection = protection_of(protection),
+		                 .shared = (flags & MAP_TYPE) == MAP_SHARED };
+	struct file *file = NULL;
+
+	if (!(flags & MAP_ANONYMOUS) && !(file = descriptor_file(fd)))
+		return -EBADF;
+	if (length == 0 || (!region.shared && (flags & MAP_TYPE) != MAP_PRIVATE))
+		return -EINVAL;
+
+	int error = place(&region, address, length, flags);
+	if (!error)
+		error = file ? map_file(&region, file, protection, flags, page_offset)
+		             : map_anonymous(&region, flags);
+	return error ? error : (int)region.start;
+}
+
+int sys_munmap(uintptr_t address, size_t length)
+{
+	if (address % PAGE_SIZE != 0 || length == 0 || !fits_below(address, length, STACK_FLOOR))
+		return -EINVAL;
+	return space_unmap(current->space, address, address + ROUND_UP(length, PAGE_SIZE));
+}
+
+/*
+ * Checks that every page of a range is mapped. Gets the end of the part that lies below the stack's area,
+ * which is all that the caller may change.
+ */
+static int check_range(uintptr_t address, size_t length, uintptr_t *end)
+{
+	const struct address_space *space = current->space;
+
+	if (address % PAGE_SIZE != 0)
+		return -EINVAL;
+	if (length > 0 && !fits_below(address, length, space->stack->end))
+		return -ENOMEM;
+	*end = MIN(address + ROUND_UP(length, PAGE_SIZE), STACK_FLOOR);
+	for (const struct region *region = NULL; address < *end; address = region->end) {
+		region = region ? region_next(region) : region_from(space, address);
+		if (region->start > address)
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+int sys_mprotect(uintptr_t address, size_t length, int protection)
+{
+	uintptr_t end;
+	int error = protection & ~(PROT_READ | PROT_WRITE | PROT_EXEC) ? -EINVAL
+	                                                               : check_range(address, length, &end);
+
+	if (error || length == 0)
+		return error;
+	if (address + length > STACK_FLOOR && !(protection & PROT_WRITE)) /* the stack is always writable */
+		return -EACCES;
+	if (address >= end)
+		return 0;
+	for (const struct region *region = region_from(current->space, address); region->start < end;
+	     region = region_next(region))
+		if (region->never_writable && (protection & PROT_WRITE))
+			return -EACCES;
+	return space_protect(current->space, address, end, protection_of(protection));
+}
+
+/* A mapping shows the page cache itself, so only MS_SYNC has anything to do. */
+int sys_msync(uintptr_t address, size_t length, int flags)
+{
+	uintptr_t end;
+
+	if ((flags & ~(MS_ASYNC | MS_INVALIDATE | MS_SYNC)) || ((flags & MS_ASYNC) && (flags & MS_SYNC)))
+		return -EINVAL;
+
+	int error = check_range(address, length, &end);
+	if (error || !(flags & MS_SYNC) || address >= end)
+		return error;
+	for (const struct region *region = region_from(current->space, address);
+	     !error && region->start < end; region = region_next(region))
+		if (region->shared && region->file)
+			error = region->file->ops->sync(region->file);
+	return error;
+}

@@ -1,0 +1,153 @@
+/*
+ * Changing a space's regions: the work of mmap, munmap, mprotect and brk, and of exec for each segment.
+ *
+ * A call may name any range of pages. So each first splits the regions that straddle the ends of its range,
+ * which changes nothing that a program can see, and from then on deals in whole regions. The stack is above
+ * every such range, so a walk along the list always meets a region before it meets the list's head.
+ */
+#include "kern/vm/pagetable.h"
+
+#define STACK_GAP MB /* left free, so that a stack that overflows meets nothing */
+
+struct region *region_from(const struct address_space *space, uintptr_t address)
+{
+	struct region *region = list_first(&space->regions, struct region, link);
+
+	while (region->end <= address)
+		region = region_next(region);
+	return region;
+}
+
+/* Cuts a region in two at `address`. It becomes the upper part itself. */
+static int split(struct region *region, uintptr_t address)
+{
+	struct region *lower = region_add(region->space, region, &region->link);
+
+	if (!lower)
+		return -ENOMEM;
+	region->first_index += (address - region->start) / PAGE_SIZE;
+	region->start = lower->end = address;
+	return 0;
+}
+
+/*
+ * Splits regions until each is wholly inside the range or wholly outside. Returns the first one that is not
+ * below the range; or null.
+ */
+static struct region *isolate(const struct address_space *space, uintptr_t start, uintptr_t end)
+{
+	struct region *first = region_from(space, start);
+
+	if (first->start >= end)
+		return first;
+	if (first->start < start && split(first, start) < 0)
+		return NULL;
+
+	struct region *last = region_from(space, end);
+	return last->start < end && split(last, end) < 0 ? NULL : region_from(space, start);
+}
+
+/* Unmaps and removes the regions from `region` on that start below `end`. Returns the one after them. */
+static struct region *remove_until(struct region *region, uintptr_t end)
+{
+	for (struct region *next; region->start < end; region = next) {
+		next = region_next(region);
+		pagetable_unmap(region->space, region->start, region->end);
+		region_remove(region);
+	}
+	return region;
+}
+
+/*
+ * Absorbs the region just below, if both are private anonymous memory that is alike. brk and malloc map many
+ * small ranges side by side, and this keeps the list short.
+ */
+static void merge_downwards(struct region *region)
+{
+	struct region *lower = container_of(region->link.previous, struct region, link);
+
+	if (region->object == &zero_object && region != region->space->stack &&
+	    &lower->link != &region->space->regions && lower->object == &zero_object &&
+	    lower->end == region->start && lower->protection == region->protection) {
+		region->start = lower->start;
+		region_remove(lower);
+	}
+}
+
+int space_map(struct address_space *space, const struct region *model)
+{
+	struct region *first = isolate(space, model->start, model->end);
+	struct region *added = first ? region_add(space, model, &first->link) : NULL;
+
+	if (!added)
+		return -ENOMEM;
+
+	struct region *above = remove_until(first, model->end);
+	merge_downwards(added);
+	merge_downwards(above);
+	return 0;
+}
+
+int space_unmap(struct address_space *space, uintptr_t start, uintptr_t end)
+{
+	struct region *first = isolate(space, start, end);
+
+	if (first)
+		remove_until(first, end);
+	return first ? 0 : -ENOMEM;
+}
+
+/* No page is made writable here: the next write faults, and that decides whether it needs a copy. */
+int space_protect(struct address_space *space, uintptr_t start, uintptr_t end, enum protection protection)
+{
+	enum pte_state state = protection == PROTECT_NONE ? PTE_NO_ACCESS : PTE_READ_ONLY;
+	struct region *region = isolate(space, start, end);
+	pte_t *pte;
+
+	if (!region)
+		return -ENOMEM;
+	for (; region->start < end; region = region_next(region)) {
+		region->protection = protection;
+		merge_downwards(region);
+	}
+	merge_downwards(region);
+	for (uintptr_t at = start; (pte = pagetable_next(space, &at, end)); at += PAGE_SIZE)
+		*pte = (*pte & ~PTE_STATE_BITS) | state;
+	tlb_flush();
+	return 0;
+}
+
+uintptr_t space_find_room(const struct address_space *space, uintptr_t hint, size_t size)
+{
+	uintptr_t free_from = USER_START, highest = 0;
+
+	list_for_each (struct region, region, &space->regions, link) {
+		uintptr_t free_to = MIN(region->start, STACK_FLOOR - STACK_GAP);
+
+		if (free_to >= (uint64_t)free_from + size) {
+			highest = free_to - size;
+			if (hint >= free_from && hint <= highest)
+				return hint;
+		}
+		free_from = region->end;
+	}
+	return highest;
+}
+
+/* The heap is ordinary anonymous memory, which this maps and unmaps. */
+void space_set_break(struct address_space *space, uintptr_t address)
+{
+	uintptr_t old_end = ROUND_UP(space->heap_break, PAGE_SIZE), end = ROUND_UP(address, PAGE_SIZE);
+	struct region more = anonymous_region(old_end, end, PROTECT_WRITE);
+
+	/* Pages are found only when touched; but with no swap, a heap larger than memory is a sure mistake.
+	 */
+	if (address < space->heap_start || address > STACK_FLOOR ||
+	    (address - space->heap_start) / PAGE_SIZE > pages_total)
+		return;
+	if (end > old_end && (region_from(space, old_end)->start < end || space_map(space, &more) < 0))
+		return;
+	if (end < old_end && space_unmap(space, end, old_end) < 0)
+		return;
+	space->heap_break = address;
+}
