@@ -19,7 +19,6 @@ include mk/grade.mk
 include mk/exercises.mk
 include mk/ports.mk
 include $(wildcard labs/*/build.mk)
-include mk/lab6.mk
 # BEGIN INSTRUCTOR
 include mk/dist.mk
 include mk/budget.mk
@@ -75,7 +74,7 @@ clean: ## remove build/; your measurements, and the files that you made inside M
 	$(if $(BUILDING),@sh mk/stale.sh $(BUILD))
 
 help: ## show this list
-	@sed -n 's/^\([a-z0-9-]*\):.* ## /\1 /p' Makefile mk/*.mk | \
+	@sed -n 's/^\([a-z0-9-]*\):.* ## /\1 /p' Makefile mk/*.mk $(wildcard labs/*/build.mk) | \
 		while read -r name text; do printf 'make %-12s %s\n' "$$name" "$$text"; done
 	@printf '%s\n' '' \
 		'STAGE=n           labs 1 to n solved (0 to 4), built under build/stage-n/' \

@@ -13,7 +13,8 @@ VALUES = {"ALONE": "1", "ASSIGN": "5", "AT": "namei", "CHECK": "1", "CMD": "true
           "LAB": "1", "NIC": "ne2000", "PARTS": "boot", "PEER": "linux", "PROFILE": "1", "PROGRAM": "cat",
           "PUT": "ls", "SEED": "7", "STAGE": "1", "SYSLINUX": "1", "TEST": "create", "TESTS": "getpid",
           "UNSOLVED": "6", "V": "1", "WITHOUT": "net"}
-MAKEFILES = "".join(path.read_text() for path in [TOP / "Makefile", *sorted(TOP.glob("mk/*.mk"))])
+MAKEFILES = "".join(path.read_text() for pattern in ("Makefile", "mk/*.mk", "labs/*/build.mk")
+                    for path in sorted(TOP.glob(pattern)))
 TARGETS = re.findall(r"^([\w-]+):.* ## ", MAKEFILES, re.MULTILINE)  # those that `make help` lists
 
 
