@@ -15,17 +15,6 @@
 #include "kern/lib/string.h"
 #include "kern/vm/page.h"
 
-/* clang-format off */
-#define inb inb
-#define outb outb
-#define inw inw
-#define outw outw
-#define inl inl
-#define outl outl
-#define insw insw
-#define outsw outsw
-/* clang-format on */
-
 #ifndef OUTSIDE_KERNEL
 /* Returns a zeroed page for DMA, which is never freed; or null. Not for an interrupt handler. */
 static inline void *hardware_dma_page(void)

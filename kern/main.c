@@ -9,7 +9,6 @@
 #include "drivers/ide/ide.h"
 #include "drivers/mem/mem.h"
 #include "drivers/mem/ramdisk.h"
-#include "drivers/net/network.h"
 #include "drivers/pci/pci.h"
 #include "drivers/pty/pty.h"
 #include "drivers/usb/usb.h"
@@ -23,6 +22,7 @@
 #include "kern/fs/descriptor.h"
 #include "kern/fs/mount.h"
 #include "kern/io/flusher.h"
+#include "kern/net/net.h"
 #include "kern/proc/process.h"
 #include "kern/sys/syscalls.h"
 #include "kern/tty/tty.h"
@@ -65,9 +65,7 @@ static void drop_caches(void)
 	indexes_trim();
 #endif
 	vnodes_trim();
-#ifndef WITHOUT_NET
-	network_trim();
-#endif
+	net_trim();
 	memory_trim();
 	dropping = 0;
 }
@@ -116,9 +114,8 @@ static void start_system(void)
 	if (!user_ide_init())
 		ide_init();
 	usb_init();
-#ifndef WITHOUT_NET
-	network_init();
-#endif
+	net_init();
+	net_devices_init();
 	pty_init();
 	usermode_trim();
 	flusher_start(mounts_sync);
