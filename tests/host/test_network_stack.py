@@ -87,8 +87,8 @@ def test_ten_thousand_in_a_row(transfer):
     assert transfer(1, 100, rounds=10_000, loss=1)["tcp.connections"] >= 20_000
 
 
-@pytest.mark.parametrize("name", ["closing", "connecting", "window", "fragments", "slower-path", "lost-syn",
-                                  "loss-after-probes", "window-taken-back"])
+@pytest.mark.parametrize("name", ["closing", "resetting", "connecting", "window", "fragments", "slower-path",
+                                  "lost-syn", "loss-after-probes", "window-taken-back"])
 def test_scenario(scenario, name):
     assert "most_pages" in scenario(name, 1)
 

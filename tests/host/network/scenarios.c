@@ -17,6 +17,7 @@ struct talker {
 static const struct endpoint server = { THERE, PORT };
 static struct end listener;
 static uint8_t data[32 * KB];
+static int numbers[10]; /* from the command line */
 
 static uint8_t byte_for(uint32_t position, uint16_t port)
 {
@@ -115,7 +116,7 @@ static void converse(struct endpoint remote, unsigned streams, uint32_t size, un
  * Numbers: rounds, streams, bytes, loss, reordering, duplication, naps, memory failures, whether by loopback,
  * whether memory runs out.
  */
-static void transfer(const int *numbers)
+static void transfer(void)
 {
 	cable = (struct cable){ numbers[3], numbers[4], numbers[5], .memory_failure = numbers[7] };
 	memory_runs_out = numbers[9];
@@ -408,6 +409,30 @@ static void window_taken_back(void)
 	end_close(&accepted);
 }
 
+static void survive_fuzzing(void)
+{
+	fuzz(numbers[0]);
+	wait_for(SECONDS(120));
+	converse(server, 1, 100 * KB, 0); /* it still works */
+}
+
+static const struct scenario {
+	const char *name;
+	void (*run)(void);
+} scenarios[] = {
+	{ "transfer", transfer },
+	{ "closing", close_in_order },
+	{ "resetting", close_abruptly },
+	{ "connecting", connect_oddly },
+	{ "window", closed_window },
+	{ "window-taken-back", window_taken_back },
+	{ "slower-path", slower_path },
+	{ "lost-syn", lost_syn },
+	{ "loss-after-probes", loss_after_probes },
+	{ "fragments", fragments },
+	{ "fuzz", survive_fuzzing },
+};
+
 int main(int argc, char **argv)
 {
 	static const char *const shown[] = {
@@ -416,38 +441,16 @@ int main(int argc, char **argv)
 		"ip.reassembled",      "ip.malformed",         "tcp.malformed",    "udp.malformed",
 		"icmp.malformed",      "arp.malformed",        "memory.waits"
 	};
-	int numbers[10] = { 0 };
 
 	for (int i = 3; i < argc; i++)
 		numbers[i - 3] = atoi(argv[i]);
 	machine_start(atoi(argv[2]), 32 * MB / PAGE_SIZE);
 	end_listen(&listener, PORT);
 
-	if (strcmp(argv[1], "transfer") == 0) {
-		transfer(numbers);
-	} else if (strcmp(argv[1], "closing") == 0) {
-		close_in_order();
-		close_abruptly();
-	} else if (strcmp(argv[1], "connecting") == 0) {
-		connect_oddly();
-	} else if (strcmp(argv[1], "window") == 0) {
-		closed_window();
-	} else if (strcmp(argv[1], "window-taken-back") == 0) {
-		window_taken_back();
-	} else if (strcmp(argv[1], "slower-path") == 0) {
-		slower_path();
-	} else if (strcmp(argv[1], "lost-syn") == 0) {
-		lost_syn();
-	} else if (strcmp(argv[1], "loss-after-probes") == 0) {
-		loss_after_probes();
-	} else if (strcmp(argv[1], "fragments") == 0) {
-		fragments();
-	} else {
-		check(strcmp(argv[1], "fuzz") == 0);
-		fuzz(numbers[0]);
-		wait_for(SECONDS(120));
-		converse(server, 1, 100 * KB, 0); /* it still works */
-	}
+	const struct scenario *scenario = scenarios;
+	while (strcmp(scenario->name, argv[1]) != 0)
+		check(++scenario < scenarios + ARRAY_SIZE(scenarios));
+	scenario->run();
 
 	printf("milliseconds=%llu most_pages=%u\n", now / 1000, most_pages_in_use);
 	end_close(&listener);
