@@ -100,3 +100,8 @@ def test_table_joins_rows_and_marks_what_one_side_lacks():
         "fork      0  1,200.0 300.5     3.99x",
         "vfork    64        -   0.0         -  (before) skipped: needs lab 3",
     ]
+
+
+def test_a_markdown_table_keeps_its_cells_as_written_and_may_have_no_rows():
+    assert tables.markdown(["row", "time"], "<>", [["007", "1.50"]]).split("\n")[2] == "| 007   |   1.50 |"
+    assert tables.markdown(["row", "time"], "<>", []).startswith("| row ")

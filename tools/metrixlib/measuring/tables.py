@@ -58,8 +58,9 @@ def lay_out(rows: Iterable[Sequence[str]], alignments: str, gap: str = "  ") -> 
 
 def markdown(headings: Sequence[str], alignments: str, rows: Sequence[Sequence[str]]) -> str:
     """The cells are padded, to line up as plain text too."""
-    return str(find_module("tabulate").tabulate(rows, headings, "pipe", disable_numparse=True,
-                                                colalign=[ALIGNMENTS[side] for side in alignments]))
+    sides = [ALIGNMENTS[side] for side in alignments] if rows else None  # it refuses to align no rows
+    tabulate = find_module("tabulate")
+    return str(tabulate.tabulate(rows, headings, "pipe", disable_numparse=True, colalign=sides))
 
 
 def metric_column(sides: Sides, points: Sequence[Point], metric: str, unit: str) -> list[str]:
