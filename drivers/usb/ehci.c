@@ -1,6 +1,7 @@
 /*
- * A USB 2 controller shares its sockets with UHCI or OHCI companions, and has them for as long as it is
- * marked as configured. We only take it from the BIOS and switch it off. Fast sticks then work at 12 Mb/s.
+ * EHCI, the host controller of USB 2, shares its sockets with UHCI or OHCI companions, and has them for as
+ * long as it is marked as configured. We only take it from the BIOS and switch it off. Fast sticks then work
+ * at 12 Mb/s.
  */
 #include "drivers/usb/host.h"
 #include "drivers/usb/mmio.h"
@@ -18,7 +19,8 @@
 #define RESET_LIMIT_US 250000
 
 /*
- * A list in configuration space. An entry starts with a byte for its kind and a byte that locates the next.
+ * The extended capabilities, a linked list in PCI configuration space. An entry starts with a byte for its
+ * kind and a byte that locates the next.
  */
 #define FIRST_EXTENSION 0x40
 #define MOST_EXTENSIONS 48
@@ -27,7 +29,7 @@
 #define LEGACY_SYSTEM_OWNS 3
 #define LEGACY_TRAPS 4
 
-/* A BIOS that does not answer loses the controller all the same. */
+/* The legacy hand-off. If the BIOS does not let go in time, we take the controller anyway. */
 static void take_from_bios(const struct pci_device *pci, uint8_t entry)
 {
 	for (int i = 0; i < MOST_EXTENSIONS && entry >= FIRST_EXTENSION; i++) {

@@ -1,8 +1,9 @@
 /*
- * What all controllers have in common: being found, being waited for, and being stopped.
+ * What all host controller drivers (HCDs) share: finding the controllers, waiting for a transfer, and
+ * stopping.
  *
- * An interrupt only ends a wait early; the outcome is always read from the controller's own records. So a
- * controller that has no interrupt line, or not the one that the BIOS claims, works too.
+ * An interrupt only ends a wait early; the outcome is always read from the controller's transfer descriptors.
+ * So a controller that has no interrupt line, or not the one that the BIOS claims, works too.
  */
 #include "drivers/usb/host.h"
 
@@ -23,7 +24,7 @@
 
 #define MOST_HOSTS 8
 #define POLL_US 100
-#define POLL_LIMIT_US 6000 /* a page takes about 4000 */
+#define POLL_LIMIT_US 6000 /* moving a page takes about 4000 */
 
 KNOB(use_interrupts, "usb.interrupts", 1, 0, 1, "at boot: use the USB controllers' interrupts; 0 polls");
 COUNTER(interrupts, "usb.interrupts_taken", "interrupts from USB controllers");
@@ -61,13 +62,13 @@ const char *host_map_registers(const struct pci_device *pci, uintptr_t *register
 
 enum port_state host_port_state(const struct host *host, unsigned port)
 {
-	uint32_t status = host->ops->port_status(host, port);
+	uint32_t status = host->ops->read_port(host, port);
 
 	if (!(status & host->ops->port_bits.connected))
 		return PORT_EMPTY;
 	if (status & host->ops->port_bits.changed)
 		return PORT_CHANGED;
-	return status & host->ops->port_bits.slow ? PORT_LOW_SPEED : PORT_FULL_SPEED;
+	return status & host->ops->port_bits.low_speed ? PORT_LOW_SPEED : PORT_FULL_SPEED;
 }
 
 void host_await_frame(const struct host *host)
@@ -77,7 +78,10 @@ void host_await_frame(const struct host *host)
 	SPIN_UNTIL(host->ops->frame_number(host) != frame, FRAME_LIMIT_US);
 }
 
-/* Lets a little time pass. A sleep that no interrupt ends lasts a whole tick, so at first we rather spin. */
+/*
+ * Lets a little time pass. Without interrupts the shortest sleep is a whole tick, which is longer than most
+ * transfers, so such a controller is first polled for a while.
+ */
 static void pause(struct host *host, uint64_t began, uint32_t interrupts_seen)
 {
 	if (!host->interrupts_arrive && clock_now() - began < POLL_LIMIT_US) {
@@ -98,12 +102,12 @@ int host_transfer(struct host *host, unsigned port, const struct transfer *trans
 	int result;
 
 	transfers++;
-	host->ops->begin(host, transfer);
+	host->ops->submit(host, transfer);
 	for (;;) {
 		uint32_t interrupts_seen = interrupts;
 		bool late = clock_now() - began > milliseconds * 1000;
 
-		result = host->ops->result(host, transfer);
+		result = host->ops->poll(host, transfer);
 		if (result < 0 && host_port_state(host, port) != PORT_FULL_SPEED)
 			result = -ENODEV;
 		else if (result == -EINPROGRESS && late)
@@ -113,7 +117,7 @@ int host_transfer(struct host *host, unsigned port, const struct transfer *trans
 		pause(host, began, interrupts_seen);
 	}
 	if (result != (int)transfer->length)
-		host->ops->abandon(host);
+		host->ops->cancel(host);
 	return result;
 }
 
@@ -155,7 +159,7 @@ static bool can_drive(const struct pci_device *pci)
 	return is_controller(pci, INTERFACE_UHCI) || is_controller(pci, INTERFACE_OHCI);
 }
 
-static void release_fast_ports(void)
+static void release_ehci_ports(void)
 {
 	for (const struct pci_device *pci = pci_devices; pci < pci_devices + pci_device_count; pci++) {
 		if (is_controller(pci, INTERFACE_EHCI)) {
@@ -179,13 +183,13 @@ unsigned hosts_start(struct host **found)
 		return 0;
 	}
 
-	release_fast_ports();
+	release_ehci_ports();
 	for (unsigned i = 0; i < pci_device_count && host_count < MOST_HOSTS; i++)
 		if (can_drive(&pci_devices[i]))
 			start_host(&pci_devices[i]);
 	power_hook_add(&hook);
 
-	/* Only now: a controller that was still the BIOS's could have held a shared line down. */
+	/* Interrupts come last. A controller that the BIOS still owned could keep a shared line asserted. */
 	for (struct host *host = hosts; host < hosts + host_count; host++) {
 		if (use_interrupts && host->pci->irq != PCI_NO_IRQ) {
 			hardware_attach(host->pci->irq, &host->handler);

@@ -1,6 +1,6 @@
 /*
- * A host controller, as the rest of the driver sees one: some ports, and a way to move one buffer at a time
- * to or from one endpoint of one device. uhci.c and ohci.c each provide that.
+ * A host controller, as the rest of the driver sees one: the ports of its root hub, and a way to move one
+ * buffer at a time to or from one endpoint of one device. uhci.c and ohci.c each provide that.
  */
 #pragma once
 
@@ -11,20 +11,20 @@
 #define LARGEST_PACKET 64
 #define PORT_RESET_MS 50
 
-/* A packet's identifier, as it is on the wire. */
+/* The packet identifier (PID) of the token that starts a transaction, as it is on the wire. */
 enum token { TOKEN_SETUP = 0x2d, TOKEN_IN = 0x69, TOKEN_OUT = 0xe1 };
 
 struct transfer {
 	enum token token;
 	uint8_t address, endpoint, packet_size;
-	bool toggle;     /* of the first packet; it alternates, which shows up a repeated one */
+	bool toggle;     /* the first packet's data toggle, which alternates so that a duplicate is noticed */
 	uint32_t memory; /* physical, and all in one page */
 	unsigned length;
 };
 
 enum port_state {
 	PORT_EMPTY,
-	PORT_CHANGED, /* something was plugged in since port_forget_change() */
+	PORT_CHANGED, /* something was plugged in since the last `clear_change` */
 	PORT_LOW_SPEED,
 	PORT_FULL_SPEED,
 };
@@ -40,7 +40,7 @@ struct host {
 	void *schedule;      /* a page for what the controller reads and writes by itself */
 
 	struct interrupt_handler handler;
-	bool interrupts_arrive; /* the last wait was ended by one */
+	bool interrupts_arrive; /* the last wait was ended by an interrupt, and not by its time limit */
 };
 
 struct host_ops {
@@ -52,24 +52,25 @@ struct host_ops {
 	void (*enable_interrupt)(struct host *host);
 	bool (*acknowledge)(struct host *host); /* returns whether it was interrupting */
 
-	uint32_t (*port_status)(const struct host *host, unsigned port);
+	/* Each port has one register for status and control. The controllers differ only in its bits. */
+	uint32_t (*read_port)(const struct host *host, unsigned port);
+	void (*write_port)(const struct host *host, unsigned port, uint32_t value);
 	struct {
-		uint32_t connected, changed, slow;
-	} port_bits; /* in that status */
-	void (*port_forget_change)(struct host *host, unsigned port);
-	bool (*port_reset)(struct host *host, unsigned port); /* leaves it enabled, or fails; may sleep */
-	void (*port_disable)(struct host *host, unsigned port);
+		uint32_t connected, changed, low_speed; /* to test */
+		uint32_t clear_change, disable;         /* to write */
+	} port_bits;
+	bool (*reset_port)(struct host *host, unsigned port); /* leaves it enabled, or fails; may sleep */
 
 	uint32_t (*frame_number)(const struct host *host);
 
 	/*
-	 * After begin(), result() gives -EINPROGRESS, and at last the bytes moved, -EPIPE for a stall or
-	 * -EIO. Unless it gave the full length, abandon() must follow; then the controller has let go of the
-	 * memory.
+	 * After submit(), poll() gives -EINPROGRESS, and at last the bytes moved, -EPIPE for a STALL, or
+	 * -EIO. Unless it gave the full length, cancel() must follow, after which the controller no longer
+	 * uses the memory.
 	 */
-	void (*begin)(struct host *host, const struct transfer *transfer);
-	int (*result)(struct host *host, const struct transfer *transfer);
-	void (*abandon)(struct host *host);
+	void (*submit)(struct host *host, const struct transfer *transfer);
+	int (*poll)(struct host *host, const struct transfer *transfer);
+	void (*cancel)(struct host *host);
 };
 
 extern const struct host_ops uhci_ops, ohci_ops;
@@ -85,7 +86,7 @@ unsigned hosts_start(struct host **found);
 
 enum port_state host_port_state(const struct host *host, unsigned port);
 
-/* Spins to the end of the frame. A controller keeps nothing that it has fetched beyond that. */
+/* Spins to the end of the 1 ms frame. A controller caches parts of its schedule, but never beyond a frame. */
 void host_await_frame(const struct host *host);
 
 /*
@@ -94,7 +95,7 @@ void host_await_frame(const struct host *host);
  */
 int host_transfer(struct host *host, unsigned port, const struct transfer *transfer, unsigned milliseconds);
 
-/* Spins until `condition` holds, for about this long at most. Yields whether it does. */
+/* Spins until `condition` holds, for about this long at most. Its value is whether it does. */
 #define SPIN_STEP_US 20
 #define SPIN_UNTIL(condition, microseconds)                                                     \
 	({                                                                                      \

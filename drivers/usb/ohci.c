@@ -1,9 +1,10 @@
 /*
- * Everybody else's controller. It cuts a buffer into packets by itself, so one descriptor covers a transfer.
+ * OHCI, the host controller of most makers other than Intel and VIA. It cuts a buffer into packets by itself,
+ * so one transfer descriptor (TD) covers a whole transfer.
  *
- * It walks a list of control endpoints and a list of bulk ones. Each of our lists has a single entry, which
- * is rewritten for every transfer and skipped in between. An endpoint's queue runs from `head` up to, but not
- * including, `tail`; the controller moves `head` on when it has finished with a descriptor.
+ * It walks two lists of endpoint descriptors (EDs), for control and for bulk transfers. Each of our lists has
+ * a single ED, which is rewritten for every transfer and skipped in between. An ED's queue of TDs runs from
+ * `head` up to, but not including, `tail`; the controller moves `head` on when it has finished with a TD.
  */
 #include "drivers/usb/host.h"
 #include "drivers/usb/mmio.h"
@@ -28,7 +29,7 @@
 #define EVENT_DONE 0x00000002
 #define EVENT_OWNERSHIP 0x40000000
 #define INTERRUPT_MASTER 0x80000000
-#define SHARED_AREA 0x18
+#define HCCA 0x18
 #define CONTROL_LIST 0x20
 #define BULK_LIST 0x28
 #define FRAME_INTERVAL 0x34
@@ -52,42 +53,42 @@
 #define PORT_ENABLED 0x000002
 #define PORT_RESET 0x000010
 #define PORT_POWER 0x000100
-#define PORT_IS_SLOW 0x000200
+#define PORT_LOW_SPEED 0x000200
 #define PORT_CONNECT_CHANGE 0x010000
 #define PORT_RESET_DONE 0x100000
 #define RESET_PULSE_MS 10
 #define RESET_LIMIT_US 50000
 
-#define ENDPOINT_NUMBER_SHIFT 7
-#define ENDPOINT_SKIP (1 << 14)
-#define ENDPOINT_PACKET_SHIFT 16
+#define ED_NUMBER_SHIFT 7
+#define ED_SKIP (1 << 14)
+#define ED_PACKET_SHIFT 16
 #define HEAD_FLAGS 15u
 
-#define WORK_MAY_BE_SHORT (1 << 18)
-#define WORK_SETUP (0 << 19)
-#define WORK_OUT (1 << 19)
-#define WORK_IN (2 << 19)
-#define WORK_TOGGLE_0 (2 << 24)
-#define WORK_TOGGLE_1 (3 << 24)
-#define WORK_CONDITION_SHIFT 28
+#define TD_MAY_BE_SHORT (1 << 18)
+#define TD_SETUP (0 << 19)
+#define TD_OUT (1 << 19)
+#define TD_IN (2 << 19)
+#define TD_TOGGLE_0 (2 << 24)
+#define TD_TOGGLE_1 (3 << 24)
+#define TD_CONDITION_SHIFT 28
 #define CONDITION_GOOD 0
 #define CONDITION_STALL 4
 #define CONDITION_UNTOUCHED 14u /* or 15 */
 
-struct endpoint {
+struct ed {
 	volatile uint32_t control, tail, head, next;
 };
 
-struct work {
+struct td {
 	volatile uint32_t control;
 	volatile uint32_t memory; /* advances, and is 0 when all has moved */
 	volatile uint32_t next, last_byte;
 };
 
 struct schedule {
-	uint8_t shared_area[256]; /* the controller's own */
-	struct endpoint control, bulk;
-	struct work work, end;
+	uint8_t hcca[256]; /* the host controller communications area, which only it uses */
+	struct ed control, bulk;
+	struct td td, dummy_tail;
 };
 
 static uint32_t read_register(const struct host *host, unsigned offset)
@@ -114,10 +115,10 @@ static void stop(struct host *host)
 {
 	write_register(host, INTERRUPT_DISABLE, UINT32_MAX);
 	write_register(host, CONTROL, read_register(host, CONTROL) & CONTROL_WAKE_UP_WIRED);
-	read_register(host, CONTROL); /* a bridge may hold a write back until the next read */
+	read_register(host, CONTROL); /* a PCI bridge may hold a (posted) write back until the next read */
 }
 
-/* A BIOS that does not answer loses the controller all the same. */
+/* The legacy hand-off. If the BIOS does not let go in time, we take the controller anyway. */
 static void take_from_bios(struct host *host)
 {
 	if (read_register(host, CONTROL) & CONTROL_OWNED_BY_BIOS) {
@@ -135,7 +136,7 @@ static bool may_read_interval(const struct host *host)
 	return host->pci->vendor != VENDOR_ALI || host->pci->device != DEVICE_M5237;
 }
 
-/* Returns whether the controller has kept the values. Without them, it finds no time for any packet. */
+/* Returns whether the controller has kept the values. If not, no packet would ever fit in a frame. */
 static bool set_interval(const struct host *host, uint32_t interval)
 {
 	uint32_t largest_packet = (interval - INTERVAL_OVERHEAD) * 6 / 7; /* 1 bit in 7 may be stuffing */
@@ -152,8 +153,8 @@ static void run_schedule(const struct host *host)
 {
 	struct schedule *schedule = host->schedule;
 
-	schedule->control.control = schedule->bulk.control = ENDPOINT_SKIP;
-	write_register(host, SHARED_AREA, hardware_dma_address(schedule->shared_area));
+	schedule->control.control = schedule->bulk.control = ED_SKIP;
+	write_register(host, HCCA, hardware_dma_address(schedule->hcca));
 	write_register(host, CONTROL_LIST, hardware_dma_address(&schedule->control));
 	write_register(host, BULK_LIST, hardware_dma_address(&schedule->bulk));
 	write_register(host, CONTROL,
@@ -182,7 +183,7 @@ static const char *reset_and_run(struct host *host, uint32_t interval)
 	return "it does not keep its frame interval";
 }
 
-/* A board switches its ports all together, one by one, or not at all. */
+/* A board switches its ports' power all together, one by one, or not at all. This covers each case. */
 static void power_ports(struct host *host)
 {
 	uint32_t description = read_register(host, HUB_DESCRIPTION);
@@ -222,17 +223,12 @@ static bool acknowledge(struct host *host)
 	if (!(read_register(host, EVENTS) & EVENT_DONE))
 		return false;
 	write_register(host, EVENTS, EVENT_DONE);
-	read_register(host, EVENTS); /* as in stop() */
+	read_register(host, EVENTS); /* flushes the write, as in stop() */
 	return true;
 }
 
-static void port_forget_change(struct host *host, unsigned port)
-{
-	write_port(host, port, PORT_CONNECT_CHANGE);
-}
-
-/* The controller times a reset itself, and too briefly. Several in quick succession count as one. */
-static bool port_reset(struct host *host, unsigned port)
+/* The controller ends a reset after 10 ms, but USB asks for 50. Several in quick succession count as one. */
+static bool reset_port(struct host *host, unsigned port)
 {
 	for (int pulse = 0; pulse < PORT_RESET_MS / RESET_PULSE_MS; pulse++) {
 		write_port(host, port, PORT_RESET);
@@ -243,12 +239,7 @@ static bool port_reset(struct host *host, unsigned port)
 	return read_port(host, port) & PORT_ENABLED;
 }
 
-static void port_disable(struct host *host, unsigned port)
-{
-	write_port(host, port, PORT_DISABLE);
-}
-
-static struct endpoint *endpoint_for(struct schedule *schedule, const struct transfer *transfer)
+static struct ed *ed_for(struct schedule *schedule, const struct transfer *transfer)
 {
 	return transfer->endpoint == 0 ? &schedule->control : &schedule->bulk;
 }
@@ -258,51 +249,51 @@ static uint32_t frame_number(const struct host *host)
 	return read_register(host, FRAME_NUMBER);
 }
 
-static void begin(struct host *host, const struct transfer *transfer)
+static void submit(struct host *host, const struct transfer *transfer)
 {
 	struct schedule *schedule = host->schedule;
-	struct endpoint *endpoint = endpoint_for(schedule, transfer);
-	struct work *work = &schedule->work;
-	uint32_t direction = transfer->token == TOKEN_SETUP ? WORK_SETUP
-	                     : transfer->token == TOKEN_OUT ? WORK_OUT
-	                                                    : WORK_IN | WORK_MAY_BE_SHORT;
+	struct ed *ed = ed_for(schedule, transfer);
+	struct td *td = &schedule->td;
+	uint32_t direction = transfer->token == TOKEN_SETUP ? TD_SETUP
+	                     : transfer->token == TOKEN_OUT ? TD_OUT
+	                                                    : TD_IN | TD_MAY_BE_SHORT;
 
-	work->control = CONDITION_UNTOUCHED << WORK_CONDITION_SHIFT | direction |
-	                (transfer->toggle ? WORK_TOGGLE_1 : WORK_TOGGLE_0);
-	work->memory = transfer->length ? transfer->memory : 0;
-	work->last_byte = transfer->length ? transfer->memory + transfer->length - 1 : 0;
-	work->next = endpoint->tail = hardware_dma_address(&schedule->end);
-	endpoint->head = hardware_dma_address(work);
+	td->control = CONDITION_UNTOUCHED << TD_CONDITION_SHIFT | direction |
+	              (transfer->toggle ? TD_TOGGLE_1 : TD_TOGGLE_0);
+	td->memory = transfer->length ? transfer->memory : 0;
+	td->last_byte = transfer->length ? transfer->memory + transfer->length - 1 : 0;
+	td->next = ed->tail = hardware_dma_address(&schedule->dummy_tail);
+	ed->head = hardware_dma_address(td);
 	hardware_barrier();
-	endpoint->control = transfer->address | transfer->endpoint << ENDPOINT_NUMBER_SHIFT |
-	                    transfer->packet_size << ENDPOINT_PACKET_SHIFT;
+	ed->control = transfer->address | transfer->endpoint << ED_NUMBER_SHIFT |
+	              transfer->packet_size << ED_PACKET_SHIFT;
 	write_register(host, COMMAND, transfer->endpoint == 0 ? COMMAND_CONTROL_FILLED : COMMAND_BULK_FILLED);
 }
 
-static int result(struct host *host, const struct transfer *transfer)
+static int poll(struct host *host, const struct transfer *transfer)
 {
 	struct schedule *schedule = host->schedule;
-	struct endpoint *endpoint = endpoint_for(schedule, transfer);
-	const struct work *work = &schedule->work;
+	struct ed *ed = ed_for(schedule, transfer);
+	const struct td *td = &schedule->td;
 
-	if ((endpoint->head & ~HEAD_FLAGS) != endpoint->tail)
+	if ((ed->head & ~HEAD_FLAGS) != ed->tail)
 		return -EINPROGRESS;
 
-	unsigned condition = work->control >> WORK_CONDITION_SHIFT;
+	unsigned condition = td->control >> TD_CONDITION_SHIFT;
 	if (condition >= CONDITION_UNTOUCHED) /* some chips move the head first */
 		return -EINPROGRESS;
-	endpoint->control |= ENDPOINT_SKIP;
+	ed->control |= ED_SKIP;
 	if (condition != CONDITION_GOOD)
 		return condition == CONDITION_STALL ? -EPIPE : -EIO;
-	return work->memory ? work->memory - transfer->memory : transfer->length;
+	return td->memory ? td->memory - transfer->memory : transfer->length;
 }
 
-static void abandon(struct host *host)
+static void cancel(struct host *host)
 {
 	struct schedule *schedule = host->schedule;
 
-	schedule->control.control |= ENDPOINT_SKIP;
-	schedule->bulk.control |= ENDPOINT_SKIP;
+	schedule->control.control |= ED_SKIP;
+	schedule->bulk.control |= ED_SKIP;
 	host_await_frame(host);
 }
 
@@ -312,13 +303,16 @@ const struct host_ops ohci_ops = {
 	.stop = stop,
 	.enable_interrupt = enable_interrupt,
 	.acknowledge = acknowledge,
-	.port_status = read_port,
-	.port_bits = { PORT_CONNECTED, PORT_CONNECT_CHANGE, PORT_IS_SLOW },
-	.port_forget_change = port_forget_change,
-	.port_reset = port_reset,
-	.port_disable = port_disable,
+	.read_port = read_port,
+	.write_port = write_port,
+	.port_bits = { .connected = PORT_CONNECTED,
+	               .changed = PORT_CONNECT_CHANGE,
+	               .low_speed = PORT_LOW_SPEED,
+	               .clear_change = PORT_CONNECT_CHANGE,
+	               .disable = PORT_DISABLE },
+	.reset_port = reset_port,
 	.frame_number = frame_number,
-	.begin = begin,
-	.result = result,
-	.abandon = abandon,
+	.submit = submit,
+	.poll = poll,
+	.cancel = cancel,
 };

@@ -1,10 +1,11 @@
 /*
- * A stick is a SCSI disk behind two bulk pipes. Every command has three steps:
+ * A stick is a SCSI disk behind two bulk endpoints. In the Bulk-Only Transport every command has three steps:
  *
- *     the command in a wrapper, out -> the data, either way -> a status, in
+ *     command block wrapper (CBW), out -> the data, either way -> command status wrapper (CSW), in
  *
- * A status may say that the command failed, and then another command asks why. If instead the two sides lose
- * step, the device is reset and the command sent again. The wrappers are little-endian, and SCSI big-endian.
+ * The CSW may say that the command failed, and then REQUEST SENSE asks why. If instead the two sides disagree
+ * about which step comes next (a phase error), the device is reset and the command sent again. The wrappers
+ * are little-endian, and SCSI is big-endian.
  */
 #include "drivers/usb/stick.h"
 #include "kern/core/clock.h"
@@ -12,7 +13,7 @@
 #include "kern/core/log.h"
 #include "kern/core/wait.h"
 
-#define WRAPPER_SIGNATURE 0x43425355
+#define CBW_SIGNATURE 0x43425355
 #define STATUS_GOOD 0
 #define STATUS_FAILED 1
 
@@ -29,7 +30,7 @@
 enum { INQUIRY_NAME = 8, INQUIRY_SIZE = 36 };
 enum { SENSE_CODE = 12, SENSE_SIZE = 18 };
 enum { CAPACITY_LAST = 0, CAPACITY_SECTOR_SIZE = 4, CAPACITY_SIZE = 8 };
-enum { MODE_LENGTH = 0, MODE_DESCRIPTORS_LENGTH = 3, MODE_HEADER_SIZE = 4, MODE_SIZE = 192 };
+enum { MODE_LENGTH = 0, MODE_BLOCK_DESCRIPTORS_LENGTH = 3, MODE_HEADER_SIZE = 4, MODE_SIZE = 192 };
 enum { PAGE_CODE = 0, PAGE_LENGTH = 1, PAGE_LONG_LENGTH = 2, PAGE_CACHE_FLAGS = 2 };
 #define INQUIRY_TYPE_MASK 0x1f /* 0 is a disk */
 #define CODE_BECOMING_READY 0x04
@@ -53,12 +54,12 @@ enum { PAGE_CODE = 0, PAGE_LENGTH = 1, PAGE_LONG_LENGTH = 2, PAGE_CACHE_FLAGS = 
 COUNTER(retries, "usb.retries", "commands that failed and were tried again");
 COUNTER(recoveries, "usb.recoveries", "times that a stick lost step and was reset");
 
-struct wrapper {
+struct cbw {
 	uint32_t signature, tag, length;
-	uint8_t direction, unit, command_length, command[16];
+	uint8_t direction, lun, command_length, command[16];
 } __attribute__((packed));
 
-struct status {
+struct csw {
 	uint32_t signature, tag, residue; /* the bytes that were not used */
 	uint8_t result;
 } __attribute__((packed));
@@ -67,10 +68,10 @@ struct command {
 	uint8_t bytes[10];
 	unsigned length;            /* of the data */
 	struct disk_cursor sectors; /* where that is; with no piece, it is a short answer */
-	uint8_t sense_code;         /* why it failed */
+	uint8_t sense_code;         /* why it failed: SCSI's additional sense code */
 };
 
-enum outcome { DONE, FAILED, OUT_OF_STEP };
+enum outcome { DONE, FAILED, NEEDS_RESET };
 
 static uint8_t *answer_of(const struct stick *stick)
 {
@@ -82,21 +83,21 @@ static uint32_t big_endian(const uint8_t *bytes)
 	return (uint32_t)bytes[0] << 24 | bytes[1] << 16 | bytes[2] << 8 | bytes[3];
 }
 
-static bool send_wrapper(struct stick *stick, const struct command *command, const struct pipe *data_pipe)
+static bool send_cbw(struct stick *stick, const struct command *command, const struct usb_pipe *data_pipe)
 {
-	struct wrapper *wrapper = (struct wrapper *)stick->scratch;
+	struct cbw *cbw = (struct cbw *)stick->scratch;
 
-	*wrapper = (struct wrapper){ .signature = WRAPPER_SIGNATURE,
-		                     .tag = ++stick->tag,
-		                     .length = command->length,
-		                     .direction = command->length ? data_pipe->endpoint & ENDPOINT_IN : 0,
-		                     .command_length = command->bytes[0] < FIRST_10_BYTE_COMMAND ? 6 : 10 };
-	memcpy(wrapper->command, command->bytes, sizeof command->bytes);
-	return device_bulk(stick, &stick->out, wrapper, sizeof *wrapper) == sizeof *wrapper;
+	*cbw = (struct cbw){ .signature = CBW_SIGNATURE,
+		             .tag = ++stick->tag,
+		             .length = command->length,
+		             .direction = command->length ? data_pipe->endpoint & ENDPOINT_IN : 0,
+		             .command_length = command->bytes[0] < FIRST_10_BYTE_COMMAND ? 6 : 10 };
+	memcpy(cbw->command, command->bytes, sizeof command->bytes);
+	return device_bulk(stick, &stick->out, cbw, sizeof *cbw) == sizeof *cbw;
 }
 
 /* Returns the bytes moved, or an error. */
-static int move_data(struct stick *stick, const struct command *command, struct pipe *pipe)
+static int move_data(struct stick *stick, const struct command *command, struct usb_pipe *pipe)
 {
 	struct disk_cursor cursor = command->sectors;
 	unsigned moved = 0;
@@ -119,48 +120,54 @@ static int move_data(struct stick *stick, const struct command *command, struct 
 	return moved;
 }
 
-/* The signature is not checked, as some sticks have their own. The tag tells as much. */
-static const struct status *receive_status(struct stick *stick)
+/*
+ * Returns null unless a valid CSW comes; one that is empty or stalls is asked for again. Some sticks use a
+ * signature of their own, so it is the tag that shows the CSW to be the answer to our command.
+ */
+static const struct csw *receive_csw(struct stick *stick)
 {
-	struct status *status = (struct status *)stick->scratch;
-	int result = device_bulk(stick, &stick->in, status, sizeof *status);
+	struct csw *csw = (struct csw *)stick->scratch;
+	int result = device_bulk(stick, &stick->in, csw, sizeof *csw);
 
 	if (result == 0 || (result == -EPIPE && device_clear_stall(stick, &stick->in) == 0))
-		result = device_bulk(stick, &stick->in, status, sizeof *status);
-	return result == sizeof *status && status->tag == stick->tag ? status : NULL;
+		result = device_bulk(stick, &stick->in, csw, sizeof *csw);
+	return result == sizeof *csw && csw->tag == stick->tag ? csw : NULL;
 }
 
-static enum outcome exchange(struct stick *stick, const struct command *command)
+/* Takes the three steps of one command. */
+static enum outcome transport(struct stick *stick, const struct command *command)
 {
-	struct pipe *pipe = command->bytes[0] == WRITE_10 ? &stick->out : &stick->in;
+	struct usb_pipe *pipe = command->bytes[0] == WRITE_10 ? &stick->out : &stick->in;
 
-	if (!send_wrapper(stick, command, pipe))
-		return OUT_OF_STEP;
+	if (!send_cbw(stick, command, pipe))
+		return NEEDS_RESET;
 
-	/* A stall is how a device declines the rest of the data. Its status still follows. */
+	/* A stall is how a device declines the rest of the data. Its CSW still follows. */
 	int moved = move_data(stick, command, pipe);
 	if (moved < 0 && (moved != -EPIPE || device_clear_stall(stick, pipe) < 0))
-		return OUT_OF_STEP;
+		return NEEDS_RESET;
 
-	const struct status *status = receive_status(stick);
-	if (!status || status->result > STATUS_FAILED)
-		return OUT_OF_STEP;
+	const struct csw *csw = receive_csw(stick);
+	if (!csw || csw->result > STATUS_FAILED)
+		return NEEDS_RESET;
 	/* Mode data is usually shorter than was asked for, so there a stall is no sign of failure. */
-	if (status->result == STATUS_FAILED || (moved < 0 && command->bytes[0] != MODE_SENSE))
+	if (csw->result == STATUS_FAILED || (moved < 0 && command->bytes[0] != MODE_SENSE))
 		return FAILED;
 
 	/*
-	 * Sectors must all arrive. An answer may be short; one that is whole shows whether residues are true.
+	 * Sectors must all arrive, but an answer may be short. Some sticks report a residue although all the
+	 * data moved. If one does so for READ CAPACITY, whose length is fixed, its residues are ignored from
+	 * then on.
 	 */
 	bool whole = (unsigned)moved == command->length;
 	if (command->sectors.segment)
-		return whole && (status->residue == 0 || stick->residue_is_false) ? DONE : FAILED;
-	if (command->bytes[0] == READ_CAPACITY && whole && status->residue != 0)
+		return whole && (csw->residue == 0 || stick->residue_is_false) ? DONE : FAILED;
+	if (command->bytes[0] == READ_CAPACITY && whole && csw->residue != 0)
 		stick->residue_is_false = true;
 	return DONE;
 }
 
-static void lose(struct stick *stick)
+static void give_up(struct stick *stick)
 {
 	log_printf("%s: %s; it cannot be used again before a restart\n", stick->name,
 	           device_is_present(stick) ? "the stick has stopped answering" : "the stick was pulled out");
@@ -170,23 +177,24 @@ static void lose(struct stick *stick)
 /* Sends the command once, and leaves the stick ready for another, or lost. */
 static enum outcome attempt(struct stick *stick, struct command *command)
 {
-	const struct command ask_why = { { REQUEST_SENSE, [4] = SENSE_SIZE }, .length = SENSE_SIZE };
+	const struct command request_sense = { { REQUEST_SENSE, [4] = SENSE_SIZE }, .length = SENSE_SIZE };
 
 	if (stick->lost)
-		return OUT_OF_STEP;
+		return NEEDS_RESET;
 
-	enum outcome outcome = exchange(stick, command);
-	if (outcome == FAILED && exchange(stick, &ask_why) == OUT_OF_STEP)
-		outcome = OUT_OF_STEP;
+	enum outcome outcome = transport(stick, command);
+	if (outcome == FAILED && transport(stick, &request_sense) == NEEDS_RESET)
+		outcome = NEEDS_RESET;
 	command->sense_code = outcome == FAILED ? answer_of(stick)[SENSE_CODE] : 0;
-	if (outcome == OUT_OF_STEP) {
+	if (outcome == NEEDS_RESET) {
 		recoveries++;
 		if (!device_recover(stick))
-			lose(stick);
+			give_up(stick);
 	}
 	return outcome;
 }
 
+/* Repeats TEST UNIT READY until it succeeds. Returns null, or else why it never did. */
 static const char *await_medium(struct stick *stick)
 {
 	struct command command = { .bytes = { TEST_UNIT_READY } };
@@ -208,21 +216,22 @@ static bool is_unsupported(const struct command *command)
 	return command->sense_code == CODE_UNKNOWN_COMMAND || command->sense_code == CODE_INVALID_FIELD;
 }
 
-static bool perform(struct stick *stick, struct command *command)
+/* Sends the command, with retries. Returns whether it succeeded. */
+static bool run_command(struct stick *stick, struct command *command)
 {
 	enum outcome outcome = attempt(stick, command);
 
 	for (int tried = 1; tried < ATTEMPTS && outcome != DONE && !stick->lost; tried++) {
 		if (is_unsupported(command))
 			break;
-		if (outcome == OUT_OF_STEP)
+		if (outcome == NEEDS_RESET)
 			await_medium(stick); /* it has been reset */
 		retries++;
 		outcome = attempt(stick, command);
 	}
-	/* It has had its time. A queue of requests must not wait for it again and again. */
-	if (outcome == OUT_OF_STEP && !stick->lost)
-		lose(stick);
+	/* Resets did not help. Give up now, or every queued request would wait for the same time limits. */
+	if (outcome == NEEDS_RESET && !stick->lost)
+		give_up(stick);
 	return outcome == DONE;
 }
 
@@ -239,7 +248,7 @@ int scsi_transfer(struct stick *stick, const struct disk_request *request)
 			                   .length = count * SECTOR_SIZE,
 			                   .sectors = cursor };
 
-		if (!perform(stick, &command)) {
+		if (!run_command(stick, &command)) {
 			if (!stick->lost)
 				log_printf("%s: error %s sector %u: %s (code %#x)\n", stick->name,
 				           reading ? "reading" : "writing", first,
@@ -260,7 +269,7 @@ int scsi_flush(struct stick *stick)
 {
 	struct command command = { .bytes = { SYNCHRONIZE_CACHE } };
 
-	if (stick->needs_flush && !perform(stick, &command)) {
+	if (stick->needs_flush && !run_command(stick, &command)) {
 		if (!is_unsupported(&command))
 			return -EIO;
 		stick->needs_flush = false;
@@ -286,7 +295,7 @@ static void decode_name(char *name, const uint8_t *field)
 static bool reports_write_cache(const uint8_t *data)
 {
 	unsigned end = MIN(data[MODE_LENGTH] + 1, MODE_SIZE);
-	unsigned at = MODE_HEADER_SIZE + data[MODE_DESCRIPTORS_LENGTH];
+	unsigned at = MODE_HEADER_SIZE + data[MODE_BLOCK_DESCRIPTORS_LENGTH];
 
 	while (at + PAGE_CACHE_FLAGS < end) {
 		const uint8_t *page = data + at;
@@ -314,9 +323,9 @@ static const char *find_write_cache(struct stick *stick)
 	enum outcome outcome = attempt(stick, &command);
 
 	if (outcome == FAILED && !is_unsupported(&command))
-		outcome = attempt(stick, &command); /* it may only have had news to report, such as a reset */
+		outcome = attempt(stick, &command); /* it may have been a unit attention, as after a reset */
 	stick->needs_flush = outcome == DONE && reports_write_cache(answer_of(stick));
-	return outcome == OUT_OF_STEP ? await_medium(stick) : NULL;
+	return outcome == NEEDS_RESET ? await_medium(stick) : NULL;
 }
 
 const char *scsi_start(struct stick *stick)
@@ -325,14 +334,14 @@ const char *scsi_start(struct stick *stick)
 	struct command capacity = { { READ_CAPACITY }, .length = CAPACITY_SIZE };
 	const uint8_t *answer = answer_of(stick);
 
-	if (!perform(stick, &inquiry) || (answer[0] & INQUIRY_TYPE_MASK) != 0)
+	if (!run_command(stick, &inquiry) || (answer[0] & INQUIRY_TYPE_MASK) != 0)
 		return "not a disk";
 	decode_name(stick->model, answer + INQUIRY_NAME);
 
 	const char *problem = await_medium(stick);
 	if (problem)
 		return problem;
-	if (!perform(stick, &capacity))
+	if (!run_command(stick, &capacity))
 		return "it does not tell its size";
 	if (big_endian(answer + CAPACITY_SECTOR_SIZE) != SECTOR_SIZE)
 		return "its sectors are not of 512 bytes";

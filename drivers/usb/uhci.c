@@ -1,22 +1,23 @@
 /*
- * Intel's and VIA's controller. Each millisecond, a frame, it follows a pointer from the frame list. All of
- * ours lead to one queue, on which a transfer is a chain of descriptors, one for each packet:
+ * UHCI, Intel's and VIA's host controller. Each millisecond, a frame, it follows a pointer from the frame
+ * list. All of ours lead to one queue head (QH), on which a transfer is a chain of transfer descriptors
+ * (TDs), one for each packet:
  *
- *     frame list -> queue -> last queue
- *                     |          |
- *                  packet     a packet that is never sent, which the PIIX needs
- *                     |
- *                  packet ...
+ *     frame list -> QH -> last QH
+ *                   |        |
+ *                   TD    an inactive TD, which Intel's PIIX chips need at the end
+ *                   |
+ *                   TD ...
  *
- * The controller marks a packet as done, and then moves the queue's pointer past it. It stays put after an
- * error or a short packet.
+ * The controller marks a TD as done, and then moves the QH's element pointer past it. The pointer stays where
+ * it is after an error or a short packet.
  */
 #include "drivers/usb/host.h"
 #include "kern/core/wait.h"
 
-#define PORTS_BASE_INDEX 4
+#define PORTS_BAR 4
 #define PCI_LEGACY 0xc0
-#define LEGACY_OFF 0x8f00 /* no more traps into the BIOS, and those pending forgotten */
+#define LEGACY_OFF 0x8f00 /* ends the BIOS's keyboard emulation, and clears its pending traps */
 #define LEGACY_PCI_INTERRUPT 0x2000
 
 #define COMMAND 0
@@ -37,46 +38,46 @@
 #define PORT_CONNECT_CHANGE 0x002
 #define PORT_ENABLED 0x004
 #define PORT_ENABLE_CHANGE 0x008
-#define PORT_ALWAYS 0x080
-#define PORT_IS_SLOW 0x100
+#define PORT_ALWAYS_SET 0x080
+#define PORT_LOW_SPEED 0x100
 #define PORT_RESET 0x200
 #define MOST_PORTS 7
 #define AFTER_RESET_US 10
 
 #define FRAMES 1024
-#define LINK_END 1
-#define LINK_QUEUE 2
-#define LINK_DEPTH_FIRST 4 /* go on in this frame */
+#define LINK_TERMINATE 1
+#define LINK_QH 2
+#define LINK_DEPTH_FIRST 4 /* run the next TD in this frame too */
 #define LINK_FLAGS 15u
 
-#define PACKET_STOP_IF_SHORT (1 << 29)
-#define PACKET_THREE_TRIES (3 << 27)
-#define PACKET_INTERRUPT (1 << 24)
-#define PACKET_ACTIVE (1 << 23)
-#define PACKET_STALLED (1 << 22) /* also set when it gives up for another reason */
-#define PACKET_BUS_ERRORS (1 << 21 | 1 << 20 | 1 << 18 | 1 << 17)
-#define PACKET_TRIES_LEFT (3 << 27)
-#define PACKET_BABBLE (1 << 20)
+#define TD_STOP_IF_SHORT (1 << 29)
+#define TD_THREE_TRIES (3 << 27)
+#define TD_INTERRUPT (1 << 24)
+#define TD_ACTIVE (1 << 23)
+#define TD_STALLED (1 << 22) /* also set when it gives up for another reason */
+#define TD_BUS_ERRORS (1 << 21 | 1 << 20 | 1 << 18 | 1 << 17)
+#define TD_TRIES_LEFT (3 << 27)
+#define TD_BABBLE (1 << 20)
 #define LENGTH_MASK 0x7ff /* lengths are stored less one */
 
 #define TOKEN_ADDRESS_SHIFT 8
 #define TOKEN_ENDPOINT_SHIFT 15
 #define TOKEN_TOGGLE_SHIFT 19
 #define TOKEN_LENGTH_SHIFT 21
-#define NOBODY 127
+#define UNUSED_ADDRESS 127
 
-struct packet {
+struct td {
 	volatile uint32_t link, status, token, memory;
 } __attribute__((aligned(16)));
 
-struct queue {
-	volatile uint32_t next, first;
+struct qh {
+	volatile uint32_t next, element;
 } __attribute__((aligned(16)));
 
 struct schedule {
-	struct queue queue, last_queue;
-	struct packet never_sent, packets[MOST_PACKETS];
-	unsigned packet_count;
+	struct qh qh, last_qh;
+	struct td inactive_td, tds[MOST_PACKETS];
+	unsigned td_count;
 };
 
 static uint16_t read_register(const struct host *host, unsigned offset)
@@ -94,7 +95,7 @@ static uint32_t read_port(const struct host *host, unsigned port)
 	return read_register(host, FIRST_PORT + 2 * port);
 }
 
-static void write_port(const struct host *host, unsigned port, uint16_t value)
+static void write_port(const struct host *host, unsigned port, uint32_t value)
 {
 	write_register(host, FIRST_PORT + 2 * port, value);
 }
@@ -108,14 +109,14 @@ static uint32_t make_token(enum token token, unsigned address, unsigned endpoint
 
 static void build_schedule(struct schedule *schedule, uint32_t *frames)
 {
-	schedule->never_sent.link = LINK_END;
-	schedule->never_sent.token = make_token(TOKEN_IN, NOBODY, 0, false, 0);
-	schedule->last_queue.next = LINK_END;
-	schedule->last_queue.first = hardware_dma_address(&schedule->never_sent);
-	schedule->queue.next = hardware_dma_address(&schedule->last_queue) | LINK_QUEUE;
-	schedule->queue.first = LINK_END;
+	schedule->inactive_td.link = LINK_TERMINATE;
+	schedule->inactive_td.token = make_token(TOKEN_IN, UNUSED_ADDRESS, 0, false, 0);
+	schedule->last_qh.next = LINK_TERMINATE;
+	schedule->last_qh.element = hardware_dma_address(&schedule->inactive_td);
+	schedule->qh.next = hardware_dma_address(&schedule->last_qh) | LINK_QH;
+	schedule->qh.element = LINK_TERMINATE;
 	for (unsigned i = 0; i < FRAMES; i++)
-		frames[i] = hardware_dma_address(&schedule->queue) | LINK_QUEUE;
+		frames[i] = hardware_dma_address(&schedule->qh) | LINK_QH;
 	hardware_barrier();
 }
 
@@ -131,14 +132,14 @@ static bool port_exists(const struct host *host, unsigned port)
 {
 	uint16_t status = read_port(host, port);
 
-	return (status & PORT_ALWAYS) && status != UINT16_MAX;
+	return (status & PORT_ALWAYS_SET) && status != UINT16_MAX;
 }
 
 static const char *start(struct host *host)
 {
 	uint32_t *frames = hardware_dma_page();
 
-	host->base_port = pci_port_base(host->pci, PORTS_BASE_INDEX);
+	host->base_port = pci_port_base(host->pci, PORTS_BAR);
 	if (!host->base_port)
 		return "the BIOS gave it no ports";
 	if (!frames)
@@ -177,11 +178,6 @@ static bool acknowledge(struct host *host)
 	return events;
 }
 
-static void port_forget_change(struct host *host, unsigned port)
-{
-	write_port(host, port, PORT_CONNECT_CHANGE | PORT_ENABLE_CHANGE);
-}
-
 /* It may take several tries, while the port finds out again that something is connected. */
 static bool try_to_enable(const struct host *host, unsigned port)
 {
@@ -190,7 +186,7 @@ static bool try_to_enable(const struct host *host, unsigned port)
 	return (read_port(host, port) & (PORT_ENABLED | PORT_CONNECT_CHANGE)) == PORT_ENABLED;
 }
 
-static bool port_reset(struct host *host, unsigned port)
+static bool reset_port(struct host *host, unsigned port)
 {
 	write_port(host, port, PORT_RESET);
 	sleep_ms(PORT_RESET_MS);
@@ -199,92 +195,93 @@ static bool port_reset(struct host *host, unsigned port)
 	return SPIN_UNTIL(try_to_enable(host, port), FRAME_LIMIT_US);
 }
 
-static void port_disable(struct host *host, unsigned port)
-{
-	write_port(host, port, 0);
-}
-
 static uint32_t frame_number(const struct host *host)
 {
 	return read_register(host, FRAME_NUMBER);
 }
 
-static void begin(struct host *host, const struct transfer *transfer)
+static void submit(struct host *host, const struct transfer *transfer)
 {
 	struct schedule *schedule = host->schedule;
 	unsigned count = 0, offset = 0;
 
 	do {
-		struct packet *packet = &schedule->packets[count];
+		struct td *td = &schedule->tds[count];
 		unsigned length = MIN(transfer->length - offset, transfer->packet_size);
 		bool is_last = offset + length == transfer->length;
 
-		packet->link = is_last ? LINK_END : hardware_dma_address(packet + 1) | LINK_DEPTH_FIRST;
-		packet->token = make_token(transfer->token, transfer->address, transfer->endpoint,
-		                           transfer->toggle ^ count % 2, length);
-		packet->memory = transfer->memory + offset;
-		packet->status = PACKET_ACTIVE | PACKET_THREE_TRIES | (is_last ? PACKET_INTERRUPT : 0) |
-		                 (transfer->token == TOKEN_IN ? PACKET_STOP_IF_SHORT : 0);
+		td->link = is_last ? LINK_TERMINATE : hardware_dma_address(td + 1) | LINK_DEPTH_FIRST;
+		td->token = make_token(transfer->token, transfer->address, transfer->endpoint,
+		                       transfer->toggle ^ count % 2, length);
+		td->memory = transfer->memory + offset;
+		td->status = TD_ACTIVE | TD_THREE_TRIES | (is_last ? TD_INTERRUPT : 0) |
+		             (transfer->token == TOKEN_IN ? TD_STOP_IF_SHORT : 0);
 		offset += length;
 		count++;
 	} while (offset < transfer->length);
-	schedule->packet_count = count;
+	schedule->td_count = count;
 	hardware_barrier();
-	schedule->queue.first = hardware_dma_address(schedule->packets);
+	schedule->qh.element = hardware_dma_address(schedule->tds);
 }
 
-/* The queue is about to move past a finished packet; except that the PIIX sometimes forgets to. */
-static void see_queue_past(const struct host *host, const struct packet *packet)
+/* The controller should move the QH past a finished TD. A PIIX sometimes fails to, and then we do it. */
+static void advance_qh(const struct host *host, const struct td *td)
 {
-	struct queue *queue = &((struct schedule *)host->schedule)->queue;
-	uint32_t address = hardware_dma_address(packet);
+	struct qh *qh = &((struct schedule *)host->schedule)->qh;
+	uint32_t address = hardware_dma_address(td);
 
-	if ((queue->first & ~LINK_FLAGS) != address)
+	if ((qh->element & ~LINK_FLAGS) != address)
 		return;
 	host_await_frame(host);
-	if ((queue->first & ~LINK_FLAGS) == address)
-		queue->first = packet->link;
+	if ((qh->element & ~LINK_FLAGS) == address)
+		qh->element = td->link;
 }
 
-/* The error bits also record tries that failed before one got through, so they alone mean nothing. */
+/*
+ * Tells a bus error (-EIO) from a STALL (-EPIPE). The error bits also record tries that failed before a later
+ * one got an answer, so they count only if no tries are left.
+ */
 static int classify_failure(uint32_t status)
 {
-	bool gave_up = (status & PACKET_BUS_ERRORS) && !(status & PACKET_TRIES_LEFT);
+	bool gave_up = (status & TD_BUS_ERRORS) && !(status & TD_TRIES_LEFT);
 
-	return gave_up || (status & PACKET_BABBLE) ? -EIO : -EPIPE;
+	return gave_up || (status & TD_BABBLE) ? -EIO : -EPIPE;
 }
 
-static int result(struct host *host, const struct transfer *transfer)
+static int poll(struct host *host, const struct transfer *transfer)
 {
 	const struct schedule *schedule = host->schedule;
 	unsigned moved = 0;
 
-	for (unsigned i = 0; i < schedule->packet_count; i++) {
-		uint32_t status = schedule->packets[i].status;
+	for (unsigned i = 0; i < schedule->td_count; i++) {
+		uint32_t status = schedule->tds[i].status;
 		unsigned length = (status + 1) & LENGTH_MASK;
 
-		if (status & PACKET_ACTIVE)
+		if (status & TD_ACTIVE)
 			return -EINPROGRESS;
-		if (status & (PACKET_STALLED | PACKET_BABBLE) || !(status & PACKET_TRIES_LEFT))
+		if (status & (TD_STALLED | TD_BABBLE) || !(status & TD_TRIES_LEFT))
 			return classify_failure(status);
 		moved += length;
 		if (length < transfer->packet_size && moved < transfer->length)
 			break;
-		see_queue_past(host, &schedule->packets[i]);
+		advance_qh(host, &schedule->tds[i]);
 	}
 	return moved;
 }
 
-/* A packet that is under way may yet undo one of the first two steps, but not both. */
-static void abandon(struct host *host)
+/*
+ * Deactivates the TDs and empties the QH. The controller may be in the middle of a TD, and then write back
+ * either its status or the QH's pointer. So the QH is emptied again once the frame has ended.
+ */
+static void cancel(struct host *host)
 {
 	struct schedule *schedule = host->schedule;
 
-	for (unsigned i = 0; i < schedule->packet_count; i++)
-		schedule->packets[i].status &= ~PACKET_ACTIVE;
-	schedule->queue.first = LINK_END;
+	for (unsigned i = 0; i < schedule->td_count; i++)
+		schedule->tds[i].status &= ~TD_ACTIVE;
+	schedule->qh.element = LINK_TERMINATE;
 	host_await_frame(host);
-	schedule->queue.first = LINK_END;
+	schedule->qh.element = LINK_TERMINATE;
 }
 
 const struct host_ops uhci_ops = {
@@ -293,13 +290,16 @@ const struct host_ops uhci_ops = {
 	.stop = stop,
 	.enable_interrupt = enable_interrupt,
 	.acknowledge = acknowledge,
-	.port_status = read_port,
-	.port_bits = { PORT_CONNECTED, PORT_CONNECT_CHANGE, PORT_IS_SLOW },
-	.port_forget_change = port_forget_change,
-	.port_reset = port_reset,
-	.port_disable = port_disable,
+	.read_port = read_port,
+	.write_port = write_port,
+	.port_bits = { .connected = PORT_CONNECTED,
+	               .changed = PORT_CONNECT_CHANGE,
+	               .low_speed = PORT_LOW_SPEED,
+	               .clear_change = PORT_CONNECT_CHANGE | PORT_ENABLE_CHANGE,
+	               .disable = 0 },
+	.reset_port = reset_port,
 	.frame_number = frame_number,
-	.begin = begin,
-	.result = result,
-	.abandon = abandon,
+	.submit = submit,
+	.poll = poll,
+	.cancel = cancel,
 };

@@ -1,14 +1,16 @@
 /*
- * The USB driver, for sticks that are plugged straight into the PC when it boots. From the top down:
+ * The USB mass-storage driver, for sticks that are plugged straight into the PC when it boots.
+ * From the top down:
  *
  *     usb.c            finds the sticks, and serves their requests
- *     scsi.c           turns a request into commands, and failures into retries
- *     device.c         sets a device up, and moves bytes through its pipes
+ *     scsi.c           turns a request into SCSI commands, sent by the Bulk-Only Transport
+ *     device.c         enumerates a device, and makes control and bulk transfers
  *     host.c           waits for one transfer
- *     uhci.c, ohci.c   the two kinds of controller
+ *     uhci.c, ohci.c   the two kinds of host controller for USB 1.1; ehci.c switches off those for USB 2
  *
  * A request takes many steps, and recovery many more. So unlike the IDE driver this one has a task of its
- * own, which takes them in order and sleeps in between. It allocates nothing, so anybody may wait for it.
+ * own, which takes them in order and sleeps in between. That task allocates no memory, so even a task that is
+ * trying to free some may wait for it.
  */
 #include "drivers/usb/usb.h"
 
@@ -24,7 +26,7 @@
 #define MOST_STICKS 4
 #define ENUMERATION_ATTEMPTS 3
 
-#define SETTLE_MS 100 /* a connection must be this old before it is used */
+#define SETTLE_MS 100 /* debouncing: a connection must be this old before it is used */
 #define SEARCH_MS 500 /* a device takes a while to show itself to a new controller */
 #define LONGEST_SEARCH_MS 3000
 
@@ -35,7 +37,9 @@ static struct stick sticks[MOST_STICKS];
 static unsigned stick_count;
 static struct wait_queue work = WAIT_QUEUE_INIT(work);
 
-/* Interrupts are masked, except while the stick is at work. */
+/*
+ * Serves a request, if the stick has one. The queue needs interrupts masked; `unmasked` enables them again.
+ */
 static bool serve_one(struct stick *stick, uint32_t unmasked)
 {
 	struct disk_request *request = stick->generic.start ? disk_next_request(&stick->generic) : NULL;
@@ -49,6 +53,7 @@ static bool serve_one(struct stick *stick, uint32_t unmasked)
 	return true;
 }
 
+/* The driver's task. The sticks take turns. */
 static void serve(void)
 {
 	uint32_t unmasked = hardware_mask();
@@ -63,19 +68,19 @@ static void serve(void)
 	}
 }
 
-static void start(struct disk_drive *unused)
+static void start(MAYBE_UNUSED struct disk_drive *drive)
 {
-	(void)unused;
 	wake_all(&work);
 }
 
+/* Returns null, or else why what is on the port cannot be used. Sleeps. */
 static const char *start_stick(struct stick *stick)
 {
 	struct host *host = stick->host;
 	const char *problem = NULL;
 
 	for (int tried = 0; tried < ENUMERATION_ATTEMPTS; tried++) {
-		host->ops->port_forget_change(host, stick->port);
+		host->ops->write_port(host, stick->port, host->ops->port_bits.clear_change);
 		sleep_ms(SETTLE_MS);
 
 		enum port_state state = host_port_state(host, stick->port);
@@ -91,7 +96,7 @@ static const char *start_stick(struct stick *stick)
 
 static void probe_port(struct host *host, unsigned port)
 {
-	static uint8_t *scratch; /* only one stick is ever at work */
+	static uint8_t *scratch; /* one page serves all sticks, as only one is ever busy */
 	struct stick *stick = &sticks[stick_count];
 
 	log_printf("usb: probing port %u of %02x:%02x.%u\n", port + 1, host->pci->bus, host->pci->slot,
@@ -104,7 +109,7 @@ static void probe_port(struct host *host, unsigned port)
 	const char *problem = scratch ? start_stick(stick) : "out of memory";
 	if (problem) {
 		log_printf("usb: %s, ignored\n", problem);
-		host->ops->port_disable(host, port);
+		host->ops->write_port(host, port, host->ops->port_bits.disable);
 	} else {
 		stick_count++;
 	}

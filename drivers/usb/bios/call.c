@@ -1,4 +1,7 @@
-/* Lends the BIOS the timer and the interrupt lines that it had, for as long as a call takes. */
+/*
+ * Calling the BIOS (int 13h) in real mode. For as long as a call takes, the BIOS gets back the timer and the
+ * interrupt lines that it had before the kernel started.
+ */
 #include "drivers/usb/bios/call.h"
 
 #include "arch/x86/cpu.h"
@@ -10,12 +13,15 @@
 
 #define FLAG_CARRY 0x001 /* set for failure */
 #define FLAG_INTERRUPTS 0x200
-/* These stay ours: the BIOS would answer Ctrl-Alt-Del with a reset, in the middle of a write. */
+/* These stay masked: the BIOS would answer Ctrl-Alt-Del with a reset, in the middle of a write. */
 #define KEYBOARD_AND_MOUSE_LINES (1 << 1 | 1 << 12)
 
 extern const char real_mode_stub[], real_mode_stub_end[];
 
-/* The stub switches paging off under its own feet, so its address must be the same either way. */
+/*
+ * The stub turns paging off while it runs, so it needs an identity mapping: its virtual address is its
+ * physical.
+ */
 static bool run_stub(void)
 {
 	uint32_t directory = paging_loaded_directory;

@@ -16,7 +16,7 @@ BIOS_MASTER_VECTOR equ 0x08		; and where the BIOS expects them
 BIOS_SLAVE_VECTOR equ 0x70
 PIC_COMMAND equ 0x20
 END_OF_INTERRUPT equ 0x20
-DEADLINE_TICKS equ 20 * 182 / 10	; 20 seconds
+DEADLINE_PERIODS equ 20 * 182 / 10	; 20 seconds of the BIOS's 18.2 Hz timer
 
 global real_mode_stub, real_mode_stub_end
 
@@ -75,7 +75,7 @@ bits 16
 	mov si, BIOS_SLAVE_VECTOR * 4
 	mov cx, 8
 	rep movsd
-	mov dword [FIRST_IRQ_VECTOR * 4], AT(.tick)
+	mov dword [FIRST_IRQ_VECTOR * 4], AT(.timer_interrupt)
 
 	popa
 	popf
@@ -84,8 +84,8 @@ bits 16
 	pusha
 	jmp .return
 
-.tick:
-	dec word [cs:AT(ticks_left)]
+.timer_interrupt:
+	dec word [cs:AT(periods_left)]
 	jz .too_late
 	jmp far [cs:BIOS_MASTER_VECTOR * 4]
 .too_late:
@@ -111,7 +111,7 @@ back_in_kernel:
 	pop es
 	pop ds
 	popad
-	cmp word [AT(ticks_left)], 0
+	cmp word [AT(periods_left)], 0
 	setne al
 	ret
 
@@ -125,7 +125,7 @@ ivt_pointer:
 	dw 256 * 4 - 1
 	dd 0
 
-ticks_left: dw DEADLINE_TICKS
+periods_left: dw DEADLINE_PERIODS
 kernel_code: dd AT(back_in_kernel), 0
 kernel_stack: dd 0, 0
 kernel_gdt: dd 0, 0
