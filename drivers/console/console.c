@@ -73,7 +73,8 @@ static void write_output(MAYBE_UNUSED struct tty *tty, const char *bytes, size_t
 	vt100_show();
 }
 
-/* The screen and the terminal on COM1 differ in size, so the console has the size of the one last typed at.
+/*
+ * The screen and the terminal on COM1 differ in size, so the console has the size of the one last typed at.
  */
 static void update_size(bool keyboard, bool was_reported)
 {

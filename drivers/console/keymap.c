@@ -44,6 +44,7 @@
 #define LOWER_CASE_BIT 0x20
 #define UTF8_TWO_BYTES_END 0x800
 #define LAYOUT_KEYS 48
+#define NOT_CHOSEN UINT32_MAX /* the knob's value until keymap_init(), unless the boot line sets it */
 
 enum level { PLAIN, SHIFT, ALTGR, LEVEL_COUNT };
 
@@ -117,8 +118,10 @@ static const char sequences[KEY_COUNT - KEY_F1][5] = {
 };
 /* clang-format on */
 
-KNOB_WITH_HOOK(layout_number, "keyboard.layout", 0, 0, ARRAY_SIZE(layouts) - 1,
+KNOB_WITH_HOOK(layout_number, "keyboard.layout", NOT_CHOSEN, 0, ARRAY_SIZE(layouts) - 1,
                "0 us, 1 uk, 2 de, 3 fr, 4 es; the kbd command sets it", keymap_describe);
+GAUGE(chosen_at_boot, "keyboard.chosen_at_boot",
+      "1 if the boot line names a layout, which /etc/rc then keeps");
 
 const char *keyboard_option;
 bool keyboard_answers;
@@ -157,7 +160,8 @@ static void append_utf8(uint16_t character)
 		        UTF8_CONTINUATION | (character >> continuations * UTF8_BITS & UTF8_BITS_MASK);
 }
 
-/* Types a character, with the accent that is waiting, if there is one. A dead key typed twice is its accent.
+/*
+ * Types a character, with the accent that is waiting, if there is one. A dead key typed twice is its accent.
  */
 static void type(uint16_t character, bool is_dead)
 {
@@ -281,13 +285,13 @@ void keymap_describe(void)
 /* Applies the boot option kbd=NAME. */
 void keymap_init(void)
 {
-	unsigned i = 0;
-
-	while (keyboard_option && i < ARRAY_SIZE(layouts) && strcmp(layouts[i].name, keyboard_option) != 0)
-		i++;
-	if (i == ARRAY_SIZE(layouts))
+	chosen_at_boot = keyboard_option || layout_number != NOT_CHOSEN;
+	if (layout_number == NOT_CHOSEN)
+		layout_number = 0;
+	for (unsigned i = 0; keyboard_option && i < ARRAY_SIZE(layouts); i++)
+		if (strcmp(layouts[i].name, keyboard_option) == 0)
+			layout_number = i;
+	if (keyboard_option && strcmp(layouts[layout_number].name, keyboard_option) != 0)
 		log_printf("boot option kbd=%s ignored: the layouts are us, uk, de, fr and es\n",
 		           keyboard_option);
-	else if (keyboard_option)
-		layout_number = i;
 }

@@ -25,7 +25,8 @@ static struct cursor {
 	struct style style;
 } cursor, saved_cursor;
 
-/* Writing in the last column does not wrap until more follows, so a full line and its newline make one line.
+/*
+ * Writing in the last column does not wrap until more follows, so a full line and its newline make one line.
  */
 static bool wrap_pending;
 static bool auto_wrap, cursor_visible;
@@ -47,7 +48,8 @@ static void move_to(int row, int column)
 	wrap_pending = false;
 }
 
-/* Moves the rows from `first` to the end of the scrolling region up by `count`, or down if that is negative.
+/*
+ * Moves the rows from `first` to the end of the scrolling region up by `count`, or down if that is negative.
  */
 static void scroll(int first, int count)
 {

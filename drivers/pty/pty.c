@@ -78,7 +78,8 @@ static int poll_master(struct file *file, struct wait_queue **queue)
 	       (pty_of(tty)->slave_was_opened && tty->open_files == 0 ? POLLHUP : 0);
 }
 
-/* Sleeps until the master has the poll bit `event`. Fails with -EIO if the slave is closed, as it never will.
+/*
+ * Sleeps until the master has the poll bit `event`. Fails with -EIO if the slave is closed, as it never will.
  */
 static int await(struct file *file, int event)
 {

@@ -78,7 +78,8 @@ void backlog_control_flow(struct tty *tty, bool out_of_memory)
 	static const char warning[] = "\n[Nothing is reading this terminal, and further input is being lost. "
 	                              "^C discards it all.]\n";
 	struct backlog *backlog = &tty->backlog;
-	/* This backlog's pages are counted twice, so it never takes more than it leaves for other terminals.
+	/*
+	 * This backlog's pages are counted twice, so it never takes more than it leaves for other terminals.
 	 */
 	bool full = out_of_memory || (backlog->page_count > 0 &&
 	                              backlog->page_count + total_pages > page_count / MEMORY_SHARE);

@@ -185,7 +185,8 @@ static bool handle_signal_key(struct tty *tty, uint8_t byte)
 	return true;
 }
 
-/* Acts on those, and on XON/XOFF flow control: ^S stops the output, and ^Q (with IXANY, any key) restarts it.
+/*
+ * Acts on those, and on XON/XOFF flow control: ^S stops the output, and ^Q (with IXANY, any key) restarts it.
  */
 static bool handle_urgent_key(struct tty *tty, uint8_t byte)
 {

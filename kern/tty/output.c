@@ -7,8 +7,10 @@
 
 #define CHUNK_SIZE (TTY_WRITE_ROOM / 2) /* translation may double the text */
 
-/* The columns by which `byte` advances the cursor from `column`. A UTF-8 character's first byte has its
- * width. */
+/*
+ * The columns by which `byte` advances the cursor from `column`. A UTF-8 character's first byte has its
+ * width.
+ */
 unsigned tty_width(uint8_t byte, unsigned column)
 {
 	if (byte == '\t')

@@ -51,7 +51,8 @@ static int copy_out(struct tty *tty, void *user, size_t limit, bool *line_ended)
 			chunk[count++] = entry;
 	}
 
-	/* The bytes stay queued until they are copied. If they went while the copy slept, it does not count.
+	/*
+	 * The bytes stay queued until they are copied. If they went while the copy slept, it does not count.
 	 */
 	if (copy_to_user(user, chunk, count) < 0)
 		return -EFAULT;
