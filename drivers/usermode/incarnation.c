@@ -46,9 +46,9 @@ static void map_memory(struct driver *driver, struct address_space *space)
 	driver->mailbox = driver_memory(driver, DRIVER_ADDRESS(MAILBOX_PAGE), PAGE_SIZE);
 	for (uintptr_t at = DRIVER_ADDRESS(FIRST_STACK_PAGE); at < program->end; at += PAGE_SIZE) {
 		bool is_text = at >= DRIVER_ADDRESS(FIRST_PROGRAM_PAGE) && at < program->text_end;
+		const struct page *page = page_containing(driver_memory(driver, at, PAGE_SIZE));
 
-		if (pagetable_map(space, at, page_containing(driver_memory(driver, at, PAGE_SIZE)),
-		                  is_text ? PTE_READ_ONLY : PTE_READ_WRITE) < 0)
+		if (pagetable_map(space, at, pte_make(page, is_text ? PTE_READ_ONLY : PTE_READ_WRITE)) < 0)
 			panic("no page table for %s: too little memory", driver->name);
 	}
 	driver->page_table = paging_find(space->directory, DRIVER_BASE);

@@ -66,13 +66,13 @@ static int make_dirty(struct vnode *vnode, struct page *page, off_t offset)
 }
 
 /* The file may be truncated during any sleep, so its size is checked again after each. */
-static int get_file_page(const struct region *region, uint32_t index, bool write, struct page **found)
+static RARELY_CALLED int get_page_slowly(const struct region *region, uint32_t index, bool write,
+                                         struct page **found)
 {
 	struct vnode *vnode = container_of(region->object, struct vnode, object);
 	off_t offset = (off_t)index << PAGE_SHIFT;
 	int error = -EAGAIN;
 
-	file_faults++;
 	if (write)
 		flusher_throttle();
 	while (error == -EAGAIN && offset < vnode->size && !(write && is_read_only(vnode))) {
@@ -90,6 +90,17 @@ static int get_file_page(const struct region *region, uint32_t index, bool write
 		page_release(*found);
 	}
 	return error == -ENOMEM ? error : -EIO; /* past the end, or the disk is full or failing: SIGBUS */
+}
+
+static int get_file_page(const struct region *region, uint32_t index, bool write, struct page **found)
+{
+	const struct vnode *vnode = container_of(region->object, struct vnode, object);
+
+	file_faults++;
+	if (!write && (off_t)index << PAGE_SHIFT < vnode->size &&
+	    (*found = cache_find(region->object, index)))
+		return 0;
+	return get_page_slowly(region, index, write, found);
 }
 
 /* A region that mmap() made keeps its file open. One that exec made has no open file, only the vnode. */

@@ -32,8 +32,9 @@ static const struct region *find_region(struct address_space *space, uintptr_t a
 /* Maps a page that nobody else has, and so may be written if the region allows. Takes over the reference. */
 static int map_private(const struct region *region, uintptr_t address, struct page *page)
 {
-	return pagetable_map(region->space, address, page,
-	                     region->protection == PROTECT_WRITE ? PTE_READ_WRITE : PTE_READ_ONLY);
+	return pagetable_map(
+	        region->space, address,
+	        pte_make(page, region->protection == PROTECT_WRITE ? PTE_READ_WRITE : PTE_READ_ONLY));
 }
 
 /* Maps a private copy of the first `size` bytes of `page`, and then zeros. Releases `page`. */
@@ -67,7 +68,7 @@ static int page_in(const struct region *region, uintptr_t address, bool write)
 		return map_copy(region, address, page, region->bss_start - address);
 	if (write && !region->shared)
 		return map_copy(region, address, page, PAGE_SIZE);
-	return pagetable_map(region->space, address, page, write ? PTE_READ_WRITE : PTE_READ_ONLY);
+	return pagetable_map(region->space, address, pte_make(page, write ? PTE_READ_WRITE : PTE_READ_ONLY));
 }
 
 /* Serves a write to a read-only page of a private region. */

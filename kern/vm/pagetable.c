@@ -79,41 +79,46 @@ static pte_t *add_table(struct address_space *space, uintptr_t address)
 		return NULL;
 	table->index = address / TABLE_SPAN;
 	list_append(&space->tables, &table->link);
-	space->directory[table->index] = page_physical(table) | PTE_READ_WRITE | PTE_USER;
+	space->directory[table->index] = pte_make(table, PTE_READ_WRITE);
 	return paging_find(space->directory, address);
 }
 
-static inline void empty_entry(struct address_space *space, uintptr_t address, pte_t *pte)
-{
-	struct page *page = pte_page(*pte);
-
-	*pte = PTE_EMPTY;
-	if (space_is_loaded(space))
-		tlb_invalidate(address);
-	space->resident--;
-	page_release(page);
-}
-
-int pagetable_map(struct address_space *space, uintptr_t address, struct page *page, enum pte_state state)
+int pagetable_map(struct address_space *space, uintptr_t address, pte_t entry)
 {
 	pte_t *pte = paging_find(space->directory, address);
 
 	if (!pte && !(pte = add_table(space, address))) {
-		page_release(page);
+		page_release(pte_page(entry));
 		return -ENOMEM;
 	}
 	if (pte_state(*pte) != PTE_EMPTY)
-		empty_entry(space, address, pte);
-	*pte = page_physical(page) | state | PTE_USER | PTE_ACCESSED;
+		pagetable_unmap(space, address, address + PAGE_SIZE);
+	*pte = entry | PTE_ACCESSED;
 	if (++space->resident > space->peak_resident)
 		space->peak_resident = space->resident;
 	return 0;
 }
 
-void pagetable_unmap(struct address_space *space, uintptr_t start, uintptr_t end)
+/* This is most of the work of exit, so it finds each table once, and then steps through its entries. */
+void pagetable_unmap(struct address_space *space, uintptr_t at, uintptr_t end)
 {
-	pte_t *pte;
+	bool loaded = space_is_loaded(space);
 
-	for (uintptr_t at = start; (pte = pagetable_next(space, &at, end)); at += PAGE_SIZE)
-		empty_entry(space, at, pte);
+	while (at < end) {
+		uintptr_t table_end = MIN(end, ROUND_DOWN(at, TABLE_SPAN) + TABLE_SPAN);
+
+		for (pte_t *pte = paging_find(space->directory, at); pte && at < table_end;
+		     pte++, at += PAGE_SIZE) {
+			if (pte_state(*pte) == PTE_EMPTY)
+				continue;
+
+			struct page *page = pte_page(*pte);
+			*pte = PTE_EMPTY;
+			if (loaded)
+				tlb_invalidate(at);
+			space->resident--;
+			page_release(page);
+		}
+		at = table_end;
+	}
 }

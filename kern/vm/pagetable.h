@@ -18,6 +18,11 @@ static inline enum pte_state pte_state(pte_t pte)
 	return pte & PTE_STATE_BITS;
 }
 
+static inline pte_t pte_make(const struct page *page, enum pte_state state)
+{
+	return page_physical(page) | state | PTE_USER;
+}
+
 /* The entry must not be empty. */
 static inline struct page *pte_page(pte_t pte)
 {
@@ -33,9 +38,11 @@ static inline bool space_is_loaded(const struct address_space *space)
 int pagetable_create(struct address_space *space);
 void pagetable_destroy(struct address_space *space);
 
-/* Maps `page` in place of whatever is there. Takes over the caller's reference, even if it fails with
- * -ENOMEM. */
-int pagetable_map(struct address_space *space, uintptr_t address, struct page *page, enum pte_state state);
+/*
+ * Puts `entry` in place of whatever is there. Takes over the caller's reference to its page, even if it fails
+ * with -ENOMEM.
+ */
+int pagetable_map(struct address_space *space, uintptr_t address, pte_t entry);
 
 void pagetable_unmap(struct address_space *space, uintptr_t start, uintptr_t end);
 

@@ -79,7 +79,6 @@ void space_release(struct address_space *space)
 static int inherit_page(struct address_space *child, uintptr_t address, pte_t *pte, bool on_write)
 {
 	struct page *page = pte_page(*pte);
-	enum pte_state state = pte_state(*pte);
 
 	if (on_write || page->object) {
 		/* Copy-on-write: neither may write to the page now. The first that tries faults, and gets a
@@ -87,7 +86,7 @@ static int inherit_page(struct address_space *child, uintptr_t address, pte_t *p
 		*pte &= ~PTE_WRITABLE;
 		page_hold(page);
 		pages_shared++;
-		return pagetable_map(child, address, page, state & ~PTE_WRITABLE);
+		return pagetable_map(child, address, *pte);
 	}
 
 	struct page *copy = page_alloc_for_user();
@@ -95,7 +94,7 @@ static int inherit_page(struct address_space *child, uintptr_t address, pte_t *p
 		return -ENOMEM;
 	memcpy(page_data(copy), page_data(page), PAGE_SIZE);
 	pages_copied++;
-	return pagetable_map(child, address, copy, state);
+	return pagetable_map(child, address, pte_make(copy, pte_state(*pte)));
 }
 
 static int inherit_region(struct address_space *child, const struct region *region, bool on_write)

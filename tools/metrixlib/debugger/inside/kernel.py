@@ -93,7 +93,7 @@ def find_task(pid: str) -> Value:
     wanted = int(gdb.parse_and_eval(pid))
     for process in processes():
         if process["pid"] == wanted:
-            return process["task"].address
+            return process["task"]
     raise gdb.GdbError(f"There is no process {wanted}; `ps` lists them.")
 
 

@@ -66,7 +66,7 @@ def is_at_hand() -> bool:
         return False
     try:
         regions = kernel.items(kernel.current_task()["space"]["regions"], "region", "link")
-        if not state.file_ends <= {int(region["file_end"]) for region in regions}:
+        if not state.file_ends <= {int(region["bss_start"] or region["end"]) for region in regions}:
             return False
     except (gdb.error, gdb.GdbError):
         return False

@@ -8,6 +8,7 @@ from . import Value, command, gdb, kernel, program
 from .kernel import ENTRIES, KERNEL_BASE, PAGE_SIZE, PRESENT, table_at
 
 ENTRY_BITS = {PRESENT: "present", 2: "writable", 4: "user", 0x20: "accessed", 0x40: "dirty"}
+PROTECTIONS = {"PROTECT_NONE": "no access", "PROTECT_READ": "read-only", "PROTECT_WRITE": "writable"}
 USUAL_ROWS = 20
 NAME_CACHE = "kern/fs/namecache.c"
 
@@ -22,12 +23,23 @@ def parent_of(process: Value) -> int:
     return int(process["parent"]["pid"]) if process["parent"] else 0
 
 
+def kind_of(region: Value) -> str:
+    space = region["space"]
+    if region == space["stack"]:
+        return "stack"
+    if region["file"] or region["shared"]:
+        return "mapped"
+    if int(region["end"]) <= int(space["heap_start"]):
+        return "program"
+    return "heap" if int(region["start"]) < int(space["heap_break"]) else "mapped"
+
+
 @command("ps")
 def show_processes(_: str) -> None:
     """ps: every process, with the address of its struct process."""
     print("  PID  PPID   UID STATE    PAGES ADDRESS    NAME")
     for process in kernel.processes():
-        task = process["task"].address
+        task = process["task"]
         pages = int(task["space"]["resident"]) if task["space"] else 0
         print(f"{int(process['pid']):5} {parent_of(process):5} {int(task['cred']['uid']):5} "
               f"{state_of(task):8} {pages:5} {int(process):#x} {task['name'].string(errors='replace')}")
@@ -45,9 +57,8 @@ def show_process(pid: str) -> None:
     print(f"process {process['pid']} ({name}), {state_of(task)}, parent {parent_of(process)}, "
           f"uid {task['cred']['uid']}: (struct process *) {int(process):#x}")
     for region in kernel.items(space["regions"], "region", "link") if space else ():
-        kind = "heap" if region == space["heap"] else "stack" if region == space["stack"] else "program"
-        print(f"  {int(region['start']):#010x}-{int(region['end']):#010x} "
-              f"{'writable ' if region['writable'] else 'read-only'} {kind}")
+        protection = PROTECTIONS[str(region["protection"])]
+        print(f"  {int(region['start']):#010x}-{int(region['end']):#010x} {protection:9} {kind_of(region)}")
     for number in range(int(files["count"]) if files else 0):
         if file := files["table"][number]:
             print(f"  descriptor {number}: (struct file *) {int(file):#x}")
