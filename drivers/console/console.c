@@ -125,7 +125,7 @@ void console_from_serial(uint8_t byte)
 
 static int console_open(struct file *file)
 {
-	tty_open(&console_tty, file);
+	file->data = &console_tty;
 	return 0;
 }
 
@@ -147,12 +147,17 @@ void console_init(void)
 {
 	static const struct tty_driver driver = { .write = write_output,
 		                                  .resume_input = serial_resume_input };
-	static const struct file_ops ops = { .open = console_open };
+	static const struct file_ops ops = { .open = console_open,
+		                             .read = tty_read,
+		                             .write = tty_write,
+		                             .ioctl = tty_ioctl,
+		                             .poll = tty_poll };
 	static struct device device = { .name = "console", .number = makedev(5, 1), .ops = &ops };
 	/* A screenful of scrollback, which takes a page, for each megabyte of memory. */
 	int rows = MIN(ROUND_UP(page_count * PAGE_SIZE, MB) / MB * SCREEN_ROWS, SCROLLBACK_MAX_ROWS);
 
 	console_tty.driver = &driver;
+	console_tty.file_ops = &ops;
 	console_tty.size = screen_size;
 	tty_create(&console_tty);
 	device_register(&device);

@@ -25,6 +25,7 @@
 
 struct pty {
 	struct tty tty;
+	unsigned slave_files;
 	bool slave_was_opened;
 	uint8_t output_bytes[OUTPUT_SIZE];
 };
@@ -62,11 +63,48 @@ static void destroy(struct soft_interrupt *soft)
 static void note_close(struct tty *tty)
 {
 	wake_all(&tty->changed);
-	if (tty->hung_up && tty->open_files == 0) {
+	if (tty->hung_up && pty_of(tty)->slave_files == 0) {
 		tty->soft.run = destroy;
 		soft_interrupt_raise(&tty->soft);
 	}
 }
+
+static int open_slave(struct file *file)
+{
+	pty_of(file->data)->slave_files++;
+	pty_of(file->data)->slave_was_opened = true;
+	return 0;
+}
+
+static void close_slave(struct file *file)
+{
+	pty_of(file->data)->slave_files--;
+	note_close(file->data);
+}
+
+static int ioctl_slave(struct file *file, uint32_t request, void *user)
+{
+	const struct tty *tty = file->data;
+
+	return tty->hung_up ? -EIO : tty_ioctl(file, request, user);
+}
+
+static int poll_slave(struct file *file, struct wait_queue **queue)
+{
+	const struct tty *tty = file->data;
+	int events = tty_poll(file, queue);
+
+	return tty->hung_up ? POLLIN | POLLRDNORM | POLLHUP : events;
+}
+
+static const struct file_ops slave_ops = {
+	.open = open_slave,
+	.close = close_slave,
+	.read = tty_read,
+	.write = tty_write,
+	.ioctl = ioctl_slave,
+	.poll = poll_slave,
+};
 
 static int poll_master(struct file *file, struct wait_queue **queue)
 {
@@ -75,7 +113,7 @@ static int poll_master(struct file *file, struct wait_queue **queue)
 	*queue = &tty->changed;
 	return (ring_count(&tty->output) > 0 ? POLLIN | POLLRDNORM : 0) |
 	       (tty_wants_input(tty) ? POLLOUT | POLLWRNORM : 0) |
-	       (pty_of(tty)->slave_was_opened && tty->open_files == 0 ? POLLHUP : 0);
+	       (pty_of(tty)->slave_was_opened && pty_of(tty)->slave_files == 0 ? POLLHUP : 0);
 }
 
 /*
@@ -139,19 +177,20 @@ static int write_master(struct file *file, const void *user, size_t count)
 	return done > 0 ? (int)done : error;
 }
 
-static int open_slave(struct file *master, int flags)
+/* TIOCGPTPEER: returns a new file descriptor for the slave. */
+static int open_peer(struct file *master, int flags)
 {
 	int fd = descriptor_find_free(0);
 
 	if (fd < 0)
 		return fd;
 
-	struct file *file = file_create(NULL, flags & (O_ACCMODE | O_NONBLOCK));
+	struct file *file = file_create(&slave_ops, flags & (O_ACCMODE | O_NONBLOCK));
 	if (!file)
 		return -ENOMEM;
 	file->vnode = vnode_hold(master->vnode); /* so that fstat() finds a device */
-	tty_open(master->data, file);
-	pty_of(master->data)->slave_was_opened = true;
+	file->data = master->data;
+	open_slave(file);
 	descriptor_install(fd, file, flags & O_CLOEXEC);
 	return fd;
 }
@@ -159,7 +198,7 @@ static int open_slave(struct file *master, int flags)
 static int ioctl_master(struct file *file, uint32_t request, void *user)
 {
 	if (request == TIOCGPTPEER)
-		return open_slave(file, (uintptr_t)user);
+		return open_peer(file, (uintptr_t)user);
 	/* Programs for Linux unlock the slave first. Ours has no name to be opened by, so it has no lock. */
 	return request == TIOCSPTLCK ? 0 : tty_ioctl(file, request, user);
 }
@@ -186,9 +225,9 @@ static void close_master(struct file *file)
 
 static int open_master(struct file *file)
 {
-	static const struct tty_driver driver = {
-		.write = queue_output, .resume_input = resume_input, .close = note_close, .is_pseudo = true
-	};
+	static const struct tty_driver driver = { .write = queue_output,
+		                                  .resume_input = resume_input,
+		                                  .is_pseudo = true };
 
 	if (pty_count >= most_ptys)
 		return -ENOSPC;
@@ -201,6 +240,7 @@ static int open_master(struct file *file)
 		return -ENOMEM;
 	}
 	pty->tty.driver = &driver;
+	pty->tty.file_ops = &slave_ops;
 	pty->tty.size = (struct winsize){ .ws_row = ROWS, .ws_col = COLUMNS };
 	pty->tty.output = (struct ring){ .bytes = pty->output_bytes, .size = OUTPUT_SIZE };
 	pty->tty.input = input;

@@ -52,7 +52,7 @@ enum { PAGE_CODE = 0, PAGE_LENGTH = 1, PAGE_LONG_LENGTH = 2, PAGE_CACHE_FLAGS = 
 #define SPIN_UP_LIMIT_S 30
 
 COUNTER(retries, "usb.retries", "commands that failed and were tried again");
-COUNTER(recoveries, "usb.recoveries", "times that a stick lost step and was reset");
+COUNTER(recoveries, "usb.recoveries", "times that a stick was reset after a phase error or a time-out");
 
 struct cbw {
 	uint32_t signature, tag, length;

@@ -38,8 +38,7 @@ void tty_emit(struct tty *tty, const char *text, size_t length);
 void tty_set_stopped(struct tty *tty, bool stopped);
 void tty_flush_output(struct tty *tty);
 bool tty_is_writable(const struct tty *tty);
-int tty_write(struct file *file, const void *user, size_t count); /* may sleep */
-int tty_drain(struct tty *tty);                                   /* may sleep */
+int tty_drain(struct tty *tty); /* may sleep */
 
 /* jobs.c */
 void tty_signal_foreground(struct tty *tty, int signal);

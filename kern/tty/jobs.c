@@ -170,8 +170,9 @@ static int open_controlling_terminal(struct file *file)
 
 	if (!tty)
 		return -ENXIO;
-	tty_open(tty, file);
-	return 0;
+	file->ops = tty->file_ops;
+	file->data = tty;
+	return file->ops->open(file);
 }
 
 void tty_init(void)

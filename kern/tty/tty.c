@@ -1,5 +1,5 @@
 /*
- * A terminal as a file: open, read, poll, and the ioctls behind POSIX's termios functions.
+ * A terminal as a file: read, poll, and the ioctls behind POSIX's termios functions.
  *
  * In canonical mode a read returns one line. In raw (non-canonical) mode two settings govern it: it returns
  * once it has VMIN bytes, or once VTIME tenths of a second have passed without one. If VMIN is 0 that time
@@ -79,7 +79,7 @@ static uint64_t read_deadline(const struct tty *tty, size_t done)
 	return clock_now() + time * MICROSECONDS_PER_VTIME;
 }
 
-static int tty_read(struct file *file, void *user, size_t count)
+int tty_read(struct file *file, void *user, size_t count)
 {
 	struct tty *tty = file->data;
 	uint64_t deadline = read_deadline(tty, 0);
@@ -104,15 +104,13 @@ static int tty_read(struct file *file, void *user, size_t count)
 	return done > 0 || result == -ETIMEDOUT ? done : result;
 }
 
-static int tty_poll(struct file *file, struct wait_queue **queue)
+int tty_poll(struct file *file, struct wait_queue **queue)
 {
 	struct tty *tty = file->data;
 	const cc_t *keys = tty->settings.c_cc;
 	unsigned needed = tty_has(tty, ICANON) || keys[VTIME] > 0 ? 1 : MAX(keys[VMIN], 1);
 
 	*queue = &tty->changed;
-	if (tty->hung_up)
-		return POLLIN | POLLRDNORM | POLLHUP;
 	return (readable_count(tty) >= needed ? POLLIN | POLLRDNORM : 0) |
 	       (tty_is_writable(tty) ? POLLOUT | POLLWRNORM : 0);
 }
@@ -174,11 +172,9 @@ int tty_ioctl(struct file *file, uint32_t request, void *user)
 {
 	struct tty *tty = file->data;
 	bool sets = request == TCSETS || request == TCSETSW || request == TCSETSF;
-	int error = tty->hung_up ? -EIO : 0;
-
 	/* A background job may look at the terminal, but must not disturb it. */
-	if (!error && (sets || request == TCSBRK || request == TCFLSH))
-		error = tty_check_foreground(tty, SIGTTOU);
+	int error = sets || request == TCSBRK || request == TCFLSH ? tty_check_foreground(tty, SIGTTOU) : 0;
+
 	if (error)
 		return error;
 
@@ -193,26 +189,6 @@ int tty_ioctl(struct file *file, uint32_t request, void *user)
 	}
 	/* clang-format on */
 	return sets ? set_settings(tty, request, user) : tty_job_ioctl(tty, request, user);
-}
-
-static void tty_close(struct file *file)
-{
-	struct tty *tty = file->data;
-
-	tty->open_files--;
-	if (tty->driver->close)
-		tty->driver->close(tty);
-}
-
-void tty_open(struct tty *tty, struct file *file)
-{
-	static const struct file_ops ops = {
-		.close = tty_close, .read = tty_read, .write = tty_write, .ioctl = tty_ioctl, .poll = tty_poll
-	};
-
-	file->ops = &ops;
-	file->data = tty;
-	tty->open_files++;
 }
 
 void tty_create(struct tty *tty)

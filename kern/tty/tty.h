@@ -34,8 +34,6 @@ struct tty_driver {
 	void (*write)(struct tty *tty, const char *bytes, size_t count);
 	/* tty_wants_input() has become true. */
 	void (*resume_input)(struct tty *tty);
-	/* One of `open_files` has been closed. May be null. */
-	void (*close)(struct tty *tty);
 	/* Bytes in `output` count as sent already, so tcdrain() never waits. */
 	bool is_pseudo;
 };
@@ -54,6 +52,7 @@ struct backlog {
 struct tty {
 	/* The driver sets these before tty_create(). */
 	const struct tty_driver *driver;
+	const struct file_ops *file_ops; /* for /dev/tty, which calls their `open` once it has set `data` */
 	struct winsize size;
 	struct ring output;
 	uint16_t *input;     /* the input queue: each entry is a byte, with the INPUT_ marks of internal.h */
@@ -61,8 +60,7 @@ struct tty {
 
 	struct termios settings;
 	struct wait_queue changed; /* for readers, writers and poll alike */
-	unsigned open_files;
-	bool hung_up; /* the other end has gone for good: a read finds end of file, and all else fails */
+	bool hung_up; /* the other end has gone for good: a read finds end of file, and a write fails */
 
 	struct ring received; /* bytes that the line discipline has not seen yet */
 	uint8_t received_bytes[TTY_RECEIVED_SIZE];
@@ -93,11 +91,11 @@ void tty_init(void);
 /* Prepares a terminal, whose other fields are zero, and gives it the default settings. */
 void tty_create(struct tty *tty);
 
-/* For a driver's open: makes `file` refer to the terminal. */
-void tty_open(struct tty *tty, struct file *file);
-
-/* For any file whose `data` is a terminal. May sleep. */
+/* The operations of a file whose `data` is a terminal. All but the last may sleep. */
+int tty_read(struct file *file, void *user, size_t count);
+int tty_write(struct file *file, const void *user, size_t count);
 int tty_ioctl(struct file *file, uint32_t request, void *user);
+int tty_poll(struct file *file, struct wait_queue **queue);
 
 /* Discards all input that has not been read. */
 void tty_flush_input(struct tty *tty);

@@ -55,8 +55,11 @@ void *table_alloc(size_t size)
 }
 
 /* clang-format off */
+int tty_read(struct file *file, void *user, size_t count) { (void)file, (void)user, (void)count; return -EIO; }
+int tty_write(struct file *file, const void *user, size_t size) { (void)file, (void)user, (void)size; return -EIO; }
+int tty_ioctl(struct file *file, uint32_t request, void *user) { (void)file, (void)request, (void)user; return -EIO; }
+int tty_poll(struct file *file, struct wait_queue **queue) { (void)file, (void)queue; return 0; }
 void tty_request_shutdown(struct tty *tty, bool restart) { (void)tty, (void)restart; }
-void tty_open(struct tty *tty, struct file *file) { (void)tty, (void)file; }
 void device_register(struct device *device) { (void)device; }
 void log_set_console(const struct log_console *console) { (void)console; }
 void processes_dump(void) { dumps++; }
