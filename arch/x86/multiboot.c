@@ -1,6 +1,7 @@
 /*
- * A BIOS's memory map may be unsorted, overlapping and unaligned, or missing altogether. So we add up all
- * that is called RAM, and then take away all that is called anything else.
+ * Reading what a Multiboot loader left us. A BIOS's memory map may be unsorted, overlapping and unaligned, or
+ * missing altogether. So we add up all that is called RAM, and then take away all that is called anything
+ * else.
  */
 #include "arch/x86/multiboot.h"
 
@@ -48,8 +49,8 @@ size_t multiboot_line_length;
 char *multiboot_line(void)
 {
 	multiboot_command_line[sizeof multiboot_command_line - 1] = '\0';
-	while (multiboot_command_line[multiboot_line_length])
-		multiboot_line_length++;
+	if (!multiboot_line_length)
+		multiboot_line_length = strlen(multiboot_command_line);
 	return multiboot_command_line;
 }
 
@@ -84,6 +85,7 @@ static void append(struct memory_map *map, uint32_t start, uint32_t end)
 		map->ranges[map->count++] = (struct memory_range){ start, end };
 }
 
+/* Takes a range out of the map, which may cut one of its ranges in two. */
 static void reserve(struct memory_map *map, uint32_t start, uint32_t end)
 {
 	struct memory_map before = *map;

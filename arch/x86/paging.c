@@ -37,13 +37,6 @@ void paging_write_protect(const void *start, size_t size)
 	}
 }
 
-void paging_show_device(const void *window, uint32_t physical)
-{
-	*paging_find(kernel_directory, (uintptr_t)window) =
-	        ROUND_DOWN(physical, PAGE_SIZE) | PTE_PRESENT | PTE_WRITABLE | PTE_UNCACHED;
-	tlb_invalidate((uintptr_t)window);
-}
-
 bool paging_is_mapped(uintptr_t address)
 {
 	const pte_t *pte = address >= KERNEL_BASE ? paging_find(kernel_directory, address) : NULL;

@@ -67,11 +67,5 @@ void paging_map_memory(uint32_t physical_end, pte_t *tables);
 
 void paging_write_protect(const void *start, size_t size);
 
-/*
- * Makes the address of a page of ours lead to the device memory at `physical` instead, uncached. Giving up a
- * page for its address costs no more than a new page table would, and every directory sees the change.
- */
-void paging_show_device(const void *window, uint32_t physical);
-
 /* Whether the kernel can read this address of its own without a fault. */
 bool paging_is_mapped(uintptr_t address);

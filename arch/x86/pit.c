@@ -1,4 +1,5 @@
-/* Channel 0 counts down from PIT_PERIOD to 1, interrupts, and starts again. */
+/* The programmable interval timer (PIT). Channel 0 counts down from PIT_PERIOD to 1, interrupts, and starts
+ * again. */
 #include "arch/x86/pit.h"
 
 #include "arch/x86/cpu.h"
@@ -8,17 +9,14 @@
 #define CHANNEL_0 0x40
 #define COMMAND 0x43
 #define LATCH 0x00
-/* The BIOS's square wave runs through its count twice, so it cannot tell the time. */
-#define RATE_GENERATOR 0x34
-#define SQUARE_WAVE 0x36
-#define BIOS_PERIOD 65536
+#define RATE_GENERATOR 0x34 /* the BIOS's mode runs through its count twice, so it cannot tell the time */
 
 #define LATE_COUNTS 2 /* QEMU interrupts a count after it reloads */
 #define STEADY_ATTEMPTS 3
 #define STEADY_COUNTS 128
 #define MOST_IDLE_READINGS 1000
 
-static void program(uint8_t mode, uint32_t period)
+void pit_program(uint8_t mode, uint32_t period)
 {
 	outb(COMMAND, mode);
 	port_pause();
@@ -29,12 +27,7 @@ static void program(uint8_t mode, uint32_t period)
 
 void pit_start(void)
 {
-	program(RATE_GENERATOR, PIT_PERIOD);
-}
-
-void pit_start_for_bios(void)
-{
-	program(SQUARE_WAVE, BIOS_PERIOD);
+	pit_program(RATE_GENERATOR, PIT_PERIOD);
 }
 
 inline uint32_t pit_phase(void)

@@ -8,7 +8,9 @@
 #define PIT_PERIOD 11932 /* counts in a tick, which is 10000.15 microseconds */
 
 void pit_start(void);
-void pit_start_for_bios(void); /* 18.2 times a second; until pit_start(), the rest is of no use */
+
+/* For a call of the BIOS. Until the next pit_start(), nothing else here works. */
+void pit_program(uint8_t mode, uint32_t period);
 
 /* Counts since the period began. Interrupts must be masked. */
 uint32_t pit_phase(void);

@@ -1,51 +1,47 @@
-/* The MC146818 keeps the date as separate fields, in decimal or binary, and changes them once a second. */
+/*
+ * The real-time clock (RTC), an MC146818. It keeps the date as separate fields, in binary-coded decimal or in
+ * binary, and changes them once a second.
+ */
 #include "arch/x86/rtc.h"
 
 #include "arch/x86/pit.h"
 #include "arch/x86/port.h"
 #include "kern/lib/string.h"
 
-#define INDEX_PORT 0x70
-#define DATA_PORT 0x71
-
-enum { SECOND = 0, MINUTE = 2, HOUR = 4, DAY = 7, MONTH = 8, YEAR = 9, STATUS = 10, FORMAT = 11, CAUSE = 12 };
+enum { SECOND = 0, MINUTE = 2, HOUR = 4, DAY = 7, MONTH = 8, YEAR = 9, STATUS = 10, FORMAT = 11 };
 
 #define BATTERY 13
 #define BATTERY_GOOD 0x80
 #define STATUS_UPDATING 0x80
-#define STATUS_RATE 0x0f /* n gives 65536 >> n interrupts a second */
-#define FORMAT_PERIODIC 0x40
-#define CAUSE_PERIODIC 0x40
 #define FORMAT_BINARY 0x04
 #define FORMAT_24_HOUR 0x02
 #define HOUR_PM 0x80
 
-#define BIOS_RATE 1024 /* its delays count on finding this after a reboot */
-#define ATTEMPTS 100   /* an update takes 2 ms */
+#define ATTEMPTS 100 /* an update takes 2 ms */
 #define RETRY_US 100
 
 struct date {
 	uint8_t second, minute, hour, day, month, year;
 };
 
-static uint8_t read_register(uint8_t index)
+uint8_t rtc_read_register(uint8_t index)
 {
-	outb(INDEX_PORT, index);
+	outb(RTC_INDEX_PORT, index);
 	port_pause();
-	return inb(DATA_PORT);
+	return inb(RTC_DATA_PORT);
 }
 
 static struct date read_fields(void)
 {
-	return (struct date){ read_register(SECOND), read_register(MINUTE), read_register(HOUR),
-		              read_register(DAY),    read_register(MONTH),  read_register(YEAR) };
+	return (struct date){ rtc_read_register(SECOND), rtc_read_register(MINUTE), rtc_read_register(HOUR),
+		              rtc_read_register(DAY),    rtc_read_register(MONTH),  rtc_read_register(YEAR) };
 }
 
 /* Reads until two passes agree, so that the fields belong to one moment. */
 static bool read_steadily(struct date *date)
 {
 	for (int attempt = 0; attempt < ATTEMPTS; attempt++, delay_us(RETRY_US)) {
-		if (read_register(STATUS) & STATUS_UPDATING)
+		if (rtc_read_register(STATUS) & STATUS_UPDATING)
 			continue;
 		*date = read_fields();
 		struct date again = read_fields();
@@ -73,10 +69,10 @@ bool rtc_read(uint32_t *seconds)
 {
 	struct date date;
 
-	if (!(read_register(BATTERY) & BATTERY_GOOD) || !read_steadily(&date))
+	if (!(rtc_read_register(BATTERY) & BATTERY_GOOD) || !read_steadily(&date))
 		return false;
 
-	uint8_t format = read_register(FORMAT);
+	uint8_t format = rtc_read_register(FORMAT);
 	unsigned second = decode(date.second, format), minute = decode(date.minute, format);
 	unsigned hour = decode(date.hour & ~HOUR_PM, format), day = decode(date.day, format);
 	unsigned month = decode(date.month, format), year = decode(date.year, format);
@@ -90,32 +86,4 @@ bool rtc_read(uint32_t *seconds)
 	year += year < 70 ? 2000 : 1900; /* boards disagree about where the century is kept */
 	*seconds = ((days_since_1970(year, month, day) * 24 + hour) * 60 + minute) * 60 + second;
 	return true;
-}
-
-static void change_register(uint8_t index, uint8_t field, uint8_t value)
-{
-	uint8_t others = read_register(index) & ~field;
-
-	outb(INDEX_PORT, index);
-	port_pause();
-	outb(DATA_PORT, others | value);
-}
-
-void rtc_start_interrupts(uint32_t rate)
-{
-	change_register(STATUS, STATUS_RATE, 16 - __builtin_ctz(rate));
-	rtc_acknowledge();
-	change_register(FORMAT, FORMAT_PERIODIC, FORMAT_PERIODIC);
-}
-
-void rtc_stop_interrupts(void)
-{
-	change_register(FORMAT, FORMAT_PERIODIC, 0);
-	change_register(STATUS, STATUS_RATE, 16 - __builtin_ctz(BIOS_RATE));
-	rtc_acknowledge();
-}
-
-bool rtc_acknowledge(void)
-{
-	return read_register(CAUSE) & CAUSE_PERIODIC;
 }

@@ -1,7 +1,7 @@
 /*
- * The kernel keeps nothing while a handler runs: all that is needed to resume is on the user's stack. The
- * handler returns to a stub in libc, which calls sigreturn. As the program may have changed anything in the
- * frame, only what it could have set for itself is taken back.
+ * Signal frames. The kernel keeps nothing while a handler runs: all that is needed to resume is on the user's
+ * stack. The handler returns to a stub in libc, which calls sigreturn. As the program may have changed
+ * anything in the frame, only what it could have set for itself is taken back.
  */
 #include "arch/x86/signal_frame.h"
 

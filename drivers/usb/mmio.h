@@ -14,7 +14,11 @@ static inline uintptr_t hardware_map_registers(uint32_t physical)
 
 	if (!window)
 		return 0;
-	paging_show_device(window, physical);
+	/* Giving up a page for its address costs no more than a page table would, and every directory sees
+	 * it. */
+	*paging_find(kernel_directory, (uintptr_t)window) =
+	        ROUND_DOWN(physical, PAGE_SIZE) | PTE_PRESENT | PTE_WRITABLE | PTE_UNCACHED;
+	tlb_invalidate((uintptr_t)window);
 	return (uintptr_t)window + physical % PAGE_SIZE;
 }
 

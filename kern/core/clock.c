@@ -1,8 +1,9 @@
 /*
- * The time is the ticks that have been counted, plus how far the PIT has got towards the next. Reading the
- * PIT takes four slow port accesses, so where there is a time-stamp counter we read the PIT once a tick at
- * most, as an anchor, and count cycles from there. The PIT stays in charge, because some counters change
- * speed or stop.
+ * Timekeeping. The time is the ticks that have been counted, plus how far the interval timer (PIT) has got
+ * towards the next one. Reading the PIT takes four slow port accesses. So where the processor has a
+ * time-stamp counter (TSC), we read the PIT at most once a tick, note the TSC at that moment (the anchor),
+ * and count cycles from there. The TSC is never trusted for longer than that, because some change speed or
+ * stop.
  */
 #include "kern/core/clock.h"
 
@@ -23,11 +24,13 @@
 #define FALLBACK_DATE 946684800 /* 1 January 2000 */
 
 volatile uint32_t clock_ticks;
+uint32_t clock_tsc_khz;
 struct timestamp clock_coarse_date;
 
 KSTAT(clock_ticks, .kind = KSTAT_COUNTER, .name = "clock.ticks", .description = "clock interrupts");
 COUNTER(pit_reads, "clock.pit_reads", "times that the timer chip was read for the time");
-GAUGE(tsc_khz, "clock.tsc_khz", "speed of the time-stamp counter, or 0 if there is none");
+KSTAT(clock_tsc_khz, .kind = KSTAT_GAUGE, .name = "clock.tsc_khz",
+      .description = "speed of the time-stamp counter, or 0 if there is none");
 
 /* All in microseconds, and guarded by masking interrupts. */
 static uint64_t tick_time;     /* of the last tick */
@@ -42,11 +45,13 @@ static struct {
 	uint32_t tsc;
 } anchor;
 
+/* Fixed-point multiplication: `fraction` is in units of 2^-32. */
 static uint32_t scale(uint32_t counts, uint32_t fraction)
 {
 	return (uint64_t)counts * fraction >> 32;
 }
 
+/* Returns the time, and makes it the anchor. */
 static RARELY_CALLED uint64_t read_pit(void)
 {
 	pit_reads++;
@@ -70,7 +75,7 @@ uint64_t clock_now(void)
 	} else {
 		now = read_pit();
 	}
-	if (now < latest)
+	if (now < latest) /* the TSC had run a little ahead of the PIT */
 		now = latest;
 	latest = now;
 	interrupts_restore(saved);
@@ -80,11 +85,6 @@ uint64_t clock_now(void)
 void clock_distrust_tsc(void)
 {
 	anchor.valid = false;
-}
-
-uint32_t clock_tsc_khz(void)
-{
-	return tsc_khz;
 }
 
 uint64_t clock_date(void)
@@ -118,11 +118,11 @@ static RARELY_CALLED void skip_ahead(void)
 	interrupts_restore(saved);
 }
 
-static void clock_tick(struct interrupt_handler *handler)
+/* The clock's interrupt handler. */
+static void clock_tick(MAYBE_UNUSED struct interrupt_handler *handler)
 {
 	uint64_t length = TICK_LENGTH + tick_fraction;
 
-	(void)handler;
 	clock_ticks++;
 	tick_time += length >> 32;
 	tick_fraction = length;
@@ -147,9 +147,9 @@ static void calibrate_tsc(void)
 	uint32_t a = measure_tsc_khz(), b = measure_tsc_khz(), c = measure_tsc_khz();
 	uint32_t low = MIN(a, b), high = MAX(a, b);
 
-	tsc_khz = c < low ? low : MIN(c, high);
-	if (tsc_khz > 1000)
-		tsc_scale = (1000ull << 32) / tsc_khz;
+	clock_tsc_khz = c < low ? low : MIN(c, high);
+	if (clock_tsc_khz > 1000)
+		tsc_scale = (1000ull << 32) / clock_tsc_khz;
 	random_stir(a ^ b << 11 ^ c << 22);
 	random_stir(tsc_read());
 }

@@ -30,7 +30,7 @@ uint64_t clock_now(void);
 void clock_distrust_tsc(void);
 
 /* The speed of that counter, or 0 if there is none. */
-uint32_t clock_tsc_khz(void);
+extern uint32_t clock_tsc_khz;
 
 /* Microseconds since 1970. */
 uint64_t clock_date(void);

@@ -1,4 +1,4 @@
-/* Setting knobs. */
+/* Setting knobs, from the boot line or through /dev/kstat. */
 #include "kern/core/kstat.h"
 
 #include "kern/lib/string.h"

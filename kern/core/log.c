@@ -1,6 +1,6 @@
 /*
- * The log is a ring of text. Whatever is logged is also shown at once, so a hang leaves its last line on the
- * screen.
+ * The log is a ring buffer of text. Whatever is logged is also shown at once, so a hang leaves its last line
+ * on the screen.
  */
 #include "kern/core/log.h"
 
@@ -16,9 +16,8 @@ void log_set_console(const struct log_console *new_console)
 	console = new_console;
 }
 
-static void append(void *context, const char *text, size_t length)
+static void append(MAYBE_UNUSED void *context, const char *text, size_t length)
 {
-	(void)context;
 	uint32_t saved = interrupts_save();
 	for (size_t i = 0; i < length; i++)
 		ring[total++ % sizeof ring] = text[i];

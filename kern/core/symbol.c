@@ -1,4 +1,8 @@
-/* The build adds a table to the kernel: for each function, in order, its address and then its name. */
+/*
+ * Backtraces. The build adds a symbol table to the kernel: for each function, in order of address, that
+ * address and then its name. Each function's frame starts with its caller's frame pointer, so the frames form
+ * a list.
+ */
 #include "kern/core/symbol.h"
 
 #include "arch/x86/paging.h"
@@ -27,6 +31,7 @@ const char *symbol_find(uintptr_t address, uintptr_t *start)
 	return found;
 }
 
+/* Logs `address`, as an offset in the function that has the address `inside`. */
 static void log_place(uintptr_t address, uintptr_t inside)
 {
 	uintptr_t start;
@@ -46,7 +51,7 @@ void backtrace_log(uintptr_t eip, uintptr_t ebp)
 
 		if (!paging_is_mapped(ebp) || !paging_is_mapped(ebp + sizeof *frame - 1))
 			return;
-		/* A call that never returns may be a function's last instruction. */
+		/* Less 1: after a call that never returns, the return address may be in the next function. */
 		log_place(frame->return_address, frame->return_address - 1);
 		ebp = frame->caller_frame;
 	}

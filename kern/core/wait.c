@@ -103,10 +103,14 @@ int wait_until(struct wait_queue *queue, uint64_t deadline)
 
 void sleep_ms(uint32_t milliseconds)
 {
-	uint64_t deadline = clock_now() + (uint64_t)milliseconds * 1000;
+	struct timeout timeout = { .task = current };
+	uint32_t saved = interrupts_save();
 
-	while (wait_until(NULL, deadline) == 0)
-		continue;
+	timer_init(&timeout.timer, wake_sleeper);
+	timer_start(&timeout.timer, milliseconds);
+	while (timer_is_pending(&timeout.timer))
+		scheduler_block(TASK_BLOCKED);
+	interrupts_restore(saved);
 }
 
 void sleep_lock_wait(struct sleep_lock *lock)

@@ -38,7 +38,7 @@ int wait_interruptibly(struct wait_queue *queue);
 /* The same, or -ETIMEDOUT once clock_now() has reached `deadline`. `queue` may be null. */
 int wait_until(struct wait_queue *queue, uint64_t deadline);
 
-/* For kernel tasks, which get no signals. */
+/* Sleeps for at least this long, and until a tick, whatever signals come. */
 void sleep_ms(uint32_t milliseconds);
 
 /* The slow half of wake_all(). */

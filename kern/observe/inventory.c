@@ -28,7 +28,7 @@ static void write_cpu(struct snapshot *snapshot)
 		snapshot_printf(snapshot, "cpu: no CPUID");
 	snapshot_printf(snapshot, ", %s, ", cpu.has_fpu ? "FPU" : "no FPU");
 	if (cpu.has_tsc)
-		snapshot_printf(snapshot, "TSC at %u kHz\n", clock_tsc_khz());
+		snapshot_printf(snapshot, "TSC at %u kHz\n", clock_tsc_khz);
 	else
 		snapshot_printf(snapshot, "no TSC\n");
 }

@@ -23,7 +23,8 @@
  */
 #define GRACE_TICKS TICKS_PER_SECOND
 
-/* How long to wait for pipes and sockets to be read. Their readers may be the ones who are waiting. */
+/* How long to wait for pipes and sockets to be read. Not for ever: their readers may be waiting for memory
+ * too. */
 #define PATIENCE_US (5 * TICKS_PER_SECOND * MICROSECONDS_PER_TICK)
 
 COUNTER(memory_kills, "process.memory_kills", "processes killed because memory ran out");
@@ -33,7 +34,7 @@ static bool is_doomed(const struct process *process)
 	return process->task->pending_signals & SIGNAL_BIT(SIGKILL);
 }
 
-/* Returns null if some process is already on its way out, and should be waited for. */
+/* If `patient`, returns null while some process has been killed but has yet to give up its memory. */
 static struct process *choose_victim(bool patient)
 {
 	struct process *largest = current->process, *expendable = NULL;

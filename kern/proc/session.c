@@ -1,4 +1,4 @@
-/* Process groups and sessions, by POSIX's rules. */
+/* Job control's process groups and sessions, by POSIX's rules. */
 #include "kern/proc/session.h"
 
 #include "kern/proc/process.h"
@@ -117,6 +117,7 @@ static bool is_supervised(const struct process *process)
 	       parent->group->session == process->group->session;
 }
 
+/* Whether the group would be orphaned once `leaving`, which may be null, had exited. */
 static bool is_orphaned_without(const struct process_group *group, const struct process *leaving)
 {
 	list_for_each (struct process, member, &group->members, group_link)

@@ -1,5 +1,5 @@
 /*
- * The table that syscall_entry, in arch/x86/entry.asm, calls through; and the slow way in.
+ * The system-call table, which syscall_entry, in arch/x86/entry.asm, calls through; and the slow way in.
  *
  * The entry must check each call's number against syscall_limit anyway. So whoever wants to see every call
  * sets that limit to 0, and at other times costs a call nothing. Tracing does, and so does the switch to a

@@ -1,4 +1,4 @@
-/* Where exceptions and interrupts go, and what is done on every way back to user mode. */
+/* Trap dispatch: where exceptions and interrupts go, and what is done on the way back to user mode. */
 #include "arch/x86/user.h"
 #include "kern/core/log.h"
 #include "kern/core/scheduler.h"
@@ -6,35 +6,26 @@
 #include "kern/proc/process.h"
 #include "kern/vm/space.h"
 
-struct exception {
+/* What an exception means to a program. One that is not listed is a protection fault. */
+static const struct exception {
 	const char *name;
 	int signal, code;
+} exceptions[TRAP_FIRST_IRQ] = {
+	[TRAP_DIVIDE] = { "division by zero, or overflow", SIGFPE, FPE_INTDIV },
+	[TRAP_DEBUG] = { "debug trap", SIGTRAP, TRAP_TRACE },
+	[TRAP_BREAKPOINT] = { "breakpoint", SIGTRAP, SI_KERNEL },
+	[TRAP_INVALID_OPCODE] = { "invalid instruction", SIGILL, ILL_ILLOPN },
+	[TRAP_NO_FPU] = { "floating-point exception", SIGFPE, FPE_FLTINV },
+	[TRAP_PROTECTION] = { "protection fault", SIGSEGV, SI_KERNEL },
+	[TRAP_FPU_ERROR] = { "floating-point exception", SIGFPE, FPE_FLTINV },
+	[TRAP_ALIGNMENT] = { "misaligned access", SIGBUS, BUS_ADRALN },
 };
 
-static struct exception describe(uint32_t vector)
-{
-	switch (vector) {
-	case TRAP_DIVIDE:
-		return (struct exception){ "division by zero, or overflow", SIGFPE, FPE_INTDIV };
-	case TRAP_DEBUG:
-		return (struct exception){ "debug trap", SIGTRAP, TRAP_TRACE };
-	case TRAP_BREAKPOINT:
-		return (struct exception){ "breakpoint", SIGTRAP, SI_KERNEL };
-	case TRAP_INVALID_OPCODE:
-		return (struct exception){ "invalid instruction", SIGILL, ILL_ILLOPN };
-	case TRAP_NO_FPU:
-	case TRAP_FPU_ERROR:
-		return (struct exception){ "floating-point exception", SIGFPE, FPE_FLTINV };
-	case TRAP_ALIGNMENT:
-		return (struct exception){ "misaligned access", SIGBUS, BUS_ADRALN };
-	default:
-		return (struct exception){ "protection fault", SIGSEGV, SI_KERNEL };
-	}
-}
-
+/* In the kernel an exception is a bug. A program gets a signal, unless it only needs the FPU's registers. */
 static void handle_exception(struct trap_frame *frame)
 {
-	struct exception exception = describe(frame->vector);
+	struct exception exception =
+	        exceptions[exceptions[frame->vector].name ? frame->vector : TRAP_PROTECTION];
 
 	if (!trap_is_from_user(frame))
 		panic_at(frame->eip, frame->ebp, "%s (trap %u, error %#x)", exception.name, frame->vector,
@@ -46,6 +37,7 @@ static void handle_exception(struct trap_frame *frame)
 		             &(struct signal_cause){ .code = exception.code, .source = frame->eip });
 }
 
+/* Signals a program whose page fault could not be served. */
 static RARELY_CALLED void signal_fault(int error, uintptr_t address)
 {
 	struct signal_cause cause = { .code = error == -EACCES ? SEGV_ACCERR : SEGV_MAPERR,
@@ -53,10 +45,14 @@ static RARELY_CALLED void signal_fault(int error, uintptr_t address)
 
 	if (error == -EIO)
 		cause.code = BUS_ADRERR;
-	if (error != -ENOMEM) /* then it is being killed already */
+	if (error != -ENOMEM) /* then the OOM killer has chosen it already */
 		signal_force(current->process, error == -EIO ? SIGBUS : SIGSEGV, &cause);
 }
 
+/*
+ * The kernel may fault only while it copies to or from user memory. If such a fault cannot be served, the
+ * copy resumes at its fix-up address, and fails with -EFAULT.
+ */
 static void handle_page_fault(struct trap_frame *frame)
 {
 	uintptr_t address = page_fault_address(), fixup = 0;
@@ -96,7 +92,7 @@ void trap_dispatch(struct trap_frame *frame)
 	else if (frame->vector == TRAP_NMI)
 		log_printf("non-maskable interrupt: this may be a memory parity error\n");
 	else if (frame->vector == TRAP_DEBUG && !trap_is_from_user(frame))
-		frame->eflags &= ~EFLAGS_TRAP; /* a program that steps itself has stepped into the kernel */
+		frame->eflags &= ~EFLAGS_TRAP; /* a program that single-steps itself has made a system call */
 	else
 		handle_exception(frame);
 }

@@ -1,5 +1,6 @@
 /*
- * The page allocator needs page tables and a page array, so those two are cut straight from the memory map.
+ * Starting the memory system. The page allocator cannot work until it has page tables and its array of struct
+ * page, so the memory for those two is cut straight from the boot loader's memory map.
  */
 #include "kern/vm/memory.h"
 

@@ -1,4 +1,10 @@
-/* The page allocator: a free list, and behind it the cache. */
+/*
+ * The physical page allocator. Free pages are on a list. When that is empty, it takes the least recently used
+ * (LRU) page of the page cache instead, so memory that nothing else needs is always caching something.
+ *
+ * Pages are reference-counted. When the count reaches zero, a page of file data joins the cache's LRU list,
+ * and any other page joins the free list.
+ */
 #include "kern/vm/page.h"
 
 #include "kern/core/kstat.h"
@@ -25,7 +31,10 @@ uint32_t pages_available(void)
 	return pages_free + cache_reclaimable;
 }
 
-/* Program text is cached like any file, but cannot be reclaimed while it is mapped. */
+/*
+ * Mapped pages of files, such as program text, cannot be reclaimed until they are unmapped. This unmaps the
+ * idle ones, and if that is not enough, all. Returns whether more than `reserve` pages are then available.
+ */
 static RARELY_CALLED bool make_available(uint32_t reserve)
 {
 	rmap_unmap_files(false);
@@ -37,6 +46,7 @@ static RARELY_CALLED bool make_available(uint32_t reserve)
 	return false;
 }
 
+/* Fails rather than leave fewer than `reserve` pages available. */
 static struct page *take_page(uint32_t reserve)
 {
 	struct page *page;
@@ -89,7 +99,7 @@ void page_unused(struct page *page)
 	if (page->object) {
 		cache_page_unused(page);
 	} else {
-		/* It is the next to be used, while the processor's cache still has it. */
+		/* Last in, first out: the processor's own cache may still hold its contents. */
 		list_prepend(&free_pages, &page->link);
 		pages_free++;
 		check_page_freed(page);

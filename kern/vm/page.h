@@ -62,7 +62,7 @@ static inline struct page *page_containing(const void *address)
 
 /*
  * These return a page of junk with one reference, or null. The last few pages are kept for tasks that
- * may_use_reserve, and a few more are kept from user programs, so that the kernel outlasts them.
+ * may_use_reserve. The second stops sooner, so that the kernel can still work when programs have run out.
  */
 struct page *page_alloc(void);
 struct page *page_alloc_for_user(void);

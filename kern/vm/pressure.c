@@ -1,8 +1,8 @@
 /*
- * Data in a pipe or socket cannot be dropped to free memory, as a cached file can: only its reader frees it.
- * Two rules keep that from causing a deadlock. Each stream owns one page from the start, so a writer can
- * always go on once its reader has caught up. And buffers stop growing at a low watermark, which leaves the
- * readers the memory that they need to run.
+ * Memory pressure. Data in a pipe or socket cannot be dropped to free memory, as a cached file can: only its
+ * reader frees it. Two rules keep that from causing a deadlock. Each stream owns one page from the start, so
+ * a writer can always go on once its reader has caught up. And buffers stop growing at a low watermark, which
+ * leaves the readers the memory that they need to run.
  *
  * A task that is refused memory sleeps, and tries again when the amount available has changed. A timer
  * watches for that, so freeing a page costs nothing extra.
@@ -78,14 +78,6 @@ void memory_watch_stop(struct memory_watch *watch)
 
 void memory_pause(void)
 {
-	struct wait_queue queue = WAIT_QUEUE_INIT(queue);
-	struct memory_watch watch;
-	uint32_t saved = interrupts_save();
-
-	memory_watch_init(&watch, &queue);
-	memory_watch_start(&watch);
-	watch.available = UINT32_MAX; /* so that it sees a change the first time that it looks */
-	wait_on(&queue);
-	memory_watch_stop(&watch);
-	interrupts_restore(saved);
+	waits++;
+	sleep_ms(0);
 }

@@ -8,6 +8,7 @@
 #include "arch/x86/paging.h"
 #include "arch/x86/pic.h"
 #include "arch/x86/pit.h"
+#include "arch/x86/port.h"
 #include "kern/core/log.h"
 #include "kern/lib/string.h"
 
@@ -16,7 +17,22 @@
 /* These stay masked: the BIOS would answer Ctrl-Alt-Del with a reset, in the middle of a write. */
 #define KEYBOARD_AND_MOUSE_LINES (1 << 1 | 1 << 12)
 
+#define BIOS_TIMER_MODE 0x36    /* a square wave */
+#define BIOS_TIMER_PERIOD 65536 /* 18.2 times a second */
+
 extern const char real_mode_stub[], real_mode_stub_end[];
+
+/* Sets the masks of all 16 interrupt lines, and returns the old ones. */
+static uint16_t pic_exchange_masks(uint16_t masks)
+{
+	uint16_t old = inb(PIC_MASTER + 1) | inb(PIC_SLAVE + 1) << 8;
+
+	outb(PIC_MASTER + 1, masks);
+	outb(PIC_SLAVE + 1, masks >> 8);
+	outb(PIC_MASTER, PIC_SHOW_REQUESTS); /* the BIOS may have left either showing something else */
+	outb(PIC_SLAVE, PIC_SHOW_REQUESTS);
+	return old;
+}
 
 /*
  * The stub turns paging off while it runs, so it needs an identity mapping: its virtual address is its
@@ -48,7 +64,7 @@ bool bios_disk_call(struct bios_registers *registers)
 
 	uint32_t saved = interrupts_save();
 	uint16_t masks = pic_exchange_masks(pic_bios_masks | KEYBOARD_AND_MOUSE_LINES);
-	pit_start_for_bios();
+	pit_program(BIOS_TIMER_MODE, BIOS_TIMER_PERIOD);
 	hung = !run_stub();
 	pit_start();
 	pic_exchange_masks(masks);

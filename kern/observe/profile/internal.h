@@ -41,6 +41,17 @@ const char *function_at(uintptr_t address, uintptr_t *start);
 struct trap_frame;
 unsigned callers_collect(const struct trap_frame *frame, uintptr_t *places, unsigned room);
 
+/* periodic.c. The rate a second is a power of two. Call these with interrupts masked. */
+#define RTC_IRQ 8
+#define RTC_SLOWEST 2
+#define RTC_FASTEST 8192
+
+void rtc_start_interrupts(uint32_t rate);
+void rtc_stop_interrupts(void);
+
+/* Lets the next interrupt come. Returns whether a period had ended. */
+bool rtc_acknowledge(void);
+
 #define COST_PARTS 256
 
 /* What the numbers in the tree mean. */

@@ -129,7 +129,7 @@ int probes_start(struct profile_scale *scale)
 	*scale = (struct profile_scale){
 		.mode = "exact",
 		.unit = cpu.has_tsc ? "cycles" : "counts",
-		.rate = cpu.has_tsc ? clock_tsc_khz() * 1000ull : PIT_FREQUENCY,
+		.rate = cpu.has_tsc ? clock_tsc_khz * 1000ull : PIT_FREQUENCY,
 		.probe_cost = measure_probe_cost(),
 	};
 	arm();

@@ -7,7 +7,6 @@
  */
 #include "arch/x86/paging.h"
 #include "arch/x86/pic.h"
-#include "arch/x86/rtc.h"
 #include "kern/core/clock.h"
 #include "kern/core/task.h"
 #include "kern/observe/profile/internal.h"
@@ -49,14 +48,14 @@ static const struct interrupt_handler *interrupt_follow(unsigned irq, struct int
 
 static void look_before(struct interrupt_handler *handler)
 {
-	container_of(handler, struct bracket, before)->was_waiting = pic_slave_is_requesting(RTC_IRQ);
+	container_of(handler, struct bracket, before)->was_waiting = pic_is_requesting(RTC_IRQ);
 }
 
 static void look_after(struct interrupt_handler *handler)
 {
 	const struct bracket *bracket = container_of(handler, struct bracket, after);
 
-	if (!bracket->was_waiting && pic_slave_is_requesting(RTC_IRQ))
+	if (!bracket->was_waiting && pic_is_requesting(RTC_IRQ))
 		sampler->held_by = bracket->inside;
 }
 

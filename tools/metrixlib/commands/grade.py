@@ -46,7 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def checking_kernel(arguments: argparse.Namespace, stage: int | None) -> tuple[Path | None, str]:
-    """Or why there is none. A solution may change a function that kern/observe/check/ wraps."""
+    """Or why there is none. A solution may change something that kern/observe/check/ uses."""
     if arguments.kernel:
         given: Path | None = arguments.checking_kernel
         if given and given.exists():
