@@ -33,7 +33,7 @@ SECTIONS
 	} :text
 	. = ALIGN(4K);
 	kernel_read_only_end = .;
-	/* The TSS's offset to a port map has 16 bits, so the two are kept together. */
+	/* The TSS's offset to an I/O permission bitmap has 16 bits, so the two are kept together. */
 	.data : {
 		programs_start = .;
 		*(.programs)
@@ -42,7 +42,7 @@ SECTIONS
 		*(.data .data.*)
 		*(.tss)
 	} :data
-	.bss : { *(.bss.port_maps) *(.bss.pages .bss.whole_pages) *(.bss .bss.* COMMON) } :data
+	.bss : { *(.bss.io_bitmaps) *(.bss.pages .bss.whole_pages) *(.bss .bss.* COMMON) } :data
 	kernel_end = ALIGN(4K);
 
 	/DISCARD/ : { *(.note .note.* .comment .eh_frame .sframe) }

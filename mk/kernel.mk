@@ -8,7 +8,7 @@ $(foreach part,$(if $(filter environment,$(origin WITHOUT)),,$(WITHOUT)),$(if $(
 # The checking build and the probes are instruments themselves, so they keep that part in.
 ABSENT_PARTS := $(filter-out $(if $(CHECK)$(PROFILE),observe),$(WITHOUT))
 LEFT_OUT := $(foreach part,$(ABSENT_PARTS),kern/$(part)/% drivers/$(part)/%) $(if $(CHECK),,kern/observe/check/%)
-LEFT_OUT += drivers/usermode/process/% $(WITHOUT:%=drivers/usermode/%/%)
+LEFT_OUT += $(WITHOUT:%=drivers/usermode/%/%)
 KERNEL_SOURCES := $(filter-out $(LEFT_OUT),$(call find,boot arch kern drivers,%.c %.asm))
 KERNEL_OBJECTS := $(KERNEL_SOURCES:%=$(KERNEL_OUT)/%.o)
 

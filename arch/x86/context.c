@@ -6,6 +6,7 @@
 
 #include "arch/x86/cpu.h"
 #include "arch/x86/paging.h"
+#include "drivers/usermode/usermode.h"
 #include "kern/observe/observe.h"
 
 /* From switch.asm. */
@@ -36,26 +37,13 @@ void context_start_program(struct context *context, uintptr_t entry, uintptr_t s
 		gdt_set_tls(context->tls_base = 0);
 }
 
-/* A driver has no TLS. It is given a base anyway, so that one test in context_switch() covers both. */
-void context_confine(struct context *context, struct confinement *confinement)
-{
-	context->confinement = confinement;
-	context->tls_base = USER_START;
-}
-
-/* To or from a program that was built for Linux, or a driver. */
+/* To or from a program that was built for Linux, or a driver: only those have a TLS base. */
 static RARELY_CALLED void switch_extras(const struct context *from, const struct context *to)
 {
-	static uint32_t usual_limit;
-
 	if (to->tls_base != from->tls_base)
 		gdt_set_tls(to->tls_base);
-	if (to->confinement == from->confinement)
-		return;
-	if (!from->confinement)
-		usual_limit = syscall_limit;
-	syscall_limit = to->confinement ? 0 : usual_limit;
-	port_map_set(to->confinement ? to->confinement->port_map : NULL);
+	if (to->driver != from->driver)
+		usermode_switch(from->driver, to->driver);
 }
 
 void context_switch(struct context *from, struct context *to)

@@ -4,13 +4,6 @@
 #include "arch/x86/fpu.h"
 #include "arch/x86/trap.h"
 
-/* What sets a driver's process apart from others; see drivers/usermode/. */
-struct confinement {
-	const uint8_t *port_map;
-	int (*call)(const struct trap_frame *frame); /* in place of every system call */
-	void (*die)(int signal);                     /* in place of exit; does not return */
-};
-
 /* What stack_switch(), in switch.asm, leaves on top of the stack of a task that is not running. */
 struct switch_frame {
 	uint32_t edi, esi;
@@ -30,7 +23,7 @@ struct context {
 	uintptr_t signal_stack;
 	size_t signal_stack_size;
 
-	struct confinement *confinement; /* or null */
+	struct driver *driver; /* null unless this is a driver's process; see drivers/usermode/usermode.h */
 
 	struct fpu_state fpu; /* last, so that a new task need not clear its image */
 };
@@ -49,9 +42,6 @@ void context_prepare(struct context *context, void (*function)(void));
 
 /* Gives the user frame the registers that a new program starts with. */
 void context_start_program(struct context *context, uintptr_t entry, uintptr_t stack);
-
-/* For a task that is not running, after context_start_program(). */
-void context_confine(struct context *context, struct confinement *confinement);
 
 /* Returns when some task switches back. Interrupts must be masked. */
 void context_switch(struct context *from, struct context *to);

@@ -57,15 +57,10 @@ void gdt_set_tls(uintptr_t base)
 	set_segment(TLS_SELECTOR, base, TYPE_DATA | ACCESS_USER);
 }
 
-void port_map_set(const uint8_t *map)
-{
-	tss.port_map = map ? (uintptr_t)map - (uintptr_t)&tss : TSS_SPAN;
-}
-
 void gdt_init(void)
 {
 	tss.ss0 = KERNEL_STACK_SELECTOR;
-	tss.port_map = TSS_SPAN; /* beyond the end, so user programs can use no port */
+	tss.io_bitmap = TSS_SPAN; /* beyond the end, so user programs can use no port */
 	double_fault_tss = (struct tss){
 		.cr3 = kernel_to_physical(kernel_directory),
 		.eip = (uintptr_t)double_fault_task,

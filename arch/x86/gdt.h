@@ -32,21 +32,16 @@ extern struct tss {
 	uint32_t previous, esp0, ss0, unused[4];
 	uint32_t cr3, eip, eflags, eax, ecx, edx, ebx, esp, ebp, esi, edi;
 	uint32_t es, cs, ss, ds, fs, gs, ldt;
-	uint16_t debug_trap, port_map;
+	uint16_t debug_trap;
+	uint16_t io_bitmap; /* the offset of the I/O permission bitmap: which ports user mode may use */
 } tss;
+
+#define TSS_SPAN 0xd000 /* its limit: far enough to take in the bitmaps of drivers/usermode/ */
 
 void gdt_init(void);
 
 /* Takes effect when %fs or %gs is next loaded, as %gs is on every way back to user mode. */
 void gdt_set_tls(uintptr_t base);
-
-/* A bit for each port, clear if a program may use it. A map is a variable that is declared with PORT_MAPS. */
-#define PORT_MAP_SIZE 8192
-#define TSS_SPAN 0xd000 /* far enough to take in the maps; see boot/kernel.ld */
-#define PORT_MAPS __attribute__((aligned(PAGE_SIZE), section(".bss.port_maps")))
-
-/* With null, user mode can use no port. */
-void port_map_set(const uint8_t *map);
 
 static inline uint16_t fs_read(void)
 {

@@ -1,10 +1,10 @@
 /*
- * /dev/net, through which ifconfig and netstat work. Reading it gives a line for each interface, neighbour
- * and socket; root configures an interface by writing one. docs/network.md has the formats.
+ * Starting and stopping the cards; and /dev/net, through which ifconfig and netstat work. Reading it gives a
+ * line for each interface, neighbour and socket; root configures an interface by writing one. docs/network.md
+ * has the formats.
  */
 #include "drivers/net/card.h"
 #include "drivers/usermode/usermode.h"
-#include "kern/core/power.h"
 #include "kern/fs/snapshot.h"
 #include "kern/io/device.h"
 #include "kern/lib/string.h"
@@ -142,11 +142,15 @@ void net_devices_init(void)
 		                             .write = write_command,
 		                             .size = snapshot_size };
 	static struct device device = { .name = "net", .number = makedev(10, 16), .ops = &ops };
-	static struct power_hook hook = { .stop = interfaces_shut_down };
 
 	if (!user_pro100_init())
 		pro100_init();
 	ne2000_init();
 	device_register(&device);
-	power_hook_add(&hook);
+}
+
+void net_stop(void)
+{
+	list_for_each (struct interface, interface, &interfaces, link)
+		interface_shut_down(interface);
 }

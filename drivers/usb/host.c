@@ -8,10 +8,10 @@
 #include "drivers/usb/host.h"
 
 #include "drivers/usb/mmio.h"
+#include "drivers/usb/usb.h"
 #include "kern/core/clock.h"
 #include "kern/core/kstat.h"
 #include "kern/core/log.h"
-#include "kern/core/power.h"
 #include "kern/core/scheduler.h"
 #include "kern/core/wait.h"
 
@@ -121,7 +121,7 @@ int host_transfer(struct host *host, unsigned port, const struct transfer *trans
 	return result;
 }
 
-static void stop_hosts(void)
+void usb_stop(void)
 {
 	for (struct host *host = hosts; host < hosts + host_count; host++)
 		host->ops->stop(host);
@@ -173,7 +173,6 @@ static void release_ehci_ports(void)
 
 unsigned hosts_start(struct host **found)
 {
-	static struct power_hook hook = { .stop = stop_hosts };
 	unsigned usable = 0;
 
 	for (unsigned i = 0; i < pci_device_count; i++)
@@ -187,7 +186,6 @@ unsigned hosts_start(struct host **found)
 	for (unsigned i = 0; i < pci_device_count && host_count < MOST_HOSTS; i++)
 		if (can_drive(&pci_devices[i]))
 			start_host(&pci_devices[i]);
-	power_hook_add(&hook);
 
 	/* Interrupts come last. A controller that the BIOS still owned could keep a shared line asserted. */
 	for (struct host *host = hosts; host < hosts + host_count; host++) {

@@ -9,9 +9,16 @@
  */
 void usb_init(void);
 
+/* Before a restart, with interrupts masked: stops the controllers. */
+void usb_stop(void);
+
 #else
 
 static inline void usb_init(void)
+{
+}
+
+static inline void usb_stop(void)
 {
 }
 

@@ -183,9 +183,9 @@ static int serve(struct driver *driver, uint32_t number, const uint32_t argument
 	}
 }
 
-int calls_serve(const struct trap_frame *frame)
+int usermode_system_call(const struct trap_frame *frame)
 {
-	struct driver *driver = current_driver();
+	struct driver *driver = current->context.driver;
 	int result = serve(driver, frame->eax, (uint32_t[]){ frame->ebx, frame->ecx, frame->edx });
 
 	calls++;

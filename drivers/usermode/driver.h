@@ -56,14 +56,13 @@ struct driver {
 
 	/* incarnation.c */
 	struct process *process;
-	struct confinement confinement;
 	char *memory; /* its stack, mailbox and program, which are contiguous */
 	unsigned incarnations;
 	bool has_been_ready;
 	const char *kill_reason; /* set once the kernel has decided to kill it */
 
 	/* grants.c. Each set of IRQ lines has a bit for each line, and is shared with interrupt handlers. */
-	uint8_t *port_map;
+	uint8_t *io_bitmap;
 	uint32_t granted_lines, attached_lines, masked_lines, pending_lines;
 	struct driver_line {
 		struct interrupt_handler handler;

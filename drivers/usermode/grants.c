@@ -9,12 +9,13 @@
  */
 #include "drivers/usermode/internal.h"
 #include "kern/core/log.h"
-#include "kern/core/power.h"
 #include "kern/lib/string.h"
 
-#define PORT_COUNT (PORT_MAP_SIZE * 8)
+#define PORT_COUNT (IO_BITMAP_SIZE * 8)
 
-uint8_t port_maps[MOST_DRIVERS][PORT_MAP_SIZE] PORT_MAPS;
+/* The TSS finds a bitmap by a 16-bit offset, so boot/kernel.ld puts this section just after it. */
+uint8_t io_bitmaps[MOST_DRIVERS][IO_BITMAP_SIZE]
+        __attribute__((aligned(PAGE_SIZE), section(".bss.io_bitmaps")));
 
 static struct driver *drivers[MOST_DRIVERS];
 static unsigned driver_count;
@@ -29,10 +30,10 @@ COUNTER(interrupts, "driver.interrupts", "interrupts passed on to them");
 
 void driver_grant_ports(struct driver *driver, uint16_t first, unsigned count)
 {
-	/* The processor reads two bytes of the map at a time, so the last one has to forbid everything. */
+	/* The processor reads two bytes of the bitmap at a time, so the last one has to forbid everything. */
 	for (unsigned port = first; port < first + count && port < PORT_COUNT - 8; port++) {
-		if (driver->port_map[port / 8] & 1 << port % 8) {
-			driver->port_map[port / 8] &= ~(1 << port % 8);
+		if (driver->io_bitmap[port / 8] & 1 << port % 8) {
+			driver->io_bitmap[port / 8] &= ~(1 << port % 8);
 			driver->port_count++;
 			granted_ports++;
 		}
@@ -109,7 +110,7 @@ void driver_revoke(struct driver *driver)
 	granted_lines &= ~driver->granted_lines;
 	driver->granted_lines = driver->attached_lines = driver->pending_lines = 0;
 
-	memset(driver->port_map, UINT8_MAX, PORT_MAP_SIZE);
+	memset(driver->io_bitmap, UINT8_MAX, IO_BITMAP_SIZE);
 	granted_ports -= driver->port_count;
 	driver->port_count = 0;
 	interrupts_restore(saved);
@@ -152,7 +153,21 @@ uintptr_t grants_dma_page(struct driver *driver)
 	return DRIVER_ADDRESS(FIRST_DMA_PAGE + driver->dma_count++);
 }
 
-static void revoke_all(void)
+/*
+ * While a driver runs, the TSS points to its bitmap, and syscall_limit is 0 so that every call that it makes
+ * takes the slow way in, to usermode_system_call().
+ */
+void usermode_switch(const struct driver *from, const struct driver *to)
+{
+	static uint32_t usual_limit;
+
+	if (!from)
+		usual_limit = syscall_limit;
+	syscall_limit = to ? 0 : usual_limit;
+	tss.io_bitmap = to ? (uintptr_t)to->io_bitmap - (uintptr_t)&tss : TSS_SPAN;
+}
+
+void usermode_stop(void)
 {
 	for (unsigned i = 0; i < driver_count; i++)
 		driver_revoke(drivers[i]);
@@ -160,12 +175,8 @@ static void revoke_all(void)
 
 void grants_init(struct driver *driver)
 {
-	static struct power_hook hook = { .stop = revoke_all };
-
 	assert(driver_count < MOST_DRIVERS);
-	assert((uintptr_t)(port_maps + MOST_DRIVERS) - (uintptr_t)&tss < TSS_SPAN);
-	if (driver_count == 0)
-		power_hook_add(&hook);
-	driver->port_map = memset(port_maps[driver_count], UINT8_MAX, PORT_MAP_SIZE);
+	assert((uintptr_t)(io_bitmaps + MOST_DRIVERS) - (uintptr_t)&tss < TSS_SPAN);
+	driver->io_bitmap = memset(io_bitmaps[driver_count], UINT8_MAX, IO_BITMAP_SIZE);
 	drivers[driver_count++] = driver;
 }

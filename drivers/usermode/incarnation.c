@@ -7,7 +7,6 @@
  * pid.
  */
 #include "drivers/usermode/internal.h"
-#include "drivers/usermode/usermode.h"
 #include "kern/core/clock.h"
 #include "kern/core/log.h"
 #include "kern/core/scheduler.h"
@@ -55,9 +54,8 @@ static void map_memory(struct driver *driver, struct address_space *space)
 }
 
 /* A fatal signal ends a driver here, and not in exit: nothing is freed, and no parent is told. */
-static NORETURN void die(int signal)
+static NORETURN void die(struct driver *driver, int signal)
 {
-	struct driver *driver = current_driver();
 	struct process *process = driver->process;
 
 	driver->was_killed = !driver->kill_reason && process->causes[signal].code == SI_USER;
@@ -82,6 +80,17 @@ static NORETURN void die(int signal)
 	panic("a dead driver ran again");
 }
 
+void usermode_exit_if_driver(int signal)
+{
+	if (current->context.driver)
+		die(current->context.driver, signal);
+}
+
+bool usermode_is_driver(const struct process *process)
+{
+	return process->task->context.driver;
+}
+
 void driver_create(struct driver *driver)
 {
 	struct process *process = driver->process = process_alloc();
@@ -93,7 +102,6 @@ void driver_create(struct driver *driver)
 	map_memory(driver, space);
 	grants_init(driver);
 	calls_init(driver);
-	driver->confinement = (struct confinement){ driver->port_map, calls_serve, die };
 
 	strlcpy(process->name, driver->name, sizeof process->name);
 	process_set_space(process, space);
@@ -131,7 +139,9 @@ void driver_start(struct driver *driver)
 
 	process->task->pending_signals = 0;
 	context_start_program(context, driver->program->entry, DRIVER_ADDRESS(MAILBOX_PAGE));
-	context_confine(context, &driver->confinement);
+	context->driver = driver;
+	/* It uses no TLS, but having a base lets one test in context_switch() find both special cases. */
+	context->tls_base = USER_START;
 	context_prepare(context, NULL);
 	process->task->state = TASK_NEW;
 	process_start(process);
@@ -150,6 +160,6 @@ void usermode_trim(void)
 {
 	if (starts == 0) {
 		pages_add(kernel_to_physical(programs_start), kernel_to_physical(programs_end));
-		pages_add(kernel_to_physical(port_maps), kernel_to_physical(port_maps + MOST_DRIVERS));
+		pages_add(kernel_to_physical(io_bitmaps), kernel_to_physical(io_bitmaps + MOST_DRIVERS));
 	}
 }

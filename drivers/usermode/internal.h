@@ -2,15 +2,13 @@
 #pragma once
 
 #include "drivers/usermode/driver.h"
+#include "drivers/usermode/usermode.h"
+
+#define IO_BITMAP_SIZE 8192 /* a bit for each of the 65,536 ports */
 
 /* From the linker script and grants.c: whole pages, which only drivers in user mode need. */
 extern char programs_start[], programs_end[];
-extern uint8_t port_maps[MOST_DRIVERS][PORT_MAP_SIZE];
-
-static inline struct driver *current_driver(void)
-{
-	return container_of(current->context.confinement, struct driver, confinement);
-}
+extern uint8_t io_bitmaps[MOST_DRIVERS][IO_BITMAP_SIZE];
 
 void grants_init(struct driver *driver);
 
@@ -21,4 +19,3 @@ uintptr_t grants_dma_page(struct driver *driver);
 void grants_unmask(struct driver *driver, uint32_t lines);
 
 void calls_init(struct driver *driver);
-int calls_serve(const struct trap_frame *frame);

@@ -4,20 +4,15 @@
 #include "arch/x86/cpu.h"
 #include "arch/x86/pit.h"
 #include "arch/x86/reset.h"
+#include "drivers/usb/usb.h"
+#include "drivers/usermode/usermode.h"
 #include "kern/core/kstat.h"
 #include "kern/core/log.h"
+#include "kern/net/net.h"
 
 #define READING_SECONDS 4
 
 KNOB(in_emulator, "power.emulator", 0, 0, 1, "this is Bochs or QEMU, so halt may switch it off");
-
-static struct power_hook *hooks;
-
-void power_hook_add(struct power_hook *hook)
-{
-	hook->next = hooks;
-	hooks = hook;
-}
 
 void power_off(const char *last_words)
 {
@@ -34,8 +29,10 @@ void power_off(const char *last_words)
 void power_restart(const char *last_words, bool pause)
 {
 	interrupts_disable();
-	for (const struct power_hook *hook = hooks; hook; hook = hook->next)
-		hook->stop();
+	/* A device that does DMA would go on writing to the memory of whatever boots next. */
+	net_stop();
+	usermode_stop();
+	usb_stop();
 	log_printf("Restarting.\n%s%s", last_words, *last_words ? "\n" : "");
 	log_drain();
 	if (pause)

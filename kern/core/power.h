@@ -3,14 +3,6 @@
 
 #include "kern/lib/base.h"
 
-/* For a device that writes to memory by itself, and so must be stopped before the machine restarts. */
-struct power_hook {
-	void (*stop)(void); /* called with interrupts masked */
-	struct power_hook *next;
-};
-
-void power_hook_add(struct power_hook *hook);
-
 /* Logs the line, unless it is null, and stops. An old PC cannot switch itself off. */
 NORETURN void power_off(const char *last_words);
 

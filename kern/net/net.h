@@ -13,6 +13,9 @@ void net_devices_init(void);
 
 /* Frees the sockets that no program holds and that the protocols can do without, as in TCP's TIME_WAIT. */
 void net_trim(void);
+
+/* Before a restart, with interrupts masked: stops every card. */
+void net_stop(void);
 #else
 static inline void net_init(void)
 {
@@ -23,6 +26,10 @@ static inline void net_devices_init(void)
 }
 
 static inline void net_trim(void)
+{
+}
+
+static inline void net_stop(void)
 {
 }
 #endif

@@ -3,6 +3,7 @@
  * locks and its registers are all in the trap frame. A system call that was sleeping has by then returned
  * -ERESTART, and it is decided here whether the program sees EINTR or makes the call again.
  */
+#include "drivers/usermode/usermode.h"
 #include "kern/core/scheduler.h"
 #include "kern/proc/process.h"
 
@@ -69,8 +70,7 @@ static void call_handler(struct process *process, struct trap_frame *frame, int 
 static RARELY_CALLED void take_default_action(struct process *process, int signal)
 {
 	if (!(SIGNAL_BIT(signal) & SIGNALS_THAT_STOP)) {
-		if (process_is_driver(process))
-			current->context.confinement->die(signal);
+		usermode_exit_if_driver(signal);
 		process_exit(STATUS_KILLED(process->fatal_signal ? process->fatal_signal : signal));
 	}
 

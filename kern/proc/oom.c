@@ -10,6 +10,7 @@
  */
 #include "kern/proc/oom.h"
 
+#include "drivers/usermode/usermode.h"
 #include "kern/core/clock.h"
 #include "kern/core/kstat.h"
 #include "kern/core/log.h"
@@ -42,7 +43,7 @@ static struct process *choose_victim(bool patient)
 	list_for_each (struct process, process, &processes, link) {
 		const struct address_space *space = process->space;
 
-		if (!space || process->pid == INIT_PID || process_is_driver(process))
+		if (!space || process->pid == INIT_PID || usermode_is_driver(process))
 			continue;
 		if (is_doomed(process) && patient)
 			return NULL;

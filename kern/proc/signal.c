@@ -6,6 +6,7 @@
  */
 #include "kern/proc/signal.h"
 
+#include "drivers/usermode/usermode.h"
 #include "kern/core/kstat.h"
 #include "kern/core/scheduler.h"
 #include "kern/fs/pipe.h"
@@ -109,7 +110,7 @@ static RARELY_CALLED int kill_many(pid_t pid, int signal)
 	if (pid == -1) {
 		list_for_each (struct process, process, &processes, link)
 			if (process->pid != INIT_PID && process != current->process &&
-			    !process_is_driver(process))
+			    !usermode_is_driver(process))
 				result = kill_one(process, signal) == -EINVAL ? -EINVAL : 0;
 		return result;
 	}

@@ -5,6 +5,7 @@
  * sets that limit to 0, and at other times costs a call nothing. Tracing does, and so does the switch to a
  * driver's process, whose calls are not these.
  */
+#include "drivers/usermode/usermode.h"
 #include "kern/core/kstat.h"
 #include "kern/core/task.h"
 #include "kern/observe/observe.h"
@@ -30,7 +31,5 @@ KSTAT(syscall_count, .kind = KSTAT_COUNTER, .name = "syscall.count", .descriptio
 
 int syscall_slowly(const struct trap_frame *frame)
 {
-	const struct confinement *confinement = current->context.confinement;
-
-	return confinement ? confinement->call(frame) : observe_system_call(frame);
+	return current->context.driver ? usermode_system_call(frame) : observe_system_call(frame);
 }

@@ -236,5 +236,5 @@ def test_a_controller_that_dies_fails_requests_in_bounded_time(make_pc):
 def test_the_controller_is_stopped_before_a_restart(make_pc):
     pc = make_pc(Stick())
     assert pc.controller.running
-    pc.call("restart")
+    pc.call("usb_stop")
     assert not pc.controller.running

@@ -138,12 +138,6 @@ void interface_shut_down(struct interface *interface)
 	arp_flush(interface);
 }
 
-void interfaces_shut_down(void)
-{
-	list_for_each (struct interface, interface, &interfaces, link)
-		interface_shut_down(interface);
-}
-
 void interface_receive(struct interface *interface, const void *frame, size_t length)
 {
 	const struct ethernet_header *header = frame;

@@ -81,9 +81,6 @@ struct interface *interface_find(const char *name);
 int interface_configure(struct interface *interface, uint32_t address, uint32_t netmask, uint32_t gateway);
 void interface_shut_down(struct interface *interface);
 
-/* Stops every card, which would otherwise go on writing to memory after a reboot. */
-void interfaces_shut_down(void);
-
 /* Sends an Ethernet frame, whose payload has room for the header before it and for padding after. */
 void interface_send(struct interface *interface, const uint8_t *destination, uint16_t type, void *payload,
                     size_t length);

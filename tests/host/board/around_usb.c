@@ -1,7 +1,6 @@
 /* The kernel as the USB driver sees it. Its task runs inside run_task(), until it has nothing to do. */
 #include "drivers/hardware.h"
 #include "kern/core/clock.h"
-#include "kern/core/power.h"
 #include "kern/core/scheduler.h"
 #include "kern/core/wait.h"
 #include "kern/vm/stack.h"
@@ -13,7 +12,6 @@ uint64_t (*on_clock)(void);
 
 static void (*task_function)(void);
 static void *idle[5];
-static struct power_hook *power_hook;
 
 uint64_t clock_now(void)
 {
@@ -57,14 +55,4 @@ struct task *kernel_task_start(const char *name, void (*function)(void))
 
 void scheduler_preempt(void)
 {
-}
-
-void power_hook_add(struct power_hook *hook)
-{
-	power_hook = hook;
-}
-
-void restart(void)
-{
-	power_hook->stop();
 }

@@ -13,6 +13,8 @@ LAYERS = [
     ("kern/sys/",),
     ("drivers/",),
     ("kern/tty/",),
+    ("kern/net/family.c",),
+    ("kern/net/inet/",),
     ("kern/net/",),
     ("kern/proc/",),
     ("kern/ufs/",),
