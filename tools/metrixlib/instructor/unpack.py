@@ -78,6 +78,9 @@ def split_into_trees(names: Collection[str]) -> dict[str | None, list[str]]:
         if any(NOT_WORK.match(name, len(top)) for top in tops):
             continue
         start = len(tops[-1]) if tops else 0
+        if tops and name.startswith("user/", start):  # user/drivers/ is not another tree's drivers/
+            trees[tops[-1]].append(name)
+            continue
         match = BEFORE_ANY_FOLDER.match(name, start)
         trees[name[:match.end()] if match else None].append(name)
     return trees

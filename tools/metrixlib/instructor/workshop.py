@@ -6,10 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from .. import host, labs
+from ..student.history import BUILD_INPUTS
 
-# Patterns for all that a kernel and a lab's products are built from.
-SOURCES = ("Makefile", "mk", "labs/*/build.mk", "labs/*/fake", "tests/fakes", "user/drivers",
-           *labs.KERNEL_FOLDERS)
+SOURCES = (*BUILD_INPUTS, *labs.KERNEL_FOLDERS)
 
 
 def make_kernel(top: Path, variables: Sequence[str], products: Sequence[str] = ()) -> Path:

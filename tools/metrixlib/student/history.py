@@ -10,6 +10,8 @@ from ..source.repository import HANDOUT_SUBJECT, Files, Repository, write_files
 
 BEGUN_FILE = "labs/begun.txt"
 BEGUN_HEADING = "# Written by `make begin`: each lab, and the commit from which it began.\n"
+# Patterns for all that a kernel and a lab's products are built from, besides the kernel's.
+BUILD_INPUTS = ("Makefile", "mk", "labs/*/build.mk", "labs/*/fake", "tests/fakes", "user/drivers")
 
 
 @dataclass(frozen=True)
@@ -101,7 +103,8 @@ class History(Repository):
     def build_kernel(self, commit: str, stage: int) -> bytes:
         """Builds an earlier kernel with today's rules, apart from the working tree."""
         folder, target = BUILD / "start" / commit[:12], f"build/stage-{stage}/kernel/stripped.elf"
-        rules = [TOP / "Makefile", TOP / HANDOUT_FILE, *(TOP / "mk").glob("*.*")]
+        inputs = [path for pattern in (*BUILD_INPUTS, HANDOUT_FILE) for path in TOP.glob(pattern)]
+        rules = [path for each in inputs for path in (each, *each.rglob("*")) if path.is_file()]
         files = self.kernel_at(commit) | {str(path.relative_to(TOP)): path.read_bytes() for path in rules}
         write_files(folder, files, {name: (folder / name).read_bytes() for name in files
                                     if (folder / name).exists()})
