@@ -10,7 +10,6 @@
 #include "kern/proc/rusage.h"
 
 #ifdef SOLVED_RUSAGE
-#include "kern/core/clock.h"
 #include "kern/core/kstat.h"
 #include "kern/proc/process.h"
 #include "kern/vm/space.h"

@@ -3,6 +3,7 @@
 
 #ifdef SOLVED_RUSAGE
 #include "abi/resource.h"
+#include "kern/core/clock.h"
 #include "kern/core/usage.h"
 
 struct process;
@@ -28,7 +29,7 @@ struct accounts {
 /* In the units of times(). */
 static inline long to_clock_units(struct timeval time)
 {
-	return (unsigned long)time.tv_sec * CLK_TCK + time.tv_usec / (1000000 / CLK_TCK);
+	return (unsigned long)time.tv_sec * CLK_TCK + time.tv_usec / (MICROSECONDS_PER_SECOND / CLK_TCK);
 }
 
 /* getrusage, for the current process. `who` is RUSAGE_SELF or RUSAGE_CHILDREN. */

@@ -3,7 +3,7 @@
  * borrows the original, page tables and all. The two share a stack, so the parent must not run a single
  * instruction in user mode until the loan ends.
  */
-#include "kern/proc/process.h"
+#include "kern/proc/vfork.h"
 
 #ifdef SOLVED_VFORK
 #include "kern/core/kstat.h"

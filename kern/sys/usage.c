@@ -3,6 +3,8 @@
 #include "kern/proc/process.h"
 #include "kern/sys/syscalls.h"
 
+#define MICROSECONDS_PER_CLOCK_UNIT (MICROSECONDS_PER_SECOND / CLK_TCK)
+
 int sys_getrusage(int who, struct rusage *usage)
 {
 	if (who != RUSAGE_SELF && who != RUSAGE_CHILDREN)
@@ -32,5 +34,5 @@ int sys_times(struct tms *times)
 #endif
 	if (times && copy_to_user(times, &report, sizeof report) < 0)
 		return -EFAULT;
-	return clock_now() / (MICROSECONDS_PER_SECOND / CLK_TCK) & INT32_MAX;
+	return clock_now() / MICROSECONDS_PER_CLOCK_UNIT & INT32_MAX;
 }

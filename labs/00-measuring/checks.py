@@ -9,6 +9,7 @@ import statistics
 from collections.abc import Callable
 
 from metrixlib.emulators import INSTRUCTIONS_PER_SECOND
+from metrixlib.files.text import to_text
 from metrixlib.grading.guest import Run
 from metrixlib.grading.results import Failure
 from metrixlib.grading.trial import Trial
@@ -17,7 +18,7 @@ from .stepping import NUMBERS, Call, Watch, instructions_by_function
 
 FOLDER = "labs/00-measuring"
 FINDINGS = f"{FOLDER}/findings.txt"
-NANOSECONDS_PER_TICK = 1e9 / INSTRUCTIONS_PER_SECOND
+NANOSECONDS_PER_INSTRUCTION = 1e9 / INSTRUCTIONS_PER_SECOND
 TOLERANCE = 0.3  # for another compiler, and another way to write a loop
 PROBED_FUNCTION = 4  # more instructions in each, as the kernel with probes has frames and no tail calls
 BUSY_CALLS = 500_000
@@ -47,7 +48,7 @@ class Findings:
         self.lines: dict[str, str] = {}
         self.trial, self.judged = trial, 0
         self.wrong: list[str] = []
-        for line in trial.submitted(FINDINGS).decode("utf-8-sig", "replace").splitlines():
+        for line in to_text(trial.submitted(FINDINGS)).splitlines():
             name, _, value = line.partition("#")[0].partition(":")
             if value.strip():
                 self.lines[name.strip().lower()] = value.strip().strip('"')
@@ -130,7 +131,7 @@ def printed_time(run: Run, command: str) -> float:
 
 
 def true_time(trial: Trial, call: str, count: int = 200) -> float:
-    return trial.case("calls", "repeat", call, count).ticks("calls") / count * NANOSECONDS_PER_TICK
+    return trial.case("calls", "repeat", call, count).ticks("calls") / count * NANOSECONDS_PER_INSTRUCTION
 
 
 def benchmark(trial: Trial) -> None:
@@ -192,7 +193,7 @@ def busy(trial: Trial) -> float:
     start_with(trial, "calltime")
     command = f"yes >/dev/null & calltime getpid {BUSY_CALLS}"
     run = trial.shell(f"PATH=/bin; {command}; kill $!")
-    truth = run.elapsed * NANOSECONDS_PER_TICK / BUSY_CALLS
+    truth = run.elapsed * NANOSECONDS_PER_INSTRUCTION / BUSY_CALLS
     if not near(printed := printed_time(run, command), truth):
         raise Failure.of("the time that really passed, for each call", f"{printed:g}", at=command)
     (findings := Findings(trial)).number("busy", truth, TOLERANCE)

@@ -4,7 +4,7 @@ from metrixlib.emulators import INSTRUCTIONS_PER_SECOND
 from metrixlib.grading.sweep import sweep_ticks
 from metrixlib.grading.trial import Trial
 
-TICKS_PER_MILLISECOND = INSTRUCTIONS_PER_SECOND / 1000
+INSTRUCTIONS_PER_MILLISECOND = INSTRUCTIONS_PER_SECOND / 1000
 LONGEST_EXEC_MILLISECONDS = 100
 
 
@@ -14,7 +14,7 @@ def waits(trial: Trial) -> None:
 
 
 def wakes_at_exec(trial: Trial) -> None:
-    waking = trial.case("borrow", "exec").ticks("waking") / TICKS_PER_MILLISECOND
+    waking = trial.case("borrow", "exec").ticks("waking") / INSTRUCTIONS_PER_MILLISECOND
     trial.between("milliseconds from the child's execve to the parent's return", waking,
                   0, LONGEST_EXEC_MILLISECONDS)
 

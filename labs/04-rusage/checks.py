@@ -19,7 +19,7 @@ EXACT_MODES = (2, 3)
 def laps(run: Run, timer: str = "ran") -> list[float]:
     """How long each load really took, by Bochs's count."""
     run.ticks(timer)  # fails if there is none
-    return [ticks * SECOND / INSTRUCTIONS_PER_SECOND for ticks in run.laps[timer]]
+    return [lap * SECOND / INSTRUCTIONS_PER_SECOND for lap in run.laps[timer]]
 
 
 def charges(run: Run) -> list[int]:

@@ -1,4 +1,4 @@
-"""`make mutants`, on lab 3, which is the quickest to grade."""
+"""`make mutants`, on lab 2, which has mutants that are set aside as equivalent."""
 
 import signal
 import subprocess
@@ -13,11 +13,11 @@ SEED = 77
 
 @pytest.mark.full
 def test_a_run_goes_on_after_an_interruption_and_lists_the_survivors(metrix):
-    (host.BUILD / f"mutants/lab-3-seed-{SEED}.json").unlink(missing_ok=True)
-    mutants, reasons = mutation.mutants(3), mutation.set_aside(3)
+    (host.BUILD / f"mutants/lab-2-seed-{SEED}.json").unlink(missing_ok=True)
+    mutants, reasons = mutation.mutants(2), mutation.set_aside(2)
     equivalent = next(each for each in mutants if each.text in reasons)
     faults = [each.name for each in mutants if each.kind == "statement dropped"][:2]
-    arguments = ["mutants", "--lab=3", f"--seed={SEED}", "--jobs=1",
+    arguments = ["mutants", "--lab=2", f"--seed={SEED}", "--jobs=1",
                  f"--only={','.join([equivalent.name, *faults])}"]
     with subprocess.Popen([host.TOP / "tools/metrix", *arguments], stderr=subprocess.PIPE,
                           text=True) as first:
@@ -28,7 +28,7 @@ def test_a_run_goes_on_after_an_interruption_and_lists_the_survivors(metrix):
     assert done.returncode == 0 and b"[3/3, " in done.stderr and b"the reference" not in done.stderr
     assert done.stdout.decode() == (
         f"{equivalent.name} {equivalent.text}\n    {reasons[equivalent.text]}\n"
-        "Lab 3: of 3 mutants, 2 lose points, 1 are set aside as equivalent, and 0 survive.\n")
+        "Lab 2: of 3 mutants, 2 lose points, 1 are set aside as equivalent, and 0 survive.\n")
 
 
 @pytest.mark.parametrize("arguments, words", [
