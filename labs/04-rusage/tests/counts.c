@@ -52,8 +52,7 @@ CASE(waits, "waits for the disk, and is stopped")
 	warm_up();
 	note("a process reads %d sectors of a raw disk, one at a time", count);
 	struct rusage before = usage_of(RUSAGE_SELF);
-	set_knob("watch.drive", 1);
-	set_knob("watch.delay_ms", 10);
+	slow_down_disk(10);
 	for (int i = 0; i < count; i++)
 		must(read(disk, sector, SECTOR));
 	expect_between(since(before, ru_nvcsw), count, 3 * count);
@@ -133,21 +132,6 @@ CASE(disk, "KILOBYTES: writes a file twice, reads it twice, and writes to the se
 	observe("a child's writing", "%ld", usage_of(RUSAGE_CHILDREN).ru_oublock);
 }
 
-/* What the drive has been asked to read since the last time. */
-static int sectors_watched(void)
-{
-	FILE *events = fopen("/dev/diskwatch", "r");
-	char line[64];
-	int sum = 0;
-
-	expect(events != NULL);
-	while (fgets(line, sizeof line, events))
-		if (strncmp(line, "start read ", 11) == 0)
-			sum += atoi(strrchr(line, ' '));
-	fclose(events);
-	return sum;
-}
-
 static void expect_dirtied(int fd, int offset, int length, int sectors)
 {
 	static const char bytes[2 * PAGE];
@@ -162,15 +146,16 @@ static void expect_dirtied(int fd, int offset, int length, int sectors)
 CASE(sectors, "KILOBYTES: the counts are exact")
 {
 	transfer("exact", O_WRONLY | O_CREAT, number_argument(0));
-	set_knob("watch.drive", 1);
 	set_knob("memory.drop_caches", 1);
-	sectors_watched();
+	usage_of(RUSAGE_SELF); /* so that no read of this program comes between the next two */
+	long long requested = gauge("disk.sectors_read");
 	struct rusage before = usage_of(RUSAGE_SELF);
 	transfer("exact", O_RDONLY, number_argument(0));
 	transfer("/dev/hda", O_RDONLY, random_between(3, 9));
 	long counted = since(before, ru_inblock);
-	note("against what /dev/diskwatch saw");
-	expect_equal(counted, sectors_watched());
+	requested = gauge("disk.sectors_read") - requested;
+	note("against the counter disk.sectors_read");
+	expect_equal(counted, requested);
 
 	const int fd = must(open("exact", O_WRONLY));
 	expect_dirtied(fd, 400, 700, 3);
