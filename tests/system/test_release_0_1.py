@@ -127,8 +127,10 @@ def test_private_tests_pass_or_are_refused_with_the_step(tmp_path):
     report = instructor.command(*grade, "--test=private-counted", fails=True)
     assert re.search(r"read_memory.*\nNot graded: a private test .*CHANGELOG.md", report), report
     instructor.append(f"{private}/tests/mine.c", '#include "kern/gone.h"\n')
-    report = instructor.command(*grade, fails=True)
-    assert re.search(r"kern/gone.h.*\nNot graded: a private test.*CHANGELOG.md", report, re.DOTALL), report
+    write_files(tmp_path, {"class/ann.zip": (STORED / "lab-1.zip").read_bytes()})
+    for command in (grade, ["tools/metrix", "grade-class", "class"]):
+        report = instructor.command(*command, fails=True)
+        assert re.search(r"kern/gone.h.*: a private test's program.*CHANGELOG.md", report, re.DOTALL), report
 
 
 @pytest.mark.parametrize("line", MAKE)

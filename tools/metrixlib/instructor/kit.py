@@ -134,7 +134,9 @@ class Kit:
                 try:
                     self.make(tree, *(f"build/{each}" for each in self.rubric.programs()), "grading-tools")
                 except BuildError as error:
-                    raise grader.programs_failed(error.log) from None
+                    verdict = grader.programs_failed(error.log)
+                    say(verdict.evidence)  # for the instructor alone, as it may quote a private test
+                    raise verdict from None
                 (tree / "build/lock").touch()
                 shutil.copytree(tree, self.folder / "grader", dirs_exist_ok=True)
             (self.folder / "grader/build/bochs-rom").unlink(missing_ok=True)
