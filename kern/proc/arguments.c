@@ -29,6 +29,7 @@ struct auxiliary {
 struct builder {
 	struct address_space *space;
 	uintptr_t next_word, next_string, strings_limit;
+	uint32_t *word; /* where the kernel sees next_word; null at first */
 };
 
 /* Returns the length of a vector in user memory, or -EFAULT or -E2BIG. */
@@ -47,13 +48,15 @@ static int count_strings(char *const *vector)
 
 static int put_word(struct builder *builder, uint32_t value)
 {
-	void *place;
-	int error = space_reach(builder->space, builder->next_word, &place);
+	if (!builder->word || builder->next_word % PAGE_SIZE == 0) { /* it is the first in its page */
+		int error = space_reach(builder->space, builder->next_word, (void **)&builder->word);
 
-	if (!error)
-		*(uint32_t *)place = value;
+		if (error)
+			return error;
+	}
+	*builder->word++ = value;
 	builder->next_word += sizeof value;
-	return error;
+	return 0;
 }
 
 /* These two copy a string to the new stack, and add a pointer to it. */
@@ -146,7 +149,7 @@ int arguments_build_stack(struct exec *exec)
 	        ROUND_DOWN(STRINGS_START - sizeof(struct auxiliary) - pointers - 3 * sizeof(uint32_t), 16);
 
 	struct builder builder = { exec->space, exec->stack_pointer, STRINGS_START,
-		                   STRINGS_START + ARG_MAX - pointers };
+		                   STRINGS_START + ARG_MAX - pointers, NULL };
 	int error = put_word(&builder, argc);
 	for (unsigned i = exec->inserted_count; !error && i > 0; i--)
 		error = put_kernel_string(&builder, exec->inserted[i - 1]);
