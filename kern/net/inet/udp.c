@@ -121,13 +121,14 @@ static int datagram_connect(struct socket *socket, const struct socket_address *
 	int error = inet_decode_destination(address, &remote);
 
 	(void)is_retry;
-	if (!error)
-		error = prepare_to_send(inet, remote, &route);
-	if (!error) {
-		inet->local.address = route.source;
-		inet->remote = remote;
-	}
-	return error;
+	if (error)
+		return error;
+	error = prepare_to_send(inet, remote, &route);
+	if (error)
+		return error;
+	inet->local.address = route.source;
+	inet->remote = remote;
+	return 0;
 }
 
 static void send_message(const struct socket *socket, const struct route *route, uint16_t port,
