@@ -6,7 +6,7 @@
 #include "kern/core/log.h"
 #include "kern/io/partition.h"
 #include "kern/lib/string.h"
-#include "kern/proc/elf.h"
+#include "kern/proc/exec.h"
 
 /* The host's headers would clash with the kernel's types. */
 int vprintf(const char *pattern, va_list arguments);
@@ -57,34 +57,36 @@ void assertion_failed(const char *file, int line, const char *condition)
 	exit(1);
 }
 
-static struct region regions[PAGE_SIZE / sizeof(struct elf_segment) + 1];
+const struct pager vnode_pager;
+struct object zero_object;
 static unsigned region_count;
 
-struct region *space_add_region(struct address_space *space, const struct region *region)
+/* What the real one takes on trust. */
+int space_map(struct address_space *space, const struct region *region)
 {
 	(void)space;
-	regions[region_count] = *region;
-	return &regions[region_count++];
+	assert(USER_START <= region->start && region->start < region->end && region->end <= STACK_FLOOR);
+	assert((region->start | region->end) % PAGE_SIZE == 0);
+	if (region->object != &zero_object)
+		assert((off_t)region->first_index * PAGE_SIZE + (region->end - PAGE_SIZE - region->start) <
+		       container_of(region->object, struct vnode, object)->size);
+	region_count++;
+	return 0;
 }
 
 static void try_program(const uint8_t *sound)
 {
 	static uint8_t page[PAGE_SIZE] __attribute__((aligned(4)));
 	struct vnode file = { .size = below(8) ? PROGRAM_SIZE : below(2 * PAGE_SIZE) };
-	struct elf_image image;
-	uintptr_t floor = USER_START;
+	struct address_space space = { 0 };
 
 	memcpy(page, sound, sizeof page);
 	mutate(page + sizeof(uint32_t), MUTATED_ELF_BYTES); /* without its magic, it is no ELF file at all */
 	region_count = lines_logged = 0;
 
-	int error = elf_load(&(struct address_space){ 0 }, &file, page, &image);
+	int error = elf_load(&(struct exec){ .program = &file, .space = &space }, page);
 
-	assert(error ? error == -ENOEXEC && lines_logged == 1 : lines_logged == 0);
-	for (const struct region *region = regions; !error && region < regions + region_count; region++) {
-		assert(floor <= region->start && region->start <= region->end && region->end <= STACK_FLOOR);
-		floor = region->end;
-	}
+	assert(error ? error == -ENOEXEC && lines_logged == 1 : lines_logged == 0 && region_count > 0);
 }
 
 /*

@@ -20,7 +20,8 @@ def test_damage_is_refused_with_its_cause(build, tmp_path, count):
     # Of disk.c only disks_overlap() is wanted; the test's own disk_transfer() comes first, and so wins.
     subprocess.run(["gcc", "-m32", "-g", "-no-pie", "-I.", "-fsanitize=address,undefined",
                     "-fno-sanitize-recover=all", "-fno-sanitize=pointer-overflow", "-ffunction-sections",
-                    "-Wl,--gc-sections,-z,muldefs", "tests/host/mutations.c", "kern/proc/elf.c",
+                    "-Wl,--gc-sections,-z,muldefs", "-DWITHOUT_OBSERVE", "tests/host/mutations.c",
+                    "kern/proc/elf.c",
                     "kern/io/partition.c", "kern/io/disk.c", "-o", tmp_path / "mutations"],
                    cwd=TOP, check=True)
     done = subprocess.run([tmp_path / "mutations", build("user") / "user/bin/sh", str(count)],
