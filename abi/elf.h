@@ -1,4 +1,4 @@
-/* The part of the ELF format that exec reads, and the facts that it leaves on a new program's stack. */
+/* The part of the ELF format that exec reads. */
 #pragma once
 
 #include <stdint.h>
@@ -26,12 +26,3 @@ struct elf_header {
 struct elf_segment {
 	uint32_t type, offset, address, physical_address, file_size, memory_size, flags, alignment;
 };
-
-#define AT_NULL 0
-#define AT_PHDR 3
-#define AT_PHENT 4
-#define AT_PHNUM 5
-#define AT_PAGESZ 6
-#define AT_CLKTCK 17
-#define AT_SECURE 23
-#define AT_RANDOM 25

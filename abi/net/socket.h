@@ -1,6 +1,7 @@
 /* BSD sockets, for IPv4. */
 #pragma once
 
+#include "abi/net/errno.h"
 #include "abi/types.h"
 
 /* socketcall's operations */

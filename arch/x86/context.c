@@ -32,7 +32,7 @@ void context_start_program(struct context *context, uintptr_t entry, uintptr_t s
 	};
 	fs_load(0);
 	fpu_discard(&context->fpu);
-	context->signal_stack = context->signal_stack_size = 0;
+	context->signal_stack = (stack_t){ 0 };
 	if (context->tls_base)
 		gdt_set_tls(context->tls_base = 0);
 }

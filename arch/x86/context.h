@@ -1,6 +1,7 @@
 /* A task's context, which is the processor's state while it is not running; and the context switch. */
 #pragma once
 
+#include "abi/signal.h"
 #include "arch/x86/fpu.h"
 #include "arch/x86/trap.h"
 
@@ -18,10 +19,9 @@ struct context {
 	uint32_t page_directory; /* physical; 0 in a kernel task, which runs on whichever is loaded */
 
 	/* Only programs that were built for Linux set these; see kern/compat/. */
-	uintptr_t tls_base; /* where TLS_SELECTOR's segment starts */
-	uint16_t fs;        /* while it is not running: the kernel never uses %fs, so no trap saves it */
-	uintptr_t signal_stack;
-	size_t signal_stack_size;
+	uintptr_t tls_base;   /* where TLS_SELECTOR's segment starts */
+	uint16_t fs;          /* while it is not running: the kernel never uses %fs, so no trap saves it */
+	stack_t signal_stack; /* sigaltstack's; its size is 0 if there is none */
 
 	struct driver *driver; /* null unless this is a driver's process; see drivers/usermode/usermode.h */
 

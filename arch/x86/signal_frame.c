@@ -7,6 +7,7 @@
 
 #include "arch/x86/cpu.h"
 #include "arch/x86/user.h"
+#include "kern/compat/compat.h"
 
 #define EFLAGS_ARITHMETIC 0x8d5
 #define EFLAGS_USER (EFLAGS_ARITHMETIC | EFLAGS_TRAP | EFLAGS_DIRECTION | EFLAGS_ALIGNMENT)
@@ -33,6 +34,8 @@ struct info_frame { /* for SA_SIGINFO */
 	stack_t stack;
 	struct saved_state saved;
 };
+
+#define LARGEST_FRAME (FPU_IMAGE_SIZE + sizeof(struct info_frame) + 16 + sizeof(void *))
 
 /* The registers that a program may set freely, which have the same names in both structures. */
 #define COPY_REGISTERS(to, from)                                                                             \
@@ -65,32 +68,11 @@ static void *place_frame(uintptr_t top, size_t size)
 	return (void *)(ROUND_DOWN(top - size, 16) - sizeof(void *));
 }
 
-stack_t signal_stack_describe(const struct context *context)
-{
-	size_t size = context->signal_stack_size;
-	bool in_use = context_user_frame(context)->esp - context->signal_stack - 1 < size;
-
-	return (stack_t){ (void *)context->signal_stack, in_use ? SS_ONSTACK : size ? 0 : SS_DISABLE, size };
-}
-
-/* Returns the top of the stack for a handler; or 0, where nothing can be written, if that stack is full. */
-static uintptr_t choose_stack(const struct context *context, const struct kernel_sigaction *action)
-{
-	const size_t largest_frame = FPU_IMAGE_SIZE + sizeof(struct info_frame) + 16 + sizeof(void *);
-	uintptr_t top = context_user_frame(context)->esp;
-
-	if (!context->signal_stack_size)
-		return top;
-	if (signal_stack_describe(context).ss_flags == SS_ONSTACK)
-		return top - context->signal_stack < largest_frame ? 0 : top;
-	return action->flags & SA_ONSTACK ? context->signal_stack + context->signal_stack_size : top;
-}
-
 int signal_frame_push(struct context *context, int signal, const struct kernel_sigaction *action,
                       const struct signal_cause *cause, sigset_t mask)
 {
 	struct trap_frame *frame = context_user_frame(context);
-	uintptr_t top = choose_stack(context, action);
+	uintptr_t top = compat_handler_stack(context, action->flags, LARGEST_FRAME);
 	void *fpu_image = NULL;
 
 	if (context->fpu.used) {
@@ -108,7 +90,7 @@ int signal_frame_push(struct context *context, int signal, const struct kernel_s
 			                    &user->info,
 			                    user->context_start,
 			                    .info = signal_describe(signal, cause),
-			                    .stack = signal_stack_describe(context) };
+			                    .stack = compat_describe_signal_stack(context) };
 
 		save_state(&built.saved, frame, fpu_image, mask);
 		if (copy_to_user(user, &built, sizeof built) < 0)

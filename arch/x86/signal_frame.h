@@ -18,7 +18,6 @@ int signal_frame_push(struct context *context, int signal, const struct kernel_s
 /* Undoes that, with any changes that the handler made. `with_info` says which kind of frame it is. */
 int signal_frame_pop(struct context *context, bool with_info, sigset_t *mask);
 
-/* These never sleep or fail. The second is about the stack that sigaltstack() sets aside for handlers. */
 static inline siginfo_t signal_describe(int signal, const struct signal_cause *cause)
 {
 	return (siginfo_t){ .si_signo = signal,
@@ -27,5 +26,3 @@ static inline siginfo_t signal_describe(int signal, const struct signal_cause *c
 		            .si_uid = cause->uid,
 		            .si_status = cause->status };
 }
-
-stack_t signal_stack_describe(const struct context *context);

@@ -1,17 +1,31 @@
 /*
- * System calls that only programs built for Linux need: an optional part. Its calls are at the end of
- * kern/sys/syscalls.def. Otherwise the rest of the kernel includes only this header.
+ * What only programs built for Linux need: an optional part. Its system calls are listed in syscalls.def
+ * here. Otherwise the rest of the kernel includes only this header.
  */
 #pragma once
 
+#include "arch/x86/context.h"
 #include "kern/lib/list.h"
 
+#define AUXILIARY_SIZE 80 /* bytes on a new program's stack */
+
+struct exec;
 struct file;
 
 #ifndef WITHOUT_COMPAT
 
 /* The commands of fcntl() that deal with record locks. Any other fails with -EINVAL. May sleep. */
 int compat_fcntl(const struct file *file, int command, void *user);
+
+/* Writes the auxiliary vector at `address` in the new program's stack. Fails with -ENOMEM. */
+int compat_put_auxiliary(const struct exec *exec, uintptr_t address);
+
+/*
+ * Returns the top of the stack for a signal handler with these SA_ flags. If that stack has less than `room`
+ * bytes left it returns 0, where nothing can be written.
+ */
+uintptr_t compat_handler_stack(const struct context *context, uint32_t flags, size_t room);
+stack_t compat_describe_signal_stack(const struct context *context);
 
 extern struct list record_locks;
 void record_locks_drop(const struct file *file);
@@ -24,6 +38,22 @@ static inline void compat_descriptor_closing(const struct file *file)
 }
 
 #else
+
+static inline int compat_put_auxiliary(MAYBE_UNUSED const struct exec *exec, MAYBE_UNUSED uintptr_t address)
+{
+	return 0; /* the stack's zeros are an empty vector */
+}
+
+static inline uintptr_t compat_handler_stack(const struct context *context, MAYBE_UNUSED uint32_t flags,
+                                             MAYBE_UNUSED size_t room)
+{
+	return context_user_frame(context)->esp;
+}
+
+static inline stack_t compat_describe_signal_stack(MAYBE_UNUSED const struct context *context)
+{
+	return (stack_t){ .ss_flags = SS_DISABLE };
+}
 
 static inline int compat_fcntl(MAYBE_UNUSED const struct file *file, MAYBE_UNUSED int command,
                                MAYBE_UNUSED void *user)

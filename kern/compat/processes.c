@@ -141,24 +141,3 @@ int sys_pause(void)
 {
 	return signal_suspend(current->blocked_signals);
 }
-
-int sys_sigaltstack(const stack_t *stack, stack_t *old_stack)
-{
-	stack_t wanted, old = signal_stack_describe(&current->context);
-
-	if (stack) {
-		if (copy_from_user(&wanted, stack, sizeof wanted) < 0)
-			return -EFAULT;
-		if (old.ss_flags == SS_ONSTACK)
-			return -EPERM;
-		if (wanted.ss_flags == SS_DISABLE)
-			wanted = (stack_t){ 0 };
-		else if (wanted.ss_flags != 0 && wanted.ss_flags != SS_ONSTACK)
-			return -EINVAL;
-		else if (wanted.ss_size < MINSIGSTKSZ)
-			return -ENOMEM;
-		current->context.signal_stack = (uintptr_t)wanted.ss_sp;
-		current->context.signal_stack_size = wanted.ss_size;
-	}
-	return old_stack ? copy_to_user(old_stack, &old, sizeof old) : 0;
-}

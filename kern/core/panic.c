@@ -1,8 +1,8 @@
 /* Giving up. Nothing is written to any disk, since the kernel's data can no longer be trusted. */
 #include "kern/core/log.h"
 #include "kern/core/power.h"
-#include "kern/core/symbol.h"
 #include "kern/core/task.h"
+#include "kern/observe/observe.h"
 
 static NORETURN void report_and_stop(uintptr_t eip, uintptr_t ebp, const char *pattern, va_list arguments)
 {

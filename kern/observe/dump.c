@@ -9,7 +9,7 @@
 
 #include "arch/x86/paging.h"
 #include "kern/core/log.h"
-#include "kern/core/symbol.h"
+#include "kern/observe/symbol.h"
 #include "kern/proc/process.h"
 
 #define MOST_FRAMES 32

@@ -1,6 +1,7 @@
 /*
  * The instruments: an optional part. It has the profiler, the call tracer, the disk watcher, the list of
- * hardware, the process dump and the checking build. The rest of the kernel includes only this header.
+ * hardware, backtraces, the process dump and the checking build. The rest of the kernel includes only this
+ * header.
  */
 #pragma once
 
@@ -33,6 +34,9 @@ void observe_last_call(bool halting);
 bool observe_disk_request(struct disk_request *request);
 void observe_disk_completed(const struct disk_request *request);
 
+/* Logs the name of the function at `eip`, and of each caller in the chain of frame pointers from `ebp`. */
+void backtrace_log(uintptr_t eip, uintptr_t ebp);
+
 /* Logs every process and its kernel stack. Safe in an interrupt. */
 void processes_dump(void);
 
@@ -57,6 +61,10 @@ static inline bool observe_disk_request(MAYBE_UNUSED struct disk_request *reques
 }
 
 static inline void observe_disk_completed(MAYBE_UNUSED const struct disk_request *request)
+{
+}
+
+static inline void backtrace_log(MAYBE_UNUSED uintptr_t eip, MAYBE_UNUSED uintptr_t ebp)
 {
 }
 

@@ -1,29 +1,21 @@
 /*
  * A new program's stack. From the stack pointer upwards, it finds:
  *
- *	argc, argv[0]..., null, envp[0]..., null, (type, value) pairs, 16 random bytes, the strings
+ *	argc, argv[0]..., null, envp[0]..., null, the auxiliary vector (for Linux's C libraries), the strings
  *
  * The strings start at a fixed address with room above it, so each is copied just once, straight from the old
  * address space to the new, without being measured first. The stack's region then ends where they do.
  */
 #include "kern/proc/exec.h"
 
-#include "abi/elf.h"
 #include "arch/x86/user.h"
-#include "kern/core/random.h"
+#include "kern/compat/compat.h"
 #include "kern/lib/string.h"
 
 #define LONGEST_STRING (128 * KB) /* with its NUL */
 
 /* Part of the way up a page, so that a small program's strings and stack share one. */
 #define STRINGS_START (STACK_CEILING - ARG_MAX - PAGE_SIZE / 2)
-
-struct auxiliary {
-	struct {
-		uint32_t type, value;
-	} facts[8];
-	uint8_t random[16];
-};
 
 /* Where the next pointer and the next string go, in the new space. */
 struct builder {
@@ -110,25 +102,6 @@ static int put_vector(struct builder *builder, char *const *vector, int first, i
 	return put_word(builder, 0);
 }
 
-/* The auxiliary vector: what a C library needs to know as it starts. */
-static int put_auxiliary(struct builder *builder, const struct exec *exec)
-{
-	struct auxiliary auxiliary = { .facts = {
-		                               { AT_PHDR, exec->segments },
-		                               { AT_PHENT, sizeof(struct elf_segment) },
-		                               { AT_PHNUM, exec->segment_count },
-		                               { AT_PAGESZ, PAGE_SIZE },
-		                               { AT_CLKTCK, CLK_TCK },
-		                               { AT_SECURE, exec->is_set_id },
-		                               { AT_RANDOM,
-		                                 builder->next_word + offsetof(struct auxiliary, random) },
-		                               { AT_NULL, 0 },
-		                       } };
-
-	random_fill(auxiliary.random, sizeof auxiliary.random);
-	return space_write(builder->space, builder->next_word, &auxiliary, sizeof auxiliary);
-}
-
 int arguments_build_stack(struct exec *exec)
 {
 	int given = count_strings(exec->argv), variables = count_strings(exec->envp);
@@ -146,7 +119,7 @@ int arguments_build_stack(struct exec *exec)
 
 	/* The three words are argc and the nulls that end the two vectors. */
 	exec->stack_pointer =
-	        ROUND_DOWN(STRINGS_START - sizeof(struct auxiliary) - pointers - 3 * sizeof(uint32_t), 16);
+	        ROUND_DOWN(STRINGS_START - AUXILIARY_SIZE - pointers - 3 * sizeof(uint32_t), 16);
 
 	struct builder builder = { exec->space, exec->stack_pointer, STRINGS_START,
 		                   STRINGS_START + ARG_MAX - pointers, NULL };
@@ -158,7 +131,7 @@ int arguments_build_stack(struct exec *exec)
 	if (!error)
 		error = put_vector(&builder, exec->envp, 0, variables);
 	if (!error)
-		error = put_auxiliary(&builder, exec);
+		error = compat_put_auxiliary(exec, builder.next_word);
 	if (!error)
 		exec->space->stack->end = ROUND_UP(builder.next_string, PAGE_SIZE);
 	return error;

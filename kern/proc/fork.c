@@ -24,7 +24,6 @@ static void inherit_registers(struct context *child, struct context *parent)
 	child->tls_base = parent->tls_base;
 	child->fs = fs_read();
 	child->signal_stack = parent->signal_stack;
-	child->signal_stack_size = parent->signal_stack_size;
 	context_prepare(child, NULL);
 }
 

@@ -6,9 +6,9 @@
 
 #include "kern/core/kstat.h"
 #include "kern/core/log.h"
-#include "kern/core/symbol.h"
 #include "kern/core/task.h"
 #include "kern/observe/internal.h"
+#include "kern/observe/symbol.h"
 
 /* In a check_ function: where it returns to, and where the function that called it returns to. */
 #define CALLER ((uintptr_t)__builtin_return_address(0))

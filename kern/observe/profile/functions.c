@@ -1,5 +1,5 @@
 /*
- * The kernel's table of names (kern/core/symbol.c) is packed, and can only be read from its start. That is
+ * The kernel's table of names (kern/observe/symbol.c) is packed, and can only be read from its start. That is
  * too slow for a thousand samples a second, so while profiling we keep an index to it, for binary search.
  */
 #include "kern/lib/string.h"

@@ -2,5 +2,6 @@
 #pragma once
 
 #include "abi/errno.h"
+#include "abi/net/errno.h"
 
 extern int errno;

@@ -10,6 +10,3 @@ struct call_frame {
 
 /* Returns the name of the function that `address` is in, and where that starts; or null. */
 const char *symbol_find(uintptr_t address, uintptr_t *start);
-
-/* Logs a line for `eip`, and one for each caller in the chain of frame pointers from `ebp`. */
-void backtrace_log(uintptr_t eip, uintptr_t ebp);

@@ -3,11 +3,12 @@
  * address and then its name. Each function's frame starts with its caller's frame pointer, so the frames form
  * a list.
  */
-#include "kern/core/symbol.h"
+#include "kern/observe/symbol.h"
 
 #include "arch/x86/paging.h"
 #include "kern/core/log.h"
 #include "kern/lib/string.h"
+#include "kern/observe/observe.h"
 
 #define BACKTRACE_LINES 18 /* so that a whole panic fits a screen of 25 */
 
