@@ -23,7 +23,8 @@ def scenario(tmp_path_factory):
     sources = [path for pattern in patterns for path in TOP.glob(pattern) if path.name != "socketcall.c"]
     subprocess.run(["gcc", "-m32", "-g", "-O1", "-no-pie", "-fsanitize=address,undefined", "-Wall", "-Wextra",
                     "-Werror", "-fno-sanitize-recover=all", "-ffreestanding", "-I", TOP / "tests/fakes",
-                    "-I", TOP, "-DWITHOUT_OBSERVE", "-DWITHOUT_COMPAT", *sources, "-o", program],
+                    "-I", TOP, "-DWITHOUT_OBSERVE", "-DWITHOUT_COMPAT", *sources, "-o", program,
+                    "-ffunction-sections", "-Wl,--gc-sections"],  # so unused functions need no stand-ins
                    check=True)
 
     def scenario(*arguments):

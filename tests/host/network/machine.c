@@ -139,11 +139,6 @@ int wait_interruptibly(struct wait_queue *queue)
 	fail(__FILE__, __LINE__, "a socket that does not block never waits");
 }
 
-void wait_on(struct wait_queue *queue)
-{
-	wait_interruptibly(queue);
-}
-
 void sleep_lock_wait(struct sleep_lock *lock)
 {
 	check(!lock->holder);
