@@ -1,9 +1,10 @@
 """`make budget` counts what docs/budget.md says that it counts."""
 
+from pathlib import Path
+
 import pytest
 
 from metrixlib.budget import cold_read, lines
-from metrixlib.budget.cold_read import Instruction
 from metrixlib.budget.lines import Function
 from metrixlib.source.lines import Lines, count
 from metrixlib.host import TOP, MetrixError
@@ -83,11 +84,16 @@ def test_a_function_that_a_macro_defines_is_one_line():
     assert cold_read.function_at(defined, "made", "a.c", 9) == Function("a.c", 9, 9, "made")
 
 
-def test_only_the_clocks_interrupts_are_left_out():
-    clock = [Instruction(0x20, "push"), Instruction(0x30, "call"), Instruction(0x40, "iretd")]
-    disk = [Instruction(0x2E, "push"), Instruction(0x30, "call"), Instruction(0x40, "iretd")]
-    work = [Instruction(0x99, "mov")]
-    assert list(cold_read.without_interrupts(work + clock + disk + clock + work, 0x20)) == work + disk + work
+@pytest.mark.full
+def test_clock_interrupts_that_arrive_are_left_out(monkeypatch, tmp_path):
+    """With the first mark before the program's sleep, some twenty of them do."""
+    source = Path(cold_read.__file__).with_suffix(".asm").read_text().replace("xchg bx, bx\n", "\n", 1)
+    (tmp_path / "program.asm").write_text(source.replace("_start:\n", "_start:\nxchg bx, bx\n"))
+    monkeypatch.setattr(cold_read, "__file__", tmp_path / "program.py")
+    names = {function.name for function in cold_read.cold_read(TOP)}
+    assert {"sys_nanosleep", "sys_read", "interrupt_dispatch"} <= names and "clock_tick" not in names
+    monkeypatch.setattr(cold_read, "CLOCK_INTERRUPT", "never")
+    assert "clock_tick" in {function.name for function in cold_read.cold_read(TOP)}
 
 
 @pytest.mark.full

@@ -4,7 +4,6 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from ..debugger.bochs import KERNEL_BASE, Ended, binutil
@@ -20,18 +19,11 @@ from .lines import Function, count_functions, functions_in, starter_text
 PROGRAM = "/bin/cold_read"
 # Nothing has looked in this directory, so its block and the file's come from the disk.
 FOLDER, FILE, FILE_SIZE = "/cold", "/cold/file", 512
-CLOCK_VECTOR = 32
-GATE_SIZE = 8
+CLOCK_INTERRUPT = "Interrupt 0x20 occurred"
 MOST_INSTRUCTIONS = 20 * INSTRUCTIONS_PER_SECOND  # from power-on to the end of the read
-TRACE_LINE = re.compile(r"^\(0\)\.\[\d+\] \[\w+\] \w{4}:(\w+) \(.*?\): (?:rep\w* )?(\w+)", re.MULTILINE)
+TRACE_LINE = re.compile(r"\(0\)\.\[\d+\] \[\w+\] \w{4}:(?P<address>\w+) \(.*?\): (?P<mnemonic>\w+)")
 MACRO_LABEL = "..@"  # NASM's name for a label inside a macro; the function around it has been counted already
 FRAME = re.compile(r"^(\S+)\n(.*):(\d+|\?)", re.MULTILINE)  # as addr2line prints one
-
-
-@dataclass(frozen=True)
-class Instruction:
-    address: int
-    mnemonic: str
 
 
 def assemble_program(folder: Path) -> bytes:
@@ -60,22 +52,20 @@ def run_to_mark(bochs: SlicedBochs) -> str:
     return printed
 
 
-def clock_handler(bochs: SlicedBochs) -> int:
-    """The address in the clock's gate of the IDT."""
-    table = int(re.findall(r"idtr:base=(\w+)", bochs.ask("sreg"))[0], 16)
-    gate = bochs.read(table + CLOCK_VECTOR * GATE_SIZE, GATE_SIZE)
-    return int.from_bytes(gate[:2] + gate[6:], "little")
+def executed(trace: str) -> Iterator[int]:
+    """The address of each instruction, less those from a clock interrupt to its iret.
 
-
-def without_interrupts(trace: Sequence[Instruction], handler: int) -> Iterator[Instruction]:
-    """Leaves out each run from `handler` to its iret. No other interrupt nests inside the clock's."""
-    inside = False
-    for instruction in trace:
-        inside = inside or instruction.address == handler
-        if not inside:
-            yield instruction
-        elif instruction.mnemonic.startswith("iret"):
-            inside = False
+    We go by Bochs's announcement of the interrupt, since its trace lacks a handler's first instruction.
+    """
+    in_clock = False
+    for line in trace.splitlines():
+        if CLOCK_INTERRUPT in line:
+            in_clock = True
+        elif instruction := TRACE_LINE.match(line):
+            if not in_clock:
+                yield int(instruction["address"], 16)
+            elif instruction["mnemonic"].startswith("iret"):
+                in_clock = False
 
 
 def kernel_addresses(built_disk: Path) -> list[int]:
@@ -86,9 +76,8 @@ def kernel_addresses(built_disk: Path) -> list[int]:
         try:
             run_to_mark(bochs)
             bochs.ask("trace on")
-            trace = [Instruction(int(address, 16), mnemonic)
-                     for address, mnemonic in TRACE_LINE.findall(run_to_mark(bochs))]
-            result, clock = bochs.registers()["eax"], clock_handler(bochs)
+            addresses = list(dict.fromkeys(executed(run_to_mark(bochs))))
+            result = bochs.registers()["eax"]
         except (Ended, Stuck):
             raise MetrixError("the starter did not get through an open and a read. "
                               + last_words((folder / SERIAL_NAME).read_bytes())) from None
@@ -96,10 +85,9 @@ def kernel_addresses(built_disk: Path) -> list[int]:
             bochs.stop()
     if result != FILE_SIZE:
         raise MetrixError(f"the read of {FILE} returned {result:#x} in place of {FILE_SIZE}")
-    if not trace or trace[0].address >= KERNEL_BASE:
+    if not addresses or addresses[0] >= KERNEL_BASE:
         raise MetrixError("Bochs's trace of the open and the read is incomplete")
-    addresses = (instruction.address for instruction in without_interrupts(trace, clock))
-    return [address for address in dict.fromkeys(addresses) if address >= KERNEL_BASE]
+    return [address for address in addresses if address >= KERNEL_BASE]
 
 
 def source_places(top: Path, kernel: Path, addresses: Sequence[int]) -> Iterator[tuple[str, str, int]]:
