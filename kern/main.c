@@ -20,20 +20,12 @@
 #include "kern/core/scheduler.h"
 #include "kern/core/version.h"
 #include "kern/fs/descriptor.h"
-#include "kern/fs/mount.h"
-#include "kern/io/flusher.h"
 #include "kern/net/net.h"
 #include "kern/proc/process.h"
 #include "kern/sys/syscalls.h"
 #include "kern/tty/tty.h"
-#include "kern/ufs/ufs.h"
+#include "kern/ufs/inode.h"
 #include "kern/vm/memory.h"
-#ifdef SOLVED_NAMECACHE
-#include "kern/fs/namecache.h"
-#endif
-#ifdef SOLVED_DIRHASH
-#include "kern/ufs/index.h"
-#endif
 
 static const char *root_identifier = "", *root_drive = "", *ramdisk_identifier = "";
 static const char *init_path = "/bin/init";
@@ -57,12 +49,9 @@ static void drop_caches(void)
 {
 	if (!dropping)
 		return;
-	mounts_sync();
-#ifdef SOLVED_NAMECACHE
-	namecache_forget_all();
-#endif
+	mounts_sync(NULL);
 #ifdef SOLVED_DIRHASH
-	indexes_trim();
+	dirhash_trim();
 #endif
 	vnodes_trim();
 	net_trim();
@@ -91,15 +80,15 @@ static void start_processor(void)
 static int choose_root(void)
 {
 	if (!*ramdisk_identifier)
-		return mount_root(root_identifier, root_drive);
-	if (*root_identifier && mount_root(root_identifier, root_drive) == 0) {
+		return ufs_mount_root(root_identifier, root_drive);
+	if (*root_identifier && ufs_mount_root(root_identifier, root_drive) == 0) {
 		ramdisk_discard();
 		return 0;
 	}
 
 	int error = ramdisk_attach();
 
-	return error ? error : mount_root(ramdisk_identifier, RAMDISK_NAME);
+	return error ? error : ufs_mount_root(ramdisk_identifier, RAMDISK_NAME);
 }
 
 /* Process 1 starts here, and when this returns it is running init in user mode. */
@@ -118,8 +107,7 @@ static void start_system(void)
 	net_devices_init();
 	pty_init();
 	usermode_trim();
-	flusher_start(mounts_sync);
-	filesystem_register(&ufs_filesystem);
+	flusher_start();
 	log_printf("root: looking\n");
 	if (choose_root() < 0)
 		power_off("System stopped.");
@@ -152,9 +140,6 @@ NORETURN void kmain(void)
 	memory_init();
 	check_init();
 	vnodes_init();
-#ifdef SOLVED_NAMECACHE
-	namecache_init();
-#endif
 	clock_init();
 
 	process_start_init(start_system);

@@ -27,7 +27,7 @@ $(PROCTOR): $(call user_objects,labs/support/proctor.c labs/support/host.c) $(RU
 	$(link_program)
 
 # The host's own headers stand in for those that define types and errors.
-$(HOST_FSCK): $(HOST_FSCK_SOURCES) $(wildcard user/bin/fsck/*.h) user/lib/device.h kern/ufs/format.h
+$(HOST_FSCK): $(HOST_FSCK_SOURCES) $(wildcard user/bin/fsck/*.h) user/lib/device.h user/lib/ufs.h kern/ufs/format.h
 	$(Q)mkdir -p $(@D)/abi $(@D)/kern/lib
 	$(Q)for header in abi/types.h abi/errno.h kern/lib/string.h; do echo '#include <string.h>' >$(@D)/$$header; done
 	$(Q)$(HOST_CC) -O1 -I$(@D) -I. $(HOST_FSCK_SOURCES) -o $@

@@ -1,9 +1,6 @@
 /* Other forms of the calls on files. Most only rearrange their arguments for one in kern/sys/. */
-#include "kern/fs/attributes.h"
 #include "kern/fs/descriptor.h"
 #include "kern/fs/namei.h"
-#include "kern/fs/permission.h"
-#include "kern/fs/regular.h"
 #include "kern/sys/syscalls.h"
 
 static int transfer(int fd, void *buffer, size_t count, bool write)

@@ -4,11 +4,10 @@
  * simply locked throughout. A device takes one buffer, in user memory, so the parts are joined in a region
  * that is mapped for the length of the call.
  */
-#include "kern/fs/attributes.h"
 #include "kern/fs/descriptor.h"
-#include "kern/fs/permission.h"
-#include "kern/fs/regular.h"
 #include "kern/fs/uio.h"
+#include "kern/fs/vnode.h"
+#include "kern/proc/signal.h"
 #include "kern/sys/syscalls.h"
 #include "kern/vm/space.h"
 
@@ -119,8 +118,13 @@ static int transfer_vector(int fd, const struct iovec *vector, int count, bool w
 	struct uio uio = { .next = vector, .end = vector + count }, first = uio;
 	if (file->ops == &regular_file_ops)
 		return transfer_regular(file, &uio, total, write);
-	if (file->ops->transfer)
-		return file->ops->transfer(file, &uio, total, write);
+	if (file->ops->transfer) {
+		int result = file->ops->transfer(file, &uio, total, write);
+
+		if (write && result != total && pipe_is_broken(file))
+			signal_broken_pipe();
+		return result;
+	}
 	if (uio_take(&first, total, &user) == total) /* nothing to join */
 		return write ? sys_write(fd, user, total) : sys_read(fd, user, total);
 	return transfer_joined(fd, &uio, total, write);

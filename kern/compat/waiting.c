@@ -1,7 +1,6 @@
 /* Other forms of the calls on clocks, and other ways to wait: for descriptors, a time or a signal. */
 #include "kern/core/clock.h"
 #include "kern/fs/descriptor.h"
-#include "kern/fs/poll.h"
 #include "kern/lib/string.h"
 #include "kern/proc/process.h"
 #include "kern/sys/syscalls.h"

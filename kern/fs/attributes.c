@@ -1,14 +1,7 @@
-/* The rules for who may change what are Linux's. */
-#include "kern/fs/attributes.h"
+/* chmod, chown, utimes and truncate. The rules for who may change what are Linux's. */
+#include "kern/fs/vnode.h"
 
-#include "kern/fs/permission.h"
-
-static void note_change(struct vnode *vnode)
-{
-	vnode->changed = clock_coarse_date;
-	vnode_mark_dirty(vnode);
-}
-
+/* The mode without the set-user-id and set-group-id bits, which a changed file must lose. */
 static mode_t without_privileges(const struct vnode *vnode)
 {
 	/* Without group execute permission the set-group-id bit grants nothing. */
@@ -21,7 +14,7 @@ void attributes_drop_privileges(struct vnode *vnode)
 {
 	if ((vnode->mode & (S_ISUID | S_ISGID)) && !cred_is_root(current->cred)) {
 		vnode->mode = without_privileges(vnode);
-		note_change(vnode);
+		vnode_mark_changed(vnode);
 	}
 }
 
@@ -33,22 +26,20 @@ int attributes_set_mode(struct vnode *vnode, mode_t mode)
 		if (!is_member_or_root(vnode->gid))
 			mode &= ~S_ISGID;
 		vnode->mode = (vnode->mode & S_IFMT) | (mode & ALLPERMS);
-		note_change(vnode);
+		vnode_mark_changed(vnode);
 	}
 	vnode_unlock(vnode);
 	return error;
 }
 
-/* Only root gives files away. An owner may choose among the groups that it is in. */
+/* Only root gives files away. An owner may choose among its own groups. Others may only change nothing. */
 static bool may_set_owners(const struct vnode *vnode, uid_t uid, gid_t gid)
 {
-	if (uid != ID_UNCHANGED && uid != vnode->uid && !cred_is_root(current->cred))
-		return false;
-	if (gid != ID_UNCHANGED && gid != vnode->gid && !is_member_or_root(gid))
-		return false;
-	return is_owner_or_root(vnode) ||
-	       (uid == ID_UNCHANGED && gid == ID_UNCHANGED &&
-	        (S_ISDIR(vnode->mode) || without_privileges(vnode) == vnode->mode));
+	if (!is_owner_or_root(vnode))
+		return uid == ID_UNCHANGED && gid == ID_UNCHANGED &&
+		       (S_ISDIR(vnode->mode) || without_privileges(vnode) == vnode->mode);
+	return (uid == ID_UNCHANGED || uid == vnode->uid || cred_is_root(current->cred)) &&
+	       (gid == ID_UNCHANGED || gid == vnode->gid || is_member_or_root(gid));
 }
 
 int attributes_set_owners(struct vnode *vnode, uid_t uid, gid_t gid)
@@ -62,7 +53,7 @@ int attributes_set_owners(struct vnode *vnode, uid_t uid, gid_t gid)
 			vnode->uid = uid;
 		if (gid != ID_UNCHANGED)
 			vnode->gid = gid;
-		note_change(vnode);
+		vnode_mark_changed(vnode);
 	}
 	vnode_unlock(vnode);
 	return error;
@@ -84,21 +75,18 @@ static void set_time(struct timestamp *stamp, const struct timespec *time)
 
 int attributes_set_times(struct vnode *vnode, const struct timespec times[2])
 {
-	int error = 0;
+	bool only_touches = times[0].tv_nsec == UTIME_NOW && times[1].tv_nsec == UTIME_NOW;
 
 	if (!time_is_valid(&times[0]) || !time_is_valid(&times[1]))
 		return -EINVAL;
 	vnode_lock(vnode);
-	if (is_read_only(vnode))
-		error = -EROFS;
-	else if (!is_owner_or_root(vnode)) /* whoever may write can touch, but not choose the time */
-		error = times[0].tv_nsec == UTIME_NOW && times[1].tv_nsec == UTIME_NOW
-		                ? permission_check(vnode, MAY_WRITE)
-		                : -EPERM;
+	int error = is_read_only(vnode) ? -EROFS : is_owner_or_root(vnode) ? 0 : -EPERM;
+	if (error == -EPERM && only_touches) /* whoever may write may set both times to now */
+		error = permission_check(vnode, MAY_WRITE);
 	if (!error) {
 		set_time(&vnode->accessed, &times[0]);
 		set_time(&vnode->modified, &times[1]);
-		note_change(vnode);
+		vnode_mark_changed(vnode);
 	}
 	vnode_unlock(vnode);
 	return error;

@@ -14,13 +14,11 @@ struct files {
 
 	struct file **table;
 	unsigned capacity;
-	unsigned count; /* of entries that have been set; the last is not null */
+	unsigned count;       /* of entries that have been set; the last is not null */
+	unsigned lowest_free; /* every descriptor below this is in use */
 
-	/* A bit for each descriptor. Only the first word of in_use is valid until the table has grown. */
-	uint32_t in_use[OPEN_MAX / BITS_PER_WORD];
-	uint32_t full_words; /* a bit for each word of in_use that is all ones */
-	uint32_t close_on_exec[OPEN_MAX / BITS_PER_WORD];
-	struct file *small_table[16]; /* until it is outgrown */
+	uint32_t close_on_exec[OPEN_MAX / BITS_PER_WORD]; /* a bit for each descriptor */
+	struct file *small_table[16];                     /* until it is outgrown */
 };
 
 /* These return null if memory is short. */
@@ -45,9 +43,21 @@ int descriptor_find_free(int least);
 /* `fd` must have come from descriptor_find_free(). Takes over the caller's reference. */
 void descriptor_install(int fd, struct file *file, bool close_on_exec);
 
-/* These may sleep, and fail with -EBADF. */
+/* These may sleep, and fail with -EBADF. The second is dup2: it adds a reference, and returns `fd` or
+ * -ENOMEM. */
 int descriptor_close(int fd);
-int descriptor_replace(int fd, struct file *file); /* adds a reference; may also fail with -ENOMEM */
+int descriptor_replace(int fd, struct file *file);
 
 bool descriptor_closes_on_exec(int fd);
 void descriptor_set_close_on_exec(int fd, bool close);
+
+/* poll.c: returns how many are ready; 0 once `deadline` has passed; or -ERESTART, -EFAULT or -ENOMEM. */
+int poll_descriptors(struct pollfd *user_fds, unsigned count, uint64_t deadline);
+
+/* The same for requests in any form. `scan` calls poll_one() for each, and returns how many are ready. */
+struct watch;
+typedef int poll_scanner(void *requests, unsigned count, struct watch **watches);
+int poll_until(poll_scanner *scan, void *requests, unsigned count, uint64_t deadline);
+
+/* Returns the wanted events that hold. If none does and `watches` is not null, it joins the file's queue. */
+int poll_one(const struct pollfd *request, struct watch **watches);

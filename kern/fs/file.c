@@ -1,4 +1,4 @@
-/* Open files of every kind. */
+/* The open file table: making and destroying open files of every kind. */
 #include "kern/fs/file.h"
 
 #include "kern/core/kstat.h"
@@ -14,13 +14,9 @@ struct file *file_create(const struct file_ops *ops, int flags)
 
 	if (!file)
 		return NULL;
-	*file = (struct file){
-		.ops = ops,
-		.references = 1,
-		.flags = flags,
-		.readable = access == O_RDONLY || access == O_RDWR,
-		.writable = access == O_WRONLY || access == O_RDWR,
-	};
+	*file = (struct file){ .ops = ops, .references = 1, .flags = flags };
+	file->readable = access == O_RDONLY || access == O_RDWR;
+	file->writable = access == O_WRONLY || access == O_RDWR;
 	open_files++;
 	return file;
 }
@@ -33,24 +29,4 @@ void file_destroy(struct file *file)
 		vnode_release(file->vnode);
 	open_files--;
 	heap_free(file);
-}
-
-off_t file_seek(struct file *file, off_t offset, int whence, off_t limit)
-{
-	off_t base = 0;
-
-	if (whence < SEEK_SET || whence > SEEK_END)
-		return -EINVAL;
-	if (!file->ops->size)
-		return file->ops->ignores_seeks ? 0 : -ESPIPE;
-	if (whence == SEEK_CUR)
-		base = file->offset;
-	else if (whence == SEEK_END)
-		base = file->ops->size(file);
-
-	if (__builtin_add_overflow(base, offset, &offset) || offset < 0)
-		return -EINVAL;
-	if (offset > limit)
-		return -EOVERFLOW;
-	return file->offset = offset;
 }

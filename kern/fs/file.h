@@ -41,7 +41,8 @@ struct file_ops {
 	int (*poll)(struct file *file, struct wait_queue **queue);
 };
 
-extern const struct file_ops raw_disk_ops;
+/* Directories can be listed, but not read. A FIFO is a pipe with a name. */
+extern const struct file_ops regular_file_ops, directory_ops, pipe_ops, raw_disk_ops;
 
 /* Returns a file with one reference and no vnode, or null. */
 struct file *file_create(const struct file_ops *ops, int flags);
@@ -56,5 +57,14 @@ static inline void file_release(struct file *file)
 		file_destroy(file);
 }
 
-/* Returns the new offset, or a negative errno if that is invalid or above `limit`. */
-off_t file_seek(struct file *file, off_t offset, int whence, off_t limit);
+/* open(2), short of the descriptor. Gives the caller a reference. May sleep. */
+int file_open(const char *user_path, int flags, mode_t mode, struct file **opened);
+
+/* getdents64. Returns the number of bytes that it filled. May sleep. */
+int directory_read(struct file *file, char *user, size_t size);
+
+/* Gives the caller the reading end and the writing end of a new pipe, in that order. Fails with -ENOMEM. */
+int pipe_create(struct file *ends[2]);
+
+/* Whether the file is a pipe with no reader. A write to one stops short, and its caller raises SIGPIPE. */
+bool pipe_is_broken(const struct file *file);

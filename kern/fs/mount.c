@@ -1,45 +1,42 @@
 /*
- * Mounted volumes. Every volume is opened read-only, and writing is begun and ended as a separate step. So
- * mounting, remounting, unmounting and shutting down are all made of the same few moves.
+ * The mount table. Every volume is opened read-only, and writing is begun and ended as a separate step. So
+ * mounting, remounting, unmounting and shutting down are all made of the same few steps.
  *
  * One lock lets only one of them, or a sync, run at a time. It is taken before any vnode's lock.
  */
-#include "kern/fs/mount.h"
-
 #include "kern/core/log.h"
-#include "kern/lib/string.h"
+#include "kern/fs/vnode.h"
 #include "kern/vm/heap.h"
-
-#define KEPT_FLAGS (MS_NOSUID | MS_NODEV | MS_NOEXEC | MS_NOATIME) /* MS_RDONLY follows what happens */
 
 struct list mounts = LIST_INIT(mounts);
 struct vnode *root_vnode;
 
-static struct list filesystems = LIST_INIT(filesystems);
 static struct sleep_lock mounts_lock = { .queue = WAIT_QUEUE_INIT(mounts_lock.queue) };
 
-void filesystem_register(struct filesystem *filesystem)
+/* Whether a file that has lost its last name is still in use. Its space is not free until it is closed. */
+static bool has_removed_files(struct mount *mount)
 {
-	list_append(&filesystems, &filesystem->link);
+	list_for_each (struct vnode, vnode, &mount->vnodes, mount_link)
+		if (vnode->links == 0)
+			return true;
+	return false;
 }
 
 static int begin_writing(struct mount *mount)
 {
-	mount->disk->mounted_writable = true;
-
 	int error = mount->filesystem->begin_writing(mount);
 
-	if (error)
-		mount->disk->mounted_writable = false;
-	else
+	mount->writing = !error;
+	if (!error)
 		mount->flags &= ~MS_RDONLY;
 	return error;
 }
 
+/* Writes the dirty vnodes, and then what the filesystem itself holds. */
 static int sync_volume(struct mount *mount)
 {
-	int error = vnodes_store(mount);
-	int later_error = mount->filesystem->sync(mount);
+	int error = mount->writing ? vnodes_flush(mount, FLUSH_DIRTY) : 0;
+	int later_error = mount->writing ? mount->filesystem->sync(mount) : 0;
 
 	return error ? error : later_error;
 }
@@ -47,253 +44,134 @@ static int sync_volume(struct mount *mount)
 /* The volume ends up read-only even if this fails; it is then not marked clean. */
 static int end_writing(struct mount *mount)
 {
-	if (!mount->disk->mounted_writable)
-		return 0;
-	mount->flags |= MS_RDONLY;
-
-	/* A shortage of memory must not leave a sound volume marked as needing fsck. */
 	bool could_use_reserve = current->may_use_reserve;
-	current->may_use_reserve = true;
 
-	int error = vnodes_settle(mount);
-	int later_error = mount->filesystem->sync(mount);
+	if (!mount->writing)
+		return 0;
+	mount->flags |= MS_RDONLY;       /* so that no new change starts */
+	current->may_use_reserve = true; /* lack of memory must not leave a sound volume in need of fsck */
+
+	/* A call that was under way may dirty a vnode that the first pass has left, so a second follows. */
+	int error = vnodes_flush(mount, FLUSH_ALL);
+	int later_error = sync_volume(mount);
 
 	if (!error)
 		error = later_error;
-	later_error = mount->filesystem->end_writing(mount, !error && !vnodes_include_removed(mount));
-	mount->disk->mounted_writable = false;
-	mount->stopped |= error != 0; /* there will be no other chance to write it */
+	later_error = mount->filesystem->end_writing(mount, !error && !has_removed_files(mount));
+	mount->writing = false;
+	mount->stopped |= error != 0; /* there will be no other chance to write what is left */
 	current->may_use_reserve = could_use_reserve;
 	return error ? error : later_error;
 }
 
-/* Nothing but `root` may refer to the volume. */
+/* Undoes the filesystem's `mount`, and frees the mount. Nothing but `root` may refer to the volume. */
 static void close_volume(struct mount *mount)
 {
 	end_writing(mount);
-	if (mount->root)
-		vnode_release(mount->root);
-	vnodes_discard(mount);
-	mount->filesystem->close(mount);
-	mount->disk->mounted = false;
+	vnode_release(mount->root);
+	vnodes_flush(mount, FLUSH_INVALIDATE);
+	mount->filesystem->unmount(mount);
 	heap_free(mount);
 }
 
-static int open_volume(const struct filesystem *filesystem, struct disk *disk, uint32_t flags, bool async,
-                       struct mount **opened)
-{
-	list_for_each (struct mount, other, &mounts, link) {
-		if (disks_overlap(other->disk, disk))
-			return -EBUSY;
-	}
-
-	struct mount *mount = heap_alloc_zeroed(filesystem->mount_size);
-
-	if (!mount)
-		return -ENOMEM;
-	mount->filesystem = filesystem;
-	mount->disk = disk;
-	mount->flags = (flags & KEPT_FLAGS) | MS_RDONLY;
-	mount->async = async;
-	sleep_lock_init(&mount->rename_lock);
-	list_init(&mount->vnodes);
-	list_init(&mount->dirty_vnodes);
-	disk->mounted = true;
-
-	int error = filesystem->open(mount);
-
-	if (!error)
-		error = vnode_get(mount, filesystem->root_number, &mount->root);
-	if (!error && !(flags & MS_RDONLY))
-		error = begin_writing(mount);
-	if (error)
-		close_volume(mount);
-	else
-		*opened = mount;
-	return error;
-}
-
-static int mount_as_root(const struct filesystem *filesystem, struct disk *disk)
-{
-	struct mount *mount;
-
-	sleep_lock_acquire(&mounts_lock);
-
-	int error = open_volume(filesystem, disk, MS_RDONLY, false, &mount);
-
-	if (error) {
-		log_printf("root: cannot mount %s%s\n", disk->device.name,
-		           error == -ENOMEM ? ": out of memory" : ", for the reason above");
-	} else {
-		log_printf("root: %s, %s\n", disk->device.name, filesystem->name);
-		list_append(&mounts, &mount->link);
-		root_vnode = mount->root;
-	}
-	sleep_lock_release(&mounts_lock);
-	return error;
-}
-
-static bool has_partitions(const struct disk *disk)
-{
-	list_for_each (struct device, device, &devices, link) {
-		if (device->disk && device->disk != disk && device->disk->whole == disk)
-			return true;
-	}
-	return false;
-}
-
-/* Logs why not, if not. Sets *suspect if the volume may be there all the same. */
-static bool holds_volume(const struct filesystem *filesystem, struct disk *disk, const char *identifier,
-                         const struct disk **suspect)
-{
-	char found[VOLUME_ID_LENGTH + 1] = "";
-	const char *problem;
-	int error = filesystem->identify(disk, found, &problem);
-	bool matches = strcmp(found, identifier) == 0;
-
-	if (!error && matches)
-		return true;
-	if (error && (matches || error != -EINVAL))
-		*suspect = disk;
-
-	if (!error)
-		log_printf("root: passing over %s, which holds volume %s\n", disk->name, found);
-	else if (matches)
-		log_printf("root: passing over %s: the right identifier, but a damaged superblock\n",
-		           disk->name);
-	else if (error != -EINVAL || !has_partitions(disk))
-		log_printf("root: passing over %s: %s%s\n", disk->name, problem,
-		           error == -EINVAL && disk->whole == disk ? ", and no usable partition" : "");
-	return false;
-}
-
-int mount_root(const char *identifier, const char *drive)
-{
-	const struct disk *suspect = NULL;
-	bool any_disk = false;
-
-	if (strlen(identifier) != VOLUME_ID_LENGTH) {
-		log_printf("root: the boot line must name a volume by 16 hex digits, not by \"%s\"\n",
-		           identifier);
-		return -EINVAL;
-	}
-	list_for_each (struct device, device, &devices, link) {
-		if (!device->disk || strncmp(device->name, drive, strlen(drive)) != 0)
-			continue;
-		any_disk = true;
-		list_for_each (struct filesystem, filesystem, &filesystems, link) {
-			if (holds_volume(filesystem, device->disk, identifier, &suspect))
-				return mount_as_root(filesystem, device->disk);
-		}
-	}
-	if (suspect)
-		log_printf("root: cannot reach volume %s, which may be on %s\n", identifier, suspect->name);
-	else if (any_disk)
-		log_printf("root: no disk holds volume %s\n", identifier);
-	else
-		log_printf("root: no disk holds volume %s: found no drive%s%s\n", identifier,
-		           *drive ? " named " : "", drive);
-	return -ENODEV;
-}
-
-static const struct filesystem *find_filesystem(const char *name)
-{
-	list_for_each (struct filesystem, filesystem, &filesystems, link) {
-		if (strcmp(filesystem->name, name) == 0)
-			return filesystem;
-	}
-	return NULL;
-}
-
-/* The directory's lock keeps it from being removed between the check and the covering. */
+/* Makes `dir` the mount point. Its lock keeps it from being removed between the check and the change. */
 static int cover(struct vnode *dir, struct mount *mount)
 {
-	int error = 0;
-
 	vnode_lock(dir);
-	if (dir->links == 0) {
-		error = -ENOENT;
-	} else if (dir->mounted_here) {
-		error = -EBUSY;
-	} else {
+
+	int error = dir->links == 0 ? -ENOENT : dir->mounted_here ? -EBUSY : 0;
+
+	if (!error) {
 		mount->covered = vnode_hold(dir);
 		dir->mounted_here = mount;
-		list_append(&mounts, &mount->link);
 	}
 	vnode_unlock(dir);
 	return error;
 }
 
-int mount_volume(const char *type, struct disk *disk, struct vnode *dir, uint32_t flags, bool async)
+int mount_volume(const struct filesystem *filesystem, struct device *device, struct vnode *dir,
+                 uint32_t flags, bool async)
 {
-	const struct filesystem *filesystem = find_filesystem(type);
-	struct mount *mount;
+	struct mount *mount = heap_alloc_zeroed(filesystem->mount_size);
 
-	if (!filesystem)
-		return -ENODEV;
+	if (!mount)
+		return -ENOMEM;
+	*mount = (struct mount){ .filesystem = filesystem, .flags = flags | MS_RDONLY, .async = async };
+	sleep_lock_init(&mount->rename_lock);
+	list_init(&mount->vnodes);
+	list_init(&mount->dirty_vnodes);
 	sleep_lock_acquire(&mounts_lock);
 
-	int error = open_volume(filesystem, disk, flags, async, &mount);
+	int error = filesystem->mount(mount, device);
 
-	if (!error && (error = cover(dir, mount)))
+	if (error)
+		heap_free(mount);
+	else if ((!(flags & MS_RDONLY) && (error = begin_writing(mount))) ||
+	         (dir && (error = cover(dir, mount))))
 		close_volume(mount);
+	else
+		list_append(&mounts, &mount->link);
+	if (!error && !dir)
+		root_vnode = mount->root;
 	sleep_lock_release(&mounts_lock);
 	return error;
 }
 
 static int change_access(struct mount *mount, bool read_only)
 {
-	if (!mount->disk->mounted_writable) {
+	if (!mount->writing) {
 		int error = mount->filesystem->reload(mount);
 
 		if (!error)
-			error = vnodes_reload(mount);
+			error = vnodes_flush(mount, FLUSH_INVALIDATE);
 		return error || read_only ? error : begin_writing(mount);
 	}
 	if (!read_only)
 		return mount->stopped ? -EUCLEAN : 0;
+	/* A stopped volume is given up whoever is using it, so that fsck can be run. */
 	if (mount->stopped) {
 		end_writing(mount);
 		return 0;
 	}
-	return mount->writers > 0 || vnodes_include_removed(mount) ? -EBUSY : end_writing(mount);
+	return mount->writers > 0 || has_removed_files(mount) ? -EBUSY : end_writing(mount);
 }
 
 int mount_change(struct mount *mount, uint32_t flags, bool async)
 {
 	sleep_lock_acquire(&mounts_lock);
 
+	bool becomes_ordered = mount->async && !async;
 	int error = change_access(mount, flags & MS_RDONLY);
 
 	if (!error) {
-		bool was_async = mount->async;
-
-		mount->flags = (flags & KEPT_FLAGS) | (mount->flags & MS_RDONLY);
+		mount->flags = (flags & ~MS_RDONLY) | (mount->flags & MS_RDONLY);
 		mount->async = async;
-		/* Ordered writes keep a volume sound only if it is sound to begin with. */
-		if (was_async && !async && mount->disk->mounted_writable)
-			error = sync_volume(mount);
 	}
+	/* Ordered writes keep the disk consistent only if it is consistent when they begin. */
+	if (!error && becomes_ordered)
+		error = sync_volume(mount);
 	sleep_lock_release(&mounts_lock);
 	return error;
 }
 
-static int check_removable(struct mount *mount)
+/* Whether anything refers to the volume but its own `root`. */
+static bool is_busy(struct mount *mount)
 {
-	/* Another task may have removed it while this one waited for the lock. */
-	list_for_each (struct mount, other, &mounts, link) {
-		if (other == mount)
-			return mount->covered && vnodes_count_references(mount) == 1 ? 0 : -EBUSY;
-	}
-	return -EINVAL;
+	list_for_each (struct vnode, vnode, &mount->vnodes, mount_link)
+		if (vnode->references > (vnode == mount->root))
+			return true;
+	return !mount->covered;
 }
 
 int mount_remove(struct mount *mount)
 {
+	int error = -EINVAL;
+
 	sleep_lock_acquire(&mounts_lock);
-
-	int error = check_removable(mount);
-
+	/* Another task may have unmounted it while this one waited for the lock. */
+	list_for_each (struct mount, other, &mounts, link)
+		if (other == mount)
+			error = is_busy(mount) ? -EBUSY : 0;
 	if (!error) {
 		struct vnode *covered = mount->covered;
 
@@ -307,52 +185,41 @@ int mount_remove(struct mount *mount)
 	return error;
 }
 
-void mount_describe(struct mount *mount, struct statfs *status)
+/* Calls `action` for every volume, or for `only`. Returns the last error. */
+static int for_volumes(const struct mount *only, int (*action)(struct mount *))
 {
-	*status = (struct statfs){ .f_namelen = NAME_MAX };
-	status->f_flags = mount->flags & MS_RDONLY ? ST_RDONLY : 0;
-	mount->filesystem->describe(mount, status);
-}
+	int result = 0;
 
-int mount_sync(struct mount *mount)
-{
-	cache_write_down_to(0);
-	sleep_lock_acquire(&mounts_lock);
-
-	int error = mount->disk->mounted_writable ? sync_volume(mount) : 0;
-
-	sleep_lock_release(&mounts_lock);
-	return mount->stopped ? -EIO : error;
-}
-
-static void for_writable_volumes(int (*action)(struct mount *))
-{
-	/* All the data goes first, so that one flush of each drive serves every file. */
+	/* All files' data goes first, so that one flush of a drive's cache serves for them all. */
 	cache_write_down_to(0);
 	sleep_lock_acquire(&mounts_lock);
 	list_for_each (struct mount, mount, &mounts, link) {
-		if (mount->disk->mounted_writable)
-			action(mount);
+		if (only && mount != only)
+			continue;
+
+		int error = action(mount);
+
+		if (error || mount->stopped)
+			result = mount->stopped ? -EIO : error;
 	}
 	sleep_lock_release(&mounts_lock);
+	return result;
 }
 
-void mounts_sync(void)
+int mounts_sync(const struct mount *only)
 {
-	for_writable_volumes(sync_volume);
+	return for_volumes(only, sync_volume);
+}
+
+static int shut_down(struct mount *mount)
+{
+	end_writing(mount);
+	if (mount->stopped)
+		log_printf("%s: a write FAILED, so recent changes there may be lost\n", mount->name);
+	return 0;
 }
 
 int mounts_shut_down(void)
 {
-	int error = 0;
-
-	for_writable_volumes(end_writing);
-	list_for_each (struct mount, mount, &mounts, link) {
-		if (mount->stopped) {
-			log_printf("%s: a write FAILED, so recent changes there may be lost\n",
-			           mount->disk->name);
-			error = -EIO;
-		}
-	}
-	return error;
+	return for_volumes(NULL, shut_down);
 }

@@ -1,10 +1,11 @@
 /*
- * Lab 2: the name cache. It is a hash table from (directory, name) to an inode number, or to "no such name",
- * and the entry that has gone unused longest makes way for a new one.
+ * Lab 2: the name cache. It is a hash table from (directory, name) to an inode number, or to "no such name".
+ * When it is full, the least recently used (LRU) entry makes way for a new one.
  *
  * It holds no references, so it keeps no vnode in memory and no volume busy. A directory is known instead by
  * a generation number, which its vnode gets when it first has a name cached and which no other will ever
- * have. When the vnode goes, by rmdir, unmounting or old age, its entries can never match again, and wither.
+ * have. When the vnode goes, by rmdir, unmounting or eviction, its entries can never match again, and
+ * are evicted in their turn.
  *
  * Entries are made only under the directory's lock, and whoever changes a name forgets it first, under the
  * same lock. So an entry that exists is true, and a hit needs no lock.
@@ -23,7 +24,7 @@
 
 struct entry {
 	struct entry *hash_next, **hash_previous;
-	struct list age_link;
+	struct list lru_link;
 	uint32_t generation; /* of the directory */
 	uint32_t number;     /* or NO_FILE */
 	uint8_t length;
@@ -43,7 +44,7 @@ GAUGE(entry_count, "namecache.entries", "names in the cache");
 
 static struct entry **buckets;
 static uint32_t bucket_mask;
-static struct list by_age = LIST_INIT(by_age); /* the stalest first */
+static struct list lru = LIST_INIT(lru); /* the least recently used first */
 static uint32_t last_generation;
 
 void namecache_init(void)
@@ -98,8 +99,8 @@ static inline void count_hit(struct entry *entry)
 		negative_hits++;
 	else
 		hits++;
-	list_remove(&entry->age_link);
-	list_append(&by_age, &entry->age_link);
+	list_remove(&entry->lru_link);
+	list_append(&lru, &entry->lru_link);
 }
 
 static void discard(struct entry *entry)
@@ -107,7 +108,7 @@ static void discard(struct entry *entry)
 	*entry->hash_previous = entry->hash_next;
 	if (entry->hash_next)
 		entry->hash_next->hash_previous = entry->hash_previous;
-	list_remove(&entry->age_link);
+	list_remove(&entry->lru_link);
 	entry_count--;
 	heap_free(entry);
 }
@@ -122,7 +123,7 @@ static void remember(struct vnode *dir, struct name name, uint32_t number)
 		dir->name_generation = ++last_generation;
 	}
 	if (entry_count >= capacity) {
-		discard(list_first(&by_age, struct entry, age_link));
+		discard(list_first(&lru, struct entry, lru_link));
 		evictions++;
 	}
 
@@ -139,7 +140,7 @@ static void remember(struct vnode *dir, struct name name, uint32_t number)
 	if (*bucket)
 		(*bucket)->hash_previous = &entry->hash_next;
 	*bucket = entry;
-	list_append(&by_age, &entry->age_link);
+	list_append(&lru, &entry->lru_link);
 	entry_count++;
 }
 
@@ -182,6 +183,6 @@ void namecache_forget(struct vnode *dir, struct name name)
 void namecache_forget_all(void)
 {
 	while (entry_count > 0)
-		discard(list_first(&by_age, struct entry, age_link));
+		discard(list_first(&lru, struct entry, lru_link));
 }
 #endif

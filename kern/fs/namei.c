@@ -1,20 +1,14 @@
 /*
- * Name translation. A path is walked one component at a time: check that the directory may be searched, find
- * the name in it, and step there. The walk holds one reference and, between steps, no lock.
+ * Path name translation (namei). A path is walked one component at a time: check that the directory may be
+ * searched, find the name in it, and step there. The walk holds one reference and, between steps, no lock.
  */
 #include "kern/fs/namei.h"
 
 #include "arch/x86/user.h"
 #include "kern/core/kstat.h"
 #include "kern/fs/descriptor.h"
-#include "kern/fs/permission.h"
-#include "kern/vm/heap.h"
-#ifdef SOLVED_SYMLINKS
 #include "kern/fs/symlink.h"
-#endif
-#ifdef SOLVED_NAMECACHE
-#include "kern/fs/namecache.h"
-#endif
+#include "kern/vm/heap.h"
 
 COUNTER(paths, "namei.paths", "paths walked");
 COUNTER(components, "namei.components", "components of paths looked up");
@@ -55,53 +49,48 @@ inline int directory_find(struct vnode *dir, struct name name, struct vnode **fo
 	return error;
 }
 
-/* Replaces the caller's reference to one vnode by a reference to another. */
-static void move_to(struct vnode **vnode, struct vnode *destination)
-{
-	struct vnode *old = *vnode;
-
-	*vnode = vnode_hold(destination);
-	vnode_release(old);
-}
-
+/* Looks up one component, and crosses mount points: a mounted volume takes the place of what it covers. */
 static int lookup_component(struct vnode *dir, struct name name, struct vnode **found)
 {
+	size_t dots = name_dots(name);
+
 	components++;
-	if (name.length == 0 || name_is_dot(name)) {
+	if (name.length == 0 || dots == 1) {
 		*found = vnode_hold(dir);
 		return 0;
 	}
+	while (dots == 2 && dir == dir->mount->root && dir->mount->covered)
+		dir = dir->mount->covered;
 
-	/* A mounted volume hides the directory that it covers, and takes its place in the tree. */
-	if (name_is_dot_dot(name))
-		while (dir == dir->mount->root && dir->mount->covered)
-			dir = dir->mount->covered;
 	int error = directory_find(dir, name, found);
-	while (!error && (*found)->mounted_here)
-		move_to(found, (*found)->mounted_here->root);
+
+	while (!error && (*found)->mounted_here) {
+		struct vnode *covered = *found;
+
+		*found = vnode_hold(covered->mounted_here->root);
+		vnode_release(covered);
+	}
 	return error;
 }
 
-static const char *skip_slashes(const char *path)
-{
-	while (*path == '/')
-		path++;
-	return path;
-}
-
+/* Moves the next component from walk->rest to walk->name, and notes whether it is the last. */
 static void take_next_name(struct walk *walk)
 {
-	const char *start = walk->rest, *end = start;
+	const char *start = walk->rest, *end, *rest;
 
-	while (*end && *end != '/')
+	while (*start == '/')
+		start++;
+	for (end = start; *end && *end != '/';)
 		end++;
-	walk->name = (struct name){ start, end - start };
-	walk->rest = skip_slashes(end);
+	for (rest = end; *rest == '/';)
+		rest++;
 #ifdef SOLVED_SYMLINKS
-	if (!*walk->rest && walk->suspended_count > 0)
-		walk->rest = walk->suspended[--walk->suspended_count];
+	if (!*rest && walk->suspended_count > 0)
+		rest = walk->suspended[--walk->suspended_count];
 #endif
-	walk->at_last_name = !*walk->rest;
+	walk->name = (struct name){ start, end - start };
+	walk->rest = rest;
+	walk->at_last_name = !*rest;
 	if (walk->at_last_name && *end == '/')
 		walk->wants_directory = true;
 }
@@ -143,45 +132,36 @@ int walk_to(struct walk *walk, enum goal goal, struct vnode **found)
 	}
 }
 
-void walk_redirect(struct walk *walk, const char *path)
-{
-	if (*path == '/')
-		move_to(&walk->dir, root_vnode);
-	walk->rest = skip_slashes(path);
-}
-
-static void walk_init(struct walk *walk, struct vnode *start)
+int walk_begin_kernel(struct walk *walk, struct vnode *start, const char *path)
 {
 	paths++;
-	walk->dir = vnode_hold(start ? start : current->files->directory);
+	walk->dir = vnode_hold(*path == '/' ? root_vnode : start ? start : current->files->directory);
+	walk->rest = path;
 	walk->at_last_name = walk->wants_directory = walk->creating = false;
 	walk->long_path = NULL;
 #ifdef SOLVED_SYMLINKS
 	walk->link_count = walk->suspended_count = 0;
 #endif
-}
-
-int walk_begin_kernel(struct walk *walk, const char *path)
-{
-	walk_init(walk, NULL);
-	walk_redirect(walk, path);
 	return *path ? 0 : -ENOENT;
 }
 
 int walk_begin(struct walk *walk, struct vnode *start, const char *user_path)
 {
-	walk_init(walk, start);
+	char *long_path = NULL;
+	int length = copy_string_from_user(walk->short_path, user_path, sizeof walk->short_path);
 
-	char *path = walk->short_path;
-	int length = copy_string_from_user(path, user_path, sizeof walk->short_path);
-	if (length == -ENAMETOOLONG) {
-		path = walk->long_path = heap_alloc(PATH_MAX);
-		length = path ? copy_string_from_user(path, user_path, PATH_MAX) : -ENOMEM;
-	}
-	if (length <= 0)
-		return length < 0 ? length : -ENOENT;
-	walk_redirect(walk, path);
-	return 0;
+	if (length == -ENAMETOOLONG)
+		length = (long_path = heap_alloc(PATH_MAX))
+		                 ? copy_string_from_user(long_path, user_path, PATH_MAX)
+		                 : -ENOMEM;
+
+	int error = walk_begin_kernel(walk, start,
+	                              length < 0  ? ""
+	                              : long_path ? long_path
+	                                          : walk->short_path);
+
+	walk->long_path = long_path;
+	return length < 0 ? length : error;
 }
 
 void walk_end(struct walk *walk)

@@ -1,27 +1,33 @@
-/* A mode has three bits each for the owner, the group and the rest, and exactly one of those sets applies. */
-#include "kern/fs/permission.h"
+/* Unix permissions. A mode has three bits each for the owner, the group and the rest; only one set applies.
+ */
+#include "kern/fs/vnode.h"
 
-static int granted(const struct vnode *vnode, const struct cred *cred)
+bool is_owner_or_root(const struct vnode *vnode)
 {
-	if (cred_is_root(cred)) {
-		/* Even root may not run a file that nobody may. */
-		bool runnable = S_ISDIR(vnode->mode) || (vnode->mode & (S_IXUSR | S_IXGRP | S_IXOTH));
+	return current->cred->uid == vnode->uid || cred_is_root(current->cred);
+}
 
-		return MAY_READ | MAY_WRITE | (runnable ? MAY_EXECUTE : 0);
-	}
-	if (cred->uid == vnode->uid)
-		return (vnode->mode & S_IRWXU) >> 6;
-	if (cred_has_group(cred, vnode->gid))
-		return (vnode->mode & S_IRWXG) >> 3;
-	return vnode->mode & S_IRWXO;
+bool is_member_or_root(gid_t gid)
+{
+	return cred_is_root(current->cred) || cred_has_group(current->cred, gid);
 }
 
 int permission_check(const struct vnode *vnode, int wanted)
 {
+	const struct cred *cred = current->cred;
+	mode_t mode = vnode->mode;
+
 	/* Writing to a device or a FIFO does not change the volume that names it. */
-	if ((wanted & MAY_WRITE) && is_read_only(vnode) && (S_ISREG(vnode->mode) || S_ISDIR(vnode->mode)))
+	if ((wanted & MAY_WRITE) && is_read_only(vnode) && (S_ISREG(mode) || S_ISDIR(mode)))
 		return -EROFS;
-	return wanted & ~granted(vnode, current->cred) ? -EACCES : 0;
+	if (cred_is_root(cred)) /* root may do anything, except run a file that nobody may */
+		return !(wanted & MAY_EXECUTE) || S_ISDIR(mode) || (mode & ANY_EXECUTE_BIT) ? 0 : -EACCES;
+
+	int granted = cred->uid == vnode->uid            ? mode >> 6
+	              : cred_has_group(cred, vnode->gid) ? mode >> 3
+	                                                 : mode;
+
+	return wanted & ~granted ? -EACCES : 0;
 }
 
 /*
@@ -31,19 +37,23 @@ int permission_check(const struct vnode *vnode, int wanted)
  */
 bool may_link(const struct vnode *file)
 {
-	const int wanted = MAY_READ | MAY_WRITE;
 	bool is_set_id = (file->mode & S_ISUID) || ((file->mode & S_ISGID) && (file->mode & S_IXGRP));
 
 	return is_owner_or_root(file) ||
-	       (S_ISREG(file->mode) && !is_set_id && (granted(file, current->cred) & wanted) == wanted);
+	       (S_ISREG(file->mode) && !is_set_id && permission_check(file, MAY_READ | MAY_WRITE) == 0);
 }
 
-int permission_to_remove(const struct vnode *dir, const struct vnode *victim)
+int permission_to_remove(const struct vnode *dir, const struct vnode *victim, bool expect_directory)
 {
-	int error = permission_check(dir, MAY_WRITE | MAY_SEARCH);
+	/* Only a damaged directory is its own child. Locking both would then be a deadlock. */
+	int error = victim == dir ? -EIO : permission_check(dir, MAY_WRITE | MAY_SEARCH);
 
+	if (error)
+		return error;
 	/* In a sticky directory, such as /tmp, people cannot remove each other's files. */
-	if (!error && (dir->mode & S_ISVTX) && !is_owner_or_root(dir) && !is_owner_or_root(victim))
+	if ((dir->mode & S_ISVTX) && !is_owner_or_root(dir) && !is_owner_or_root(victim))
 		return -EPERM;
-	return error;
+	if (S_ISDIR(victim->mode) != expect_directory)
+		return expect_directory ? -ENOTDIR : -EISDIR;
+	return 0;
 }

@@ -1,15 +1,14 @@
 /*
- * A pipe is a ring of pages, each allocated when the writer reaches it and freed when the reader leaves it. A
- * pipe that empties starts again from the top of its page, so small messages keep to the same few bytes.
+ * A pipe is a bounded buffer between producers and consumers. It is a ring of pages, each allocated when the
+ * writer reaches it and freed when the reader leaves it. A pipe that empties starts again from the top of its
+ * page, so small messages keep to the same few bytes.
  *
  * So a pipe always has at least one page, which it gets when it is made. When memory is low it gets no more:
  * it is just a smaller pipe, and its writer waits as it would for a full one.
  */
-#include "kern/fs/pipe.h"
-
 #include "abi/termios.h"
-#include "arch/x86/user.h"
 #include "kern/core/kstat.h"
+#include "kern/fs/file.h"
 #include "kern/fs/uio.h"
 #include "kern/fs/vnode.h"
 #include "kern/vm/heap.h"
@@ -20,7 +19,8 @@
 
 struct pipe_end {
 	unsigned files;
-	unsigned opens; /* ever: a partner that comes and goes while we sleep must still be noticed */
+	unsigned opens; /* only rises, so that a partner who opens and closes while we sleep is still noticed
+	                 */
 };
 
 struct pipe {
@@ -33,19 +33,12 @@ struct pipe {
 	char *pages[PIPE_PAGES];
 };
 
-void (*pipe_on_broken)(void);
-
 COUNTER(reader_waits, "pipe.reader_waits", "times that a reader waited for data");
 COUNTER(writer_waits, "pipe.writer_waits", "times that a writer waited for room");
 
 static uint32_t bytes_held(const struct pipe *pipe)
 {
 	return pipe->write_at - pipe->read_at;
-}
-
-static uint32_t room_left(const struct pipe *pipe)
-{
-	return PIPE_SIZE - (pipe->write_at - ROUND_DOWN(pipe->read_at, PAGE_SIZE));
 }
 
 static char **page_for(struct pipe *pipe, uint32_t position)
@@ -71,8 +64,9 @@ static RARELY_CALLED bool add_page(struct pipe *pipe, char **page)
 static inline bool make_room(struct pipe *pipe, size_t size)
 {
 	char **last = page_for(pipe, pipe->write_at + size - 1);
+	uint32_t room = PIPE_SIZE - (pipe->write_at - ROUND_DOWN(pipe->read_at, PAGE_SIZE));
 
-	return room_left(pipe) >= size && (*last || add_page(pipe, last));
+	return room >= size && (*last || add_page(pipe, last));
 }
 
 /* Moves what it can without waiting, and returns how much; or an error, if that is nothing. */
@@ -143,11 +137,8 @@ static inline int write_uio(struct file *file, struct uio *uio, size_t count)
 	int error = 0;
 
 	while (!error && done < count) {
-		if (pipe->readers.files == 0) {
-			pipe_on_broken();
-			error = -EPIPE;
-			break;
-		}
+		if (pipe->readers.files == 0)
+			return done ? (int)done : -EPIPE;
 
 		size_t before = done;
 		sleep_lock_acquire(&pipe->lock);
@@ -184,6 +175,11 @@ static int pipe_transfer(struct file *file, struct uio *uio, size_t count, bool 
 	return write ? write_uio(file, uio, count) : read_uio(file, uio, count);
 }
 
+bool pipe_is_broken(const struct file *file)
+{
+	return file->ops == &pipe_ops && ((const struct pipe *)file->data)->readers.files == 0;
+}
+
 static int pipe_poll(struct file *file, struct wait_queue **queue)
 {
 	struct pipe *pipe = file->data;
@@ -193,8 +189,8 @@ static int pipe_poll(struct file *file, struct wait_queue **queue)
 	if (file->readable && bytes_held(pipe) > 0)
 		events |= POLLIN;
 	/*
-	 * For a FIFO's reader, `offset` is the writers' `opens` when it came: until one has been, none has
-	 * hung up.
+	 * A FIFO that has had no writer since this reader opened it has not been hung up on. To tell, join()
+	 * keeps in `offset`, which a pipe has no other use for, how many writers had come and gone by then.
 	 */
 	if (file->readable && pipe->writers.files == 0 && pipe->writers.opens != file->offset)
 		events |= POLLHUP;
@@ -226,14 +222,7 @@ static struct pipe *pipe_alloc(void)
 	return pipe;
 }
 
-static void pipe_free(struct pipe *pipe)
-{
-	memory_watch_stop(&pipe->memory);
-	for (unsigned i = 0; i < PIPE_PAGES; i++)
-		free_page(&pipe->pages[i]);
-	heap_free(pipe);
-}
-
+/* Makes the file one of the pipe's readers or writers, or both. */
 static void join(struct file *file, struct pipe *pipe)
 {
 	file->ops = &pipe_ops;
@@ -258,26 +247,30 @@ static void pipe_close(struct file *file)
 
 	if (file->vnode)
 		file->vnode->fifo = NULL;
-	pipe_free(pipe);
+	memory_watch_stop(&pipe->memory);
+	for (unsigned i = 0; i < PIPE_PAGES; i++)
+		free_page(&pipe->pages[i]);
+	heap_free(pipe);
 }
 
 /* Opening one end of a FIFO waits for the other. */
 static int fifo_open(struct file *file)
 {
 	struct pipe *pipe = file->vnode->fifo;
-	bool impatient = file->flags & O_NONBLOCK;
+	bool nonblocking = file->flags & O_NONBLOCK;
 	int error = 0;
 
 	if (!file->readable && !file->writable)
 		return -EINVAL;
-	if (!file->readable && impatient && (!pipe || pipe->readers.files == 0))
+	if (!file->readable && nonblocking && (!pipe || pipe->readers.files == 0))
 		return -ENXIO;
 	if (!pipe && !(pipe = file->vnode->fifo = pipe_alloc()))
 		return -ENOMEM;
 	join(file, pipe);
 
 	const struct pipe_end *other = file->readable ? &pipe->writers : &pipe->readers;
-	for (unsigned seen = other->opens; !error && !impatient && other->files == 0 && other->opens == seen;)
+	for (unsigned seen = other->opens;
+	     !error && !nonblocking && other->files == 0 && other->opens == seen;)
 		error = wait_interruptibly(&pipe->changed);
 	if (error)
 		pipe_close(file);
@@ -296,15 +289,15 @@ const struct file_ops pipe_ops = {
 
 int pipe_create(struct file *ends[2])
 {
-	struct pipe *pipe = pipe_alloc();
+	ends[0] = file_create(NULL, O_RDONLY);
+	ends[1] = file_create(NULL, O_WRONLY);
 
-	ends[0] = pipe ? file_create(NULL, O_RDONLY) : NULL;
-	ends[1] = ends[0] ? file_create(NULL, O_WRONLY) : NULL;
-	if (!ends[1]) {
-		if (ends[0])
-			file_release(ends[0]);
-		if (pipe)
-			pipe_free(pipe);
+	struct pipe *pipe = ends[0] && ends[1] ? pipe_alloc() : NULL;
+
+	if (!pipe) {
+		for (int i = 0; i < 2; i++)
+			if (ends[i])
+				file_release(ends[i]);
 		return -ENOMEM;
 	}
 	join(ends[0], pipe);

@@ -1,13 +1,12 @@
 /*
- * Ask each file what is ready, joining its wait queue as we go. If nothing is, sleep until any is woken, and
- * repeat.
+ * poll, and the loop that select shares. Ask each file what is ready, and join its wait queue. If nothing is
+ * ready, sleep until any of those queues is woken, leave them all, and ask again.
  */
-#include "kern/fs/poll.h"
-
 #include "arch/x86/user.h"
 #include "kern/fs/descriptor.h"
 #include "kern/vm/heap.h"
 
+/* The task's place on one file's wait queue. */
 struct watch {
 	struct waiter waiter;
 	struct watch *next;
@@ -63,6 +62,7 @@ static int poll_all(void *requests, unsigned count, struct watch **watches)
 	return ready;
 }
 
+/* Sleeps, unless one of the queues has been woken already. */
 static int wait_for_any(const struct watch *watch, uint64_t deadline)
 {
 	uint32_t saved = interrupts_save();

@@ -1,23 +1,15 @@
 /*
  * A disk as a file: /dev/hda and the like, for fsck, newfs and dd.
  *
- * Nothing is cached, so a read shows what is on the disk and a write is there when it returns. Bytes pass
- * through borrowed pages, a window of whole sectors at a time. A write that covers only part of a sector
- * reads the rest first.
+ * This is raw I/O: nothing is cached, so a read shows what is on the disk and a write is there when it
+ * returns. The bytes pass through pages that are allocated for each request. A sector that is wanted only in
+ * part gets a request of its own, and writing it takes a read-modify-write.
  */
 #include "abi/system.h"
 #include "arch/x86/user.h"
 #include "kern/fs/file.h"
 #include "kern/io/disk.h"
 #include "kern/vm/runs.h"
-
-/* The sectors around some bytes of a disk, and the pages to hold them. */
-struct window {
-	struct disk_request request;
-	size_t skip;    /* bytes before the first that is wanted */
-	size_t length;  /* bytes wanted */
-	size_t rounded; /* bytes in all */
-};
 
 /* Two writes to different bytes of one sector must not undo each other. */
 static struct sleep_lock write_lock = { .queue = WAIT_QUEUE_INIT(write_lock.queue) };
@@ -27,147 +19,92 @@ static off_t raw_size(struct file *file)
 	return (off_t)file->device->disk->sectors * SECTOR_SIZE;
 }
 
-/* Covers as many of the next `count` bytes as one request and free memory allow. */
-static int window_open(struct window *window, const struct file *file, size_t count)
+/* Gives the request memory for as much of `size` bytes as fits and can be had. Returns how much that is. */
+static size_t add_pages(struct disk_request *request, size_t size)
 {
-	struct disk_request *request = &window->request;
-	size_t skip = (uint64_t)file->offset % SECTOR_SIZE;
-	size_t wanted = ROUND_UP(skip + count, SECTOR_SIZE), covered = 0;
-	struct disk_segment piece = { 0 };
+	struct page *page = NULL;
+	size_t done = 0;
 
-	request->disk = file->device->disk;
-	request->sector = (uint64_t)file->offset / SECTOR_SIZE;
-	request->segment_count = 0;
-	while (covered < wanted && request->segment_count < DISK_MAX_SEGMENTS) {
-		piece.page =
-		        piece.page ? run_next_page(piece.page) : run_first_page((wanted - 1) / PAGE_SIZE + 1);
-		piece.length = MIN(wanted - covered, PAGE_SIZE);
-		if (!piece.page)
-			break;
-		request->segments[request->segment_count++] = piece;
-		covered += piece.length;
+	while (done < size && request->segment_count < DISK_MAX_SEGMENTS &&
+	       (page = page ? run_next_page(page) : run_first_page((size - 1) / PAGE_SIZE + 1))) {
+		size_t length = MIN(size - done, PAGE_SIZE);
+
+		request->segments[request->segment_count++] = (struct disk_segment){ page, 0, length };
+		done += length;
 	}
-	if (covered == 0)
+	return done;
+}
+
+/* Moves as many of `count` bytes at `offset` as suit one request. Returns how many, or an error. */
+static int transfer_some(struct disk *disk, off_t offset, char *user, size_t count, bool write)
+{
+	struct disk_request request = { .disk = disk, .sector = (uint64_t)offset / SECTOR_SIZE };
+	size_t skip = (uint64_t)offset % SECTOR_SIZE;
+	bool is_partial = skip > 0 || count < SECTOR_SIZE;
+	size_t size = add_pages(&request, is_partial ? SECTOR_SIZE : ROUND_DOWN(count, SECTOR_SIZE));
+
+	if (size == 0)
 		return -ENOMEM;
-	window->skip = skip;
-	window->length = MIN(count, covered - skip);
-	window->rounded = covered;
-	return 0;
-}
+	count = MIN(count, size - skip);
+	request.operation = DISK_READ;
 
-static void window_close(struct window *window)
-{
-	for (unsigned i = 0; i < window->request.segment_count; i++)
-		page_release(window->request.segments[i].page);
-}
+	int error = !write || is_partial ? disk_perform(&request) : 0;
 
-/* Copies the wanted bytes in the direction that the request's operation needs. */
-static int window_copy(struct window *window, char *user)
-{
-	size_t end = window->skip + window->length;
+	for (size_t done = 0; !error && done < count; done += PAGE_SIZE) {
+		char *data = (char *)page_data(request.segments[done / PAGE_SIZE].page) + skip;
+		size_t length = MIN(count - done, PAGE_SIZE);
 
-	for (size_t at = window->skip; at < end;) {
-		char *data =
-		        (char *)page_data(window->request.segments[at / PAGE_SIZE].page) + at % PAGE_SIZE;
-		size_t size = MIN(end - at, PAGE_SIZE - at % PAGE_SIZE);
-		int error = window->request.operation == DISK_READ ? copy_to_user(user, data, size)
-		                                                   : copy_from_user(data, user, size);
-
-		if (error)
-			return error;
-		user += size;
-		at += size;
+		error = write ? copy_from_user(data, user + done, length)
+		              : copy_to_user(user + done, data, length);
 	}
-	return 0;
-}
-
-/* Reads the one sector that starts `at` bytes into the window. */
-static int window_fetch(struct window *window, size_t at)
-{
-	struct disk_request *request = &window->request;
-	struct disk_segment piece = { request->segments[at / PAGE_SIZE].page, at % PAGE_SIZE, SECTOR_SIZE };
-
-	return disk_transfer(request->disk, DISK_READ, request->sector + at / SECTOR_SIZE, piece);
-}
-
-/* A filesystem that is writing believes its cache, and would undo or be misled by our changes. */
-static bool is_in_use(const struct disk_request *request, uint32_t sectors)
-{
-	struct disk range = { .whole = request->disk->whole,
-		              .start = request->disk->start + request->sector,
-		              .sectors = sectors };
-
-	list_for_each (struct device, device, &devices, link)
-		if (device->disk && device->disk->mounted_writable && disks_overlap(device->disk, &range))
-			return true;
-	return false;
-}
-
-static int window_read(struct window *window, char *user)
-{
-	int error = disk_perform(&window->request);
-
-	return error ? error : window_copy(window, user);
-}
-
-static int window_write(struct window *window, char *user)
-{
-	size_t last_sector = window->rounded - SECTOR_SIZE;
-	bool ragged_start = window->skip > 0, ragged_end = window->skip + window->length < window->rounded;
-	int error = 0;
-
-	sleep_lock_acquire(&write_lock);
-	if (ragged_start)
-		error = window_fetch(window, 0);
-	if (!error && ragged_end && !(ragged_start && last_sector == 0))
-		error = window_fetch(window, last_sector);
-	if (!error)
-		error = window_copy(window, user);
-	/* Checked last, as a volume may have been mounted while we slept. */
-	if (!error && is_in_use(&window->request, window->rounded / SECTOR_SIZE))
-		error = -EBUSY;
-	if (!error)
-		error = disk_perform(&window->request);
-	sleep_lock_release(&write_lock);
+	/*
+	 * A filesystem that is writing trusts its cache, and would undo our changes or be misled by them.
+	 * This is checked last, as a volume may have been mounted while we slept.
+	 */
+	if (!error && write) {
+		request.operation = DISK_WRITE;
+		error = disk_is_mounted(disk, request.sector, size / SECTOR_SIZE, true)
+		                ? -EBUSY
+		                : disk_perform(&request);
 #ifdef SOLVED_RUSAGE
-	if (!error)
-		current->usage.sectors_written += window->rounded / SECTOR_SIZE;
+		current->usage.sectors_written += error ? 0 : size / SECTOR_SIZE;
 #endif
-	return error;
+	}
+	for (unsigned i = 0; i < request.segment_count; i++)
+		page_release(request.segments[i].page);
+	return error ? error : (int)count;
 }
 
-static int transfer(struct file *file, enum disk_operation operation, char *user, size_t count)
+static int transfer(struct file *file, char *user, size_t count, bool write)
 {
 	size_t done = 0;
-	int error = 0;
+	int result = write && count > 0 ? -ENOSPC : 0; /* if the offset is at the end already */
 
-	while (!error && done < count && file->offset < raw_size(file)) {
-		struct window window = { .request.operation = operation };
+	while (done < count && file->offset < raw_size(file)) {
 		off_t offset = file->offset;
+		size_t wanted = MIN((off_t)(count - done), raw_size(file) - offset);
 
-		error = window_open(&window, file, MIN((off_t)(count - done), raw_size(file) - offset));
-		if (!error)
-			error = operation == DISK_READ ? window_read(&window, user + done)
-			                               : window_write(&window, user + done);
-		window_close(&window);
-		if (!error) {
-			done += window.length;
-			file->offset = offset + window.length;
-		}
+		if (write)
+			sleep_lock_acquire(&write_lock);
+		result = transfer_some(file->device->disk, offset, user + done, wanted, write);
+		if (write)
+			sleep_lock_release(&write_lock);
+		if (result < 0)
+			break;
+		done += result;
+		file->offset = offset + result;
 	}
-	return done > 0 ? (int)done : error;
+	return done > 0 ? (int)done : result;
 }
 
 static int raw_read(struct file *file, void *user, size_t count)
 {
-	return transfer(file, DISK_READ, user, count);
+	return transfer(file, user, count, false);
 }
 
 static int raw_write(struct file *file, const void *user, size_t count)
 {
-	if (count > 0 && file->offset >= raw_size(file))
-		return -ENOSPC;
-	return transfer(file, DISK_WRITE, (void *)user, count);
+	return transfer(file, (void *)user, count, true);
 }
 
 static int raw_sync(struct file *file)
@@ -182,9 +119,7 @@ static int raw_ioctl(struct file *file, uint32_t request, void *user)
 	(void)user;
 	if (request != BLKRRPART)
 		return -ENOTTY;
-	if (!file->writable)
-		return -EACCES;
-	return disk == disk->whole ? disk_reread_partitions(disk) : -EINVAL;
+	return !file->writable ? -EACCES : disk == disk->whole ? disk_reread_partitions(disk) : -EINVAL;
 }
 
 static int raw_open(struct file *file)
@@ -193,7 +128,7 @@ static int raw_open(struct file *file)
 	return 0;
 }
 
-/* Nobody else would flush the drive's cache before the power goes, as nothing is mounted there. */
+/* Nothing is mounted where we wrote, so nobody else would flush the drive's cache before the power goes. */
 static void raw_close(struct file *file)
 {
 	if (file->writable)

@@ -1,28 +1,23 @@
-/* Open regular files. A read or write holds the vnode's lock, so it and its move of the offset are atomic. */
-#include "kern/fs/regular.h"
-
-#include "kern/fs/attributes.h"
-#include "kern/fs/permission.h"
+/*
+ * Open regular files and directories. A read or write holds the vnode's lock, so that it and its change to
+ * the offset are atomic.
+ */
+#include "kern/fs/file.h"
+#include "kern/fs/vnode.h"
 
 static int regular_open(struct file *file)
 {
-	struct vnode *vnode = file->vnode;
-
-	if (file->writable) {
-		if (vnode->executors > 0)
-			return -ETXTBSY;
-		vnode->writers++;
-		vnode->mount->writers++;
-	}
+	if (file->writable && file->vnode->executors > 0)
+		return -ETXTBSY;
+	file->vnode->writers += file->writable;
+	file->vnode->mount->writers += file->writable;
 	return 0;
 }
 
 static void regular_close(struct file *file)
 {
-	if (file->writable) {
-		file->vnode->writers--;
-		file->vnode->mount->writers--;
-	}
+	file->vnode->writers -= file->writable;
+	file->vnode->mount->writers -= file->writable;
 }
 
 static int regular_read(struct file *file, void *user, size_t count)
@@ -42,7 +37,7 @@ static int regular_read(struct file *file, void *user, size_t count)
 static int regular_write(struct file *file, const void *user, size_t count)
 {
 	struct vnode *vnode = file->vnode;
-	int result = -EROFS; /* the system is shutting down */
+	int result = -EROFS; /* the volume has stopped, or the system is shutting down */
 
 	if (count == 0)
 		return 0;
@@ -58,15 +53,15 @@ static int regular_write(struct file *file, const void *user, size_t count)
 	return result;
 }
 
-off_t regular_size(struct file *file)
+static off_t regular_size(struct file *file)
 {
 	return file->vnode->size;
 }
 
-int regular_sync(struct file *file)
+static int regular_sync(struct file *file)
 {
 	vnode_lock(file->vnode);
-	int error = file->vnode->ops->sync(file->vnode);
+	int error = file->vnode->ops->fsync(file->vnode);
 	vnode_unlock(file->vnode);
 	return error;
 }
@@ -79,3 +74,5 @@ const struct file_ops regular_file_ops = {
 	.size = regular_size,
 	.sync = regular_sync,
 };
+
+const struct file_ops directory_ops = { .size = regular_size, .sync = regular_sync };

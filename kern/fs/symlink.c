@@ -6,15 +6,12 @@
 #include "kern/fs/symlink.h"
 
 #ifdef SOLVED_SYMLINKS
-#include "arch/x86/user.h"
 #include "kern/core/kstat.h"
-#include "kern/fs/names.h"
 #include "kern/vm/heap.h"
 
 COUNTER(links_followed, "namei.links", "symbolic links followed");
 
-/* Gets the target, with a NUL, in memory that the caller must free even after an error. */
-static int read_target(struct vnode *link, char **target)
+int symlink_read(struct vnode *link, char **target)
 {
 	*target = heap_alloc(link->size + 1); /* a filesystem loads no link that is longer than a path */
 	if (!*target)
@@ -34,7 +31,7 @@ int symlink_follow(struct walk *walk, struct vnode *link)
 
 	/* walk_end() frees it: walk->name may point into it until then. */
 	char **target = &walk->targets[walk->link_count++];
-	int error = read_target(link, target);
+	int error = symlink_read(link, target);
 	if (error)
 		return error;
 	if (!**target) /* only on a damaged volume */
@@ -42,42 +39,12 @@ int symlink_follow(struct walk *walk, struct vnode *link)
 
 	if (!walk->at_last_name)
 		walk->suspended[walk->suspended_count++] = walk->rest;
-	walk_redirect(walk, *target);
+	walk->rest = *target;
+	if (**target == '/') {
+		vnode_release(walk->dir);
+		walk->dir = vnode_hold(root_vnode);
+	}
 	links_followed++;
 	return 0;
-}
-
-int symlink_create(const char *user_target, const char *user_path)
-{
-	char *target = heap_alloc(PATH_MAX);
-	int result = target ? copy_string_from_user(target, user_target, PATH_MAX) : -ENOMEM;
-
-	if (result == 0)
-		result = -ENOENT;
-	if (result > 0)
-		result = name_create(user_path, &(struct new_file){ .mode = S_IFLNK | ACCESSPERMS,
-		                                                    .target = { target, result } });
-	heap_free(target);
-	return result;
-}
-
-int symlink_read(const char *user_path, char *user_buffer, int size)
-{
-	struct vnode *link;
-	char *target = NULL;
-
-	if (size <= 0)
-		return -EINVAL;
-	int error = namei(user_path, WALK_NO_FOLLOW, &link);
-	if (error)
-		return error;
-
-	size = MIN(size, link->size);
-	error = S_ISLNK(link->mode) ? read_target(link, &target) : -EINVAL;
-	if (!error)
-		error = copy_to_user(user_buffer, target, size);
-	heap_free(target);
-	vnode_release(link);
-	return error ? error : size;
 }
 #endif

@@ -1,4 +1,4 @@
-/* Lab 1: symbolic links. All of these may sleep. */
+/* Lab 1: symbolic links. Both of these may sleep. */
 #pragma once
 
 #ifdef SOLVED_SYMLINKS
@@ -7,8 +7,6 @@
 /* Has the walk go through the link's target before the rest of its path. Fails with -ELOOP, among others. */
 int symlink_follow(struct walk *walk, struct vnode *link);
 
-int symlink_create(const char *user_target, const char *user_path);
-
-/* Returns the number of bytes that it copied. They do not include a NUL. */
-int symlink_read(const char *user_path, char *user_buffer, int size);
+/* Gets the target, with a NUL, in heap memory that the caller must free even after an error. */
+int symlink_read(struct vnode *link, char **target);
 #endif

@@ -10,8 +10,6 @@
 
 #include "kern/core/kstat.h"
 #include "kern/fs/file.h"
-#include "kern/fs/permission.h"
-#include "kern/io/flusher.h"
 
 COUNTER(file_faults, "vm.file_faults", "faults served from a file");
 

@@ -2,41 +2,38 @@
  * Turns the reading or writing of one of the cache's pages into a disk request. It counts the writes, so that
  * a flush of the drive's own cache, which is slow, can be left out when there is nothing new to flush.
  */
-#include "kern/io/backing.h"
-
 #include "kern/core/kstat.h"
 #include "kern/io/cluster.h"
 
 COUNTER(flushes, "cache.flushes", "times a filesystem waited for writes to reach the medium");
 
-static int transfer(struct backing *base, struct page *page, unsigned first, unsigned count)
+static int transfer(struct backing *backing, struct page *page, unsigned first, unsigned count)
 {
-	struct disk_backing *backing = container_of(base, struct disk_backing, backing);
-	struct disk_segment piece = { page, first * SECTOR_SIZE, count * SECTOR_SIZE };
+	struct disk_segment segment = { page, first * SECTOR_SIZE, count * SECTOR_SIZE };
+	bool writing = page->transfer & PAGE_WRITING;
 
-	if (page->transfer & PAGE_READING)
-		return disk_transfer(backing->disk, DISK_READ, page->sector + first, piece);
-
-	/* Pages that failed earlier must not land on a volume that fsck may be repairing by now. */
-	if (!backing->disk->mounted_writable)
+	/* A page that failed earlier must not be tried again once its volume is read-only: fsck may be at
+	 * work. */
+	if (writing && !backing->disk->mounted_writable)
 		return -EIO;
 
-	int error = disk_transfer(backing->disk, DISK_WRITE, page->sector + first, piece);
+	int error =
+	        disk_transfer(backing->disk, writing ? DISK_WRITE : DISK_READ, page->sector + first, segment);
 
-	backing->writes_done++;
+	backing->writes_done += writing;
 	return error;
 }
 
-void disk_backing_init(struct disk_backing *backing, struct disk *disk)
+void backing_init(struct backing *backing, struct disk *disk)
 {
-	*backing = (struct disk_backing){ .backing.transfer = transfer, .disk = disk };
+	*backing = (struct backing){ .transfer = transfer, .disk = disk };
 #ifdef SOLVED_CLUSTERING
-	backing->backing.read_ahead = cluster_read_ahead;
-	backing->backing.start_write = cluster_start_write;
+	backing->read_ahead = cluster_read_ahead;
+	backing->start_write = cluster_start_write;
 #endif
 }
 
-int disk_backing_flush(struct disk_backing *backing)
+int backing_flush(struct backing *backing)
 {
 #ifdef SOLVED_CLUSTERING
 	cluster_await_writes(backing);

@@ -1,4 +1,4 @@
-/* The table that leads from a device file's number to its driver. */
+/* The device switch: the table that leads from a device file's major and minor number to its driver. */
 #pragma once
 
 #include "kern/lib/list.h"
@@ -14,9 +14,8 @@ struct device {
 /* `device` must stay valid for ever. */
 void device_register(struct device *device);
 
-/* These return null if there is no such device. */
-struct device *device_find_character(dev_t number);
-struct device *device_find_block(dev_t number);
+/* Returns the device that a file of this mode and number stands for, or null. */
+struct device *device_find(mode_t mode, dev_t number);
 
 /* All devices, by `link`, in the order of registration. */
 extern struct list devices;

@@ -1,10 +1,10 @@
 /*
- * Between those who want sectors and the drivers that move them.
+ * The block layer, between those who want sectors and the drivers that move them.
  *
  * A request is checked, translated from its partition to the drive, and put on the drive's queue. The driver
  * takes requests from there when it is free, in the order that elevator.c gave them, and reports each one's
- * end from its interrupt handler. Waiting is a convenience built on top, so a task may have many requests
- * under way.
+ * end from its interrupt handler. Requests are asynchronous, and waiting is built on top. So a task may have
+ * many requests under way.
  */
 #include "kern/io/disk.h"
 
@@ -12,7 +12,6 @@
 #include "kern/core/log.h"
 #include "kern/core/wait.h"
 #include "kern/io/elevator.h"
-#include "kern/io/partition.h"
 #include "kern/lib/format.h"
 
 COUNTER(reads, "disk.reads", "read requests");
@@ -24,49 +23,6 @@ COUNTER(seek_distance, "disk.seek_distance",
         "sectors between the end of one transfer and the start of the next");
 COUNTER(errors, "disk.errors", "requests that failed");
 
-static uint32_t count_sectors(const struct disk_request *request)
-{
-	uint32_t bytes = 0;
-
-	assert(request->segment_count <= DISK_MAX_SEGMENTS);
-	for (unsigned i = 0; i < request->segment_count; i++) {
-		const struct disk_segment *piece = &request->segments[i];
-
-		assert(piece->length > 0 && piece->offset + piece->length <= PAGE_SIZE);
-		assert((piece->offset | piece->length) % SECTOR_SIZE == 0);
-		bytes += piece->length;
-	}
-	return bytes / SECTOR_SIZE;
-}
-
-static bool lies_within_disk(const struct disk_request *request)
-{
-	uint32_t size = request->disk->sectors;
-
-	return request->sector_count > 0 && request->sector < size &&
-	       request->sector_count <= size - request->sector;
-}
-
-static void count_request(const struct disk_request *request)
-{
-	switch (request->operation) {
-	case DISK_READ:
-		reads++;
-		sectors_read += request->sector_count;
-#ifdef SOLVED_RUSAGE
-		current->usage.sectors_read += request->sector_count;
-#endif
-		break;
-	case DISK_WRITE:
-		writes++;
-		sectors_written += request->sector_count;
-		break;
-	case DISK_FLUSH:
-		flushes++;
-		break;
-	}
-}
-
 void disk_enqueue(struct disk_request *request)
 {
 	struct disk_drive *drive = container_of(request->disk->whole, struct disk_drive, whole);
@@ -77,15 +33,34 @@ void disk_enqueue(struct disk_request *request)
 
 void disk_submit(struct disk_request *request)
 {
-	bool is_flush = request->operation == DISK_FLUSH;
-	uint32_t saved;
+	uint32_t count = 0, size = request->disk->sectors;
 
-	request->sector_count = is_flush ? 0 : count_sectors(request);
+	assert(request->segment_count <= DISK_MAX_SEGMENTS);
+	for (unsigned i = 0; i < request->segment_count; i++) {
+		const struct disk_segment *segment = &request->segments[i];
+
+		assert(segment->length > 0 && segment->offset + segment->length <= PAGE_SIZE &&
+		       (segment->offset | segment->length) % SECTOR_SIZE == 0);
+		count += segment->length / SECTOR_SIZE;
+	}
+	request->sector_count = count;
 	request->drive_sector = request->disk->start + request->sector;
 
-	saved = interrupts_save();
-	if ((is_flush || lies_within_disk(request)) && !check_request_fails()) {
-		count_request(request);
+	bool is_inside = count > 0 && request->sector < size && count <= size - request->sector;
+	uint32_t saved = interrupts_save();
+
+	if ((is_inside || request->operation == DISK_FLUSH) && !check_request_fails()) {
+		if (request->operation == DISK_READ) {
+			reads++;
+			sectors_read += count;
+#ifdef SOLVED_RUSAGE
+			current->usage.sectors_read += count;
+#endif
+		} else {
+			writes += request->operation == DISK_WRITE;
+			flushes += request->operation == DISK_FLUSH;
+			sectors_written += count;
+		}
 		if (!observe_disk_request(request))
 			disk_enqueue(request);
 	} else {
@@ -96,15 +71,14 @@ void disk_submit(struct disk_request *request)
 
 struct disk_request *disk_next_request(struct disk_drive *drive)
 {
-	struct disk_request *request;
-	uint32_t from = drive->head_position, to;
-
 	if (list_is_empty(&drive->queue))
 		return NULL;
-	request = list_first(&drive->queue, struct disk_request, link);
+
+	struct disk_request *request = list_first(&drive->queue, struct disk_request, link);
+	uint32_t from = drive->head_position, to = request->drive_sector;
+
 	list_remove(&request->link);
 	if (request->operation != DISK_FLUSH) {
-		to = request->drive_sector;
 		seek_distance += to > from ? to - from : from - to;
 		drive->head_position = to + request->sector_count;
 	}
@@ -113,65 +87,62 @@ struct disk_request *disk_next_request(struct disk_drive *drive)
 
 void disk_complete(struct disk_request *request, int error)
 {
-	if (error)
-		errors++;
+	errors += error != 0;
 	request->error = error;
 	observe_disk_completed(request);
 	request->done(request);
 }
 
-struct completion {
-	bool finished;
-	struct wait_queue queue;
-};
-
+/* The `done` of disk_perform(). The context is the queue that its caller waits on, until the request has
+ * ended. */
 static void wake_requester(struct disk_request *request)
 {
-	struct completion *completion = request->context;
-
-	completion->finished = true;
-	wake_all(&completion->queue);
+	wake_all(request->context);
+	request->context = NULL;
 }
 
 int disk_perform(struct disk_request *request)
 {
-	struct completion completion = { .queue = WAIT_QUEUE_INIT(completion.queue) };
-	uint32_t saved;
+	struct wait_queue ended = WAIT_QUEUE_INIT(ended);
+	uint32_t saved = interrupts_save();
 
 	request->done = wake_requester;
-	request->context = &completion;
+	request->context = &ended;
 	disk_submit(request);
-
-	saved = interrupts_save();
-	while (!completion.finished)
-		wait_on(&completion.queue);
+	while (request->context)
+		wait_on(&ended);
 	interrupts_restore(saved);
-	request->context = NULL;
 	return request->error;
 }
 
 int disk_transfer(struct disk *disk, enum disk_operation operation, uint32_t sector,
-                  struct disk_segment piece)
+                  struct disk_segment segment)
 {
-	struct disk_request request = { .disk = disk,
-		                        .operation = operation,
-		                        .sector = sector,
-		                        .segment_count = 1,
-		                        .segments = { piece } };
+	struct disk_request request = { .disk = disk, .operation = operation, .sector = sector };
 
+	request.segments[request.segment_count++] = segment;
 	return disk_perform(&request);
 }
 
 int disk_flush(struct disk *disk)
 {
-	struct disk_request request = { .disk = disk, .operation = DISK_FLUSH };
-
-	return disk_perform(&request);
+	return disk_perform(&(struct disk_request){ .disk = disk, .operation = DISK_FLUSH });
 }
 
 bool disks_overlap(const struct disk *a, const struct disk *b)
 {
 	return a->whole == b->whole && a->start < b->start + b->sectors && b->start < a->start + a->sectors;
+}
+
+bool disk_is_mounted(const struct disk *disk, uint32_t sector, uint32_t count, bool writable)
+{
+	struct disk range = { .whole = disk->whole, .start = disk->start + sector, .sectors = count };
+
+	list_for_each (struct device, device, &devices, link)
+		if (device->disk && (writable ? device->disk->mounted_writable : device->disk->mounted) &&
+		    disks_overlap(device->disk, &range))
+			return true;
+	return false;
 }
 
 static void register_disk(struct disk *disk, dev_t number)

@@ -1,4 +1,4 @@
-/* Disks and partitions, and requests to them. */
+/* The block layer: disks and partitions, and requests to them. */
 #pragma once
 
 #include "kern/io/device.h"
@@ -17,11 +17,11 @@ struct disk {
 	char name[DISK_NAME_SIZE];
 	struct disk *whole; /* itself, for a drive */
 	uint32_t start, sectors;
-	bool mounted, mounted_writable; /* kept by kern/fs/mount.c */
+	bool mounted, mounted_writable; /* kept by the filesystem that is on it */
 	unsigned opened;                /* files, kept by kern/fs/rawdisk.c */
 };
 
-/* Part of a page. Offset and length are multiples of SECTOR_SIZE. */
+/* Part of a page: one item of a scatter-gather list. Offset and length are multiples of SECTOR_SIZE. */
 struct disk_segment {
 	struct page *page;
 	uint16_t offset, length;
@@ -29,7 +29,7 @@ struct disk_segment {
 
 enum disk_operation { DISK_READ, DISK_WRITE, DISK_FLUSH };
 
-/* One run of sectors, to or from a list of pieces. It and its pages must stay until it is done. */
+/* One run of sectors, to or from a scatter-gather list. It and its pages must stay until it is done. */
 struct disk_request {
 	struct disk *disk;
 	enum disk_operation operation;
@@ -57,14 +57,28 @@ void disk_submit(struct disk_request *request);
 /* These sleep until the work is done, and return 0 or -EIO. */
 int disk_perform(struct disk_request *request); /* sets `done` and `context` itself */
 int disk_transfer(struct disk *disk, enum disk_operation operation, uint32_t sector,
-                  struct disk_segment piece);
+                  struct disk_segment segment);
 int disk_flush(struct disk *disk); /* all completed writes are then on the medium */
 
 /* Whether two disks have a sector in common. */
 bool disks_overlap(const struct disk *a, const struct disk *b);
 
+/* Whether any of these sectors of `disk` is in a mounted volume; or, if `writable`, in one that is being
+ * written. */
+bool disk_is_mounted(const struct disk *disk, uint32_t sector, uint32_t count, bool writable);
+
+/* Fills in the usable partitions of `whole` from its table, and leaves the other slots alone. Sleeps. */
+void partitions_read(struct disk *whole, struct disk partitions[DISK_PARTITIONS]);
+
 /* Makes a drive's partitions those that its table now lists. Sleeps. Fails with -EBUSY if one is in use. */
 int disk_reread_partitions(struct disk *whole);
+
+/* backing.c: a disk as the page cache uses it. */
+struct backing;
+void backing_init(struct backing *backing, struct disk *disk);
+
+/* Sleeps until every page written so far is on the medium, not just in the drive. Returns 0 or -EIO. */
+int backing_flush(struct backing *backing);
 
 /* The rest is for drivers. */
 
@@ -92,18 +106,18 @@ void disk_enqueue(struct disk_request *request);
 /* A position in a request's memory. */
 struct disk_cursor {
 	const struct disk_segment *segment;
-	unsigned offset; /* within the piece */
+	unsigned offset; /* within the segment */
 };
 
 /* Returns the memory at the cursor and moves past it: `*sectors` of it, reduced to what is contiguous. */
 static inline void *disk_cursor_take(struct disk_cursor *cursor, unsigned *sectors)
 {
-	const struct disk_segment *piece = cursor->segment;
-	void *memory = (char *)page_data(piece->page) + piece->offset + cursor->offset;
+	const struct disk_segment *segment = cursor->segment;
+	void *memory = (char *)page_data(segment->page) + segment->offset + cursor->offset;
 
-	*sectors = MIN(*sectors, (piece->length - cursor->offset) / SECTOR_SIZE);
+	*sectors = MIN(*sectors, (segment->length - cursor->offset) / SECTOR_SIZE);
 	cursor->offset += *sectors * SECTOR_SIZE;
-	if (cursor->offset == piece->length)
-		*cursor = (struct disk_cursor){ .segment = piece + 1 };
+	if (cursor->offset == segment->length)
+		*cursor = (struct disk_cursor){ .segment = segment + 1 };
 	return memory;
 }

@@ -1,11 +1,11 @@
 /*
- * Keeps a drive's queue in the order in which the head will pass the sectors: it sweeps towards the end of
- * the disk, returns to the start, and sweeps again.
+ * The disk scheduler: C-LOOK, a one-way elevator. A drive's queue is kept in the order in which the head will
+ * pass the sectors. It sweeps up as far as the highest request, returns to the lowest, and sweeps again.
  *
  *     head at 50     queue: 60 90 10 30     70 arrives: 60 70 90 10 30
  *
- * A new request joins at the back, and moves forward past one request at a time. So whatever must stay in
- * order does, simply by refusing to be passed.
+ * A new request joins at the back, and moves forward past one request at a time. It stops behind any that it
+ * must not overtake: a flush, a request for the same sectors, or one that has waited too long.
  */
 #include "kern/io/elevator.h"
 
@@ -23,16 +23,13 @@ static uint32_t distance_ahead(const struct disk_drive *drive, const struct disk
 	return request->drive_sector - drive->head_position;
 }
 
-static bool overlap(const struct disk_request *a, const struct disk_request *b)
-{
-	return a->drive_sector < b->drive_sector + b->sector_count &&
-	       b->drive_sector < a->drive_sector + a->sector_count;
-}
-
 static bool may_pass(const struct disk_request *request, const struct disk_request *earlier)
 {
-	return request->operation != DISK_FLUSH && earlier->operation != DISK_FLUSH &&
-	       !overlap(request, earlier) && earlier->times_passed < MOST_TIMES_PASSED;
+	bool overlap = request->drive_sector < earlier->drive_sector + earlier->sector_count &&
+	               earlier->drive_sector < request->drive_sector + request->sector_count;
+
+	return request->operation != DISK_FLUSH && earlier->operation != DISK_FLUSH && !overlap &&
+	       earlier->times_passed < MOST_TIMES_PASSED;
 }
 
 void elevator_insert(struct disk_drive *drive, struct disk_request *request)

@@ -5,7 +5,6 @@
 #include "abi/observe/trace.h"
 #include "kern/core/clock.h"
 #include "kern/fs/file.h"
-#include "kern/fs/permission.h"
 #include "kern/fs/vnode_pager.h"
 #include "kern/io/device.h"
 #include "kern/lib/string.h"

@@ -8,7 +8,6 @@
 #include "kern/core/kstat.h"
 #include "kern/fs/descriptor.h"
 #include "kern/fs/namei.h"
-#include "kern/fs/permission.h"
 #include "kern/proc/process.h"
 #include "kern/vm/heap.h"
 
@@ -30,7 +29,7 @@ static int open_program(struct exec *exec, const char *path)
 {
 	struct walk walk;
 	struct vnode *file;
-	int error = walk_begin_kernel(&walk, path);
+	int error = walk_begin_kernel(&walk, NULL, path);
 
 	if (!error)
 		error = walk_to(&walk, WALK_FOLLOW, &file);

@@ -9,7 +9,6 @@
 #include "drivers/usermode/usermode.h"
 #include "kern/core/kstat.h"
 #include "kern/core/scheduler.h"
-#include "kern/fs/pipe.h"
 #include "kern/proc/process.h"
 #include "kern/vm/heap.h"
 
@@ -212,7 +211,6 @@ void signal_init_first(struct process *init)
 {
 	static struct signal_actions defaults = { .references = 1 }; /* never freed */
 
-	pipe_on_broken = signal_broken_pipe;
 	defaults.references++;
 	init->actions = &defaults;
 	init->ignored_signals = ~(sigset_t)0;

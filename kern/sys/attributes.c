@@ -1,35 +1,24 @@
 /* System calls that read and change what is known about a file. */
-#include "kern/fs/attributes.h"
-
 #include "kern/fs/descriptor.h"
 #include "kern/fs/namei.h"
-#include "kern/fs/permission.h"
 #include "kern/sys/syscalls.h"
 
 #define STATX_RESERVED 0x80000000
+#define STATX_FLAGS (AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT | AT_EMPTY_PATH | AT_STATX_SYNC_TYPE)
 
 /* A pipe has no vnode, so the calls that take a descriptor are shown this one. */
-static struct disk no_disk;
-static struct mount no_mount = { .disk = &no_disk, .block_size = PAGE_SIZE, .flags = MS_RDONLY };
+static struct mount no_mount = { .block_size = PAGE_SIZE, .flags = MS_RDONLY };
 static struct vnode any_pipe = {
 	.mount = &no_mount, .references = 1, .mode = S_IFIFO | S_IRUSR | S_IWUSR, .links = 1
 };
 
-static int find_by_descriptor(int fd, struct vnode **found)
-{
-	const struct file *file = descriptor_file(fd);
-
-	if (!file)
-		return -EBADF;
-	*found = vnode_hold(file->vnode ? file->vnode : &any_pipe);
-	return 0;
-}
-
-/* For the calls that take a descriptor and a path, which if it is relative starts from there. */
+/*
+ * Gets a reference to the file that a call names by a descriptor and a path. A relative path starts at the
+ * descriptor's file; with AT_EMPTY_PATH, an empty or null one stands for that file itself.
+ */
 static int find_at(int dirfd, const char *path, int flags, struct vnode **found)
 {
 	enum goal goal = flags & AT_SYMLINK_NOFOLLOW ? WALK_NO_FOLLOW : WALK_FOLLOW;
-	struct vnode *start;
 	char first = '\0';
 
 	if (dirfd == AT_FDCWD && !(flags & AT_EMPTY_PATH))
@@ -39,24 +28,29 @@ static int find_at(int dirfd, const char *path, int flags, struct vnode **found)
 	if (first == '/' || (first == '\0' && !(flags & AT_EMPTY_PATH)))
 		return namei(path, goal, found);
 
-	if (dirfd == AT_FDCWD)
-		start = vnode_hold(current->files->directory);
-	else if (find_by_descriptor(dirfd, &start) < 0)
+	const struct file *file = descriptor_file(dirfd);
+
+	if (!file && dirfd != AT_FDCWD)
 		return -EBADF;
-	if (first == '\0') {
-		*found = start;
-		return 0;
-	}
-	int error = namei_at(start, path, goal, found);
-	vnode_release(start);
-	return error;
+
+	struct vnode *start = !file ? current->files->directory : file->vnode ? file->vnode : &any_pipe;
+
+	if (first != '\0')
+		return namei_at(start, path, goal, found);
+	*found = vnode_hold(start);
+	return 0;
 }
 
-/* Like the next, this uses up the caller's reference. */
-static int report_stat64(struct vnode *vnode, struct stat64 *user)
+static int stat64_at(int dirfd, const char *path, int flags, struct stat64 *user)
 {
+	struct vnode *vnode;
+	int error = find_at(dirfd, path, flags, &vnode);
+
+	if (error)
+		return error;
+
 	struct stat64 status = {
-		.st_dev = vnode->mount->disk->device.number,
+		.st_dev = vnode->mount->device,
 		.st_short_ino = vnode->number,
 		.st_ino = vnode->number,
 		.st_mode = vnode->mode,
@@ -79,8 +73,30 @@ static int report_stat64(struct vnode *vnode, struct stat64 *user)
 	return copy_to_user(user, &status, sizeof status);
 }
 
-static int report_statx(struct vnode *vnode, struct statx *user)
+int sys_stat64(const char *path, struct stat64 *status)
 {
+	return stat64_at(AT_FDCWD, path, 0, status);
+}
+
+int sys_lstat64(const char *path, struct stat64 *status)
+{
+	return stat64_at(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW, status);
+}
+
+int sys_fstat64(int fd, struct stat64 *status)
+{
+	return fd < 0 ? -EBADF : stat64_at(fd, NULL, AT_EMPTY_PATH, status);
+}
+
+int sys_statx(int dirfd, const char *path, int flags, uint32_t mask, struct statx *user)
+{
+	struct vnode *vnode;
+	int error =
+	        flags & ~STATX_FLAGS || mask & STATX_RESERVED ? -EINVAL : find_at(dirfd, path, flags, &vnode);
+
+	if (error)
+		return error;
+
 	struct statx status = {
 		.stx_mask = STATX_BASIC_STATS,
 		.stx_blksize = vnode->mount->block_size,
@@ -96,50 +112,16 @@ static int report_statx(struct vnode *vnode, struct statx *user)
 		.stx_mtime = { vnode->modified.seconds, vnode->modified.nanoseconds, 0 },
 		.stx_rdev_major = major(vnode->device),
 		.stx_rdev_minor = minor(vnode->device),
-		.stx_dev_major = major(vnode->mount->disk->device.number),
-		.stx_dev_minor = minor(vnode->mount->disk->device.number),
+		.stx_dev_major = major(vnode->mount->device),
+		.stx_dev_minor = minor(vnode->mount->device),
 	};
 
 	vnode_release(vnode);
 	return copy_to_user(user, &status, sizeof status);
 }
 
-int sys_stat64(const char *path, struct stat64 *status)
-{
-	struct vnode *vnode;
-	int error = namei(path, WALK_FOLLOW, &vnode);
-
-	return error ? error : report_stat64(vnode, status);
-}
-
-int sys_lstat64(const char *path, struct stat64 *status)
-{
-	struct vnode *vnode;
-	int error = namei(path, WALK_NO_FOLLOW, &vnode);
-
-	return error ? error : report_stat64(vnode, status);
-}
-
-int sys_fstat64(int fd, struct stat64 *status)
-{
-	struct vnode *vnode;
-	int error = find_by_descriptor(fd, &vnode);
-
-	return error ? error : report_stat64(vnode, status);
-}
-
-int sys_statx(int dirfd, const char *path, int flags, uint32_t mask, struct statx *status)
-{
-	struct vnode *vnode;
-
-	if ((flags & ~(AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT | AT_EMPTY_PATH | AT_STATX_SYNC_TYPE)) ||
-	    (mask & STATX_RESERVED))
-		return -EINVAL;
-	int error = find_at(dirfd, path, flags, &vnode);
-	return error ? error : report_statx(vnode, status);
-}
-
-/* Asks on behalf of whoever ran the program, which is what a set-id program needs to know. */
+/* Checks with the real ids, not the effective ones: a set-id program uses it to ask what its caller may do.
+ */
 int sys_access(const char *path, int mode)
 {
 	struct cred *cred = current->cred, effective = *cred;
@@ -204,7 +186,7 @@ int set_times_at(int dirfd, const char *path, const struct timespec wanted[2], i
 	if (flags & ~(by_descriptor ? 0 : AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH))
 		return -EINVAL;
 
-	int error = by_descriptor ? find_by_descriptor(dirfd, &vnode) : find_at(dirfd, path, flags, &vnode);
+	int error = find_at(dirfd, path, by_descriptor ? AT_EMPTY_PATH : flags, &vnode);
 	if (!error) {
 		error = vnode == &any_pipe ? 0 : attributes_set_times(vnode, wanted);
 		vnode_release(vnode);

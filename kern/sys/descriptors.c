@@ -1,12 +1,9 @@
 /* System calls on descriptors. */
 #include "kern/compat/compat.h"
-#include "kern/fs/attributes.h"
 #include "kern/fs/descriptor.h"
-#include "kern/fs/listing.h"
-#include "kern/fs/open.h"
-#include "kern/fs/pipe.h"
-#include "kern/fs/regular.h"
+#include "kern/fs/vnode.h"
 #include "kern/proc/oom.h"
+#include "kern/proc/signal.h"
 #include "kern/sys/syscalls.h"
 
 #define CHANGEABLE_FLAGS (O_APPEND | O_NONBLOCK)
@@ -17,7 +14,9 @@ int sys_read(int fd, void *buffer, size_t count)
 
 	if (!file || !file->readable)
 		return -EBADF;
-	return file->ops->read ? file->ops->read(file, buffer, MIN(count, LARGEST_TRANSFER)) : -EINVAL;
+	if (!file->ops->read)
+		return file->ops == &directory_ops ? -EISDIR : -EINVAL;
+	return file->ops->read(file, buffer, MIN(count, LARGEST_TRANSFER));
 }
 
 int sys_write(int fd, const void *buffer, size_t count)
@@ -26,7 +25,13 @@ int sys_write(int fd, const void *buffer, size_t count)
 
 	if (!file || !file->writable)
 		return -EBADF;
-	return file->ops->write ? file->ops->write(file, buffer, MIN(count, LARGEST_TRANSFER)) : -EINVAL;
+
+	int result =
+	        file->ops->write ? file->ops->write(file, buffer, MIN(count, LARGEST_TRANSFER)) : -EINVAL;
+
+	if ((size_t)result != count && pipe_is_broken(file))
+		signal_broken_pipe();
+	return result;
 }
 
 int sys_open(const char *path, int flags, mode_t mode)
@@ -46,18 +51,33 @@ int sys_close(int fd)
 	return descriptor_close(fd);
 }
 
-int sys_lseek(int fd, int32_t offset, int whence)
+/* Returns the new offset, or a negative errno if that would be negative or above `limit`. */
+static inline off_t seek(int fd, off_t offset, int whence, off_t limit)
 {
 	struct file *file = descriptor_file(fd);
 
-	return file ? file_seek(file, offset, whence, INT32_MAX) : -EBADF;
+	if (!file)
+		return -EBADF;
+	if (whence < SEEK_SET || whence > SEEK_END)
+		return -EINVAL;
+	if (!file->ops->size)
+		return file->ops->ignores_seeks ? 0 : -ESPIPE;
+
+	off_t base = whence == SEEK_SET ? 0 : whence == SEEK_CUR ? file->offset : file->ops->size(file);
+
+	if (__builtin_add_overflow(base, offset, &offset) || offset < 0)
+		return -EINVAL;
+	return offset > limit ? -EOVERFLOW : (file->offset = offset);
+}
+
+int sys_lseek(int fd, int32_t offset, int whence)
+{
+	return seek(fd, offset, whence, INT32_MAX);
 }
 
 int sys__llseek(int fd, uint32_t offset_high, uint32_t offset_low, off_t *result, int whence)
 {
-	struct file *file = descriptor_file(fd);
-	off_t offset =
-	        file ? file_seek(file, join_halves(offset_high, offset_low), whence, INT64_MAX) : -EBADF;
+	off_t offset = seek(fd, join_halves(offset_high, offset_low), whence, INT64_MAX);
 
 	return offset < 0 ? offset : copy_to_user(result, &offset, sizeof offset);
 }
@@ -86,18 +106,14 @@ int sys_fsync(int fd)
 {
 	struct file *file = descriptor_file(fd);
 
-	if (!file)
-		return -EBADF;
-	return file->ops->sync ? file->ops->sync(file) : -EINVAL;
+	return !file ? -EBADF : file->ops->sync ? file->ops->sync(file) : -EINVAL;
 }
 
 int sys_ioctl(int fd, uint32_t request, void *argument)
 {
 	struct file *file = descriptor_file(fd);
 
-	if (!file)
-		return -EBADF;
-	return file->ops->ioctl ? file->ops->ioctl(file, request, argument) : -ENOTTY;
+	return !file ? -EBADF : file->ops->ioctl ? file->ops->ioctl(file, request, argument) : -ENOTTY;
 }
 
 static int duplicate(struct file *file, int least, bool close_on_exec)
@@ -120,10 +136,7 @@ int sys_dup2(int fd, int new_fd)
 {
 	struct file *file = descriptor_file(fd);
 
-	if (!file)
-		return -EBADF;
-	int error = fd == new_fd ? 0 : descriptor_replace(new_fd, file);
-	return error ? error : new_fd;
+	return !file ? -EBADF : fd == new_fd ? fd : descriptor_replace(new_fd, file);
 }
 
 int sys_fcntl64(int fd, int command, uintptr_t argument)

@@ -1,12 +1,14 @@
 /* System calls about mounted volumes. */
 #include "kern/fs/descriptor.h"
 #include "kern/fs/namei.h"
-#include "kern/fs/permission.h"
 #include "kern/lib/string.h"
 #include "kern/sys/syscalls.h"
+#include "kern/ufs/ufs.h"
 
 #define LASTING_MOUNT_FLAGS (MS_RDONLY | MS_NOSUID | MS_NODEV | MS_NOEXEC | MS_NOATIME)
 #define WORD_SIZE 32
+
+static const struct filesystem *const filesystems[] = { &ufs_filesystem };
 
 /* Fetches a filesystem's name or its options; null stands for an empty one. */
 static int fetch_word(char word[WORD_SIZE], const char *user)
@@ -17,17 +19,15 @@ static int fetch_word(char word[WORD_SIZE], const char *user)
 	return length == -ENAMETOOLONG ? -EINVAL : MIN(length, 0);
 }
 
-static int find_disk(const char *path, struct disk **disk)
+static int find_block_device(const char *path, struct device **device)
 {
 	struct vnode *vnode;
 	int error = path ? namei(path, WALK_FOLLOW, &vnode) : -EINVAL;
 
 	if (error)
 		return error;
-	const struct device *device = device_find_block(vnode->device);
-	error = !S_ISBLK(vnode->mode) ? -ENOTBLK : !device ? -ENXIO : 0;
-	if (!error)
-		*disk = device->disk;
+	*device = device_find(vnode->mode, vnode->device);
+	error = !S_ISBLK(vnode->mode) ? -ENOTBLK : !*device ? -ENXIO : 0;
 	vnode_release(vnode);
 	return error;
 }
@@ -36,7 +36,8 @@ static int mount_on(struct vnode *dir, const char *source, const char *user_type
                     const char *user_options)
 {
 	char type[WORD_SIZE], options[WORD_SIZE];
-	struct disk *disk;
+	const struct filesystem *filesystem = NULL;
+	struct device *device = NULL;
 	int error = fetch_word(options, user_options);
 
 	if (error)
@@ -51,11 +52,14 @@ static int mount_on(struct vnode *dir, const char *source, const char *user_type
 		                               : -EINVAL;
 
 	error = user_type ? fetch_word(type, user_type) : -EINVAL;
+	for (unsigned i = 0; !error && i < ARRAY_SIZE(filesystems); i++)
+		if (strcmp(type, filesystems[i]->name) == 0)
+			filesystem = filesystems[i];
+	if (!error && (!filesystem || filesystem->needs_device))
+		error = find_block_device(source, &device);
 	if (!error)
-		error = find_disk(source, &disk);
-	if (!error && !S_ISDIR(dir->mode))
-		error = -ENOTDIR;
-	return error ? error : mount_volume(type, disk, dir, flags & LASTING_MOUNT_FLAGS, async);
+		error = !S_ISDIR(dir->mode) ? -ENOTDIR : !filesystem ? -ENODEV : 0;
+	return error ? error : mount_volume(filesystem, device, dir, flags & LASTING_MOUNT_FLAGS, async);
 }
 
 int sys_mount(const char *source, const char *target, const char *type, uint32_t flags, const char *options)
@@ -85,20 +89,21 @@ int sys_umount2(const char *target, int flags)
 
 int sys_statfs64(const char *path, size_t size, struct statfs *status)
 {
-	struct statfs description = { 0 };
+	struct statfs description = { .f_namelen = NAME_MAX };
 	struct vnode *vnode;
 	int error = size == sizeof description ? namei(path, WALK_FOLLOW, &vnode) : -EINVAL;
 
 	if (error)
 		return error;
-	mount_describe(vnode->mount, &description);
+	description.f_flags = is_read_only(vnode) ? ST_RDONLY : 0;
+	vnode->mount->filesystem->statfs(vnode->mount, &description);
 	vnode_release(vnode);
 	return copy_to_user(status, &description, sizeof description);
 }
 
 int sys_sync(void)
 {
-	mounts_sync();
+	mounts_sync(NULL);
 	return 0;
 }
 
@@ -106,7 +111,5 @@ int sys_syncfs(int fd)
 {
 	const struct file *file = descriptor_file(fd);
 
-	if (!file)
-		return -EBADF;
-	return file->vnode ? mount_sync(file->vnode->mount) : 0;
+	return !file ? -EBADF : file->vnode ? mounts_sync(file->vnode->mount) : 0;
 }

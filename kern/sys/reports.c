@@ -4,8 +4,7 @@
  */
 #include "kern/core/kstat.h"
 #include "kern/core/log.h"
-#include "kern/fs/mount.h"
-#include "kern/fs/names.h"
+#include "kern/fs/namei.h"
 #include "kern/fs/snapshot.h"
 #include "kern/lib/format.h"
 #include "kern/proc/process.h"
@@ -77,7 +76,7 @@ static void write_mount(struct snapshot *snapshot, struct mount *mount, char *pa
 	         mount->async ? ",async" : "", flags & MS_NOSUID ? ",nosuid" : "",
 	         flags & MS_NODEV ? ",nodev" : "", flags & MS_NOEXEC ? ",noexec" : "",
 	         flags & MS_NOATIME ? ",noatime" : "");
-	snapshot_printf(snapshot, "/dev/%s ", mount->disk->device.name);
+	snapshot_printf(snapshot, "%s%s ", mount->device ? "/dev/" : "", mount->name);
 	end_line_with(snapshot, start < 0 ? "?" : path + start, ending);
 }
 

@@ -1,6 +1,6 @@
 /* System calls that tell the time, or wait for it. */
 #include "kern/core/clock.h"
-#include "kern/fs/poll.h"
+#include "kern/fs/descriptor.h"
 #include "kern/sys/syscalls.h"
 
 #define LATEST_DATE (UINT32_MAX - 365 * 24 * 60 * 60) /* leaves a year before seconds overflow, in 2106 */

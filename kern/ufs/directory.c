@@ -1,5 +1,5 @@
 /*
- * Searching and editing directories.
+ * Directories: linear search, and editing.
  *
  * A directory is an unsorted list of entries, cut into chunks of one sector so that every change reaches the
  * disk whole or not at all. An entry's length leads to the next, and may be more than its name needs. That
@@ -8,23 +8,18 @@
  *
  * A chunk is checked once, the first time it is used after being read. The loops here trust it after that.
  */
-#include "kern/ufs/directory.h"
-
 #include "kern/core/kstat.h"
 #include "kern/lib/string.h"
-#ifdef SOLVED_DIRHASH
-#include "kern/fs/namecache.h"
-#include "kern/ufs/index.h"
-#endif
+#include "kern/ufs/inode.h"
 
 COUNTER(scans, "dir.scans", "searches of a directory for a name");
 COUNTER(entries_scanned, "dir.entries_scanned", "entries that those searches looked at");
 COUNTER(chunks_added, "dir.chunks_added", "times a directory had to grow");
 
-static struct ufs_entry *first_entry(const struct chunk *chunk)
-{
-	return (void *)((char *)page_data(chunk->page) + chunk->offset % PAGE_SIZE);
-}
+/* A chunk is aligned in memory as it is on the disk, so an entry's address gives its place in the chunk. */
+#define FIRST_ENTRY(chunk) \
+	((struct ufs_entry *)((char *)page_data((chunk)->page) + (chunk)->offset % PAGE_SIZE))
+#define ENTRY_OFFSET(chunk) ((chunk)->offset + (uintptr_t)(chunk)->entry % UFS_CHUNK)
 
 /* Returns null after the last entry of a chunk. */
 static struct ufs_entry *next_entry(const struct ufs_entry *entry)
@@ -32,21 +27,6 @@ static struct ufs_entry *next_entry(const struct ufs_entry *entry)
 	uintptr_t next = (uintptr_t)entry + entry->length;
 
 	return next % UFS_CHUNK == 0 ? NULL : (struct ufs_entry *)next;
-}
-
-static uint32_t offset_of(const struct chunk *chunk, const struct ufs_entry *entry)
-{
-	return chunk->offset + (uintptr_t)entry % UFS_CHUNK;
-}
-
-/* Skips the entries that start before `offset`, which need not be the start of one any more. */
-static struct ufs_entry *entry_from(const struct chunk *chunk, uint32_t offset)
-{
-	struct ufs_entry *entry = first_entry(chunk);
-
-	while (entry && offset_of(chunk, entry) < offset)
-		entry = next_entry(entry);
-	return entry;
 }
 
 /* Names in one directory often start alike, so they are compared from the end. */
@@ -59,61 +39,66 @@ static bool has_name(const struct ufs_entry *entry, struct name name)
 	return name.length == 0;
 }
 
-static uint32_t bytes_used(const struct ufs_entry *entry)
+void ufs_release_chunk(struct chunk *chunk)
 {
-	return entry->inode != 0 ? ufs_entry_size(entry->name_length) : 0;
+	if (chunk->page)
+		page_release(chunk->page);
+	chunk->page = NULL;
 }
 
-static int check_chunk(const struct chunk *chunk)
+/* Checks every entry of a chunk, and notes in its page that this has been done. Releases a bad one. */
+static int check_chunk(struct chunk *chunk)
 {
 	struct volume *volume = volume_of(&chunk->dir->vnode);
 
-	for (const struct ufs_entry *entry = first_entry(chunk); entry; entry = next_entry(entry)) {
-		const char *problem = ufs_check_entry(&volume->super, entry, offset_of(chunk, entry));
+	for (const struct ufs_entry *entry = chunk->entry; entry; entry = next_entry(entry)) {
+		const char *problem = ufs_check_entry(&volume->super, entry, (uintptr_t)entry % UFS_CHUNK);
 
 		if (!problem && entry->inode != 0 &&
 		    (memchr(entry->name, '/', entry->name_length) ||
 		     memchr(entry->name, 0, entry->name_length)))
 			problem = "directory entry has a bad name";
-		if (problem)
+		if (problem) {
+			ufs_release_chunk(chunk);
 			return ufs_damaged(volume, "inode", chunk->dir->vnode.number, problem);
+		}
 	}
+	chunk->page->checked |= 1u << chunk->offset % PAGE_SIZE / UFS_CHUNK;
 	return 0;
 }
 
-/* Gets the chunk that holds `offset`. */
+/*
+ * Gets the chunk that holds `offset`. Its `entry` is the first that starts there or later, or null. The
+ * offset need not be that of an entry: one that was may since have been merged into the entry before it.
+ */
 static int get_chunk(struct inode *dir, uint32_t offset, struct chunk *chunk)
 {
-	unsigned bit = 1u << offset % PAGE_SIZE / UFS_CHUNK;
-
-	chunk->dir = dir;
-	chunk->offset = ROUND_DOWN(offset, UFS_CHUNK);
+	*chunk = (struct chunk){ .dir = dir, .offset = ROUND_DOWN(offset, UFS_CHUNK) };
 
 	int error = cache_get(&dir->vnode.object, offset / PAGE_SIZE, &chunk->page);
 
-	if (error || chunk->page->checked & bit)
-		return error;
-	error = check_chunk(chunk);
 	if (error)
-		ufs_release_chunk(chunk);
-	else
-		chunk->page->checked |= bit;
+		return error;
+	chunk->entry = FIRST_ENTRY(chunk);
+	if (!(chunk->page->checked >> offset % PAGE_SIZE / UFS_CHUNK & 1))
+		error = check_chunk(chunk);
+	while (!error && chunk->entry && ENTRY_OFFSET(chunk) < offset)
+		chunk->entry = next_entry(chunk->entry);
 	return error;
 }
 
 /* Looks for a name from offset `from` to the end of the chunk that `to` ends in. Keeps the chunk if found. */
-static int scan(struct inode *dir, struct name name, uint32_t from, uint32_t to, struct chunk *chunk,
-                struct ufs_entry **found)
+static int scan(struct inode *dir, struct name name, uint32_t from, uint32_t to, struct chunk *chunk)
 {
-	for (uint32_t offset = from; offset < to; offset = ROUND_DOWN(offset, UFS_CHUNK) + UFS_CHUNK) {
+	for (uint32_t offset = from; offset < to; offset = chunk->offset + UFS_CHUNK) {
 		int error = get_chunk(dir, offset, chunk);
 
 		if (error)
 			return error;
-		for (struct ufs_entry *entry = entry_from(chunk, offset); entry; entry = next_entry(entry)) {
+		for (struct ufs_entry *entry = chunk->entry; entry; entry = next_entry(entry)) {
 			entries_scanned++;
 			if (has_name(entry, name)) {
-				*found = entry;
+				chunk->entry = entry;
 				return 0;
 			}
 		}
@@ -127,40 +112,41 @@ KNOB(remember_offset, "dir.remember_offset", 1, 0, 1, "start a search where the 
 COUNTER(offset_hits, "dir.offset_hits", "names found at or after the remembered offset");
 
 #ifdef SOLVED_DIRHASH
-KNOB(use_index, "dir.hash", 1, 0, 1, "give each large directory a hash table in memory");
+KNOB(use_dirhash, "dir.hash", 1, 0, 1, "give each large directory a hash table in memory");
 
-/* Not while the offset or the name cache is switched off, so that each can be measured alone. */
-static bool suits_index(const struct inode *dir)
+/* Not while the offset or the name cache is switched off, so that each of those can be measured alone. */
+static bool suits_dirhash(const struct inode *dir)
 {
-	return dir->vnode.size > INDEX_THRESHOLD && use_index && remember_offset && namecache_is_enabled();
+	return dir->vnode.size > DIRHASH_THRESHOLD && use_dirhash && remember_offset &&
+	       namecache_is_enabled();
 }
 
-/* A directory that cannot be read, or for whose index there is no memory, does without. */
-static void build_index(struct inode *dir)
+/* A directory that cannot be read, or for whose hash table there is no memory, does without one. */
+static void build_dirhash(struct inode *dir)
 {
-	index_create(dir);
-	for (uint32_t offset = 0; dir->index && offset < dir->vnode.size; offset += UFS_CHUNK) {
+	dirhash_create(dir);
+	for (uint32_t offset = 0; dir->dirhash && offset < dir->vnode.size; offset += UFS_CHUNK) {
 		struct chunk chunk;
 
 		if (get_chunk(dir, offset, &chunk) != 0) {
-			index_drop(dir);
+			dirhash_drop(dir);
 			return;
 		}
-		for (const struct ufs_entry *entry = first_entry(&chunk); entry; entry = next_entry(entry))
+		for (const struct ufs_entry *entry = chunk.entry; entry; entry = next_entry(entry))
 			if (entry->inode != 0)
-				index_add(dir, (struct name){ entry->name, entry->name_length }, offset);
+				dirhash_add(dir, (struct name){ entry->name, entry->name_length }, offset);
 		ufs_release_chunk(&chunk);
 	}
 }
 
-static int search_by_index(struct inode *dir, struct name name, struct chunk *chunk, struct ufs_entry **found)
+static int search_by_dirhash(struct inode *dir, struct name name, struct chunk *chunk)
 {
-	struct probe probe = index_probe(dir, name);
+	struct probe probe = dirhash_probe(dir, name);
 	int error = -ENOENT;
 
 	scans++;
-	for (uint32_t offset; error == -ENOENT && index_next(&probe, &offset);)
-		error = scan(dir, name, offset, MIN(offset + UFS_CHUNK, dir->vnode.size), chunk, found);
+	for (uint32_t offset; error == -ENOENT && dirhash_next(&probe, &offset);)
+		error = scan(dir, name, offset, MIN(offset + UFS_CHUNK, dir->vnode.size), chunk);
 	return error;
 }
 #endif
@@ -169,106 +155,82 @@ static int search_by_index(struct inode *dir, struct name name, struct chunk *ch
  * Programs like ls ask for names in the order of the directory, which is quadratic if every search starts at
  * the beginning. The offset is only a hint: if the name is not after it, the search wraps round.
  */
-static int search(struct inode *dir, struct name name, struct chunk *chunk, struct ufs_entry **found)
+int ufs_find_name(struct inode *dir, struct name name, struct chunk *chunk)
 {
 #ifdef SOLVED_DIRHASH
-	if (dir->index && suits_index(dir))
-		return search_by_index(dir, name, chunk, found);
+	if (dir->dirhash && suits_dirhash(dir))
+		return search_by_dirhash(dir, name, chunk);
 #endif
 	uint32_t size = dir->vnode.size, start = remember_offset ? MIN(dir->last_found, size) : 0;
-	int error = scan(dir, name, start, size, chunk, found);
+	int error = scan(dir, name, start, size, chunk);
 
 	scans++;
 	if (error == -ENOENT)
-		error = scan(dir, name, 0, start, chunk, found);
+		error = scan(dir, name, 0, start, chunk);
 	else if (!error && start > 0)
 		offset_hits++;
 	if (!error)
-		dir->last_found = offset_of(chunk, *found);
+		dir->last_found = ENTRY_OFFSET(chunk);
 #ifdef SOLVED_DIRHASH
-	/* An index costs a pass over the directory, so it is built only after a search that made one in vain.
-	 */
-	if (error == -ENOENT && suits_index(dir))
-		build_index(dir);
+	/* Building the table takes a pass over the directory, so it waits until a search has wasted one. */
+	if (error == -ENOENT && suits_dirhash(dir))
+		build_dirhash(dir);
 #endif
 	return error;
 }
 #else
-static int search(struct inode *dir, struct name name, struct chunk *chunk, struct ufs_entry **found)
+int ufs_find_name(struct inode *dir, struct name name, struct chunk *chunk)
 {
 	scans++;
-	return scan(dir, name, 0, dir->vnode.size, chunk, found);
+	return scan(dir, name, 0, dir->vnode.size, chunk);
 }
 #endif
 
 int ufs_lookup(struct vnode *dir, struct name name, uint32_t *number)
 {
 	struct chunk chunk;
-	struct ufs_entry *entry;
-	int error = search(inode_of(dir), name, &chunk, &entry);
+	int error = ufs_find_name(inode_of(dir), name, &chunk);
 
 	if (error)
 		return error;
-	*number = entry->inode;
+	*number = chunk.entry->inode;
 	ufs_release_chunk(&chunk);
 	return 0;
 }
 
-int ufs_find_name(struct inode *dir, struct name name, struct chunk *chunk)
+int ufs_readdir(struct vnode *dir, off_t position, struct dirent *result)
 {
-	struct ufs_entry *entry;
+	struct chunk chunk;
+	int length = 0;
 
-	return search(dir, name, chunk, &entry);
-}
-
-static int list_entries(struct inode *dir, off_t *position, entry_receiver *receive, void *context)
-{
-	while (*position >= 0 && *position < dir->vnode.size) {
-		struct chunk chunk;
-		int error = get_chunk(dir, *position, &chunk);
+	for (; length == 0 && position >= 0 && position < dir->size; position = chunk.offset + UFS_CHUNK) {
+		int error = get_chunk(inode_of(dir), position, &chunk);
 
 		if (error)
 			return error;
-
-		const struct ufs_entry *entry = entry_from(&chunk, *position);
-
-		for (; entry; entry = next_entry(entry)) {
-			struct name name = { entry->name, entry->name_length };
-			uint32_t next = offset_of(&chunk, entry) + entry->length;
-
-			if (entry->inode != 0 && !receive(context, name, entry->inode, entry->type, next))
-				break;
-			*position = next;
+		while (chunk.entry && chunk.entry->inode == 0)
+			chunk.entry = next_entry(chunk.entry);
+		if (chunk.entry) {
+			length = chunk.entry->name_length;
+			result->d_ino = chunk.entry->inode;
+			result->d_type = chunk.entry->type;
+			result->d_off = ENTRY_OFFSET(&chunk) + chunk.entry->length;
+			memcpy(result->d_name, chunk.entry->name, length);
 		}
 		ufs_release_chunk(&chunk);
-		if (entry)
-			break;
-		*position = chunk.offset + UFS_CHUNK;
 	}
-	return 0;
+	return length;
 }
 
-int ufs_list(struct vnode *dir, off_t *position, entry_receiver *receive, void *context)
+/* Marks a chunk as dirty, for the caller to change without sleeping. Returns its first entry. */
+static struct ufs_entry *begin_change(const struct chunk *chunk)
 {
-	vnode_mark_accessed(dir);
-	return list_entries(inode_of(dir), position, receive, context);
+	cache_wait_for_page(chunk->page); /* or the disk could be given half an entry */
+	cache_mark_dirty(chunk->page, chunk->offset % PAGE_SIZE, UFS_CHUNK);
+	return FIRST_ENTRY(chunk);
 }
 
-static bool accept_only_dots(void *context, struct name name, uint32_t number, unsigned type, off_t next)
-{
-	(void)context, (void)number, (void)type, (void)next;
-	return name.length <= 2 && memcmp(name.text, "..", name.length) == 0;
-}
-
-int ufs_check_empty(struct inode *dir)
-{
-	off_t position = 0;
-	int error = list_entries(dir, &position, accept_only_dots, NULL);
-
-	return !error && position < dir->vnode.size ? -ENOTEMPTY : error;
-}
-
-/* Adds a chunk of zeros for the caller to fill, and to mark as changed. */
+/* Adds a chunk of zeros to the directory, for the caller to fill. */
 static int add_chunk(struct inode *dir, struct chunk *chunk)
 {
 	*chunk = (struct chunk){ .dir = dir, .offset = dir->vnode.size };
@@ -282,27 +244,22 @@ static int add_chunk(struct inode *dir, struct chunk *chunk)
 	return error;
 }
 
-/* A chunk must not change while the disk is taking it, or half an entry could be written. */
-static struct ufs_entry *begin_change(const struct chunk *chunk)
-{
-	cache_wait_for_page(chunk->page);
-	cache_mark_dirty(chunk->page, chunk->offset % PAGE_SIZE, UFS_CHUNK);
-	return first_entry(chunk);
-}
-
 int ufs_start_directory(struct inode *dir, uint32_t parent)
 {
 	struct chunk chunk;
 	int error = add_chunk(dir, &chunk);
 
-	if (error)
-		return error;
-	ufs_fill_first_chunk(begin_change(&chunk), dir->vnode.number, parent);
+	if (!error)
+		ufs_fill_first_chunk(begin_change(&chunk), dir->vnode.number, parent);
 	ufs_release_chunk(&chunk);
-	return 0;
+	return error;
 }
 
-/* Until the new size is on the medium, a name in the new chunk would not count. So none may go there. */
+/*
+ * Adds an empty chunk, and commits the new size before any name goes there: after a power cut, a name beyond
+ * the old size would be lost. The inode's page is held throughout, so that the commit can fail only by a
+ * failed write.
+ */
 static int grow_directory(struct inode *dir, struct chunk *chunk)
 {
 	struct volume *volume = volume_of(&dir->vnode);
@@ -314,7 +271,7 @@ static int grow_directory(struct inode *dir, struct chunk *chunk)
 	if (!(error = add_chunk(dir, chunk))) {
 		chunks_added++;
 		begin_change(chunk)->length = UFS_CHUNK;
-		if (ufs_commit(dir) != 0) {
+		if (ufs_commit(&dir->vnode) != 0) {
 			ufs_release_chunk(chunk);
 			error = ufs_stop(volume, "cannot write a directory");
 		}
@@ -323,7 +280,12 @@ static int grow_directory(struct inode *dir, struct chunk *chunk)
 	return error;
 }
 
-/* Returns the first entry, from this one on, with enough slack for the name; or null. */
+static uint32_t bytes_used(const struct ufs_entry *entry)
+{
+	return entry->inode != 0 ? ufs_entry_size(entry->name_length) : 0;
+}
+
+/* First fit: returns the first entry, from this one on, with enough slack for the name; or null. */
 static struct ufs_entry *find_slack(struct ufs_entry *entry, struct name name)
 {
 	while (entry && entry->length - bytes_used(entry) < ufs_entry_size(name.length))
@@ -338,15 +300,14 @@ int ufs_find_room(struct inode *dir, struct name name, struct chunk *chunk)
 	if (dir->vnode.links == 0)
 		return -ENOENT;
 	for (; dir->first_room < dir->vnode.size; dir->first_room += UFS_CHUNK) {
-		if ((error = get_chunk(dir, dir->first_room, chunk)) || find_slack(first_entry(chunk), name))
+		if ((error = get_chunk(dir, dir->first_room, chunk)) || find_slack(chunk->entry, name))
 			return error;
 		ufs_release_chunk(chunk);
 	}
-
 	return grow_directory(dir, chunk);
 }
 
-void ufs_add_entry(const struct chunk *chunk, struct name name, const struct vnode *file)
+int ufs_add_entry(const struct chunk *chunk, struct name name, const struct vnode *file)
 {
 	struct ufs_entry *donor = find_slack(begin_change(chunk), name);
 	uint32_t used = bytes_used(donor), slack = donor->length - used;
@@ -356,40 +317,33 @@ void ufs_add_entry(const struct chunk *chunk, struct name name, const struct vno
 	entry->length = slack;
 	ufs_fill_entry(entry, file->number, file->mode >> UFS_TYPE_SHIFT, name.text, name.length);
 #ifdef SOLVED_DIRHASH
-	index_add(chunk->dir, name, chunk->offset);
+	dirhash_add(chunk->dir, name, chunk->offset);
 #endif
 	vnode_mark_modified(&chunk->dir->vnode);
+	return ufs_commit_page(volume_of(file), chunk->page);
 }
 
-void ufs_redirect_entry(const struct chunk *chunk, struct name name, const struct vnode *file)
+int ufs_set_entry(const struct chunk *chunk, uint32_t number, unsigned type)
 {
-	struct ufs_entry *entry = begin_change(chunk);
-
-	while (!has_name(entry, name))
-		entry = next_entry(entry);
-	entry->inode = file->number;
-	entry->type = file->mode >> UFS_TYPE_SHIFT;
+	begin_change(chunk);
+	chunk->entry->inode = number;
+	chunk->entry->type = type;
 	vnode_mark_dirty(&chunk->dir->vnode);
+	return ufs_commit_page(volume_of(&chunk->dir->vnode), chunk->page);
 }
 
-void ufs_mark_leaving(const struct chunk *chunk, struct name name)
+int ufs_remove_entry(const struct chunk *chunk, bool commit)
 {
-	struct ufs_entry *entry = begin_change(chunk);
+	struct ufs_entry *previous = begin_change(chunk);
 
-	while (!has_name(entry, name))
-		entry = next_entry(entry);
-	entry->type = UFS_LEAVING;
-}
-
-void ufs_remove_entry(const struct chunk *chunk, struct name name)
-{
-	struct ufs_entry *entry = begin_change(chunk), *previous = NULL;
-
-	for (; !has_name(entry, name); entry = next_entry(entry))
-		previous = entry;
-	entry->inode = 0;
+	/* The entry before it takes over its space. The first of a chunk has none, and is only marked unused.
+	 */
+	while (previous && next_entry(previous) != chunk->entry)
+		previous = next_entry(previous);
 	if (previous)
-		previous->length += entry->length;
+		previous->length += chunk->entry->length;
+	chunk->entry->inode = 0;
 	chunk->dir->first_room = MIN(chunk->dir->first_room, chunk->offset);
 	vnode_mark_modified(&chunk->dir->vnode);
+	return commit ? ufs_commit_page(volume_of(&chunk->dir->vnode), chunk->page) : 0;
 }

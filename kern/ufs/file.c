@@ -7,7 +7,6 @@
  */
 #include "arch/x86/user.h"
 #include "kern/core/kstat.h"
-#include "kern/io/flusher.h"
 #include "kern/lib/string.h"
 #include "kern/ufs/inode.h"
 
@@ -15,28 +14,20 @@
 
 COUNTER(reads_avoided, "ufs.reads_avoided", "uncached pages overwritten without reading them");
 
-/* Gets the first page of the `bytes` that a read still has to go through. */
-static RARELY_CALLED int read_page(struct vnode *file, uint32_t index, size_t bytes, struct page **page)
-{
-	return cache_read(&file->object, index, (bytes - 1) / PAGE_SIZE + 1, page);
-}
-
 int ufs_read(struct vnode *file, void *user, size_t count, off_t offset)
 {
 	uint32_t index = offset >> PAGE_SHIFT, within = offset & (PAGE_SIZE - 1);
 	size_t done = 0;
 	int error = 0;
 
-	if (offset >= file->size)
-		count = 0;
-	else if (count > file->size - offset)
-		count = file->size - offset;
-
+	if (count > file->size - offset)
+		count = MAX(file->size - offset, 0);
 	while (done < count) {
 		uint32_t length = MIN(count - done, PAGE_SIZE - within);
 		struct page *page = cache_find(&file->object, index);
 
-		if (!page && (error = read_page(file, index, within + count - done, &page)))
+		if (!page && (error = cache_read(&file->object, index,
+		                                 (within + count - done - 1) / PAGE_SIZE + 1, &page)))
 			break;
 		error = copy_to_user((char *)user + done, (char *)page_data(page) + within, length);
 		page_release(page);
@@ -50,15 +41,15 @@ int ufs_read(struct vnode *file, void *user, size_t count, off_t offset)
 	return done > 0 ? (int)done : error;
 }
 
-/* Makes sure that the page has a place on the disk. */
+/* A page gets its place on the disk before it is dirtied. Only one in a hole has none. */
 static int prepare_page(struct inode *inode, const struct page *page)
 {
 	return page->sector != 0 ? 0 : ufs_fill_hole(inode, (off_t)page->index << PAGE_SHIFT);
 }
 
 /*
- * An uncached page that is replaced whole need not be read. But the copy might fail halfway, so it goes to a
- * spare page first.
+ * An uncached page that is replaced whole need not be read. But if the copy from the user failed halfway, the
+ * other half would be lost. So the copy goes to a spare page first.
  */
 static int replace_page(struct inode *inode, uint32_t index, const void *user, struct page *spare)
 {
@@ -146,63 +137,61 @@ static int append(struct inode *inode, const char *user, size_t count, off_t off
 	return error;
 }
 
-/* Only storing the inode cleans these pages, so the flusher's throttle does not cover them. */
-static int limit_held_back(struct inode *inode)
+/*
+ * Comes before a change that may allocate. The volume may have become read-only while the caller waited for
+ * the lock. And dirty indirect blocks are written only along with their inode, so flusher_throttle() cannot
+ * limit them.
+ */
+static int begin_change(struct vnode *file)
 {
-	return cache_held_back > HELD_BACK_LIMIT && inode->map.dirty_count > 0 ? ufs_store(&inode->vnode) : 0;
+	if (is_read_only(file))
+		return -EROFS;
+	return cache_held_back > HELD_BACK_LIMIT && inode_of(file)->indirect.dirty_count > 0
+	               ? ufs_write_inode(file)
+	               : 0;
 }
 
 int ufs_fill_mapped_hole(struct vnode *file, off_t offset)
 {
-	int error = ufs_may_change(volume_of(file));
+	int error = begin_change(file);
 
-	if (!error)
-		error = limit_held_back(inode_of(file));
 	return error ? error : ufs_fill_hole(inode_of(file), offset);
 }
 
 int ufs_write(struct vnode *file, const void *user, size_t count, off_t offset)
 {
 	const struct volume *volume = volume_of(file);
-	struct inode *inode = inode_of(file);
 	size_t done = 0;
-	int error = ufs_may_change(volume);
+	int error = offset >= volume->largest_file ? -EFBIG : begin_change(file);
 
-	if (error || count == 0)
+	if (error)
 		return error;
-	if (offset >= volume->largest_file)
-		return -EFBIG;
 	count = MIN(count, volume->largest_file - offset);
-
-	error = limit_held_back(inode);
 	vnode_mark_modified(file);
 
-	while (!error && done < count && !(error = ufs_may_change(volume))) {
+	/* What lies inside the file goes in one step. The file grows a block at a time. */
+	while (!error && done < count && !is_read_only(file)) {
 		const char *source = (const char *)user + done;
 		off_t position = offset + done;
-		size_t rest = count - done,
-		       in_block = volume->super.block_size - (position & ~volume->super.block_mask);
+		size_t length = count - done;
 
-		if (position + rest <= file->size)
-			error = overwrite(inode, source, rest, position, &done);
-		else if (position + in_block <= file->size)
-			error = overwrite(inode, source, in_block, position, &done);
-		else
-			error = append(inode, source, MIN(rest, in_block), position, &done);
+		if (position + length > file->size)
+			length = MIN(length,
+			             volume->super.block_size - (position & ~volume->super.block_mask));
+		error = position + length <= file->size
+		                ? overwrite(inode_of(file), source, length, position, &done)
+		                : append(inode_of(file), source, length, position, &done);
 	}
-	return done > 0 ? (int)done : error;
+	return done > 0 ? (int)done : error ? error : -EROFS;
 }
 
 int ufs_truncate(struct vnode *file, off_t size)
 {
-	const struct volume *volume = volume_of(file);
 	struct inode *inode = inode_of(file);
-	int error = ufs_may_change(volume);
+	int error = is_read_only(file) ? -EROFS : size > volume_of(file)->largest_file ? -EFBIG : 0;
 
 	if (error)
 		return error;
-	if (size > volume->largest_file)
-		return -EFBIG;
 	if (size > file->size) {
 		error = ufs_grow(inode, size);
 		flusher_throttle();

@@ -11,16 +11,6 @@
 #define MAX_SECTORS_SHIFT 6 /* log2(UFS_MAX_BLOCK / UFS_SECTOR_SIZE) */
 #define MAX_FRAGMENTS_SHIFT 3
 
-static uint32_t map_bytes(uint32_t bits)
-{
-	return (bits + 7) / 8;
-}
-
-static bool is_classic(const struct ufs_superblock *super)
-{
-	return !(super->old_flags & UFS_FLAG_WIDE);
-}
-
 /* The superblock states its two sizes in many forms. */
 static bool sizes_agree(const struct ufs_superblock *super)
 {
@@ -51,7 +41,8 @@ static bool groups_agree(const struct ufs_superblock *super)
 	       super->groups <= INT32_MAX / inodes && super->data_fragments <= super->fragments &&
 	       super->reserved_percent < 100 && super->max_cluster <= UFS_MAX_CLUSTER &&
 	       super->header_size <= super->block_size && super->header_size % UFS_SECTOR_SIZE == 0 &&
-	       super->header_size >= sizeof(struct ufs_group) + map_bytes(inodes) + map_bytes(fragments);
+	       super->header_size >=
+	               sizeof(struct ufs_group) + UFS_MAP_BYTES(inodes) + UFS_MAP_BYTES(fragments);
 }
 
 /* The parts of a group must be aligned to blocks, follow each other, and fit even in the last group. */
@@ -118,7 +109,7 @@ const char *ufs_check_superblock(const struct ufs_superblock *super, uint64_t de
 
 const char *ufs_check_writable(const struct ufs_superblock *super)
 {
-	uint32_t flags = is_classic(super) ? super->old_flags : super->flags;
+	uint32_t flags = ufs_is_classic(super) ? super->old_flags : super->flags;
 
 	if (flags & UFS_FLAG_JOURNALS)
 		return "volume has a journal";
@@ -148,8 +139,8 @@ static bool tables_fit(const struct ufs_superblock *super, const struct ufs_grou
 	if (group->cylinder_totals_offset % sizeof(int32_t) || group->rotational_offset % sizeof(int16_t) ||
 	    !table_fits(super, &end, group->cylinder_totals_offset, sizeof(int32_t)) ||
 	    !table_fits(super, &end, group->rotational_offset, sizeof(int16_t)) ||
-	    !table_fits(super, &end, group->inode_map_offset, map_bytes(super->inodes_per_group)) ||
-	    !table_fits(super, &end, group->fragment_map_offset, map_bytes(super->fragments_per_group)))
+	    !table_fits(super, &end, group->inode_map_offset, UFS_MAP_BYTES(super->inodes_per_group)) ||
+	    !table_fits(super, &end, group->fragment_map_offset, UFS_MAP_BYTES(super->fragments_per_group)))
 		return false;
 	if (super->max_cluster == 0)
 		return true;
@@ -158,7 +149,7 @@ static bool tables_fit(const struct ufs_superblock *super, const struct ufs_grou
 	       group->cluster_blocks == group->fragments >> super->fragments_per_block_shift &&
 	       table_fits(super, &end, group->cluster_counts_offset + sizeof(int32_t),
 	                  super->max_cluster * sizeof(int32_t)) &&
-	       table_fits(super, &end, group->cluster_map_offset, map_bytes(blocks));
+	       table_fits(super, &end, group->cluster_map_offset, UFS_MAP_BYTES(blocks));
 }
 
 const char *ufs_check_group(const struct ufs_superblock *super, const struct ufs_group *group,
@@ -235,7 +226,7 @@ static void count_block(struct ufs_superblock *super, struct ufs_group *group, u
 		super->totals.free_blocks += sign;
 		if (super->max_cluster > 0)
 			count_cluster(super, group, first >> super->fragments_per_block_shift, sign);
-		if (is_classic(super)) {
+		if (ufs_is_classic(super)) {
 			/* With one cylinder and one rotational position, each table is a single number. */
 			uint8_t *header = (uint8_t *)group;
 
@@ -255,8 +246,8 @@ static void count_block(struct ufs_superblock *super, struct ufs_group *group, u
 	}
 }
 
-static bool change_fragments(struct ufs_superblock *super, struct ufs_group *group, uint32_t first,
-                             uint32_t count, bool take)
+bool ufs_mark_fragments(struct ufs_superblock *super, struct ufs_group *group, uint32_t first, uint32_t count,
+                        enum ufs_state state)
 {
 	uint32_t within = first & (super->fragments_per_block - 1), block = first - within;
 
@@ -267,7 +258,7 @@ static bool change_fragments(struct ufs_superblock *super, struct ufs_group *gro
 	uint32_t mask = ((1u << count) - 1) << within;
 	uint32_t before = ufs_block_bits(super, group, block), after = before ^ mask;
 
-	if (((take ? before : after) & mask) != mask)
+	if (((state == UFS_USED ? before : after) & mask) != mask)
 		return false;
 	ufs_fragment_map(group)[block / 8] ^= mask << block % 8;
 	/* A full block contributes nothing, which halves the work for the usual case of a whole block. */
@@ -278,23 +269,12 @@ static bool change_fragments(struct ufs_superblock *super, struct ufs_group *gro
 	return true;
 }
 
-bool ufs_take_fragments(struct ufs_superblock *super, struct ufs_group *group, uint32_t first, uint32_t count)
+bool ufs_mark_inode(struct ufs_superblock *super, struct ufs_group *group, uint32_t index, bool directory,
+                    enum ufs_state state)
 {
-	return change_fragments(super, group, first, count, true);
-}
+	int sign = state == UFS_USED ? 1 : -1;
 
-bool ufs_release_fragments(struct ufs_superblock *super, struct ufs_group *group, uint32_t first,
-                           uint32_t count)
-{
-	return change_fragments(super, group, first, count, false);
-}
-
-static bool change_inode(struct ufs_superblock *super, struct ufs_group *group, uint32_t index,
-                         bool directory, bool take)
-{
-	int sign = take ? 1 : -1;
-
-	if (index >= group->inodes || ufs_bit(ufs_inode_map(group), index) == take)
+	if (index >= group->inodes || ufs_bit(ufs_inode_map(group), index) == (state == UFS_USED))
 		return false;
 	ufs_flip_bit(ufs_inode_map(group), index);
 	group->counts.free_inodes -= sign;
@@ -306,56 +286,16 @@ static bool change_inode(struct ufs_superblock *super, struct ufs_group *group, 
 	return true;
 }
 
-bool ufs_take_inode(struct ufs_superblock *super, struct ufs_group *group, uint32_t index, bool directory)
-{
-	return change_inode(super, group, index, directory, true);
-}
-
-bool ufs_release_inode(struct ufs_superblock *super, struct ufs_group *group, uint32_t index, bool directory)
-{
-	return change_inode(super, group, index, directory, false);
-}
-
 void ufs_stamp_superblock(struct ufs_superblock *super, uint32_t now)
 {
 	super->time = now;
-	if (is_classic(super))
+	if (ufs_is_classic(super))
 		return;
 	super->wide_time = now;
 	super->wide_totals[0] = super->totals.directories;
 	super->wide_totals[1] = super->totals.free_blocks;
 	super->wide_totals[2] = super->totals.free_inodes;
 	super->wide_totals[3] = super->totals.free_fragments;
-}
-
-uint32_t ufs_lay_out_group(const struct ufs_superblock *super, struct ufs_group *group, uint32_t number)
-{
-	uint32_t cylinders = super->cylinders_per_group, shift = super->fragments_per_block_shift;
-
-	memset(group, 0, sizeof(*group));
-	group->magic = UFS_GROUP_MAGIC;
-	group->number = number;
-	group->cylinders = cylinders;
-	if (is_classic(super) && number == super->groups - 1 && cylinders > 0)
-		group->cylinders = super->cylinders % cylinders;
-	group->inodes = super->inodes_per_group;
-	group->fragments = ufs_group_fragments(super, number);
-	group->cylinder_totals_offset = sizeof(*group);
-	group->rotational_offset = group->cylinder_totals_offset + cylinders * sizeof(int32_t);
-	group->inode_map_offset =
-	        group->rotational_offset + cylinders * super->rotational_positions * sizeof(int16_t);
-	group->fragment_map_offset = group->inode_map_offset + map_bytes(super->inodes_per_group);
-	group->end_offset = group->fragment_map_offset + map_bytes(super->fragments_per_group);
-	if (super->max_cluster > 0) {
-		uint32_t first_count = (group->end_offset + 3) & ~3u;
-
-		group->cluster_counts_offset = first_count - sizeof(int32_t);
-		group->cluster_map_offset = first_count + super->max_cluster * sizeof(int32_t);
-		group->cluster_blocks = group->fragments >> shift;
-		group->end_offset =
-		        group->cluster_map_offset + map_bytes(super->fragments_per_group >> shift);
-	}
-	return group->end_offset;
 }
 
 void ufs_fill_entry(struct ufs_entry *entry, uint32_t inode, enum ufs_type type, const char *name,

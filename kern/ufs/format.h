@@ -151,7 +151,7 @@ struct ufs_superblock {
 	uint32_t magic;
 };
 
-/* The fixed part of a group's header. Its tables follow, at the byte offsets that it gives. */
+/* The fixed part of a cylinder group's header. Its tables follow, at the byte offsets that it gives. */
 struct ufs_group {
 	uint32_t unused0;
 	uint32_t magic;
@@ -209,24 +209,6 @@ struct ufs_entry {
 	char name[]; /* ends with a NUL */
 };
 
-#define UFS_FIELD_AT(type, field, offset) _Static_assert(offsetof(struct type, field) == (offset), #field)
-UFS_FIELD_AT(ufs_superblock, block_size, 48);
-UFS_FIELD_AT(ufs_superblock, superblock_size, 104);
-UFS_FIELD_AT(ufs_superblock, id, 144);
-UFS_FIELD_AT(ufs_superblock, totals, 192);
-UFS_FIELD_AT(ufs_superblock, label, 680);
-UFS_FIELD_AT(ufs_superblock, max_block_size, 860);
-UFS_FIELD_AT(ufs_superblock, wide_location, 1000);
-UFS_FIELD_AT(ufs_superblock, wide_time, 1072);
-UFS_FIELD_AT(ufs_superblock, average_file_size, 1196);
-UFS_FIELD_AT(ufs_superblock, flags, 1312);
-UFS_FIELD_AT(ufs_superblock, magic, 1372);
-UFS_FIELD_AT(ufs_group, free_runs, 52);
-UFS_FIELD_AT(ufs_group, cluster_blocks, 112);
-UFS_FIELD_AT(ufs_group, wide_time, 136);
-UFS_FIELD_AT(ufs_inode, direct, 40);
-UFS_FIELD_AT(ufs_inode, sectors, 104);
-UFS_FIELD_AT(ufs_entry, name, 8);
 _Static_assert(sizeof(struct ufs_superblock) == 1376, "superblock");
 _Static_assert(sizeof(struct ufs_group) == 168, "group header");
 _Static_assert(sizeof(struct ufs_inode) == 128, "inode");
@@ -262,24 +244,20 @@ bool ufs_is_data(const struct ufs_superblock *super, uint32_t address, uint32_t 
  * the item is outside the group or (even in part) in the wanted state already: the volume is damaged.
  */
 
+enum ufs_state { UFS_FREE, UFS_USED };
+
 /* `first` counts from the group's base. The `count` fragments must lie in one block. */
-bool ufs_take_fragments(struct ufs_superblock *super, struct ufs_group *group, uint32_t first,
-                        uint32_t count);
-bool ufs_release_fragments(struct ufs_superblock *super, struct ufs_group *group, uint32_t first,
-                           uint32_t count);
+bool ufs_mark_fragments(struct ufs_superblock *super, struct ufs_group *group, uint32_t first, uint32_t count,
+                        enum ufs_state state);
 
 /* `index` counts from the group's first inode. */
-bool ufs_take_inode(struct ufs_superblock *super, struct ufs_group *group, uint32_t index, bool directory);
-bool ufs_release_inode(struct ufs_superblock *super, struct ufs_group *group, uint32_t index, bool directory);
+bool ufs_mark_inode(struct ufs_superblock *super, struct ufs_group *group, uint32_t index, bool directory,
+                    enum ufs_state state);
 
 /* Call before writing the superblock: sets its time, and refreshes the wide copies if it has them. */
 void ufs_stamp_superblock(struct ufs_superblock *super, uint32_t now);
 
-/*
- * Fills in the fixed part of a new header, in which all counts are zero, and returns the bytes that it
- * needs with its tables. If those are zeroed, every fragment is taken and every inode is free.
- */
-uint32_t ufs_lay_out_group(const struct ufs_superblock *super, struct ufs_group *group, uint32_t number);
+#define ufs_is_classic(super) (!((super)->old_flags & UFS_FLAG_WIDE))
 
 /* Address arithmetic. */
 
@@ -293,9 +271,10 @@ static inline uint32_t ufs_group_base(const struct ufs_superblock *super, uint32
 	return number * super->fragments_per_group;
 }
 
+/* Where a group's metadata is counted from. It is the base, except on old disks that stagger it. */
 static inline uint32_t ufs_group_start(const struct ufs_superblock *super, uint32_t number)
 {
-	return ufs_group_base(super, number) + super->stagger * (number & ~super->stagger_mask);
+	return number * super->fragments_per_group + super->stagger * (number & ~super->stagger_mask);
 }
 
 /* The last group may be short. */
@@ -338,7 +317,9 @@ static inline uint32_t ufs_block_fragments(const struct ufs_superblock *super, u
 	return ufs_bytes_to_fragments(super, (uint32_t)size & ~super->block_mask);
 }
 
-/* Maps. */
+/* Bitmaps. */
+
+#define UFS_MAP_BYTES(bits) (((bits) + 7) / 8)
 
 static inline bool ufs_bit(const uint8_t *map, uint32_t index)
 {

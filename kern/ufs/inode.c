@@ -1,9 +1,9 @@
 /*
- * Inodes: from the disk to memory and back.
+ * Inodes: reading them from the disk, and writing them back with ordered writes.
  *
  * A block's address must not reach the disk before the block's contents do, or after a power cut the file
  * would show whatever the block held before. Yet a sector holds four inodes, and may be written at any moment
- * for the sake of any of them. So a file works on a copy of its inode, and that is stored into the cached
+ * for the sake of any of them. So a file works on a copy of its inode, and that is copied into the cached
  * sector only when all it points to is on the medium:
  *
  *	data  ->  indirect blocks  ->  inode
@@ -15,52 +15,16 @@
 
 #include "kern/core/kstat.h"
 #include "kern/lib/string.h"
-#include "kern/ufs/directory.h"
 #include "kern/ufs/symlink.h"
-#ifdef SOLVED_DIRHASH
-#include "kern/ufs/index.h"
-#endif
 
 #define INODES_PER_PAGE (PAGE_SIZE / sizeof(struct ufs_inode))
-#define NANOSECONDS_PER_SECOND 1000000000
+#define SLOT_IN(page, number) ((struct ufs_inode *)page_data(page) + (number) % INODES_PER_PAGE)
 #define DELETION_READS 4
+#define KNOWN_TYPES                                                                                    \
+	(1 << UFS_FIFO | 1 << UFS_CHARACTER | 1 << UFS_DIRECTORY | 1 << UFS_BLOCK | 1 << UFS_REGULAR | \
+	 1 << UFS_SYMLINK | 1 << UFS_SOCKET)
 
 COUNTER(inodes_stored, "ufs.inodes_stored", "inodes copied back to their disk blocks");
-
-static const struct vnode_ops operations = {
-	.fill_hole = ufs_fill_mapped_hole,
-	.read = ufs_read,
-	.write = ufs_write,
-	.truncate = ufs_truncate,
-	.sync = ufs_fsync,
-	.lookup = ufs_lookup,
-	.list = ufs_list,
-	.create = ufs_create,
-	.link = ufs_link,
-	.remove = ufs_remove,
-	.rename = ufs_rename,
-#ifdef SOLVED_SYMLINKS
-	.read_link = ufs_read_link,
-#endif
-};
-
-void ufs_prepare(struct vnode *vnode)
-{
-	struct backing *backing = &volume_of(vnode)->disk.backing;
-
-	vnode->ops = &operations;
-	object_init(&vnode->object, &ufs_data_ops, backing);
-	object_init(&inode_of(vnode)->map, &ufs_map_ops, backing);
-}
-
-void ufs_forget(struct vnode *vnode)
-{
-#ifdef SOLVED_DIRHASH
-	index_drop(inode_of(vnode));
-#endif
-	cache_invalidate(&vnode->object);
-	cache_truncate(&inode_of(vnode)->map, 0);
-}
 
 int ufs_get_inode_page(struct volume *volume, uint32_t number, struct page **page)
 {
@@ -71,44 +35,25 @@ int ufs_get_inode_page(struct volume *volume, uint32_t number, struct page **pag
 	                 first + (number & (super->inodes_per_block - 1)) / INODES_PER_PAGE, page);
 }
 
-static struct ufs_inode *slot_in(const struct page *page, uint32_t number)
-{
-	return (struct ufs_inode *)page_data(page) + number % INODES_PER_PAGE;
-}
-
 /* Returns why this cannot be the inode of a file that has a name, or null. */
-static const char *check_inode(const struct volume *volume, const struct ufs_inode *slot, uint32_t number)
+static const char *check_inode(const struct vnode *vnode, const struct ufs_inode *slot)
 {
 	if (slot->mode == 0 || slot->links <= 0)
 		return "it has a name, but is free";
-	if (slot->size > (uint64_t)volume->largest_file)
+	if (slot->size > (uint64_t)volume_of(vnode)->largest_file)
 		return "impossible size";
-	if (number == UFS_ROOT_INODE && !S_ISDIR(slot->mode))
+	if (vnode->number == UFS_ROOT_INODE && !S_ISDIR(slot->mode))
 		return "the root is not a directory";
-
-	switch (ufs_inode_type(slot)) {
-	case UFS_DIRECTORY:
-		return slot->size == 0 || slot->size % UFS_CHUNK || slot->size > UFS_LARGEST_DIRECTORY
-		               ? "impossible size for a directory"
-		               : NULL;
-	case UFS_SYMLINK:
-		return slot->size >= PATH_MAX ? "impossible size for a symbolic link" : NULL;
-	case UFS_REGULAR:
-	case UFS_FIFO:
-	case UFS_CHARACTER:
-	case UFS_BLOCK:
-	case UFS_SOCKET:
-		return NULL;
-	}
-	return "unknown type of file";
-}
-
-static void note_stored_tail(struct inode *inode)
-{
-	const struct vnode *vnode = &inode->vnode;
-	uint64_t last = (uint64_t)(vnode->size - 1) >> volume_of(vnode)->super.block_shift;
-
-	inode->stored_tail = last < UFS_DIRECT ? inode->addresses[last] : 0;
+	if (S_ISDIR(slot->mode) &&
+	    (slot->size == 0 || slot->size % UFS_CHUNK || slot->size > UFS_LARGEST_DIRECTORY))
+		return "impossible size for a directory";
+	if (S_ISLNK(slot->mode) && slot->size >= PATH_MAX)
+		return "impossible size for a symbolic link";
+	if (!(KNOWN_TYPES >> (slot->mode >> UFS_TYPE_SHIFT) & 1))
+		return "unknown type of file";
+	return vnode->mode != 0 && (vnode->mode ^ slot->mode) & S_IFMT
+	               ? "its type changed while it was in use"
+	               : NULL;
 }
 
 static struct timestamp make_timestamp(uint32_t seconds, uint32_t nanoseconds)
@@ -116,28 +61,38 @@ static struct timestamp make_timestamp(uint32_t seconds, uint32_t nanoseconds)
 	return (struct timestamp){ seconds, nanoseconds < NANOSECONDS_PER_SECOND ? nanoseconds : 0 };
 }
 
-static void decode(struct inode *inode, const struct ufs_inode *slot)
+static int read_inode(struct vnode *vnode)
 {
-	struct vnode *vnode = &inode->vnode;
+	struct inode *inode = inode_of(vnode);
+	struct page *page;
+	int error = ufs_get_inode_page(volume_of(vnode), vnode->number, &page);
 
-	vnode->mode = slot->mode;
-	vnode->links = slot->links;
-	vnode->uid = slot->uid;
-	vnode->gid = slot->gid;
-	vnode->size = slot->size;
-	vnode->sectors = slot->sectors;
-	vnode->device = S_ISCHR(slot->mode) || S_ISBLK(slot->mode) ? slot->device : 0;
-	vnode->accessed = make_timestamp(slot->atime, slot->atime_nanoseconds);
-	vnode->modified = make_timestamp(slot->mtime, slot->mtime_nanoseconds);
-	vnode->changed = make_timestamp(slot->ctime, slot->ctime_nanoseconds);
-	memcpy(inode->addresses, slot->link, sizeof(inode->addresses));
-	note_stored_tail(inode);
-	inode->old_tail.fragments = 0;
-	inode->data_lost = false;
-	inode->first_room = 0;
+	if (error)
+		return error;
+
+	const struct ufs_inode *slot = SLOT_IN(page, vnode->number);
+	const char *problem = check_inode(vnode, slot);
+
+	if (!problem) {
+		vnode->mode = slot->mode;
+		vnode->links = slot->links;
+		vnode->uid = slot->uid;
+		vnode->gid = slot->gid;
+		vnode->size = slot->size;
+		vnode->sectors = slot->sectors;
+		vnode->device = S_ISCHR(slot->mode) || S_ISBLK(slot->mode) ? slot->device : 0;
+		vnode->accessed = make_timestamp(slot->atime, slot->atime_nanoseconds);
+		vnode->modified = make_timestamp(slot->mtime, slot->mtime_nanoseconds);
+		vnode->changed = make_timestamp(slot->ctime, slot->ctime_nanoseconds);
+		memcpy(inode->addresses, slot->link, sizeof(inode->addresses));
+		inode->new_tail = inode->old_tail.fragments = inode->first_room = inode->data_lost = 0;
+	}
+	page_release(page);
+	return problem ? ufs_damaged(volume_of(vnode), "inode", vnode->number, problem) : 0;
 }
 
-/* The fields that Metrix has no use for are left as they are, until the inode is freed. */
+/* Copies the inode to its slot. The fields that Metrix has no use for are left as they are, until the inode
+ * is freed. */
 static void encode(struct inode *inode, struct ufs_inode *slot)
 {
 	const struct vnode *vnode = &inode->vnode;
@@ -159,27 +114,7 @@ static void encode(struct inode *inode, struct ufs_inode *slot)
 	slot->ctime = vnode->changed.seconds;
 	slot->ctime_nanoseconds = vnode->changed.nanoseconds;
 	memcpy(slot->link, inode->addresses, sizeof(inode->addresses));
-	note_stored_tail(inode);
-}
-
-int ufs_load(struct vnode *vnode)
-{
-	struct volume *volume = volume_of(vnode);
-	struct page *page;
-	int error = ufs_get_inode_page(volume, vnode->number, &page);
-
-	if (error)
-		return error;
-
-	const struct ufs_inode *slot = slot_in(page, vnode->number);
-	const char *problem = check_inode(volume, slot, vnode->number);
-
-	if (!problem && vnode->mode != 0 && (vnode->mode ^ slot->mode) & S_IFMT)
-		problem = "its type changed while it was in use";
-	if (!problem)
-		decode(inode_of(vnode), slot);
-	page_release(page);
-	return problem ? ufs_damaged(volume, "inode", vnode->number, problem) : 0;
+	inode->new_tail = 0;
 }
 
 /* Writes all that the inode points to. */
@@ -195,174 +130,189 @@ static int write_contents(struct inode *inode)
 		error = ufs_barrier(volume);
 	if (error || volume->mount.stopped)
 		return -EIO;
-	error = cache_write_object(&inode->map);
+	error = cache_write_object(&inode->indirect);
 	return error ? error : ufs_barrier(volume);
 }
 
-static int store_in(struct inode *inode, struct page *page, bool commit)
-{
-	struct vnode *vnode = &inode->vnode;
-	struct volume *volume = volume_of(vnode);
-	int error = write_contents(inode);
+/* How far store() sends the inode. */
+enum durability {
+	TO_CACHE, /* its sector will be written some time */
+	ORDERED,  /* to the medium, unless the volume is async; a failure stops the volume */
+	DURABLE   /* to the medium in any case; a failure is only reported */
+};
 
-	cache_wait_for_page(page); /* or the disk could be given half an inode */
-	if (error || volume->mount.stopped)
-		return -EIO;
-	encode(inode, slot_in(page, vnode->number));
-	cache_mark_dirty(page, vnode->number % INODES_PER_PAGE * sizeof(struct ufs_inode),
-	                 sizeof(struct ufs_inode));
-	/* A mapping takes no lock, and may have dirtied a page meanwhile. A clean vnode's pages get dropped.
-	 */
-	if (vnode->object.dirty_count == 0 && vnode->object.writing_count == 0)
-		vnode_mark_clean(vnode);
-	inodes_stored++;
-
-	struct run old_tail = inode->old_tail;
-
-	inode->old_tail.fragments = 0;
-	if (commit || old_tail.fragments > 0)
-		error = ufs_commit_page(volume, page);
-	if (!error && old_tail.fragments > 0)
-		ufs_free_space(volume, old_tail.address, old_tail.fragments);
-	return error;
-}
-
-static int store(struct inode *inode, bool commit)
-{
-	struct page *page;
-	int error = ufs_get_inode_page(volume_of(&inode->vnode), inode->vnode.number, &page);
-
-	if (error)
-		return error;
-	error = store_in(inode, page, commit);
-	page_release(page);
-	return error;
-}
-
-static bool is_written_to(const struct volume *volume)
-{
-	return volume->mount.disk->mounted_writable && !volume->mount.stopped;
-}
-
-int ufs_store(struct vnode *vnode)
-{
-	if (is_written_to(volume_of(vnode)))
-		return store(inode_of(vnode), false);
-	/*
-	 * The inode never can be stored, and must not stay in memory for that. Overwritten data may be saved.
-	 */
-	cache_write_object(&vnode->object);
-	vnode_mark_clean(vnode);
-	return 0;
-}
-
-int ufs_commit(struct inode *inode)
-{
-	vnode_mark_dirty(&inode->vnode);
-	/* A deleted file will be gone before the flusher comes. */
-	return inode->vnode.mount->async && inode->vnode.mode != 0 ? 0 : store(inode, true);
-}
-
-int ufs_fsync(struct vnode *vnode)
+/* Writes the file's contents, and then copies the inode into its cached sector. */
+static int store(struct vnode *vnode, enum durability durability)
 {
 	struct volume *volume = volume_of(vnode);
 	struct inode *inode = inode_of(vnode);
 	struct page *page;
-
-	if (volume->mount.stopped)
-		return -EIO;
-	if (!volume->mount.disk->mounted_writable)
-		return 0;
-
 	int error = ufs_get_inode_page(volume, vnode->number, &page);
 
 	if (error)
 		return error;
-	error = store_in(inode, page, false);
-	if (!error)
-		error = cache_write_page(page);
-	if (!error)
+	error = write_contents(inode);
+	cache_wait_for_page(page); /* or the disk could be given half an inode */
+	if (error || volume->mount.stopped) {
+		page_release(page);
+		return -EIO;
+	}
+	encode(inode, SLOT_IN(page, vnode->number));
+	cache_mark_dirty(page, vnode->number % INODES_PER_PAGE * sizeof(struct ufs_inode),
+	                 sizeof(struct ufs_inode));
+	inodes_stored++;
+	/*
+	 * A mapping takes no lock, so it may have dirtied a page while we slept. The vnode must then stay
+	 * dirty, since evicting a clean vnode drops its pages unwritten.
+	 */
+	if (vnode->object.dirty_count == 0 && vnode->object.writing_count == 0)
+		list_detach(&vnode->dirty_link);
+
+	struct run old_tail = inode->old_tail;
+
+	inode->old_tail.fragments = 0;
+	if (durability == ORDERED || old_tail.fragments > 0)
+		error = ufs_commit_page(volume, page);
+	if (!error && old_tail.fragments > 0) {
+		vnode->sectors +=
+		        ufs_sector(volume, old_tail.fragments); /* they were taken off when it moved */
+		ufs_free_space(vnode, old_tail.address, old_tail.fragments);
+	}
+	if (!error && durability == DURABLE && !(error = cache_write_page(page)))
 		error = ufs_flush(volume);
-	page_release(page);
-
-	bool failed_earlier = inode->failures_reported != vnode->object.failed_writes;
-
-	inode->failures_reported = vnode->object.failed_writes;
-	return failed_earlier || volume->mount.stopped ? -EIO : error;
-}
-
-/* A wrong map must not cost a file its inode. Returns -EEXIST if that is in use. */
-static int check_unused(struct volume *volume, uint32_t number)
-{
-	struct page *page;
-	int error = ufs_get_inode_page(volume, number, &page);
-
-	if (error)
-		return error;
-	error = slot_in(page, number)->mode == 0 ? 0 : -EEXIST;
 	page_release(page);
 	return error;
 }
 
-int ufs_new_inode(struct vnode *dir, const struct new_file *file, struct inode **created)
+int ufs_write_inode(struct vnode *vnode)
+{
+	if (vnode->mount->writing && !vnode->mount->stopped)
+		return store(vnode, TO_CACHE);
+	/*
+	 * This inode can never be written, so it is called clean, or it could never be evicted. Data that
+	 * overwrites blocks which the file already has on the disk can still be saved.
+	 */
+	cache_write_object(&vnode->object);
+	list_detach(&vnode->dirty_link);
+	return 0;
+}
+
+int ufs_commit(struct vnode *vnode)
+{
+	vnode_mark_dirty(vnode);
+	/* Even on an async volume a deleted inode is copied now, as its vnode will be gone before the flusher
+	 * comes. */
+	return vnode->mount->async && vnode->mode != 0 ? 0 : store(vnode, ORDERED);
+}
+
+static int fsync(struct vnode *vnode)
+{
+	if (vnode->mount->stopped || !vnode->mount->writing)
+		return vnode->mount->stopped ? -EIO : 0;
+
+	int error = store(vnode, DURABLE);
+	bool failed_earlier = inode_of(vnode)->failures_reported != vnode->object.failed_writes;
+
+	inode_of(vnode)->failures_reported = vnode->object.failed_writes;
+	return failed_earlier || vnode->mount->stopped ? -EIO : error;
+}
+
+int ufs_new_inode(struct vnode *dir, const struct new_file *file, struct vnode **created)
 {
 	struct volume *volume = volume_of(dir);
-	struct vnode *vnode;
+	struct page *page;
 	uint32_t number;
-	int error = ufs_allocate_number(volume, dir->number, S_ISDIR(file->mode), &number);
+	int error = ufs_allocate_number(dir, S_ISDIR(file->mode), &number);
 
 	if (error)
 		return error;
-	error = check_unused(volume, number);
-	if (!error)
-		error = vnode_create(dir->mount, number, &vnode);
+	/* The inode itself is looked at too, so that a damaged bitmap cannot destroy a file. */
+	if (!(error = ufs_get_inode_page(volume, number, &page))) {
+		bool is_free = SLOT_IN(page, number)->mode == 0;
+
+		page_release(page);
+		error = is_free ? vnode_add(dir->mount, number, true, created) : -EEXIST;
+	}
 	if (error == -EEXIST)
 		return ufs_damaged(volume, "inode", number, "it is in use, but marked as free");
 	if (error) {
 		ufs_free_number(volume, number, S_ISDIR(file->mode));
 		return error;
 	}
-	*created = inode_of(vnode);
+
+	struct vnode *vnode = *created;
+
 	vnode->mode = file->mode;
+	vnode->links = S_ISDIR(file->mode) ? 2 : 1;
 	vnode->uid = file->uid;
 	vnode->gid = file->gid;
 	vnode->accessed = vnode->modified = vnode->changed = clock_coarse_date;
 	if (S_ISCHR(file->mode) || S_ISBLK(file->mode))
-		(*created)->addresses[0] = vnode->device = file->device;
+		inode_of(vnode)->addresses[0] = vnode->device = file->device;
 	return 0;
 }
 
-/* A failed read is tried again, because fsck would give an inode that stays a name in lost+found. */
-static int erase(struct vnode *vnode, bool has_addresses)
-{
-	struct page *page;
-	int error = -EIO;
-
-	for (int reads = 0; error == -EIO && reads < DELETION_READS; reads++)
-		error = ufs_get_inode_page(volume_of(vnode), vnode->number, &page);
-	if (error)
-		return error;
-	error = has_addresses ? ufs_shrink(inode_of(vnode), 0) : ufs_commit(inode_of(vnode));
-	page_release(page);
-	return error;
-}
-
 /* The inode is zeroed on the disk before its space or its number can go to another file. */
-void ufs_delete(struct vnode *vnode)
+static void delete_inode(struct vnode *vnode)
 {
 	struct volume *volume = volume_of(vnode);
-	const struct ufs_inode summary = { .mode = vnode->mode, .size = vnode->size };
+	const struct ufs_inode was = { .mode = vnode->mode, .size = vnode->size };
 	bool could_use_reserve = current->may_use_reserve;
-	/* MS_RDONLY is not asked: a volume that is being shut down first lets a removal finish. */
-	int error = is_written_to(volume) ? 0 : -EROFS;
+	struct page *page;
+	/* It tests `writing` and not MS_RDONLY, so that a volume that is being shut down lets a removal
+	 * finish. */
+	int error = vnode->mount->writing && !vnode->mount->stopped ? -EIO : -EROFS;
 
 	current->may_use_reserve = true; /* nobody could be told of a failure, or would try again */
 	vnode->mode = 0;
-	if (!error)
-		error = erase(vnode, ufs_has_addresses(&volume->super, &summary));
+	/* A failed read is tried again, because fsck would bring back an inode that stays, in lost+found. */
+	for (int reads = 0; error == -EIO && reads < DELETION_READS; reads++)
+		error = ufs_get_inode_page(volume, vnode->number, &page);
+	if (!error) {
+		error = ufs_has_addresses(&volume->super, &was) ? ufs_shrink(inode_of(vnode), 0)
+		                                                : ufs_commit(vnode);
+		page_release(page);
+	}
 	if (error)
 		volume->needs_check = true;
 	else
-		ufs_free_number(volume, vnode->number, S_ISDIR(summary.mode));
+		ufs_free_number(volume, vnode->number, S_ISDIR(was.mode));
 	current->may_use_reserve = could_use_reserve;
+}
+
+static void reclaim(struct vnode *vnode)
+{
+#ifdef SOLVED_DIRHASH
+	dirhash_drop(inode_of(vnode));
+#endif
+	cache_invalidate(&vnode->object);
+	cache_invalidate(&inode_of(vnode)->indirect);
+}
+
+static const struct vnode_ops operations = {
+	.read_inode = read_inode,
+	.write_inode = ufs_write_inode,
+	.delete_inode = delete_inode,
+	.reclaim = reclaim,
+	.fill_hole = ufs_fill_mapped_hole,
+	.read = ufs_read,
+	.write = ufs_write,
+	.truncate = ufs_truncate,
+	.fsync = fsync,
+	.lookup = ufs_lookup,
+	.readdir = ufs_readdir,
+	.create = ufs_create,
+	.link = ufs_link,
+	.remove = ufs_remove,
+	.rename = ufs_rename,
+#ifdef SOLVED_SYMLINKS
+	.read_link = ufs_read_link,
+#endif
+};
+
+void ufs_init_vnode(struct vnode *vnode)
+{
+	vnode->ops = &operations;
+	object_init(&vnode->object, &ufs_data_ops, &volume_of(vnode)->backing);
+	object_init(&inode_of(vnode)->indirect, &ufs_indirect_ops, &volume_of(vnode)->backing);
 }

@@ -17,48 +17,22 @@
 COUNTER(tails_extended, "ufs.tails_extended", "tails that grew where they were");
 COUNTER(tails_moved, "ufs.tails_moved", "tails that had to move in order to grow");
 
-/* Some pages of one block, referenced so that they stay while its place on the disk changes. */
-struct block_pages {
-	struct page *pages[UFS_MAX_BLOCK / PAGE_SIZE];
-	uint32_t first, end; /* counted from the start of the block */
-};
-
-static void release_pages(const struct block_pages *held)
+/*
+ * Tells the pages of a block, from number `first` on, that the block starts at `sector`. Dirties its bytes
+ * `from` to `to`.
+ */
+static void place_pages(struct page **pages, uint32_t first, uint32_t sector, uint32_t from, uint32_t to)
 {
-	for (uint32_t i = held->first; i < held->end; i++)
-		page_release(held->pages[i]);
-}
-
-/* Gets the pages with bytes `from` to `to` of the block that starts at `start` in the file. */
-static int hold_pages(struct inode *inode, off_t start, uint32_t from, uint32_t to, struct block_pages *held)
-{
-	held->first = from / PAGE_SIZE;
-	for (held->end = held->first; held->end * PAGE_SIZE < to; held->end++) {
-		int error = cache_get(&inode->vnode.object, (start >> PAGE_SHIFT) + held->end,
-		                      &held->pages[held->end]);
-
-		if (error) {
-			release_pages(held);
-			return error;
-		}
-	}
-	return 0;
-}
-
-/* Tells the pages that their block starts at `sector`, and dirties its bytes `from` to `to`. */
-static void place_pages(const struct block_pages *held, uint32_t sector, uint32_t from, uint32_t to)
-{
-	for (uint32_t i = held->first; i < held->end; i++) {
-		struct page *page = held->pages[i];
-		uint32_t start = i * PAGE_SIZE, place = sector + i * SECTORS_PER_PAGE;
-		uint32_t first = MAX(from, start), end = MIN(to, start + PAGE_SIZE);
+	for (uint32_t start = first * PAGE_SIZE; start < to; start += PAGE_SIZE) {
+		struct page *page = *pages++;
+		uint32_t begin = MAX(from, start), end = MIN(to, start + PAGE_SIZE);
 
 		/* A write to the old place must be over before another file is given that. */
-		if (page->sector != place)
+		if (page->sector != sector + start / SECTOR_SIZE)
 			cache_wait_for_page(page);
-		page->sector = place;
-		if (first < end)
-			cache_mark_dirty(page, first - start, end - first);
+		page->sector = sector + start / SECTOR_SIZE;
+		if (begin < end)
+			cache_mark_dirty(page, begin - start, end - begin);
 	}
 }
 
@@ -66,35 +40,19 @@ static void place_pages(const struct block_pages *held, uint32_t sector, uint32_
 static int lengthen_tail(struct inode *inode, uint32_t block, uint32_t had, uint32_t fragments,
                          uint32_t *address)
 {
-	struct volume *volume = volume_of(&inode->vnode);
-	int error = ufs_extend_space(volume, *address + had, fragments - had);
+	uint32_t previous = block > 0 ? inode->addresses[block - 1] : 0;
+	struct preference wanted = { .fragments = fragments,
+		                     .room_to_grow = true,
+		                     .continues_file = previous != 0 };
+	int error = ufs_extend_space(&inode->vnode, *address + had, fragments - had);
 
-	if (!error) {
-		inode->vnode.sectors += ufs_sector(volume, fragments - had);
-		tails_extended++;
-	} else if (error == -ENOSPC) {
-		struct wish wish = { .fragments = fragments, .address = *address, .room_to_grow = true };
-
-		if (block > 0 && inode->addresses[block - 1] != 0) {
-			wish.address = inode->addresses[block - 1] + volume->super.fragments_per_block;
-			wish.continues_file = true;
-		}
-		error = ufs_allocate_for(inode, wish, address);
-		tails_moved += !error;
-	}
+	tails_extended += !error;
+	if (error != -ENOSPC)
+		return error;
+	wanted.address = previous ? previous + volume_of(&inode->vnode)->super.fragments_per_block : *address;
+	error = ufs_allocate_space(&inode->vnode, wanted, address);
+	tails_moved += !error;
 	return error;
-}
-
-/* While the inode on the disk points to the old place, no other file may have it. */
-static void leave_tail(struct inode *inode, struct run tail)
-{
-	if (tail.address == inode->stored_tail && !inode->vnode.mount->async) {
-		inode->old_tail = tail;
-		inode->stored_tail = 0;
-		inode->vnode.sectors -= ufs_sector(volume_of(&inode->vnode), tail.fragments);
-	} else {
-		ufs_free_for(inode, tail.address, tail.fragments);
-	}
 }
 
 /*
@@ -107,9 +65,9 @@ static int provide_block(struct inode *inode, uint32_t block, off_t size)
 	struct volume *volume = volume_of(vnode);
 	const struct ufs_superblock *super = &volume->super;
 	off_t start = (off_t)block << super->block_shift;
-	struct block_pages held;
+	struct page *pages[UFS_MAX_BLOCK / PAGE_SIZE];
 	struct run old;
-	int error = ufs_block_address(inode, block, &old.address);
+	int error = ufs_bmap(inode, block, &old.address);
 
 	if (error)
 		return error;
@@ -119,24 +77,37 @@ static int provide_block(struct inode *inode, uint32_t block, off_t size)
 	uint32_t old_bytes = old.address ? MIN(vnode->size - start, super->block_size) : 0;
 	uint32_t bytes = MIN(size - start, super->block_size);
 
-	if ((error = hold_pages(inode, start, fragments > old.fragments ? 0 : old_bytes, bytes, &held)))
+	/* If it needs more space it may move, and then all its pages change. Otherwise only the new bytes'
+	 * do. */
+	uint32_t first = fragments > old.fragments ? 0 : old_bytes / PAGE_SIZE;
+	uint32_t count = ROUND_UP(bytes, PAGE_SIZE) / PAGE_SIZE - first;
+
+	if ((error = ufs_get_pages(&vnode->object, (start >> PAGE_SHIFT) + first, count, pages)))
 		return error;
 	if (old.address == 0)
 		error = ufs_add_block(inode, block, fragments, &address);
 	else if (fragments > old.fragments)
 		error = lengthen_tail(inode, block, old.fragments, fragments, &address);
 	if (!error) {
-		bool moved = old.address != 0 && address != old.address;
+		bool moved = old.address != 0 && address != old.address,
+		     was_on_disk = old.address != inode->new_tail;
 
-		place_pages(&held, ufs_sector(volume, address), moved ? 0 : old_bytes, bytes);
+		place_pages(pages, first, ufs_sector(volume, address), moved ? 0 : old_bytes, bytes);
 		vnode->size = size;
 		vnode_mark_dirty(vnode);
-		if (moved) {
+		if (address != old.address && size <= start + super->block_size)
+			inode->new_tail = address;
+		if (moved)
 			inode->addresses[block] = address;
-			leave_tail(inode, old);
+		/* The tail's old place is freed now, unless the inode on the disk still points there. */
+		if (moved && was_on_disk && !volume->mount.async) {
+			inode->old_tail = old;
+			vnode->sectors -= ufs_sector(volume, old.fragments);
+		} else if (moved) {
+			ufs_free_space(vnode, old.address, old.fragments);
 		}
 	}
-	release_pages(&held);
+	ufs_release_pages(pages, count);
 	return error;
 }
 
@@ -166,41 +137,17 @@ int ufs_grow(struct inode *inode, off_t size)
 	return error;
 }
 
-static uint32_t blocks_in(const struct ufs_superblock *super, off_t size)
-{
-	return (size + super->block_size - 1) >> super->block_shift;
-}
-
-/* How many of a file's first `blocks` blocks lie under the inode's address `index`. */
-static uint32_t blocks_under(const struct ufs_superblock *super, unsigned index, uint32_t blocks)
+/* How many blocks of a file of `size` bytes lie under the inode's address number `index`. */
+static uint32_t blocks_under(const struct ufs_superblock *super, unsigned index, off_t size)
 {
 	uint64_t first = MIN(index, UFS_DIRECT), span = 1;
+	uint32_t blocks = (size + super->block_size - 1) >> super->block_shift;
 
 	for (unsigned tree = UFS_DIRECT; tree <= index; tree++) {
 		first += tree > UFS_DIRECT ? span : 0;
 		span *= super->addresses_per_block;
 	}
 	return blocks > first ? MIN(blocks - first, span) : 0;
-}
-
-/* Frees what a file of `old_size` bytes with the addresses `old` had beyond its present size. */
-static int free_direct_blocks(struct inode *inode, const uint32_t *old, off_t old_size)
-{
-	const struct ufs_superblock *super = &volume_of(&inode->vnode)->super;
-	off_t size = inode->vnode.size;
-	uint32_t end = MIN(blocks_in(super, old_size), UFS_DIRECT);
-	int error = 0;
-
-	for (uint32_t block = size >> super->block_shift; !error && block < end; block++) {
-		uint32_t had = ufs_block_fragments(super, old_size, block);
-		uint32_t kept = ufs_block_fragments(super, size, block);
-
-		if (block >= blocks_in(super, size))
-			kept = 0;
-		if (old[block] != 0 && had > kept)
-			error = ufs_free_for(inode, old[block] + kept, had - kept);
-	}
-	return error;
 }
 
 /*
@@ -216,37 +163,38 @@ static int trim_tree(struct inode *inode, uint32_t address, unsigned depth, uint
 	int error = ufs_prune(inode, address, depth, keep);
 
 	if (!error && !volume->mount.async)
-		error = cache_write_object(&inode->map);
+		error = cache_write_object(&inode->indirect);
 	error = error ? ufs_stop(volume, "cannot finish truncating a file") : ufs_barrier(volume);
 	sleep_lock_release(&volume->allocation_lock);
 	return error;
 }
 
-static int free_indirect_blocks(struct inode *inode, const uint32_t *old, uint32_t blocks)
+/* Frees what lies beyond the file's end under `address`, which was number `index` in the inode at `old_size`.
+ */
+static int free_beyond_end(struct inode *inode, unsigned index, uint32_t address, off_t old_size)
 {
 	const struct ufs_superblock *super = &volume_of(&inode->vnode)->super;
-	int error = 0;
+	uint32_t keep = blocks_under(super, index, inode->vnode.size), depth = index - UFS_DIRECT + 1;
 
-	for (unsigned index = UFS_DIRECT; !error && index < UFS_ADDRESSES; index++) {
-		unsigned depth = index - UFS_DIRECT + 1;
+	if (index >= UFS_DIRECT)
+		return keep > 0 ? trim_tree(inode, address, depth, keep)
+		                : ufs_prune(inode, address, depth, 0);
 
-		if (old[index] == 0)
-			continue;
+	uint32_t had = blocks_under(super, index, old_size) ? ufs_block_fragments(super, old_size, index) : 0;
+	uint32_t kept = keep ? ufs_block_fragments(super, inode->vnode.size, index) : 0;
 
-		uint32_t keep = blocks_under(super, index, blocks);
-
-		error = keep > 0 ? trim_tree(inode, old[index], depth, keep)
-		                 : ufs_prune(inode, old[index], depth, 0);
-	}
-	return error;
+	return had > kept ? ufs_free_space(&inode->vnode, address + kept, had - kept) : 0;
 }
 
-/* The inode lets go of the space on the medium first, and only then is it freed. There is no way back. */
+/*
+ * Shrinks the file. The shortened inode goes to the medium first, and only then is the space freed. A failure
+ * cannot be undone, so it stops the volume or leaves it to fsck.
+ */
 static int cut(struct inode *inode, off_t size)
 {
 	struct vnode *vnode = &inode->vnode;
 	struct volume *volume = volume_of(vnode);
-	uint32_t old[UFS_ADDRESSES], blocks = blocks_in(&volume->super, size);
+	uint32_t old[UFS_ADDRESSES];
 	off_t old_size = vnode->size;
 
 	vnode->size = size;
@@ -254,22 +202,22 @@ static int cut(struct inode *inode, off_t size)
 		rmap_truncate(&vnode->object, size);
 	cache_truncate(&vnode->object, size);
 	memcpy(old, inode->addresses, sizeof(old));
-	for (unsigned index = 0; index < UFS_ADDRESSES; index++) {
-		if (old[index] != 0 && blocks_under(&volume->super, index, blocks) == 0)
+	for (unsigned index = 0; index < UFS_ADDRESSES; index++)
+		if (old[index] != 0 && blocks_under(&volume->super, index, size) == 0)
 			inode->addresses[index] = 0;
-	}
-	if (ufs_commit(inode) != 0)
+	if (ufs_commit(vnode) != 0)
 		return ufs_stop(volume, "cannot finish truncating a file");
 
-	int error = free_indirect_blocks(inode, old, blocks);
+	int error = 0;
 
-	if (!error)
-		error = free_direct_blocks(inode, old, old_size);
+	for (unsigned index = 0; !error && index < UFS_ADDRESSES; index++)
+		if (old[index] != 0)
+			error = free_beyond_end(inode, index, old[index], old_size);
 	if (error)
 		volume->needs_check = true;
 	if (size == 0) {
 		/* What a failure left here belongs to no file now, and must never be written. */
-		cache_truncate(&inode->map, 0);
+		cache_invalidate(&inode->indirect);
 		vnode->sectors = 0;
 	}
 	vnode_mark_dirty(vnode);
@@ -289,7 +237,7 @@ int ufs_shrink(struct inode *inode, off_t size)
 	if (!error) {
 		/* Indirect blocks that stay will be written, so all the data they point to must be, first. */
 		if (size > 0 && !inode->vnode.mount->async)
-			error = ufs_store(&inode->vnode);
+			error = ufs_write_inode(&inode->vnode);
 		if (!error)
 			error = cut(inode, size);
 		page_release(page);

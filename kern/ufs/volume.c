@@ -5,17 +5,14 @@
  * been. In between, the maps of free space on the disk may be stale, so a volume found without the flag is
  * not written until fsck has rebuilt them.
  *
- * Metadata is written in an order that fsck can repair wherever it is cut off. If one of those writes fails,
- * the ones that depend on it must not follow. The volume is then stopped: it turns read-only, and the disk is
- * left as a power cut at that moment would have left it.
+ * Metadata is written synchronously, in an order that fsck can repair wherever it is cut off. If one of those
+ * writes fails, the ones that depend on it must not follow. The volume is then stopped: it turns read-only,
+ * and the disk is left as a power cut at that moment would have left it.
  */
-#include "kern/ufs/volume.h"
-
 #include "kern/core/kstat.h"
-#include "kern/lib/format.h"
 #include "kern/lib/string.h"
 #include "kern/ufs/inode.h"
-#include "kern/ufs/ufs.h"
+#include "kern/vm/heap.h"
 
 #define COMPLAINT_LIMIT 20                  /* lines, so that one bad volume cannot flood the log */
 #define LARGEST_FILE (((off_t)1 << 43) - 1) /* page and block numbers then fit in 31 bits */
@@ -23,14 +20,9 @@
 COUNTER(damage_seen, "ufs.damage", "times that damaged metadata was met");
 COUNTER(ordered_writes, "ufs.ordered_writes", "metadata writes that an operation waited for");
 
-static struct volume *volume_at(struct mount *mount)
+static int refuse(const struct mount *mount, const char *reason, int error)
 {
-	return container_of(mount, struct volume, mount);
-}
-
-static int refuse(const struct volume *volume, const char *reason, int error)
-{
-	log_printf("ufs: %s: %s\n", volume->mount.disk->device.name, reason);
+	log_printf("ufs: %s: %s\n", mount->name, error == -ENOMEM ? "out of memory" : reason);
 	return error;
 }
 
@@ -40,8 +32,7 @@ int ufs_damaged(struct volume *volume, const char *kind, uint32_t number, const 
 	volume->needs_check = true;
 	if (volume->complaints < COMPLAINT_LIMIT) {
 		volume->complaints++;
-		log_printf("ufs: %s: %s %u: %s; run fsck\n", volume->mount.disk->device.name, kind, number,
-		           problem);
+		log_printf("ufs: %s: %s %u: %s; run fsck\n", volume->mount.name, kind, number, problem);
 	}
 	return -EIO;
 }
@@ -49,8 +40,8 @@ int ufs_damaged(struct volume *volume, const char *kind, uint32_t number, const 
 int ufs_stop(struct volume *volume, const char *reason)
 {
 	if (!volume->mount.stopped)
-		log_printf("ufs: %s: %s; the volume is now read-only and needs fsck\n",
-		           volume->mount.disk->device.name, reason);
+		log_printf("ufs: %s: %s; the volume is now read-only and needs fsck\n", volume->mount.name,
+		           reason);
 	volume->mount.stopped = true;
 	volume->mount.flags |= MS_RDONLY;
 	return -EIO;
@@ -58,7 +49,7 @@ int ufs_stop(struct volume *volume, const char *reason)
 
 int ufs_flush(struct volume *volume)
 {
-	return disk_backing_flush(&volume->disk) ? ufs_stop(volume, "the drive cannot flush its cache") : 0;
+	return backing_flush(&volume->backing) ? ufs_stop(volume, "the drive cannot flush its cache") : 0;
 }
 
 int ufs_barrier(struct volume *volume)
@@ -76,12 +67,26 @@ int ufs_commit_page(struct volume *volume, struct page *page)
 	return volume->mount.stopped ? -EIO : ufs_flush(volume);
 }
 
-int ufs_locate_on_disk(struct object *object, uint32_t index, struct extent *extent)
+void ufs_release_pages(struct page **pages, uint32_t count)
 {
-	const struct disk *disk = container_of(object->backing, struct disk_backing, backing)->disk;
+	while (count > 0)
+		page_release(pages[--count]);
+}
 
+int ufs_get_pages(struct object *object, uint32_t first, uint32_t count, struct page **pages)
+{
+	int error = 0;
+
+	for (uint32_t i = 0; !error && i < count; i++)
+		if ((error = cache_get(object, first + i, &pages[i])))
+			ufs_release_pages(pages, i);
+	return error;
+}
+
+int ufs_bmap_identity(struct object *object, uint32_t index, struct extent *extent)
+{
 	extent->sector = index * SECTORS_PER_PAGE;
-	extent->bytes = MIN(disk->sectors - extent->sector, SECTORS_PER_PAGE) * SECTOR_SIZE;
+	extent->bytes = MIN(object->backing->disk->sectors - extent->sector, SECTORS_PER_PAGE) * SECTOR_SIZE;
 	return 0;
 }
 
@@ -90,159 +95,111 @@ static void metadata_lost(struct object *object)
 	ufs_stop(container_of(object, struct volume, metadata), "cannot write metadata");
 }
 
-static const struct object_ops metadata_ops = { .locate = ufs_locate_on_disk, .data_lost = metadata_lost };
+static const struct object_ops metadata_ops = { .bmap = ufs_bmap_identity, .data_lost = metadata_lost };
 
-/* Reads, past the cache, what may be a superblock. The caller gets a page that starts with it. */
-static int read_superblock(struct disk *disk, uint32_t offset, struct page **page)
+/* Reads what may be a superblock, at byte `offset` of the disk. Fails with -EINVAL if the disk is too small.
+ */
+static int read_candidate(struct disk *disk, uint32_t offset, struct page *page)
 {
-	struct disk_segment piece = { .length = ROUND_UP(sizeof(struct ufs_superblock), SECTOR_SIZE) };
+	struct disk_segment segment = { page, 0, ROUND_UP(sizeof(struct ufs_superblock), SECTOR_SIZE) };
 
 	if (disk->sectors < (offset + PAGE_SIZE) / SECTOR_SIZE)
 		return -EINVAL;
-	if (!(*page = piece.page = page_alloc()))
+	return disk_transfer(disk, DISK_READ, offset / SECTOR_SIZE, segment);
+}
+
+int ufs_read_superblock(struct disk *disk, struct ufs_superblock *super, const char **problem)
+{
+	struct page *page = page_alloc();
+
+	*problem = "out of memory";
+	if (!page)
 		return -ENOMEM;
 
-	int error = disk_transfer(disk, DISK_READ, offset / SECTOR_SIZE, piece);
+	int error = read_candidate(disk, UFS_SUPERBLOCK_OFFSET, page);
+
+	*problem = error == -EINVAL ? "too small to hold a UFS volume"
+	                            : "cannot read a superblock: input/output error";
+	if (!error) {
+		memcpy(super, page_data(page), sizeof *super);
+		*problem = ufs_check_superblock(super, (uint64_t)disk->sectors * SECTOR_SIZE);
+		if (super->magic != UFS_MAGIC && read_candidate(disk, UFS2_SUPERBLOCK_OFFSET, page) == 0 &&
+		    ufs_is_version2(page_data(page)))
+			*problem = "UFS2 is not supported";
+		error = *problem ? -EINVAL : 0;
+	}
+	page_release(page);
+	return error;
+}
+
+/* Drops all that is cached of the volume's metadata, written or not. */
+static void discard_metadata(struct volume *volume)
+{
+	ufs_group_close(volume);
+	ufs_release_pages(volume->summary_pages, volume->summary_page_count);
+	heap_free(volume->summary_pages);
+	volume->summary_pages = NULL;
+	volume->summary_page_count = 0;
+	cache_invalidate(&volume->metadata);
+}
+
+/* Reads the superblock and the summary array, for the first time or again. */
+static int reload(struct mount *mount)
+{
+	struct volume *volume = volume_at(mount);
+	struct ufs_superblock found, *known = &volume->super;
+	const char *problem;
+	int error = ufs_read_superblock(volume->backing.disk, &found, &problem);
 
 	if (error)
-		page_release(*page);
-	return error;
-}
-
-static bool holds_version2(struct disk *disk)
-{
-	struct page *page;
-
-	if (read_superblock(disk, UFS2_SUPERBLOCK_OFFSET, &page) != 0)
-		return false;
-
-	bool found = ufs_is_version2(page_data(page));
-
-	page_release(page);
-	return found;
-}
-
-/* Why read_superblock() failed. */
-static const char *read_problem(int error)
-{
-	if (error == -EINVAL)
-		return "too small to hold a UFS volume";
-	return error == -ENOMEM ? "out of memory" : "cannot read a superblock: input/output error";
-}
-
-/* Returns why `found` cannot be a superblock of `disk`, or null. */
-static const char *find_problem(struct disk *disk, const struct ufs_superblock *found)
-{
-	if (found->magic != UFS_MAGIC && holds_version2(disk))
-		return "UFS2 is not supported";
-	return ufs_check_superblock(found, (uint64_t)disk->sectors * SECTOR_SIZE);
-}
-
-static int identify(struct disk *disk, char identifier[VOLUME_ID_LENGTH + 1], const char **problem)
-{
-	struct page *page;
-	int error = read_superblock(disk, UFS_SUPERBLOCK_OFFSET, &page);
-
-	if (error) {
-		*problem = read_problem(error);
-		return error;
-	}
-
-	const struct ufs_superblock *super = page_data(page);
-
-	if (super->magic != UFS_MAGIC) {
-		*problem = find_problem(disk, super);
-		error = -EINVAL;
-	}
-	if (!ufs_is_version2(super))
-		snprintf(identifier, VOLUME_ID_LENGTH + 1, "%08x%08x", super->id[0], super->id[1]);
-	page_release(page);
-	return error;
-}
-
-/* Returns why `found` cannot be the volume's superblock, or null. */
-static const char *check_superblock(const struct volume *volume, const struct ufs_superblock *found)
-{
-	const struct ufs_superblock *known = &volume->super;
-	const char *problem = find_problem(volume->mount.disk, found);
-
-	if (problem)
-		return problem;
+		return refuse(mount, problem, error);
 	if (known->magic == UFS_MAGIC &&
-	    (memcmp(found->id, known->id, sizeof(found->id)) != 0 || found->block_size != known->block_size ||
-	     found->fragment_size != known->fragment_size ||
-	     ufs_inode_count(found) != ufs_inode_count(known)))
-		return "the volume was replaced while it was mounted";
-	return NULL;
-}
+	    (memcmp(found.id, known->id, sizeof(found.id)) != 0 || found.block_size != known->block_size ||
+	     found.fragment_size != known->fragment_size ||
+	     ufs_inode_count(&found) != ufs_inode_count(known)))
+		return refuse(mount, "the volume was replaced while it was mounted", -EINVAL);
 
-static void adopt_superblock(struct volume *volume, const struct ufs_superblock *super)
-{
-	uint64_t fan_out = super->addresses_per_block;
+	uint64_t fan_out = found.addresses_per_block;
 	uint64_t blocks = UFS_DIRECT + fan_out * (1 + fan_out * (1 + fan_out));
 
-	memcpy(&volume->super, super, sizeof(*super));
-	volume->mount.block_size = super->block_size;
-	volume->largest_file = MIN((off_t)(blocks << super->block_shift) - 1, LARGEST_FILE);
-	volume->reserved_fragments = super->data_fragments / 100 * super->reserved_percent;
-	volume->needs_check = volume->mount.stopped = false;
+	discard_metadata(volume);
+	*known = found;
+	mount->block_size = found.block_size;
+	volume->largest_file = MIN((off_t)(blocks << found.block_shift) - 1, LARGEST_FILE);
+	volume->reserved_fragments = found.data_fragments / 100 * found.reserved_percent;
+	volume->needs_check = mount->stopped = false;
 	volume->complaints = 0;
-}
-
-static void close_volume(struct mount *mount)
-{
-	struct volume *volume = volume_at(mount);
-
-	ufs_group_close(volume);
-	ufs_summary_unload(volume);
-	cache_truncate(&volume->metadata, 0);
-}
-
-static int reload_volume(struct mount *mount)
-{
-	struct volume *volume = volume_at(mount);
-	struct page *page;
-	int error = read_superblock(mount->disk, UFS_SUPERBLOCK_OFFSET, &page);
-
-	if (error)
-		return refuse(volume, read_problem(error), error);
-
-	const char *problem = check_superblock(volume, page_data(page));
-
-	if (!problem) {
-		close_volume(mount);
-		adopt_superblock(volume, page_data(page));
-	}
-	page_release(page);
-	if (problem)
-		return refuse(volume, problem, -EINVAL);
 	error = ufs_summary_load(volume);
-	if (error)
-		return refuse(volume, error == -ENOMEM ? "out of memory" : "cannot read the summary array",
-		              error);
-	return 0;
+	return error ? refuse(mount, "cannot read the summary array", error) : 0;
 }
 
-static int open_volume(struct mount *mount)
+static void unmount(struct mount *mount)
+{
+	discard_metadata(volume_at(mount));
+	volume_at(mount)->backing.disk->mounted = false;
+}
+
+static int mount_disk(struct mount *mount, struct device *device)
 {
 	struct volume *volume = volume_at(mount);
-	struct page *page;
 
-	disk_backing_init(&volume->disk, mount->disk);
-	object_init(&volume->metadata, &metadata_ops, &volume->disk.backing);
+	if (disk_is_mounted(device->disk, 0, device->disk->sectors, false))
+		return -EBUSY;
+	device->disk->mounted = true;
+	mount->name = device->name;
+	mount->device = device->number;
+	backing_init(&volume->backing, device->disk);
+	object_init(&volume->metadata, &metadata_ops, &volume->backing);
 	sleep_lock_init(&volume->allocation_lock);
 
-	int error = reload_volume(mount);
+	int error = reload(mount);
 
+	/* If the root inode is damaged, that has been logged already. */
+	if (!error && (error = vnode_get(mount, UFS_ROOT_INODE, &mount->root)) && !volume->needs_check)
+		refuse(mount, "cannot read the root inode", error);
 	if (error)
-		return error;
-	/* It is needed next in any case, and only here can a read error be told from damage. */
-	error = ufs_get_inode_page(volume, UFS_ROOT_INODE, &page);
-	if (error)
-		return refuse(volume, error == -ENOMEM ? "out of memory" : "cannot read the root inode",
-		              error);
-	page_release(page);
-	return 0;
+		unmount(mount);
+	return error;
 }
 
 static int write_superblock(struct volume *volume, bool clean)
@@ -267,25 +224,34 @@ static int begin_writing(struct mount *mount)
 	const char *problem = ufs_check_writable(&volume->super);
 
 	if (problem) {
-		log_printf("ufs: %s: %s, so it can only be read\n", mount->disk->device.name, problem);
+		log_printf("ufs: %s: %s, so it can only be read\n", mount->name, problem);
 		return -EROFS;
 	}
 	if (volume->super.clean != UFS_CLEAN || volume->needs_check)
-		return refuse(volume, "the volume is not clean; run fsck, or mount it read-only", -EUCLEAN);
-	return write_superblock(volume, false);
+		return refuse(mount, "the volume is not clean; run fsck, or mount it read-only", -EUCLEAN);
+	volume->backing.disk->mounted_writable = true;
+
+	int error = write_superblock(volume, false);
+
+	volume->backing.disk->mounted_writable = !error;
+	return error;
 }
 
 static int end_writing(struct mount *mount, bool complete)
 {
 	struct volume *volume = volume_at(mount);
+	int error = 0;
 
+	/*
+	 * The superblock is written twice. Its wide totals are not in the same sector as the clean flag, and
+	 * must be on the medium before the flag says that they are right.
+	 */
 	if (!complete || volume->needs_check || mount->stopped)
-		return refuse(volume, "not marked clean: it needs fsck", 0);
-
-	/* The wide totals are not in the flag's sector, and a power cut may keep one without the other. */
-	int error = write_superblock(volume, false);
-
-	return error ? error : write_superblock(volume, true);
+		refuse(mount, "not marked clean: it needs fsck", 0);
+	else if (!(error = write_superblock(volume, false)))
+		error = write_superblock(volume, true);
+	volume->backing.disk->mounted_writable = false;
+	return error;
 }
 
 static int sync_volume(struct mount *mount)
@@ -299,11 +265,11 @@ static int sync_volume(struct mount *mount)
 	return error ? error : ufs_flush(volume);
 }
 
-static void describe(struct mount *mount, struct statfs *status)
+static void statfs(struct mount *mount, struct statfs *status)
 {
 	const struct volume *volume = volume_at(mount);
 	const struct ufs_superblock *super = &volume->super;
-	uint32_t free = ufs_free_fragments(volume);
+	uint32_t free = ufs_free_fragments(super);
 
 	status->f_type = UFS_MAGIC;
 	status->f_bsize = super->block_size;
@@ -316,22 +282,17 @@ static void describe(struct mount *mount, struct statfs *status)
 	memcpy(status->f_fsid, super->id, sizeof(status->f_fsid));
 }
 
-struct filesystem ufs_filesystem = {
+const struct filesystem ufs_filesystem = {
 	.name = "ufs",
-	.identify = identify,
+	.needs_device = true,
 	.mount_size = sizeof(struct volume),
-	.root_number = UFS_ROOT_INODE,
-	.open = open_volume,
-	.close = close_volume,
-	.reload = reload_volume,
+	.vnode_size = sizeof(struct inode),
+	.mount = mount_disk,
+	.unmount = unmount,
+	.reload = reload,
 	.begin_writing = begin_writing,
 	.end_writing = end_writing,
 	.sync = sync_volume,
-	.describe = describe,
-	.vnode_size = sizeof(struct inode),
-	.prepare = ufs_prepare,
-	.load = ufs_load,
-	.store = ufs_store,
-	.delete = ufs_delete,
-	.forget = ufs_forget,
+	.statfs = statfs,
+	.init_vnode = ufs_init_vnode,
 };

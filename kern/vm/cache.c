@@ -1,9 +1,9 @@
 /*
  * The page cache. read(), write() and the fault handler all find a file's data here, so they always agree.
  *
- * The cache has no size of its own. A page that nobody refers to waits on a list, stalest first, and the page
- * allocator takes from that list when nothing is free. A dirty page has a reference for being dirty, so all
- * on the list can be taken at once, without sleeping.
+ * The cache has no size of its own. A page that nobody refers to waits on a list, and when no page is free
+ * the page allocator evicts the least recently used (LRU) one from there. Being dirty counts as a reference,
+ * so every page on the LRU list is clean, and can be taken without sleeping.
  *
  * A page enters the hash table before it is read, marked PAGE_READING. Whoever else wants it meanwhile waits
  * for that read instead of starting another.
@@ -11,23 +11,19 @@
 #include "kern/vm/cache.h"
 
 #include "kern/core/kstat.h"
-#include "kern/core/task.h"
-#include "kern/core/wait.h"
 #include "kern/lib/string.h"
 #include "kern/vm/rmap.h"
 #include "kern/vm/runs.h"
 
 #define PAGES_PER_BUCKET 2
-#define SHORT_TAIL 16         /* pages */
+#define SHORT_RANGE 16        /* pages */
 #define SEED_STEP 0x9e3779b1u /* odd, and scatters successive objects over the table */
 
 static struct page **buckets;
 static uint32_t bucket_mask;
-static struct list reclaimable = LIST_INIT(reclaimable);
+static struct list lru = LIST_INIT(lru); /* the least recently used first */
 
-/* Transfers are few and slow, so one queue serves all who wait for any of them. */
-static struct wait_queue transfer_ended = WAIT_QUEUE_INIT(transfer_ended);
-
+struct wait_queue cache_transfer_ended = WAIT_QUEUE_INIT(cache_transfer_ended);
 uint32_t cache_reclaimable;
 KSTAT(cache_reclaimable, .kind = KSTAT_GAUGE, .name = "cache.reclaimable",
       .description = "clean pages that nobody is using");
@@ -64,18 +60,14 @@ static struct page **bucket_of(const struct object *object, uint32_t index)
 	return &buckets[(object->hash_seed + index) & bucket_mask];
 }
 
-static struct page *look_up(const struct object *object, uint32_t index)
+/* Inline, so that cache_find() makes no call. */
+inline struct page *cache_look_up(const struct object *object, uint32_t index)
 {
 	struct page *page = *bucket_of(object, index);
 
 	while (page && (page->object != object || page->index != index))
 		page = page->hash_next;
 	return page;
-}
-
-struct page *cache_look_up(const struct object *object, uint32_t index)
-{
-	return look_up(object, index);
 }
 
 void cache_begin_read(struct page *page, struct object *object, uint32_t index)
@@ -95,6 +87,7 @@ void cache_begin_read(struct page *page, struct object *object, uint32_t index)
 	misses++;
 }
 
+/* Takes the page out of the cache. Whoever has references to it keeps them. */
 static void take_out(struct page *page)
 {
 	struct page **link = bucket_of(page->object, page->index);
@@ -118,7 +111,7 @@ static void hold(struct page *page)
 
 void cache_page_unused(struct page *page)
 {
-	list_append(&reclaimable, &page->link);
+	list_append(&lru, &page->link);
 	cache_reclaimable++;
 }
 
@@ -133,36 +126,26 @@ struct page *cache_evict(struct page *page)
 
 struct page *cache_reclaim(void)
 {
-	return list_is_empty(&reclaimable) ? NULL : cache_evict(list_first(&reclaimable, struct page, link));
-}
-
-void cache_end_transfer(struct page *page)
-{
-	page->transfer &= ~(PAGE_READING | PAGE_WRITING);
-	wake_all(&transfer_ended);
+	return list_is_empty(&lru) ? NULL : cache_evict(list_first(&lru, struct page, link));
 }
 
 void cache_end_read(struct page *page, int error)
 {
-	cache_end_transfer(page);
+	page->transfer &= ~PAGE_READING;
+	wake_all(&cache_transfer_ended);
 	if (error)
 		take_out(page);
-}
-
-void cache_wait_for_transfer(void)
-{
-	wait_on(&transfer_ended);
 }
 
 void cache_wait_for_page(struct page *page)
 {
 	while (page_is_busy(page))
-		cache_wait_for_transfer();
+		wait_on(&cache_transfer_ended);
 }
 
 struct page *cache_find(struct object *object, uint32_t index)
 {
-	struct page *page = look_up(object, index);
+	struct page *page = cache_look_up(object, index);
 
 	if (!page || page->transfer & PAGE_WITHHELD)
 		return NULL;
@@ -171,18 +154,43 @@ struct page *cache_find(struct object *object, uint32_t index)
 	return page;
 }
 
-static int fill(struct page *page, bool wanted)
+/* A large file that is read or written in order gets adjacent pages, which DMA moves faster. */
+static struct page *allocate_in_run(const struct object *object, uint32_t index)
 {
-	struct object *object = page->object;
-	struct extent extent;
-	int error = object->ops->locate(object, page->index, &extent);
+	struct page *previous = cache_look_up(object, index - 1);
 
-	if (error)
-		return error;
+	if (!previous)
+		return page_alloc();
+	return index % LONGEST_RUN == 0 ? run_first_page(LONGEST_RUN) : run_next_page(previous);
+}
+
+/* Handles a miss: waits for the page if it is on its way, and otherwise adds it and, if `read`, reads it. */
+static int fetch(struct object *object, uint32_t index, bool read, struct page **found)
+{
+	struct page *page;
+	struct extent extent = { 0 };
+
+	/* Any sleep lets another task bring the page in, so each is followed by a new search. */
+	while ((page = cache_look_up(object, index)) ||
+	       !(page = index < LONGEST_RUN ? page_alloc() : allocate_in_run(object, index))) {
+		if (page && !(page->transfer & PAGE_READING)) {
+			page->transfer &= ~PAGE_WITHHELD;
+			*found = cache_find(object, index);
+			return 0;
+		}
+		if (page) {
+			current->needed_disk = true;
+			wait_on(&cache_transfer_ended);
+		} else if (!cache_wait_for_cleaning()) {
+			return -ENOMEM;
+		}
+	}
+	cache_begin_read(page, object, index);
+
+	int error = object->ops->bmap(object, index, &extent);
+	uint32_t bytes = read && !error ? extent.bytes : 0;
+
 	page->sector = extent.sector;
-
-	uint32_t bytes = wanted ? extent.bytes : 0;
-
 	if (bytes > 0) {
 		reads++;
 		current->needed_disk = true;
@@ -190,142 +198,86 @@ static int fill(struct page *page, bool wanted)
 		                                  ((bytes - 1) >> CACHE_SECTOR_SHIFT) + 1);
 	}
 	memset((char *)page_data(page) + bytes, 0, PAGE_SIZE - bytes);
-	return error;
-}
-
-/* A large file that is taken in order will go to the disk in order, so its pages come in runs. */
-static struct page *allocate_for(const struct object *object, uint32_t index)
-{
-	struct page *previous = index >= LONGEST_RUN ? look_up(object, index - 1) : NULL;
-
-	if (!previous)
-		return page_alloc();
-	return index % LONGEST_RUN == 0 ? run_first_page(LONGEST_RUN) : run_next_page(previous);
-}
-
-/* Each sleep may have let another task bring the page in, so the search starts again after one. */
-static int get_slowly(struct object *object, uint32_t index, bool contents_wanted, struct page **found)
-{
-	struct page *page = NULL;
-
-	while (!page) {
-		struct page *present = look_up(object, index);
-
-		if (!present) {
-			if (!(page = allocate_for(object, index)) && !cache_wait_for_cleaning())
-				return -ENOMEM;
-		} else if (present->transfer & PAGE_READING) {
-			current->needed_disk = true;
-			cache_wait_for_transfer();
-		} else {
-			present->transfer &= ~PAGE_WITHHELD;
-			*found = cache_find(object, index);
-			return 0;
-		}
-	}
-	cache_begin_read(page, object, index);
-
-	int error = fill(page, contents_wanted);
-
 	cache_end_read(page, error);
-	if (error) {
+	if (error)
 		page_release(page);
-		return error;
-	}
-	*found = page;
-	return 0;
+	*found = error ? NULL : page;
+	return error;
 }
 
 int cache_get(struct object *object, uint32_t index, struct page **found)
 {
 	*found = cache_find(object, index);
-	return *found ? 0 : get_slowly(object, index, true, found);
+	return *found ? 0 : fetch(object, index, true, found);
 }
 
 int cache_read(struct object *object, uint32_t index, uint32_t count, struct page **found)
 {
 #ifdef SOLVED_CLUSTERING
-	/* If that fails or declines, the page is read alone, and any error is then its own. */
+	/* If read-ahead fails or does nothing, fetch() reads the page alone, so an error belongs to that
+	 * page. */
 	object->backing->read_ahead(object, index, count);
 #else
 	(void)count;
 #endif
-	return get_slowly(object, index, true, found);
+	return fetch(object, index, true, found);
 }
 
 int cache_get_for_overwrite(struct object *object, uint32_t index, struct page **found)
 {
-	return get_slowly(object, index, false, found);
+	return fetch(object, index, false, found);
 }
 
-static void discard(struct page *page)
+/* Discards a page, which may be null. Returns false if it must stay for now, because it is busy. */
+static bool discard(struct page *page)
 {
+	if (!page || page_is_busy(page))
+		return !page;
 	hold(page);
 	cache_forget_changes(page, 0);
 	take_out(page);
 	page_release(page);
+	return true;
 }
 
-/* Returns the page, with no reference, once it is idle; or null if it is absent. */
-static struct page *look_up_idle(struct object *object, uint32_t index)
-{
-	struct page *page;
-
-	while ((page = look_up(object, index)) && page_is_busy(page))
-		cache_wait_for_transfer();
-	return page;
-}
-
-void cache_discard(struct object *object, uint32_t index)
-{
-	struct page *page = look_up_idle(object, index);
-
-	if (page)
-		discard(page);
-}
-
-/* Returns false if some had to stay for now. Sleeping for each would let the flusher start on the next. */
-static bool discard_idle_pages(struct object *object, uint32_t first)
+/*
+ * Discards the pages of a range that are not busy, and returns whether that was all. It does not wait for
+ * each busy one in turn, because meanwhile the flusher would start writing the next.
+ */
+static bool discard_idle_pages(struct object *object, uint32_t first, uint32_t end)
 {
 	bool all = true;
 
 	/* Cutting the tail off a large file should not take a look at every page that stays. */
-	if (first > 0 && object->end <= first + SHORT_TAIL) {
-		for (; object->end > first; object->end--) {
-			struct page *page = look_up(object, object->end - 1);
-
-			if (page && page_is_busy(page))
-				return false;
-			if (page)
-				discard(page);
-		}
-		return true;
+	if (first > 0 && MIN(end, object->end) <= first + SHORT_RANGE) {
+		for (uint32_t index = MIN(end, object->end); index > first; index--)
+			all &= discard(cache_look_up(object, index - 1));
+	} else {
+		list_for_each_safe (struct page, page, &object->pages, object_link)
+			if (page->index >= first && page->index < end)
+				all &= discard(page);
 	}
-
-	list_for_each_safe (struct page, page, &object->pages, object_link) {
-		if (page->index < first)
-			continue;
-		if (!page_is_busy(page))
-			discard(page);
-		else
-			all = false;
-	}
-	if (all)
+	if (all && object->end <= end)
 		object->end = MIN(object->end, first);
 	return all;
+}
+
+void cache_discard(struct object *object, uint32_t first, uint32_t end)
+{
+	while (!discard_idle_pages(object, first, end))
+		wait_on(&cache_transfer_ended);
 }
 
 void cache_truncate(struct object *object, off_t size)
 {
 	uint32_t last = size >> PAGE_SHIFT, kept = size & (PAGE_SIZE - 1);
+	struct page *page = NULL;
 
-	while (!discard_idle_pages(object, kept > 0 ? last + 1 : last))
-		cache_wait_for_transfer();
-
-	struct page *page = kept > 0 ? look_up_idle(object, last) : NULL;
-
+	cache_discard(object, kept > 0 ? last + 1 : last, UINT32_MAX);
+	while (kept > 0 && (page = cache_look_up(object, last)) && page_is_busy(page))
+		wait_on(&cache_transfer_ended);
 	if (page) {
-		memset((char *)page_data(page) + kept, 0, PAGE_SIZE - kept);
+		cache_zero_tail(object, size);
 		cache_forget_changes(page, ((kept - 1) >> CACHE_SECTOR_SHIFT) + 1);
 	}
 }
@@ -334,16 +286,16 @@ void cache_invalidate(struct object *object)
 {
 	for (;;) {
 		rmap_unmap_object(object, true); /* or its regions would go on showing the old pages */
-		if (discard_idle_pages(object, 0))
+		if (discard_idle_pages(object, 0, UINT32_MAX))
 			return;
-		cache_wait_for_transfer();
+		wait_on(&cache_transfer_ended);
 	}
 }
 
 void cache_zero_tail(struct object *object, off_t size)
 {
 	uint32_t kept = size & (PAGE_SIZE - 1);
-	const struct page *page = kept > 0 ? look_up(object, size >> PAGE_SHIFT) : NULL;
+	const struct page *page = kept > 0 ? cache_look_up(object, size >> PAGE_SHIFT) : NULL;
 
 	if (page && !(page->transfer & PAGE_READING))
 		memset((char *)page_data(page) + kept, 0, PAGE_SIZE - kept);

@@ -1,49 +1,53 @@
 /*
- * The one cache of file and disk data: pages, keyed by (object, index). cache.c finds, reads and evicts them;
- * writeback.c keeps the dirty ones and writes them.
+ * The page cache: the one cache of file data and of filesystem metadata. Its pages are keyed by (object,
+ * index). cache.c finds, reads and evicts them; writeback.c keeps the dirty ones and writes them.
  */
 #pragma once
 
+#include "kern/core/wait.h"
 #include "kern/vm/page.h"
 
 struct object;
 
-/* Where a page's contents lie. They are always in one piece, as no disk block is smaller than a page. */
+/* Where a page's contents lie. They are always contiguous, as no disk block is smaller than a page. */
 struct extent {
 	uint32_t sector;
 	uint32_t bytes; /* the rest of the page is zero: all of it in a hole, where `sector` is 0 too */
 };
 
-/* What the cache asks of an object's owner. */
+/* What the cache asks of the filesystem that owns an object. */
 struct object_ops {
-	/* May sleep, but takes no vnode lock. */
-	int (*locate)(struct object *object, uint32_t index, struct extent *extent);
+	/* Block mapping: says where page `index` lies on the disk. May sleep, but takes no vnode lock. */
+	int (*bmap)(struct object *object, uint32_t index, struct extent *extent);
 	/* A page could not be written, time after time, and its changes have been dropped. */
 	void (*data_lost)(struct object *object);
 	/* Its pages must wait for other writes, so they are written only when the owner asks. */
 	bool holds_back;
 };
 
-/* The disk behind some objects. The cache lies below the disk queue, so it reaches that through here. */
+/* The disk behind some objects. The cache lies below the disk queue, so kern/io/backing.c fills this in. */
 struct backing {
 	/* Moves `count` sectors, from the page's `first` on. Sleeps, and returns 0 or -EIO. */
 	int (*transfer)(struct backing *backing, struct page *page, unsigned first, unsigned count);
 #ifdef SOLVED_CLUSTERING
 	/*
-	 * These may sleep, but do not wait for what they start. The first hears of each cache_read(), and may
-	 * start nothing. The second writes the page, if it is dirty, and returns how many pages that took
-	 * along.
+	 * These may sleep, but do not wait for what they start. The first is told of each cache_read(), and
+	 * may start nothing. The second writes the page, if it is dirty, and returns how many pages went with
+	 * it.
 	 */
 	void (*read_ahead)(struct object *object, uint32_t index, uint32_t count);
 	uint32_t (*start_write)(struct page *page);
 #endif
+	struct disk *disk;
+	uint32_t writes_done;    /* requests that have ended */
+	uint32_t writes_flushed; /* how many of those a flush of the drive's cache has covered */
 };
 
 /* The bits of a page's `transfer`. With any of PAGE_WITHHELD, cache_find() does not return it. */
 #define PAGE_READING 1
 #define PAGE_WRITING 2
 #ifdef SOLVED_CLUSTERING
-#define PAGE_MARKED 4 /* it was read ahead, and whoever comes to it should read further */
+#define PAGE_MARKED 4 /* it was read ahead, and the reader who reaches it starts the next read-ahead */
 #define PAGE_WITHHELD (PAGE_READING | PAGE_MARKED)
 #else
 #define PAGE_WITHHELD PAGE_READING
@@ -54,6 +58,7 @@ static inline bool page_is_busy(const struct page *page)
 	return page->transfer & (PAGE_READING | PAGE_WRITING);
 }
 
+/* Something whose pages are cached: a file, or some metadata. Linux calls it an address_space. */
 struct object {
 	const struct object_ops *ops;
 	struct backing *backing;
@@ -94,7 +99,7 @@ int cache_get(struct object *object, uint32_t index, struct page **found);
  */
 int cache_read(struct object *object, uint32_t index, uint32_t count, struct page **found);
 
-/* That count for a program's file, which is used in no order, but mostly all of it. */
+/* The `count` for a program's file. Its pages are touched in no order, but most of them are needed. */
 #define PROGRAM_PAGES 16
 
 /* cache_get(), but an absent page is zeroed, not read. The caller must fill it before it next sleeps. */
@@ -107,7 +112,7 @@ void cache_wait_for_page(struct page *page);
  * These throw pages away, dirty or not; one that is still referenced lives on, with no object. They sleep
  * until the disk has finished with them, so that their sectors may then be given to another file.
  */
-void cache_discard(struct object *object, uint32_t index);
+void cache_discard(struct object *object, uint32_t first, uint32_t end);
 void cache_truncate(struct object *object, off_t size);
 void cache_invalidate(struct object *object); /* all of them; a mapping will read its own again */
 
@@ -117,7 +122,8 @@ void cache_zero_tail(struct object *object, off_t size);
 /* For the page allocator: the last reference to a page that has an object has gone. */
 void cache_page_unused(struct page *page);
 
-/* For the page allocator: evict a reclaimable page, or the stalest if any, and return it with no object. */
+/* For the page allocator: evict a reclaimable page, or the least recently used if any, and return it with no
+ * object. */
 struct page *cache_evict(struct page *page);
 struct page *cache_reclaim(void);
 
@@ -152,8 +158,8 @@ uint32_t cache_write_down_to(uint32_t level);
 bool cache_wait_for_cleaning(void);
 
 /*
- * The rest is for those who move pages. Only cache_wait_for_transfer() sleeps; none is for an interrupt
- * handler.
+ * The rest is for code that moves pages to and from a disk. None of it sleeps, and none may be called by an
+ * interrupt handler.
  */
 
 #define CACHE_SECTOR_SHIFT 9
@@ -161,12 +167,15 @@ bool cache_wait_for_cleaning(void);
 /* Pages in transfers that will end with no more help, and may then be reclaimed. */
 extern uint32_t cache_in_transit;
 
+/* Woken whenever any page stops being busy. Transfers are few and slow, so one queue serves for all. */
+extern struct wait_queue cache_transfer_ended;
+
 /* Returns the page in whatever state it is, without a reference; or null. */
 struct page *cache_look_up(const struct object *object, uint32_t index);
 
 /*
- * The first enters a new page, which the caller must then locate and fill. After an error, the second takes
- * it out again. The caller keeps its reference.
+ * The first enters a new page, which the caller must then find the sector of, and fill. After an error, the
+ * second takes it out again. The caller keeps its reference.
  */
 void cache_begin_read(struct page *page, struct object *object, uint32_t index);
 void cache_end_read(struct page *page, int error);
@@ -186,6 +195,5 @@ static inline unsigned dirty_end(unsigned sectors)
 	return 32 - __builtin_clz(sectors);
 }
 
-void cache_end_transfer(struct page *page);
-void cache_wait_for_transfer(void); /* of any page */
+/* Clears the page's dirty bits from `first_sector` on, without writing anything. */
 void cache_forget_changes(struct page *page, uint32_t first_sector);

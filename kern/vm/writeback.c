@@ -1,5 +1,5 @@
 /*
- * The cache's dirty pages, and writing them back.
+ * Write-back: the cache's dirty pages, which are written oldest first.
  *
  * A page is dirty sector by sector: the end of a small file shares its disk block with other files, so
  * writing the whole page would overwrite them. A filesystem gives a page its place on the disk before it
@@ -9,7 +9,6 @@
  * The dirty bits are cleared when a write starts. A change made while it is under way sets them again.
  */
 #include "kern/core/kstat.h"
-#include "kern/core/task.h"
 #include "kern/vm/cache.h"
 #include "kern/vm/rmap.h"
 
@@ -25,19 +24,18 @@ COUNTER(writes, "cache.writes", "pages written to a disk");
 COUNTER(write_errors, "cache.write_errors", "pages that a disk failed to write");
 COUNTER(memory_waits, "cache.memory_waits", "times a task without memory waited for a dirty page");
 
+/* Makes a clean page dirty. That takes a reference, which keeps the page from being evicted. */
 static void join_dirty_list(struct page *page)
 {
 	struct object *object = page->object;
 
 	page_hold(page);
 	list_append(&object->dirty_pages, &page->link);
-	object->dirty_count++;
-	if (object->ops->holds_back) {
+	if (object->ops->holds_back)
 		cache_held_back++;
-		return;
-	}
-	cache_dirty++;
-	if (object->dirty_count == 1)
+	else
+		cache_dirty++;
+	if (object->dirty_count++ == 0 && !object->ops->holds_back)
 		list_append(&dirty_objects, &object->dirty_link);
 }
 
@@ -58,13 +56,6 @@ static void leave_dirty_list(struct page *page)
 		list_detach(&object->dirty_link);
 }
 
-static void add_dirty_sectors(struct page *page, unsigned sectors)
-{
-	if (!page->dirty)
-		join_dirty_list(page);
-	page->dirty |= sectors;
-}
-
 void cache_mark_dirty(struct page *page, uint32_t offset, uint32_t length)
 {
 	unsigned first = offset >> CACHE_SECTOR_SHIFT, last = (offset + length - 1) >> CACHE_SECTOR_SHIFT;
@@ -72,7 +63,9 @@ void cache_mark_dirty(struct page *page, uint32_t offset, uint32_t length)
 
 	if (!fresh || !page->object)
 		return;
-	add_dirty_sectors(page, fresh);
+	if (!page->dirty)
+		join_dirty_list(page);
+	page->dirty |= fresh;
 #ifdef SOLVED_RUSAGE
 	/* The flusher will do the writing, so the first task to dirty a sector pays for it now. */
 	for (; fresh; fresh &= fresh - 1)
@@ -92,18 +85,6 @@ void cache_forget_changes(struct page *page, uint32_t first_sector)
 	}
 }
 
-static void note_failure(struct page *page, unsigned sectors)
-{
-	write_errors++;
-	page->object->failed_writes++;
-	if (++page->failures < WRITE_ATTEMPTS) {
-		add_dirty_sectors(page, sectors);
-	} else {
-		page->failures = 0;
-		page->object->ops->data_lost(page->object);
-	}
-}
-
 void cache_begin_write(struct page *page)
 {
 	leave_dirty_list(page);
@@ -114,38 +95,41 @@ void cache_begin_write(struct page *page)
 
 void cache_end_write(struct page *page, unsigned sectors, int error)
 {
-	page->object->writing_count--;
-	if (error)
-		note_failure(page, sectors);
-	else
-		page->failures = 0;
-	cache_end_transfer(page);
+	struct object *object = page->object;
+
+	object->writing_count--;
+	object->failed_writes += error != 0;
+	write_errors += error != 0;
+	page->failures = error ? (page->failures + 1) % WRITE_ATTEMPTS : 0;
+	if (page->failures > 0) { /* it has tries left, so those sectors are dirty again */
+		if (!page->dirty)
+			join_dirty_list(page);
+		page->dirty |= sectors;
+	} else if (error) {
+		object->ops->data_lost(object);
+	}
+	page->transfer &= ~PAGE_WRITING;
+	wake_all(&cache_transfer_ended);
 	page_release(page);
 }
 
 /* One request covers all the dirty sectors: clean ones in between are cheaper to rewrite than to skip. */
-static int write_idle_page(struct page *page)
-{
-	struct backing *backing = page->object->backing;
-	unsigned sectors = page->dirty, first = dirty_start(sectors);
-
-	cache_begin_write(page);
-	cache_in_transit++;
-
-	int error = backing->transfer(backing, page, first, dirty_end(sectors) - first);
-
-	cache_in_transit--;
-	cache_end_write(page, sectors, error);
-	return error;
-}
-
 int cache_write_page(struct page *page)
 {
+	int error = 0;
+
 	page_hold(page);
 	cache_wait_for_page(page);
+	if (page->dirty) {
+		struct backing *backing = page->object->backing;
+		unsigned sectors = page->dirty, first = dirty_start(sectors);
 
-	int error = page->dirty ? write_idle_page(page) : 0;
-
+		cache_begin_write(page);
+		cache_in_transit++;
+		error = backing->transfer(backing, page, first, dirty_end(sectors) - first);
+		cache_in_transit--;
+		cache_end_write(page, sectors, error);
+	}
 	page_release(page);
 	return error;
 }
@@ -155,18 +139,13 @@ static struct page *oldest_of(const struct object *object)
 	return list_first(&object->dirty_pages, struct page, link);
 }
 
+#ifdef SOLVED_CLUSTERING
 /* Returns how many pages it wrote. */
 static uint32_t write_oldest_of(const struct object *object)
 {
-#ifdef SOLVED_CLUSTERING
 	return object->backing->start_write(oldest_of(object));
-#else
-	cache_write_page(oldest_of(object));
-	return 1;
-#endif
 }
 
-#ifdef SOLVED_CLUSTERING
 #define DISK_IS_FED 32 /* pages in transit: one cluster that is moving, and one to follow it */
 
 KNOB(write_behind, "cluster.write_behind", 64, 0, 65536,
@@ -176,9 +155,16 @@ void cache_write_behind(struct object *object, uint32_t index)
 {
 	if (write_behind == 0 || object->dirty_count < write_behind || cache_in_transit >= DISK_IS_FED)
 		return;
-	/* Otherwise they were dirtied in no order, and the gaps between them may yet fill. */
+	/* Only if the dirty pages form one run that ends here. If they have gaps, those may yet be filled. */
 	if (oldest_of(object)->index + object->dirty_count == index + 1)
 		write_oldest_of(object);
+}
+#else
+/* Returns how many pages it wrote. */
+static uint32_t write_oldest_of(const struct object *object)
+{
+	cache_write_page(oldest_of(object));
+	return 1;
 }
 #endif
 
@@ -186,29 +172,25 @@ int cache_write_object(struct object *object)
 {
 	uint32_t failed_before = object->failed_writes;
 
-	/* Counted, because pages that are dirtied again rejoin the list. So do those that fail. */
+	/* The list may never empty: pages rejoin it when they are dirtied again, or fail. So the turns are
+	 * counted. */
 	for (uint32_t left = object->dirty_count; left > 0 && object->dirty_count > 0; left--) {
 		if (object->failed_writes != failed_before && oldest_of(object)->failures > 0)
 			break;
 		write_oldest_of(object);
 	}
 	while (object->writing_count > 0)
-		cache_wait_for_transfer();
+		wait_on(&cache_transfer_ended);
 	return object->failed_writes == failed_before ? 0 : -EIO;
-}
-
-static uint32_t write_oldest(void)
-{
-	return write_oldest_of(list_first(&dirty_objects, struct object, dirty_link));
 }
 
 uint32_t cache_write_down_to(uint32_t level)
 {
 	uint32_t written = 0;
 
-	/* Counted, so that a busy writer cannot keep the caller here for ever. */
+	/* It stops after the first excess, or a busy writer could keep the caller here for ever. */
 	for (uint32_t at_first = cache_dirty; cache_dirty > level && level + written < at_first;)
-		written += write_oldest();
+		written += write_oldest_of(list_first(&dirty_objects, struct object, dirty_link));
 	return written;
 }
 
@@ -218,8 +200,8 @@ bool cache_wait_for_cleaning(void)
 		return false;
 	memory_waits++;
 	if (cache_dirty > 0)
-		write_oldest();
+		write_oldest_of(list_first(&dirty_objects, struct object, dirty_link));
 	else
-		cache_wait_for_transfer();
+		wait_on(&cache_transfer_ended);
 	return true;
 }

@@ -4,7 +4,7 @@
  */
 #include "abi/elf.h"
 #include "kern/core/log.h"
-#include "kern/io/partition.h"
+#include "kern/io/disk.h"
 #include "kern/lib/string.h"
 #include "kern/proc/exec.h"
 
@@ -133,9 +133,9 @@ static void try_table(void)
 
 /* The sector is in place already. */
 int disk_transfer(struct disk *disk, enum disk_operation operation, uint32_t number,
-                  struct disk_segment piece)
+                  struct disk_segment segment)
 {
-	assert(disk && operation == DISK_READ && number == 0 && page_data(piece.page) == sector);
+	assert(disk && operation == DISK_READ && number == 0 && page_data(segment.page) == sector);
 	return 0;
 }
 

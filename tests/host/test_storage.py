@@ -19,7 +19,7 @@ from ufs_editor import SUPERBLOCK, Volume, makefs
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs a host that runs i386 programs")
 
 SOURCES = ["kern/vm/cache.c", "kern/vm/writeback.c", "kern/vm/runs.c", "kern/io/backing.c",
-           "kern/io/cluster.c", "kern/io/flusher.c", "kern/fs/vnode.c", "kern/fs/mount.c", "kern/ufs/*.c",
+           "kern/io/cluster.c", "kern/fs/flusher.c", "kern/fs/vnode.c", "kern/fs/mount.c", "kern/ufs/*.c",
            "tests/host/storage/*.c"]
 GEOMETRIES = {"4K/512": (4096, 512), "4K/4K": (4096, 4096), "8K/1K": (8192, 1024), "16K/8K": (16384, 8192),
               "32K/4K": (32768, 4096)}

@@ -8,7 +8,6 @@
 
 #include "arch/x86/user.h"
 #include "kern/core/interrupt.h"
-#include "kern/fs/namecache.h"
 #include "kern/lib/string.h"
 #include "kern/vm/heap.h"
 #include "kern/vm/rmap.h"
@@ -229,10 +228,18 @@ void heap_free(void *memory)
 	free(memory);
 }
 
-/* There is no name cache here, but large directories are indexed as if there were. */
+/* There is no name cache here, but large directories are hashed as if there were. */
 bool namecache_is_enabled(void)
 {
 	return true;
+}
+
+void namecache_init(void)
+{
+}
+
+void namecache_forget_all(void)
+{
 }
 
 char *user_buffer_create(void)
@@ -278,9 +285,10 @@ static char *medium;
 static struct list queue = LIST_INIT(queue);
 static struct list unflushed = LIST_INIT(unflushed); /* newest first */
 
-bool disks_overlap(const struct disk *a, const struct disk *b)
+bool disk_is_mounted(const struct disk *disk, uint32_t sector, uint32_t count, bool writable)
 {
-	return a == b;
+	assert(sector == 0 && count == disk->sectors && !writable);
+	return disk->mounted;
 }
 
 static void remember_sectors(char *place, uint32_t length)
@@ -305,7 +313,7 @@ static void cut_power(bool in_cluster)
 	exit(0);
 }
 
-/* An error may come at any piece, and leaves the earlier ones done. */
+/* An error may come at any segment, and leaves the earlier ones done. */
 static int serve(const struct disk_request *request)
 {
 	bool reading = request->operation == DISK_READ;
@@ -316,25 +324,26 @@ static int serve(const struct disk_request *request)
 	traffic.read_clusters += reading && request->segment_count > 1;
 	traffic.write_clusters += !reading && request->segment_count > 1;
 	for (unsigned i = 0; i < request->segment_count; i++) {
-		struct disk_segment piece = request->segments[i];
-		uint32_t count = piece.length / SECTOR_SIZE, size = request->disk->sectors;
+		struct disk_segment segment = request->segments[i];
+		uint32_t count = segment.length / SECTOR_SIZE, size = request->disk->sectors;
 
-		assert(count > 0 && piece.offset + piece.length <= PAGE_SIZE && piece.page->references > 0);
+		assert(count > 0 && segment.offset + segment.length <= PAGE_SIZE &&
+		       segment.page->references > 0);
 		assert(sector > 0 && sector < size && count <= size - sector);
 
 		char *place = medium + sector * SECTOR_SIZE,
-		     *data = (char *)page_data(piece.page) + piece.offset;
+		     *data = (char *)page_data(segment.page) + segment.offset;
 
 		if (strikes(reading ? faults.read_rate : faults.write_rate)) {
 			traffic.failed_clusters += request->segment_count > 1;
 			return -EIO;
 		}
 		if (reading) {
-			memcpy(data, place, piece.length);
+			memcpy(data, place, segment.length);
 		} else {
 			if (faults.power_cut_rate > 0)
-				remember_sectors(place, piece.length);
-			memcpy(place, data, piece.length);
+				remember_sectors(place, segment.length);
+			memcpy(place, data, segment.length);
 			if (strikes(faults.power_cut_rate))
 				cut_power(request->segment_count > 1);
 		}
@@ -371,13 +380,13 @@ void disk_submit(struct disk_request *request)
 }
 
 int disk_transfer(struct disk *disk, enum disk_operation operation, uint32_t sector,
-                  struct disk_segment piece)
+                  struct disk_segment segment)
 {
 	struct disk_request request = { .disk = disk,
 		                        .operation = operation,
 		                        .sector = sector,
 		                        .segment_count = 1,
-		                        .segments = { piece } };
+		                        .segments = { segment } };
 
 	assert(operation == DISK_READ || disk->mounted_writable);
 	switch_tasks();

@@ -5,7 +5,8 @@
 
 #include "abi/fcntl.h"
 #include "kern/core/log.h"
-#include "kern/fs/mount.h"
+#include "kern/fs/vnode.h"
+#include "kern/io/disk.h"
 
 /* Each rate is "one in this many", and each is 0 for never. */
 struct faults {

@@ -3,7 +3,6 @@
  * own, and repeat those that succeed in the host's directory MODEL. Whatever they read must be the same in
  * both. Settings come from the environment; see main().
  */
-#include "kern/io/flusher.h"
 #include "kern/lib/format.h"
 #include "kern/lib/string.h"
 #include "kern/ufs/ufs.h"
@@ -342,7 +341,7 @@ static void read_file(struct vnode *file)
 
 static void sync_file(struct vnode *file)
 {
-	worked(file->ops->sync(file));
+	worked(file->ops->fsync(file));
 }
 
 /* Like a page fault: takes a page of any worker's file, without its lock, and keeps it for a while. */
@@ -437,7 +436,7 @@ static void run_workers(void)
 	while (workers_left > 0)
 		yield();
 	faults.read_rate = faults.write_rate = faults.memory_rate = 0;
-	mount_describe(mount, &status);
+	ufs_filesystem.statfs(mount, &status);
 	printf("worked=%u enospc=%u eio=%u enomem=%u triple=%u free=%llu total=%llu\n", successes,
 	       refusals[ENOSPC], refusals[EIO], refusals[ENOMEM], triple_writes, status.f_bfree,
 	       status.f_blocks);
@@ -455,11 +454,10 @@ int main(int count, char **arguments)
 	damaged = setting("DAMAGED", 0);
 	cache_init();
 	vnodes_init();
-	flusher_start(mounts_sync);
-	filesystem_register(&ufs_filesystem);
+	flusher_start();
 	sleep_lock_init(&mount_point.lock);
 
-	if (mount_volume("ufs", &test_disk, &mount_point, MS_RDONLY, false) == 0) {
+	if (mount_volume(&ufs_filesystem, &test_disk.device, &mount_point, MS_RDONLY, false) == 0) {
 		mount = mount_point.mounted_here;
 		if (mount_change(mount, 0, setting("ASYNC", 0)) == 0)
 			run_workers();

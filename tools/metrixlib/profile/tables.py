@@ -10,8 +10,7 @@ COPY_IN = ("copy_from_user", "copy_string_from_user")
 COPY_OUT = ("copy_to_user", "zero_user")
 DISPATCHERS = ("syscall_entry", "syscall_dispatch")
 # BSD's namei was one function. Ours is these, of kern/fs/namei.c; each translation calls the first.
-NAMEI = ("walk_to", "namei_at", "walk_begin", "walk_begin_kernel", "walk_redirect", "walk_end",
-         "walk_to_parent")
+NAMEI = ("walk_to", "namei_at", "walk_begin", "walk_begin_kernel", "walk_end", "walk_to_parent")
 RARE = 0.005  # of a call's time; a branch below this is not listed
 
 

@@ -15,9 +15,9 @@
 #pragma once
 
 #include "kern/lib/base.h"
-#include "kern/ufs/format.h"
 #include "user/bin/fsck/inode_state.h"
 #include "user/lib/device.h"
+#include "user/lib/ufs.h"
 
 enum status { STATUS_CLEAN = 0, STATUS_REPAIRED = 1, STATUS_ERRORS_LEFT = 4, STATUS_CANNOT_CHECK = 8 };
 

@@ -17,12 +17,12 @@ static void fill_maps(struct ufs_group *group)
 		uint32_t count = MIN(super->fragments_per_block, group->fragments - first);
 
 		if (!map_any(used_fragments, base + first, count)) {
-			ufs_release_fragments(super, group, first, count);
+			ufs_mark_fragments(super, group, first, count, UFS_FREE);
 			continue;
 		}
 		for (uint32_t fragment = first; fragment < first + count; fragment++)
 			if (!ufs_bit(used_fragments, base + fragment))
-				ufs_release_fragments(super, group, fragment, 1);
+				ufs_mark_fragments(super, group, fragment, 1, UFS_FREE);
 	}
 	group->counts.free_inodes = group->inodes;
 	super->totals.free_inodes += group->inodes;
@@ -30,7 +30,7 @@ static void fill_maps(struct ufs_group *group)
 		enum ufs_type type = type_of(first_inode + index);
 
 		if (type || first_inode + index < UFS_ROOT_INODE)
-			ufs_take_inode(super, group, index, type == UFS_DIRECTORY);
+			ufs_mark_inode(super, group, index, type == UFS_DIRECTORY, UFS_USED);
 	}
 }
 

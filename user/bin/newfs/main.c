@@ -150,18 +150,18 @@ static struct ufs_counts write_group(uint32_t number)
 	super->totals.free_inodes += group->inodes;
 	for (uint32_t first = 0; first < group->fragments; first += step) {
 		if (ufs_is_data(super, base + first, step)) {
-			ufs_release_fragments(super, group, first, step);
+			ufs_mark_fragments(super, group, first, step, UFS_FREE);
 			continue;
 		}
 		for (uint32_t fragment = first; fragment < first + step; fragment++)
 			if (ufs_is_data(super, base + fragment, 1))
-				ufs_release_fragments(super, group, fragment, 1);
+				ufs_mark_fragments(super, group, fragment, 1, UFS_FREE);
 	}
 	if (number == 0) {
 		for (uint32_t inode = 0; inode <= LOST_FOUND_INODE; inode++)
-			ufs_take_inode(super, group, inode, inode >= UFS_ROOT_INODE);
-		ufs_take_fragments(super, group, lost_found_address(), step);
-		ufs_take_fragments(super, group, root_address(), 1);
+			ufs_mark_inode(super, group, inode, inode >= UFS_ROOT_INODE, UFS_USED);
+		ufs_mark_fragments(super, group, lost_found_address(), step, UFS_USED);
+		ufs_mark_fragments(super, group, root_address(), 1, UFS_USED);
 	}
 	write_at(ufs_header_address(super, number), group, super->header_size);
 	return group->counts;

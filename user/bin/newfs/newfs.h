@@ -1,7 +1,7 @@
 /* newfs makes an empty UFS1 volume: geometry.c plans it, and main.c writes it. */
 #pragma once
 
-#include "kern/ufs/format.h"
+#include "user/lib/ufs.h"
 
 struct request {
 	uint64_t size; /* all in bytes; the others may be 0, which leaves the choice to plan_volume() */

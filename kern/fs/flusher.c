@@ -1,5 +1,6 @@
 /*
- * When dirty data is written. There are three occasions:
+ * The flusher, which is Unix's update daemon. The cache is write-back, and dirty data is written on three
+ * occasions:
  *
  *  - every few seconds the flusher task syncs everything, which bounds what a power cut can lose;
  *  - once half the permitted pages are dirty, it writes the oldest, while the program that made them runs on;
@@ -7,18 +8,13 @@
  *
  * Nobody ever waits for the flusher task, so it cannot be part of a deadlock.
  */
-#include "kern/io/flusher.h"
-
-#include "kern/core/clock.h"
 #include "kern/core/kstat.h"
-#include "kern/core/wait.h"
-#include "kern/vm/cache.h"
+#include "kern/fs/vnode.h"
 #include "kern/vm/stack.h"
 
 #define ALWAYS_PERMITTED 16 /* dirty pages, however short memory is */
 
 static struct wait_queue work = WAIT_QUEUE_INIT(work);
-static void (*sync_everything)(void);
 
 static void wake_flusher(void)
 {
@@ -31,7 +27,7 @@ COUNTER(syncs, "flusher.syncs", "periodic syncs");
 COUNTER(early_writes, "flusher.early_writes", "pages written between syncs because many were dirty");
 COUNTER(throttled_writes, "flusher.throttled_writes", "pages that writers had to write themselves");
 
-/* At most a third of the memory that the cache could use. */
+/* Half as many as are free or clean, so dirty pages take at most a third of what the cache could use. */
 static uint32_t permitted_pages(void)
 {
 	uint32_t share = (pages_free + cache_reclaimable) / 2;
@@ -47,7 +43,7 @@ void flusher_throttle(void)
 
 	uint32_t written = cache_write_down_to(permitted_pages());
 
-	throttled_writes += written; /* apart, as others add to it while this task sleeps */
+	throttled_writes += written; /* a statement of its own: others add to the counter while we sleep */
 }
 
 static void run_flusher(void)
@@ -61,15 +57,14 @@ static void run_flusher(void)
 			wait_until(&work, next_sync);
 		if (clock_now() >= next_sync) {
 			syncs++;
-			sync_everything();
+			mounts_sync(NULL);
 			last_sync = clock_now();
 		}
 		early_writes += cache_write_down_to(permitted_pages() / 4);
 	}
 }
 
-void flusher_start(void (*sync_all)(void))
+void flusher_start(void)
 {
-	sync_everything = sync_all;
 	kernel_task_start("flusher", run_flusher)->may_use_reserve = true;
 }
