@@ -37,8 +37,7 @@ void drive_select(const struct drive *drive, uint8_t bits)
  */
 static uint8_t poll_status(const struct channel *channel)
 {
-	for (int spent = 0; spent < SPIN_LIMIT_US && inb(channel->control_port) & STATUS_BUSY;
-	     spent++)
+	for (int spent = 0; spent < SPIN_LIMIT_US && inb(channel->control_port) & STATUS_BUSY; spent++)
 		hardware_delay(1);
 	return channel_read(channel, ATA_STATUS);
 }
@@ -108,8 +107,7 @@ static enum outcome issue(struct command *command)
 	channel_write(channel, ATA_COMMAND, command->code);
 	hardware_delay(ATA_SETTLE_US);
 	if (command->by_dma)
-		outb(channel->dma_port + DMA_COMMAND,
-		               DMA_START | (command->writing ? 0 : DMA_TO_MEMORY));
+		outb(channel->dma_port + DMA_COMMAND, DMA_START | (command->writing ? 0 : DMA_TO_MEMORY));
 
 	/* The drive asks for the first block of a PIO write without an interrupt. */
 	command->phase = command->writing && !command->by_dma ? PHASE_FIRST_BLOCK : PHASE_INTERRUPT;
@@ -119,7 +117,7 @@ static enum outcome issue(struct command *command)
 }
 
 /* A reset selects the master, and the slave cannot be selected until the master is no longer busy. */
-static enum outcome await_reset(struct command *command)
+static RARELY_CALLED enum outcome await_reset(struct command *command)
 {
 	uint8_t status = channel_read(command->drive->channel, ATA_STATUS);
 

@@ -213,7 +213,7 @@ static void abandon_dma(struct drive *drive, const char *cause)
 }
 
 /* Deals with every end of a command but the usual one, which is a part of the request done. */
-static void conclude(struct drive *drive, enum outcome outcome)
+static RARELY_CALLED void conclude(struct drive *drive, enum outcome outcome)
 {
 	bool done = outcome == OUTCOME_DONE, answered = done || outcome == OUTCOME_REFUSED;
 	bool timed_out = outcome == OUTCOME_TIMED_OUT;
@@ -264,13 +264,10 @@ static bool take_request(void)
 
 	for (unsigned tried = 0; !job.request && tried < ARRAY_SIZE(drives); tried++) {
 		struct drive *drive = &drives[next++ % ARRAY_SIZE(drives)];
-		struct disk_request *request =
-		        drive->generic.start ? disk_next_request(&drive->generic) : NULL;
+		struct disk_request *taken = drive->generic.start ? disk_next_request(&drive->generic) : NULL;
 
-		if (request)
-			job = (struct job){ .request = request,
-				            .drive = drive,
-				            .data = { request->segments } };
+		if (taken)
+			job = (struct job){ .request = taken, .drive = drive, .data = { taken->segments } };
 	}
 	return job.request;
 }
@@ -304,9 +301,8 @@ static void run(void)
 }
 
 /* A request is waiting. If a job is under way, or its `done` is our caller, run() will come to it anyway. */
-static void start(struct disk_drive *unused)
+static void start(MAYBE_UNUSED struct disk_drive *drive)
 {
-	(void)unused;
 	if (!job.request)
 		run();
 }
@@ -322,33 +318,15 @@ static void handle_interrupt(struct interrupt_handler *handler)
 		channel_read(channel, ATA_STATUS); /* acknowledges it */
 }
 
-static void handle_timer(struct timer *unused)
+static void handle_timer(MAYBE_UNUSED struct timer *expired)
 {
 	const struct channel *channel = command.drive->channel;
 
-	(void)unused;
 	command.milliseconds_left -= timer_milliseconds;
 	if (command.phase == PHASE_INTERRUPT)
-		lost_interrupts += command.by_dma ? dma_has_ended(channel)
-		                                  : !(inb(channel->control_port) & STATUS_BUSY);
+		lost_interrupts +=
+		        command.by_dma ? dma_has_ended(channel) : !(inb(channel->control_port) & STATUS_BUSY);
 	run();
-}
-
-static void start_channel(struct channel *channel, struct drive pair[2])
-{
-	channel_probe(channel, pair);
-	if (pair[0].sectors == 0 && pair[1].sectors == 0)
-		return;
-	channel->handler.handle = handle_interrupt;
-	hardware_attach(channel->irq, &channel->handler);
-	outb(channel->control_port, CONTROL_ALWAYS);
-
-	for (struct drive *drive = pair; drive < pair + 2; drive++) {
-		if (drive->sectors > 0) {
-			drive->generic = (struct disk_drive){ .start = start, .model = drive->model };
-			disk_attach(&drive->generic, drive->name, drive->number, drive->sectors);
-		}
-	}
 }
 
 void ide_init(void)
@@ -356,6 +334,21 @@ void ide_init(void)
 	timer_init(&timer, handle_timer);
 	for (unsigned i = 0; i < ARRAY_SIZE(channels); i++)
 		dma_init(&channels[i], i, &drives[2 * i]);
-	for (unsigned i = 0; i < ARRAY_SIZE(channels); i++)
-		start_channel(&channels[i], &drives[2 * i]);
+
+	for (unsigned i = 0; i < ARRAY_SIZE(channels); i++) {
+		struct drive *pair = &drives[2 * i];
+
+		channel_probe(&channels[i], pair);
+		if (pair[0].sectors == 0 && pair[1].sectors == 0)
+			continue;
+		channels[i].handler.handle = handle_interrupt;
+		hardware_attach(channels[i].irq, &channels[i].handler);
+		outb(channels[i].control_port, CONTROL_ALWAYS); /* lets the drives interrupt */
+		for (struct drive *drive = pair; drive < pair + 2; drive++) {
+			if (drive->sectors == 0)
+				continue;
+			drive->generic = (struct disk_drive){ .start = start, .model = drive->model };
+			disk_attach(&drive->generic, drive->name, drive->number, drive->sectors);
+		}
+	}
 }

@@ -24,28 +24,25 @@ static struct ram_disk {
 
 static char *added_pages[RAMDISK_PAGES]; /* those of ram0 that lie beyond its module */
 
-static char *find_page(const struct ram_disk *disk, uint32_t number)
-{
-	uint32_t address = disk->module.start + number * PAGE_SIZE;
-
-	return address < disk->module.end ? physical_to_kernel(address) : added_pages[number];
-}
-
 static void copy(const struct ram_disk *disk, const struct disk_request *request)
 {
 	struct disk_cursor cursor = { .segment = request->segments };
 	uint32_t end = request->drive_sector + request->sector_count;
 
-	for (uint32_t sector = request->drive_sector; sector < end;) {
-		unsigned within = sector % SECTORS_PER_PAGE, count = SECTORS_PER_PAGE - within;
-		char *stored = find_page(disk, sector / SECTORS_PER_PAGE) + within * SECTOR_SIZE;
+	for (uint32_t sector = request->drive_sector, count; sector < end; sector += count) {
+		uint32_t number = sector / SECTORS_PER_PAGE,
+		         address = disk->module.start + number * PAGE_SIZE;
+		char *page = address < disk->module.end ? physical_to_kernel(address) : added_pages[number];
+		char *stored = page + sector % SECTORS_PER_PAGE * SECTOR_SIZE;
+
+		count = SECTORS_PER_PAGE - sector % SECTORS_PER_PAGE;
+
 		void *memory = disk_cursor_take(&cursor, &count);
 
 		if (request->operation == DISK_READ)
 			memcpy(memory, stored, count * SECTOR_SIZE);
 		else
 			memcpy(stored, memory, count * SECTOR_SIZE);
-		sector += count;
 	}
 }
 
@@ -64,10 +61,10 @@ static void serve(struct disk_drive *drive)
 	serving = false;
 }
 
+/* Allocates the empty end of ram0, which the module lacks. */
 static bool add_pages(struct memory_range module)
 {
-	for (uint32_t i = ROUND_UP(module.end - module.start, PAGE_SIZE) / PAGE_SIZE; i < RAMDISK_PAGES;
-	     i++) {
+	for (uint32_t i = (module.end - module.start + PAGE_SIZE - 1) / PAGE_SIZE; i < RAMDISK_PAGES; i++) {
 		struct page *page = page_alloc();
 
 		if (!page)

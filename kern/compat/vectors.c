@@ -13,6 +13,42 @@
 
 #define LARGEST_JOINED (64 * KB)
 
+/* Moves past 1 to `most` bytes that lie together, and gets their address. Returns how many, or -EFAULT. */
+static int uio_take(struct uio *uio, size_t most, void **user)
+{
+	for (struct iovec part; uio->length == 0;) {
+		if (uio->next == uio->end || copy_from_user(&part, uio->next++, sizeof part) < 0)
+			return -EFAULT;
+		uio->user = part.iov_base;
+		uio->length = part.iov_len;
+	}
+
+	size_t length = MIN(uio->length, most);
+
+	*user = uio->user;
+	uio->user += length;
+	uio->length -= length;
+	return length;
+}
+
+static int copy_parts(struct uio *uio, char *data, size_t size, bool to_user)
+{
+	struct uio moved = *uio;
+
+	while (size > 0) {
+		void *user;
+		int length = uio_take(&moved, size, &user);
+
+		if (length < 0 ||
+		    (to_user ? copy_to_user(user, data, length) : copy_from_user(data, user, length)) < 0)
+			return -EFAULT;
+		data += length;
+		size -= length;
+	}
+	*uio = moved;
+	return 0;
+}
+
 /* Returns the length of all the parts together. */
 static int measure(const struct iovec *vector, int count)
 {
@@ -115,7 +151,7 @@ static int transfer_vector(int fd, const struct iovec *vector, int count, bool w
 	if (total <= 0)
 		return total;
 
-	struct uio uio = { .next = vector, .end = vector + count }, first = uio;
+	struct uio uio = { .next = vector, .end = vector + count, .copy_parts = copy_parts }, first = uio;
 	if (file->ops == &regular_file_ops)
 		return transfer_regular(file, &uio, total, write);
 	if (file->ops->transfer) {

@@ -63,7 +63,7 @@ static int check_request(const struct vnode *vnode, int flags)
  * /dev/stdout, /dev/fd/1 and the like have no driver. As in BSD, opening one is dup() of the descriptor that
  * its minor number gives. So the offset is shared, and O_TRUNC does not erase what was written earlier.
  */
-static int duplicate(struct file **file)
+static RARELY_CALLED int duplicate(struct file **file)
 {
 	struct file *request = *file, *existing = descriptor_file(minor(request->vnode->device));
 

@@ -112,11 +112,10 @@ static int raw_sync(struct file *file)
 	return disk_flush(file->device->disk);
 }
 
-static int raw_ioctl(struct file *file, uint32_t request, void *user)
+static int raw_ioctl(struct file *file, uint32_t request, MAYBE_UNUSED void *user)
 {
 	struct disk *disk = file->device->disk;
 
-	(void)user;
 	if (request != BLKRRPART)
 		return -ENOTTY;
 	return !file->writable ? -EACCES : disk == disk->whole ? disk_reread_partitions(disk) : -EINVAL;

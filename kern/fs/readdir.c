@@ -36,10 +36,10 @@ int directory_read(struct file *file, char *user, size_t size)
 }
 
 /*
- * Puts a slash and the name that `child` has in `parent` in front of the path that begins at buffer[start].
- * Returns the new start. A vnode does not know its name, so this searches the parent for its number.
+ * Puts a slash and the name that `child` has in `parent` in front of the path that begins at buffer[*start],
+ * and moves *start back. A vnode does not know its name, so this searches the parent for its number.
  */
-static int prepend_name(struct vnode *parent, const struct vnode *child, char *buffer, int start)
+static int prepend_name(struct vnode *parent, const struct vnode *child, char *buffer, int *start)
 {
 	struct dirent entry = { .d_off = 0 };
 	int length;
@@ -51,39 +51,34 @@ static int prepend_name(struct vnode *parent, const struct vnode *child, char *b
 	         (entry.d_ino != child->number || name_dots((struct name){ entry.d_name, length })));
 	vnode_unlock(parent);
 
-	if (length <= 0)
-		return length < 0 ? length : -ENOENT;
-	if (length >= start)
-		return -ENAMETOOLONG;
-	memcpy(&buffer[start - length], entry.d_name, length);
-	buffer[start - length - 1] = '/';
-	return start - length - 1;
+	if (length <= 0 || length >= *start)
+		return length < 0 ? length : length == 0 ? -ENOENT : -ENAMETOOLONG;
+	*start -= length + 1;
+	buffer[*start] = '/';
+	memcpy(&buffer[*start + 1], entry.d_name, length);
+	return 0;
 }
 
 /* Climbs by ".." to the root, so the path grows from its end towards the front. */
 int directory_path(struct vnode *dir, char *buffer, size_t size)
 {
-	int start = size - 1;
+	int start = size - 1, error = 0;
 
 	buffer[start] = '\0';
-	vnode_hold(dir);
-	while (start >= 0 && dir != root_vnode) {
-		struct vnode *parent = dir == dir->mount->root ? vnode_hold(dir->mount->covered) : NULL;
+	for (vnode_hold(dir); !error && dir != root_vnode;) {
+		struct vnode *parent;
 
-		if (!parent) {
-			int error = directory_find(dir, NAME_DOT_DOT, &parent);
-
-			if (error) {
-				vnode_release(dir);
-				return error;
-			}
-			start = prepend_name(parent, dir, buffer, start);
-		}
+		if (dir == dir->mount->root)
+			parent = vnode_hold(dir->mount->covered);
+		else if ((error = directory_find(dir, NAME_DOT_DOT, &parent)))
+			break;
+		else
+			error = prepend_name(parent, dir, buffer, &start);
 		vnode_release(dir);
 		dir = parent;
 	}
 	vnode_release(dir);
 	if (start == (int)size - 1)
 		buffer[--start] = '/';
-	return start;
+	return error ? error : start;
 }

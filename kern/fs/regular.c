@@ -7,8 +7,6 @@
 
 static int regular_open(struct file *file)
 {
-	if (file->writable && file->vnode->executors > 0)
-		return -ETXTBSY;
 	file->vnode->writers += file->writable;
 	file->vnode->mount->writers += file->writable;
 	return 0;

@@ -1,4 +1,4 @@
-/* The text is kept in a list of pages. */
+/* Text that is made when a device is opened, as by Linux's seq_file. It is kept in a list of pages. */
 #include "kern/fs/snapshot.h"
 
 #include "arch/x86/user.h"

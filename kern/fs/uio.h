@@ -4,13 +4,16 @@
  */
 #pragma once
 
-#include "abi/compat/compat.h"
 #include "arch/x86/user.h"
 
 struct uio {
-	char *user;                     /* what is left of the buffer at hand */
-	size_t length;                  /* likewise */
-	const struct iovec *next, *end; /* the buffers after it; this array is in user memory too */
+	char *user; /* what is left of the buffer at hand */
+	size_t length;
+
+	/* Only for a vector: the buffers after that one, listed in user memory, and uio_copy() across
+	 * several. */
+	const struct iovec *next, *end;
+	int (*copy_parts)(struct uio *uio, char *data, size_t size, bool to_user);
 };
 
 static inline struct uio uio_of(const void *user, size_t length)
@@ -18,16 +21,11 @@ static inline struct uio uio_of(const void *user, size_t length)
 	return (struct uio){ .user = (char *)user, .length = length };
 }
 
-/* Moves past 1 to `most` bytes that lie together, and gets their address. Returns how many, or -EFAULT. */
-int uio_take(struct uio *uio, size_t most, void **user);
-
-int uio_copy_parts(struct uio *uio, char *data, size_t size, bool to_user);
-
 /* Copies the next `size` bytes to `data`, or from it. May sleep. After -EFAULT, `uio` has not moved. */
 static inline int uio_copy(struct uio *uio, void *data, size_t size, bool to_user)
 {
 	if (size > uio->length)
-		return uio_copy_parts(uio, data, size, to_user);
+		return uio->copy_parts(uio, data, size, to_user);
 	if ((to_user ? copy_to_user(uio->user, data, size) : copy_from_user(data, uio->user, size)) < 0)
 		return -EFAULT;
 	uio->user += size;

@@ -16,7 +16,7 @@ static struct vnode any_pipe = {
  * Gets a reference to the file that a call names by a descriptor and a path. A relative path starts at the
  * descriptor's file; with AT_EMPTY_PATH, an empty or null one stands for that file itself.
  */
-static int find_at(int dirfd, const char *path, int flags, struct vnode **found)
+int find_at(int dirfd, const char *path, int flags, struct vnode **found)
 {
 	enum goal goal = flags & AT_SYMLINK_NOFOLLOW ? WALK_NO_FOLLOW : WALK_FOLLOW;
 	char first = '\0';
@@ -39,53 +39,6 @@ static int find_at(int dirfd, const char *path, int flags, struct vnode **found)
 		return namei_at(start, path, goal, found);
 	*found = vnode_hold(start);
 	return 0;
-}
-
-static int stat64_at(int dirfd, const char *path, int flags, struct stat64 *user)
-{
-	struct vnode *vnode;
-	int error = find_at(dirfd, path, flags, &vnode);
-
-	if (error)
-		return error;
-
-	struct stat64 status = {
-		.st_dev = vnode->mount->device,
-		.st_short_ino = vnode->number,
-		.st_ino = vnode->number,
-		.st_mode = vnode->mode,
-		.st_nlink = vnode->links,
-		.st_uid = vnode->uid,
-		.st_gid = vnode->gid,
-		.st_rdev = vnode->device,
-		.st_size = vnode->size,
-		.st_blksize = vnode->mount->block_size,
-		.st_blocks = vnode->sectors,
-		.st_atime_sec = vnode->accessed.seconds,
-		.st_atime_nsec = vnode->accessed.nanoseconds,
-		.st_mtime_sec = vnode->modified.seconds,
-		.st_mtime_nsec = vnode->modified.nanoseconds,
-		.st_ctime_sec = vnode->changed.seconds,
-		.st_ctime_nsec = vnode->changed.nanoseconds,
-	};
-
-	vnode_release(vnode);
-	return copy_to_user(user, &status, sizeof status);
-}
-
-int sys_stat64(const char *path, struct stat64 *status)
-{
-	return stat64_at(AT_FDCWD, path, 0, status);
-}
-
-int sys_lstat64(const char *path, struct stat64 *status)
-{
-	return stat64_at(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW, status);
-}
-
-int sys_fstat64(int fd, struct stat64 *status)
-{
-	return fd < 0 ? -EBADF : stat64_at(fd, NULL, AT_EMPTY_PATH, status);
 }
 
 int sys_statx(int dirfd, const char *path, int flags, uint32_t mask, struct statx *user)

@@ -94,12 +94,9 @@ int sys_ftruncate64(int fd, uint32_t size_low, uint32_t size_high)
 	struct file *file = descriptor_file(fd);
 	off_t size = join_halves(size_high, size_low);
 
-	if (size < 0)
+	if (size < 0 || (file && (file->ops != &regular_file_ops || !file->writable)))
 		return -EINVAL;
-	if (!file)
-		return -EBADF;
-	return file->ops == &regular_file_ops && file->writable ? attributes_set_size(file->vnode, size)
-	                                                        : -EINVAL;
+	return file ? attributes_set_size(file->vnode, size) : -EBADF;
 }
 
 int sys_fsync(int fd)
@@ -114,17 +111,6 @@ int sys_ioctl(int fd, uint32_t request, void *argument)
 	struct file *file = descriptor_file(fd);
 
 	return !file ? -EBADF : file->ops->ioctl ? file->ops->ioctl(file, request, argument) : -ENOTTY;
-}
-
-static int duplicate(struct file *file, int least, bool close_on_exec)
-{
-	int fd = descriptor_find_free(least);
-
-	if (fd >= 0) {
-		file->references++;
-		descriptor_install(fd, file, close_on_exec);
-	}
-	return fd;
 }
 
 int sys_dup(int fd)
@@ -148,7 +134,11 @@ int sys_fcntl64(int fd, int command, uintptr_t argument)
 	switch (command) {
 	case F_DUPFD:
 	case F_DUPFD_CLOEXEC:
-		return argument < OPEN_MAX ? duplicate(file, argument, command == F_DUPFD_CLOEXEC) : -EINVAL;
+		if ((fd = argument < OPEN_MAX ? descriptor_find_free(argument) : -EINVAL) >= 0) {
+			file->references++;
+			descriptor_install(fd, file, command == F_DUPFD_CLOEXEC);
+		}
+		return fd;
 	case F_GETFD:
 		return descriptor_closes_on_exec(fd) ? FD_CLOEXEC : 0;
 	case F_SETFD:

@@ -50,15 +50,13 @@ int sys_readlink(const char *path, char *buffer, int size)
 	return error ? error : size;
 }
 #else
-int sys_symlink(const char *target, const char *path)
+int sys_symlink(MAYBE_UNUSED const char *target, MAYBE_UNUSED const char *path)
 {
-	(void)target, (void)path;
 	return -ENOSYS;
 }
 
-int sys_readlink(const char *path, char *buffer, int size)
+int sys_readlink(MAYBE_UNUSED const char *path, MAYBE_UNUSED char *buffer, MAYBE_UNUSED int size)
 {
-	(void)path, (void)buffer, (void)size;
 	return -ENOSYS;
 }
 #endif

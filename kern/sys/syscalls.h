@@ -33,6 +33,7 @@ void set_directory(struct vnode *directory); /* takes over the caller's referenc
 int fetch_microseconds(const struct timespec32 *user, uint64_t *microseconds); /* rounds up */
 int alarm_set(const struct itimerval *value, struct itimerval *old_value);
 int set_clock(int clock, struct timespec date);
+int find_at(int dirfd, const char *path, int flags, struct vnode **found);
 int set_times_at(int dirfd, const char *path, const struct timespec wanted[2], int flags);
 
 #define SYSCALL_TABLE_SIZE 448

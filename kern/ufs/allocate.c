@@ -28,21 +28,10 @@ COUNTER(blocks_adjacent, "ufs.blocks_adjacent", "of those, the ones right after 
 COUNTER(tails_allocated, "ufs.tails_allocated", "runs of fragments allocated");
 COUNTER(inodes_allocated, "ufs.inodes_allocated", "inodes allocated");
 
-/* Returns where a run of exactly `length` ones starts in a block's bits. */
-static uint32_t find_run_in_block(uint32_t bits, uint32_t length)
-{
-	for (uint32_t start = 0; bits != 0;) {
-		uint32_t gap = __builtin_ctz(bits), run = __builtin_ctz(~(bits >> gap));
-
-		if (run == length)
-			return start + gap;
-		start += gap + run;
-		bits >>= gap + run;
-	}
-	return NOT_FOUND;
-}
-
-/* Returns the first free run of exactly `length` fragments, going round the group from fragment `from`. */
+/*
+ * Returns the first free run of exactly `length` fragments, going round the group from fragment `from`.
+ * A run ends at the edge of its block, so a free block is just the longest run.
+ */
 static uint32_t find_run(const struct ufs_superblock *super, struct ufs_group *group, uint32_t from,
                          uint32_t length)
 {
@@ -52,14 +41,13 @@ static uint32_t find_run(const struct ufs_superblock *super, struct ufs_group *g
 	do {
 		uint32_t bits = ufs_block_bits(super, group, block);
 
-		if (bits == ufs_whole_block(super)) {
-			if (length == step)
-				return block;
-		} else if (bits != 0 && length < step) {
-			uint32_t within = find_run_in_block(bits, length);
+		for (uint32_t next = block; bits != 0;) {
+			uint32_t used = __builtin_ctz(bits), run = __builtin_ctz(~(bits >> used));
 
-			if (within != NOT_FOUND)
-				return block + within;
+			if (run == length)
+				return next + used;
+			next += used + run;
+			bits >>= used + run;
 		}
 		block = block + step < end ? block + step : 0;
 	} while (block != start);

@@ -26,8 +26,13 @@ int ufs_read(struct vnode *file, void *user, size_t count, off_t offset)
 		uint32_t length = MIN(count - done, PAGE_SIZE - within);
 		struct page *page = cache_find(&file->object, index);
 
-		if (!page && (error = cache_read(&file->object, index,
-		                                 (within + count - done - 1) / PAGE_SIZE + 1, &page)))
+		/* Most files have only one page, and then there is nothing to read ahead. */
+		if (!page && file->size <= PAGE_SIZE)
+			error = cache_get(&file->object, index, &page);
+		else if (!page)
+			error = cache_read(&file->object, index, (within + count - done - 1) / PAGE_SIZE + 1,
+			                   &page);
+		if (error)
 			break;
 		error = copy_to_user((char *)user + done, (char *)page_data(page) + within, length);
 		page_release(page);

@@ -102,7 +102,7 @@ const char *ufs_check_superblock(const struct ufs_superblock *super, uint64_t de
 		return "inconsistent geometry: layout of a group";
 	if (!summary_fits(super))
 		return "inconsistent geometry: summary array";
-	if (ufs_address_to_byte(super, super->fragments) > device_bytes)
+	if ((uint64_t)super->fragments << super->fragment_shift > device_bytes)
 		return "volume is larger than the device";
 	return NULL;
 }

@@ -10,6 +10,7 @@
  *
  * In group 0 the boot area and the primary superblock take the place of the first "data", and the second
  * begins with the summary array: a copy of every group's counts. Comments give BSD's name for each field.
+ * Fields that the kernel never looks at are padding here; user/lib/ufs.h names those that newfs must fill in.
  */
 #pragma once
 
@@ -37,7 +38,6 @@
 #define UFS_INDIRECT 3
 #define UFS_INLINE_LINK 60 /* room for a link's target in the inode */
 #define UFS_LINK_MAX 32767
-#define UFS_NAME_MAX 255
 #define UFS_CHUNK 512 /* directory entries tile chunks of this size, so each is written atomically */
 
 #define UFS_CLEAN 1
@@ -71,83 +71,60 @@ struct ufs_counts {
 
 struct ufs_superblock {
 	uint32_t unused0[2];
-	uint32_t spare_offset;              /* sblkno: these four count fragments from ufs_group_start() */
-	uint32_t header_offset;             /* cblkno */
-	uint32_t inodes_offset;             /* iblkno */
-	uint32_t data_offset;               /* dblkno */
-	uint32_t stagger;                   /* cgoffset: spread the metadata over the platters of old disks */
-	uint32_t stagger_mask;              /* cgmask */
-	uint32_t time;                      /* of the last write */
-	uint32_t fragments;                 /* size */
-	uint32_t data_fragments;            /* dsize */
-	uint32_t groups;                    /* ncg */
-	uint32_t block_size;                /* bsize */
-	uint32_t fragment_size;             /* fsize */
-	uint32_t fragments_per_block;       /* frag */
-	uint32_t reserved_percent;          /* minfree: kept for root */
-	uint32_t rotation_delay;            /* rotdelay */
-	uint32_t revolutions;               /* rps */
-	uint32_t block_mask;                /* bmask: -block_size */
-	uint32_t fragment_mask;             /* fmask: -fragment_size */
-	uint32_t block_shift;               /* bshift */
-	uint32_t fragment_shift;            /* fshift */
-	uint32_t max_contiguous;            /* maxcontig: a hint, unchecked */
-	uint32_t max_group_blocks;          /* maxbpg: a hint, unchecked */
-	uint32_t fragments_per_block_shift; /* fragshift */
+	uint32_t spare_offset;        /* sblkno: these four count fragments from ufs_group_start() */
+	uint32_t header_offset;       /* cblkno */
+	uint32_t inodes_offset;       /* iblkno */
+	uint32_t data_offset;         /* dblkno */
+	uint32_t stagger;             /* cgoffset: spread the metadata over the platters of old disks */
+	uint32_t stagger_mask;        /* cgmask */
+	uint32_t time;                /* of the last write */
+	uint32_t fragments;           /* size */
+	uint32_t data_fragments;      /* dsize */
+	uint32_t groups;              /* ncg */
+	uint32_t block_size;          /* bsize */
+	uint32_t fragment_size;       /* fsize */
+	uint32_t fragments_per_block; /* frag */
+	uint32_t reserved_percent;    /* minfree: kept for root */
+	uint32_t unused1[2];
+	uint32_t block_mask;     /* bmask: -block_size */
+	uint32_t fragment_mask;  /* fmask: -fragment_size */
+	uint32_t block_shift;    /* bshift */
+	uint32_t fragment_shift; /* fshift */
+	uint32_t unused2[2];
+	uint32_t fragments_per_block_shift;  /* fragshift */
 	uint32_t sectors_per_fragment_shift; /* fsbtodb */
 	uint32_t superblock_size;            /* sbsize */
-	uint32_t summary_mask;               /* csmask */
-	uint32_t summary_shift;              /* csshift */
-	uint32_t addresses_per_block;        /* nindir */
-	uint32_t inodes_per_block;           /* inopb */
-	uint32_t sectors_per_fragment;       /* nspf */
-	uint32_t optimization;               /* optim */
-	uint32_t physical_sectors;           /* npsect */
-	uint32_t interleave;
-	uint32_t track_skew;
+	uint32_t unused3[2];
+	uint32_t addresses_per_block; /* nindir */
+	uint32_t inodes_per_block;    /* inopb */
+	uint32_t unused4[5];
 	uint32_t id[2];
-	uint32_t summary_address;      /* csaddr */
-	uint32_t summary_size;         /* cssize, in bytes */
-	uint32_t header_size;          /* cgsize, in bytes */
-	uint32_t tracks;               /* ntrak */
-	uint32_t sectors_per_track;    /* nsect */
-	uint32_t sectors_per_cylinder; /* spc */
-	uint32_t cylinders;            /* ncyl */
-	uint32_t cylinders_per_group;  /* cpg */
-	uint32_t inodes_per_group;     /* ipg */
-	uint32_t fragments_per_group;  /* fpg */
-	struct ufs_counts totals;      /* cstotal */
-	uint8_t modified;              /* fmod */
-	uint8_t clean;                 /* anything but UFS_CLEAN is dirty */
-	uint8_t read_only;             /* ronly */
+	uint32_t summary_address; /* csaddr */
+	uint32_t summary_size;    /* cssize, in bytes */
+	uint32_t header_size;     /* cgsize, in bytes */
+	uint32_t unused5[3];
+	uint32_t cylinders;           /* ncyl */
+	uint32_t cylinders_per_group; /* cpg */
+	uint32_t inodes_per_group;    /* ipg */
+	uint32_t fragments_per_group; /* fpg */
+	struct ufs_counts totals;     /* cstotal */
+	uint8_t modified;             /* fmod */
+	uint8_t clean;                /* anything but UFS_CLEAN is dirty */
+	uint8_t read_only;            /* ronly */
 	uint8_t old_flags;
-	char mount_point[468]; /* fsmnt */
-	char label[32];        /* volname */
-	uint8_t unused1[148];
-	uint32_t max_block_size; /* maxbsize */
-	uint8_t unused2[136];
-	int64_t wide_location;  /* sblockloc */
+	uint8_t unused6[796];
 	int64_t wide_totals[4]; /* in the order of struct ufs_counts */
-	uint8_t unused3[32];
+	uint8_t unused7[32];
 	int64_t wide_time;
-	int64_t wide_fragments;
-	int64_t wide_data_fragments;
-	int64_t wide_summary_address;
-	uint8_t unused4[92];
-	uint32_t average_file_size; /* avgfilesize */
-	uint32_t average_files;     /* avgfpdir */
-	uint8_t unused5[108];
+	uint8_t unused8[232];
 	uint32_t flags;
 	uint32_t max_cluster;  /* contigsumsize: 0 if the groups have no cluster tables */
 	uint32_t inline_link;  /* maxsymlinklen: shorter targets lie in the inode */
 	uint32_t inode_format; /* inodefmt */
-	uint64_t max_file_size;
-	uint64_t block_offset_mask;    /* qbmask */
-	uint64_t fragment_offset_mask; /* qfmask */
-	uint32_t state;
+	uint8_t unused9[28];
 	uint32_t group_format;         /* postblformat */
 	uint32_t rotational_positions; /* nrpos */
-	uint32_t unused6[2];
+	uint32_t unused10[2];
 	uint32_t magic;
 };
 
@@ -261,11 +238,6 @@ void ufs_stamp_superblock(struct ufs_superblock *super, uint32_t now);
 
 /* Address arithmetic. */
 
-static inline uint64_t ufs_address_to_byte(const struct ufs_superblock *super, uint32_t address)
-{
-	return (uint64_t)address << super->fragment_shift;
-}
-
 static inline uint32_t ufs_group_base(const struct ufs_superblock *super, uint32_t number)
 {
 	return number * super->fragments_per_group;
@@ -356,15 +328,10 @@ static inline uint32_t ufs_block_bits(const struct ufs_superblock *super, struct
 
 /* Inodes and directories. */
 
-static inline enum ufs_type ufs_inode_type(const struct ufs_inode *inode)
-{
-	return inode->mode >> UFS_TYPE_SHIFT;
-}
-
 /* False where a device number or a short link's target lies in place of the addresses. */
 static inline bool ufs_has_addresses(const struct ufs_superblock *super, const struct ufs_inode *inode)
 {
-	enum ufs_type type = ufs_inode_type(inode);
+	enum ufs_type type = inode->mode >> UFS_TYPE_SHIFT;
 
 	return type == UFS_REGULAR || type == UFS_DIRECTORY ||
 	       (type == UFS_SYMLINK && inode->size >= super->inline_link);

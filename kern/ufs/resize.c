@@ -236,9 +236,7 @@ int ufs_shrink(struct inode *inode, off_t size)
 
 	if (!error) {
 		/* Indirect blocks that stay will be written, so all the data they point to must be, first. */
-		if (size > 0 && !inode->vnode.mount->async)
-			error = ufs_write_inode(&inode->vnode);
-		if (!error)
+		if (size == 0 || inode->vnode.mount->async || !(error = ufs_write_inode(&inode->vnode)))
 			error = cut(inode, size);
 		page_release(page);
 	}

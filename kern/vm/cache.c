@@ -155,7 +155,7 @@ struct page *cache_find(struct object *object, uint32_t index)
 }
 
 /* A large file that is read or written in order gets adjacent pages, which DMA moves faster. */
-static struct page *allocate_in_run(const struct object *object, uint32_t index)
+static RARELY_CALLED struct page *allocate_in_run(const struct object *object, uint32_t index)
 {
 	struct page *previous = cache_look_up(object, index - 1);
 

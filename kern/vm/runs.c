@@ -1,10 +1,11 @@
 /*
- * A DMA engine fetches a descriptor for each separate stretch of memory, so pages that go to or from the disk
- * together should lie together. No stretch may cross a multiple of 64 KB, so a run starts at a multiple of
- * its own size.
+ * Runs of pages that are adjacent in physical memory. Scatter-gather DMA needs one table entry for each
+ * separate stretch of memory, so pages that go to or from the disk together should lie together. No stretch
+ * may cross a multiple of 64 KB, so a run starts at a multiple of its own size.
  *
- * Nothing depends on getting a run, so nothing is reserved or moved for one. A rotor goes round memory, looks
- * at a few places each time, and settles for any page if none of them is free.
+ * Nothing depends on getting a run, so nothing is reserved or moved for one. The search is next fit: it goes
+ * round memory from where it last stopped, tries a few places, and settles for any page if none of them is
+ * free.
  */
 #include "kern/vm/runs.h"
 
@@ -18,65 +19,48 @@ KNOB(enabled, "memory.runs", 1, 0, 1, "give a disk transfer pages that are adjac
 COUNTER(found, "memory.runs_found", "runs of free pages found");
 COUNTER(missed, "memory.runs_missed", "runs of free pages looked for in vain");
 
-static uint32_t rotor; /* a physical page number */
+static uint32_t rotor; /* the physical page number where the next search starts */
 
 static bool worth_trying(void)
 {
 	return enabled && pages_available() >= PLENTY;
 }
 
-static bool are_free(uint32_t first, uint32_t count)
+/* Whether the `count` pages from number `first` on are free; or, if `cached_too`, free or reclaimable. */
+static bool are_unused(uint32_t first, uint32_t count, bool cached_too)
 {
-	if (first + count > page_count)
-		return false;
-	while (count > 0 && page_is_free(&page_array[first + count - 1]))
-		count--;
-	return count == 0;
-}
-
-static struct page *search(uint32_t size)
-{
-	for (unsigned tries = 0; tries < PLACES_TRIED; tries++) {
-		uint32_t first = rotor < page_count ? ROUND_UP(rotor, size) : 0;
-
-		rotor = first + size;
-		if (are_free(first, size))
-			return &page_array[first];
-	}
-	return NULL;
-}
-
-/* Evicts the cached pages of a run, unless some page of it is in use. */
-static bool clear(uint32_t first, uint32_t count)
-{
-	struct page *start = &page_array[first], *end = start + count;
-
-	if (first + count > page_count)
-		return false;
-	for (struct page *page = start; page < end; page++) {
-		if (page->references > 0)
+	for (uint32_t i = first; i < first + count; i++)
+		if (i >= page_count || page_array[i].references > 0 || (page_array[i].object && !cached_too))
 			return false;
-	}
-	for (struct page *page = start; page < end; page++) {
-		if (page->object)
-			page_unused(cache_evict(page));
-	}
 	return true;
 }
 
-/*
- * The cache has filled memory. The stalest page goes, and its neighbours with it: most came in with it and
- * are as stale. To spare the others would leave memory scattered for good, once it was scattered.
- */
-static struct page *evict(uint32_t size)
+/* Returns the first of `size` free pages, or null. */
+static struct page *find_run(uint32_t size)
 {
 	struct page *page;
 
+	/*
+	 * If the cache has filled memory, its least recently used page is evicted, and that page's neighbours
+	 * too. Most of them came in with it and are as old. Sparing the others would keep memory fragmented
+	 * for good.
+	 */
 	while (pages_free < 2 * LONGEST_RUN && (page = cache_reclaim())) {
 		uint32_t first = ROUND_DOWN((uint32_t)(page - page_array), size);
 
 		page_unused(page);
-		if (clear(first, size))
+		if (!are_unused(first, size, true))
+			continue;
+		for (uint32_t i = first; i < first + size; i++)
+			if (page_array[i].object)
+				page_unused(cache_evict(&page_array[i]));
+		return &page_array[first];
+	}
+	for (unsigned tries = 0; tries < PLACES_TRIED; tries++) {
+		uint32_t first = rotor < page_count ? ROUND_UP(rotor, size) : 0;
+
+		rotor = first + size;
+		if (are_unused(first, size, false))
 			return &page_array[first];
 	}
 	return NULL;
@@ -91,14 +75,11 @@ struct page *run_first_page(uint32_t count)
 	while (size < MIN(count, LONGEST_RUN))
 		size *= 2;
 
-	struct page *page = evict(size);
+	struct page *page = find_run(size);
 
-	if (!page && !(page = search(size))) {
-		missed++;
-		return page_alloc();
-	}
-	found++;
-	return page_claim(page);
+	found += page != NULL;
+	missed += page == NULL;
+	return page ? page_claim(page) : page_alloc();
 }
 
 struct page *run_next_page(struct page *previous)

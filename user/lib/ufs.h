@@ -5,25 +5,77 @@
 
 #include "kern/ufs/format.h"
 
+#define UFS_NAME_MAX 255
+
+/* A second view of a superblock, for the fields that only other systems read. Comments give BSD's names. */
+struct __attribute__((may_alias)) ufs_extras {
+	uint8_t skip0[68];
+	uint32_t revolutions; /* rps */
+	uint8_t skip1[16];
+	uint32_t max_contiguous;   /* maxcontig */
+	uint32_t max_group_blocks; /* maxbpg */
+	uint8_t skip2[28];
+	uint32_t sectors_per_fragment; /* nspf */
+	uint32_t optimization;         /* optim */
+	uint32_t physical_sectors;     /* npsect */
+	uint32_t interleave;
+	uint8_t skip3[28];
+	uint32_t sectors_per_track;    /* nsect */
+	uint32_t sectors_per_cylinder; /* spc */
+	uint8_t skip4[504];
+	char label[32]; /* volname */
+	uint8_t skip5[148];
+	uint32_t max_block_size; /* maxbsize */
+	uint8_t skip6[136];
+	int64_t wide_location; /* sblockloc */
+	uint8_t skip7[72];
+	int64_t wide_fragments, wide_data_fragments, wide_summary_address;
+	uint8_t skip8[92];
+	uint32_t average_file_size; /* avgfilesize */
+	uint32_t average_files;     /* avgfpdir */
+	uint8_t skip9[124];
+	uint64_t max_file_size;
+	uint64_t block_offset_mask;    /* qbmask */
+	uint64_t fragment_offset_mask; /* qfmask */
+};
+
+#define ufs_extras(super) ((struct ufs_extras *)(super))
+
 /* The structures are laid out as other systems expect. */
 #define UFS_FIELD_AT(type, field, offset) _Static_assert(offsetof(struct type, field) == (offset), #field)
 UFS_FIELD_AT(ufs_superblock, block_size, 48);
 UFS_FIELD_AT(ufs_superblock, superblock_size, 104);
 UFS_FIELD_AT(ufs_superblock, id, 144);
 UFS_FIELD_AT(ufs_superblock, totals, 192);
-UFS_FIELD_AT(ufs_superblock, label, 680);
-UFS_FIELD_AT(ufs_superblock, max_block_size, 860);
-UFS_FIELD_AT(ufs_superblock, wide_location, 1000);
+UFS_FIELD_AT(ufs_extras, label, 680);
+UFS_FIELD_AT(ufs_extras, max_block_size, 860);
+UFS_FIELD_AT(ufs_extras, wide_location, 1000);
 UFS_FIELD_AT(ufs_superblock, wide_time, 1072);
-UFS_FIELD_AT(ufs_superblock, average_file_size, 1196);
+UFS_FIELD_AT(ufs_extras, average_file_size, 1196);
 UFS_FIELD_AT(ufs_superblock, flags, 1312);
 UFS_FIELD_AT(ufs_superblock, magic, 1372);
+UFS_FIELD_AT(ufs_extras, max_contiguous, 88);
+UFS_FIELD_AT(ufs_extras, sectors_per_fragment, 124);
+UFS_FIELD_AT(ufs_extras, sectors_per_track, 168);
+UFS_FIELD_AT(ufs_extras, wide_fragments, 1080);
+UFS_FIELD_AT(ufs_extras, max_file_size, 1328);
+UFS_FIELD_AT(ufs_superblock, wide_totals, 1008);
 UFS_FIELD_AT(ufs_group, free_runs, 52);
 UFS_FIELD_AT(ufs_group, cluster_blocks, 112);
 UFS_FIELD_AT(ufs_group, wide_time, 136);
 UFS_FIELD_AT(ufs_inode, direct, 40);
 UFS_FIELD_AT(ufs_inode, sectors, 104);
 UFS_FIELD_AT(ufs_entry, name, 8);
+
+static inline uint64_t ufs_address_to_byte(const struct ufs_superblock *super, uint32_t address)
+{
+	return (uint64_t)address << super->fragment_shift;
+}
+
+static inline enum ufs_type ufs_inode_type(const struct ufs_inode *inode)
+{
+	return inode->mode >> UFS_TYPE_SHIFT;
+}
 
 /*
  * Fills in the fixed part of a new header, in which all counts are zero, and returns the bytes that it

@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "kern/ufs/format.h"
 #include "tests/system/trust/promise.h"
+#include "user/lib/ufs.h"
 
 struct tally tally;
 static const uint8_t *disk;

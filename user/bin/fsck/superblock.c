@@ -58,7 +58,7 @@ static bool same_volume(const struct ufs_superblock *a, const struct ufs_superbl
 	       a->stagger == b->stagger && a->summary_address == b->summary_address &&
 	       a->summary_size == b->summary_size && a->header_size == b->header_size &&
 	       a->max_cluster == b->max_cluster && a->inline_link == b->inline_link &&
-	       a->max_file_size == b->max_file_size;
+	       ufs_extras(a)->max_file_size == ufs_extras(b)->max_file_size;
 }
 
 /*

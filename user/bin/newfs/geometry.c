@@ -26,27 +26,27 @@
 
 static void set_sizes(struct ufs_superblock *super, uint32_t block, uint32_t fragment)
 {
-	super->block_size = super->max_block_size = block;
+	super->block_size = ufs_extras(super)->max_block_size = block;
 	super->block_shift = __builtin_ctz(block);
 	super->block_mask = -block;
-	super->block_offset_mask = block - 1;
+	ufs_extras(super)->block_offset_mask = block - 1;
 	super->fragment_size = fragment;
 	super->fragment_shift = __builtin_ctz(fragment);
 	super->fragment_mask = -fragment;
-	super->fragment_offset_mask = fragment - 1;
+	ufs_extras(super)->fragment_offset_mask = fragment - 1;
 	super->fragments_per_block = block / fragment;
 	super->fragments_per_block_shift = super->block_shift - super->fragment_shift;
-	super->sectors_per_fragment = fragment / UFS_SECTOR_SIZE;
+	ufs_extras(super)->sectors_per_fragment = fragment / UFS_SECTOR_SIZE;
 	super->sectors_per_fragment_shift = super->fragment_shift - UFS_SECTOR_SHIFT;
 	super->inodes_per_block = block / sizeof(struct ufs_inode);
 	super->addresses_per_block = block / sizeof(uint32_t);
 	super->superblock_size = MIN(ROUND_UP((uint32_t)sizeof(*super), fragment), UFS_SUPERBLOCK_MAX);
-	super->max_cluster = super->max_contiguous = CLUSTER_BYTES / block;
-	super->max_group_blocks = super->addresses_per_block;
+	super->max_cluster = ufs_extras(super)->max_contiguous = CLUSTER_BYTES / block;
+	ufs_extras(super)->max_group_blocks = super->addresses_per_block;
 
 	uint64_t fan = super->addresses_per_block;
 
-	super->max_file_size = block * (UFS_DIRECT + fan + fan * fan + fan * fan * fan) - 1;
+	ufs_extras(super)->max_file_size = block * (UFS_DIRECT + fan + fan * fan + fan * fan * fan) - 1;
 }
 
 static void set_constants(struct ufs_superblock *super)
@@ -55,15 +55,15 @@ static void set_constants(struct ufs_superblock *super)
 	super->inode_format = UFS_INODE_FORMAT_44BSD;
 	super->group_format = UFS_GROUP_FORMAT_DYNAMIC;
 	super->old_flags = UFS_FLAG_WIDE;
-	super->wide_location = UFS_SUPERBLOCK_OFFSET;
+	ufs_extras(super)->wide_location = UFS_SUPERBLOCK_OFFSET;
 	super->inline_link = UFS_INLINE_LINK;
 	super->reserved_percent = RESERVED_PERCENT;
-	super->average_file_size = AVERAGE_FILE_SIZE;
-	super->average_files = AVERAGE_FILES;
+	ufs_extras(super)->average_file_size = AVERAGE_FILE_SIZE;
+	ufs_extras(super)->average_files = AVERAGE_FILES;
 	/* Disks hide their geometry, so each group poses as one cylinder with one track. */
 	super->stagger_mask = UINT32_MAX;
-	super->cylinders_per_group = super->rotational_positions = super->interleave = 1;
-	super->revolutions = REVOLUTIONS;
+	super->cylinders_per_group = super->rotational_positions = ufs_extras(super)->interleave = 1;
+	ufs_extras(super)->revolutions = REVOLUTIONS;
 }
 
 /* The fragments in the whole blocks that `bytes` need. */
@@ -95,8 +95,10 @@ static void size_groups(struct ufs_superblock *super, uint32_t bytes_per_inode)
 	super->inodes_offset = super->header_offset + super->fragments_per_block;
 	super->data_offset = super->inodes_offset +
 	                     whole_blocks(super, super->inodes_per_group * sizeof(struct ufs_inode));
-	super->sectors_per_cylinder = super->fragments_per_group * super->sectors_per_fragment;
-	super->sectors_per_track = super->physical_sectors = super->sectors_per_cylinder;
+	ufs_extras(super)->sectors_per_cylinder =
+	        super->fragments_per_group * ufs_extras(super)->sectors_per_fragment;
+	ufs_extras(super)->sectors_per_track = ufs_extras(super)->physical_sectors =
+	        ufs_extras(super)->sectors_per_cylinder;
 }
 
 /* The bytes that fsck's tables may take on this machine, with a third left for its list of directories. */
@@ -179,9 +181,9 @@ void plan_volume(struct ufs_superblock *super, const struct request *asked)
 	super->data_fragments = super->fragments - super->spare_offset -
 	                        super->groups * (super->data_offset - super->spare_offset) -
 	                        (super->summary_size >> super->fragment_shift);
-	super->wide_fragments = super->fragments;
-	super->wide_data_fragments = super->data_fragments;
-	super->wide_summary_address = super->summary_address;
+	ufs_extras(super)->wide_fragments = super->fragments;
+	ufs_extras(super)->wide_data_fragments = super->data_fragments;
+	ufs_extras(super)->wide_summary_address = super->summary_address;
 
 	const char *fault = ufs_check_superblock(super, request->size);
 

@@ -84,9 +84,10 @@ static void parse_options(int argc, char **argv, struct request *request)
 			        parse_size("the size", optarg, 1, (uint64_t)INT32_MAX * UFS_MAX_BLOCK);
 			break;
 		case 'L':
-			if (strlen(optarg) >= sizeof(super->label))
-				errx(2, "a label has at most %u bytes", (unsigned)sizeof(super->label) - 1);
-			strncpy(super->label, optarg, sizeof(super->label) - 1);
+			if (strlen(optarg) >= sizeof(ufs_extras(super)->label))
+				errx(2, "a label has at most %u bytes",
+				     (unsigned)sizeof(ufs_extras(super)->label) - 1);
+			strncpy(ufs_extras(super)->label, optarg, sizeof(ufs_extras(super)->label) - 1);
 			break;
 		case 'y':
 			asks = false;
@@ -177,7 +178,7 @@ static struct ufs_inode directory_inode(int permissions, int links, uint32_t add
 		.mtime = super->time,
 		.ctime = super->time,
 		.direct = { address },
-		.sectors = ufs_bytes_to_fragments(super, size) * super->sectors_per_fragment,
+		.sectors = ufs_bytes_to_fragments(super, size) * ufs_extras(super)->sectors_per_fragment,
 		.generation = 1,
 	};
 }
