@@ -9,7 +9,7 @@
  * So a spurious interrupt does no harm, and the timer makes up for a lost one. Every phase has a deadline.
  *
  * PIO moves 16 bits at a time with interrupts masked. The faulty CMD640 controller needs that wherever
- * drivers/pci/quirks.c cannot find it, as on the VESA local bus.
+ * drivers/pci/pci.c cannot find it, as on the VESA local bus.
  */
 #include "drivers/ide/drive.h"
 

@@ -300,7 +300,7 @@ static void run(void)
 	timer_cancel(&timer);
 }
 
-/* A request is waiting. If a job is under way, or its `done` is our caller, run() will come to it anyway. */
+/* A request is waiting. If a job is under way, run() will come to it anyway. */
 static void start(MAYBE_UNUSED struct disk_drive *drive)
 {
 	if (!job.request)

@@ -46,19 +46,13 @@ static void copy(const struct ram_disk *disk, const struct disk_request *request
 	}
 }
 
+/* There is nothing to wait for, so a request is done before disk_submit() returns. */
 static void serve(struct disk_drive *drive)
 {
-	static bool serving;
-
-	/* Completing one request may submit the next, and a long chain of those would overflow the stack. */
-	if (serving)
-		return;
-	serving = true;
 	for (struct disk_request *request; (request = disk_next_request(drive));) {
 		copy(container_of(drive, struct ram_disk, drive), request); /* a flush has no sectors */
 		disk_complete(request, 0);
 	}
-	serving = false;
 }
 
 /* Allocates the empty end of ram0, which the module lacks. */

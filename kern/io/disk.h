@@ -37,7 +37,8 @@ struct disk_request {
 	unsigned segment_count;
 	struct disk_segment segments[DISK_MAX_SEGMENTS];
 
-	/* Called once, perhaps in an interrupt, perhaps before disk_submit() returns. */
+	/* Called once, perhaps in an interrupt, perhaps before disk_submit() returns. It must not sleep or
+	 * submit. */
 	void (*done)(struct disk_request *request);
 	void *context; /* for `done` */
 	int error;     /* 0 or -EIO */
