@@ -21,8 +21,8 @@
 #define PORTS_PER_CHANNEL 8
 
 #define PRD_LAST 0x8000
-#define PRD_BOUNDARY 0x10000u /* no entry may cross one: the bus master counts in an address's low 16 bits \
-	                       */
+/* No entry may cross a multiple of this: the bus master counts only in an address's low 16 bits. */
+#define PRD_BOUNDARY 0x10000u
 
 struct prd_entry {
 	uint32_t address;
@@ -54,7 +54,8 @@ void dma_init(struct channel *channel, unsigned number, struct drive drives[2])
 
 		if (!base)
 			continue;
-		/* Stop both bus masters first: an earlier driver may have died in the middle of a transfer.
+		/*
+		 * Stop both bus masters first: an earlier driver may have died in the middle of a transfer.
 		 */
 		outb(base + DMA_COMMAND, 0);
 		outb(base + PORTS_PER_CHANNEL + DMA_COMMAND, 0);
@@ -94,7 +95,8 @@ void dma_load(struct command *command)
 	outb(port + DMA_STATUS, inb(port + DMA_STATUS) | DMA_ERROR | DMA_INTERRUPT);
 }
 
-/* It asks the bus master first, because the drive's registers must be left alone while the cable is in use.
+/*
+ * It asks the bus master first, because the drive's registers must be left alone while the cable is in use.
  */
 bool dma_has_ended(const struct channel *channel)
 {
@@ -103,8 +105,7 @@ bool dma_has_ended(const struct channel *channel)
 	if (status & (DMA_INTERRUPT | DMA_ERROR))
 		return true;
 	/* If the table is used up, either the drive is still writing or its interrupt was lost. */
-	return !(status & DMA_ACTIVE) &&
-	       !(inb(channel->control_port) & (STATUS_BUSY | STATUS_DATA_REQUEST));
+	return !(status & DMA_ACTIVE) && !(inb(channel->control_port) & (STATUS_BUSY | STATUS_DATA_REQUEST));
 }
 
 bool dma_stop(const struct channel *channel)

@@ -17,7 +17,7 @@
 static int uio_take(struct uio *uio, size_t most, void **user)
 {
 	for (struct iovec part; uio->length == 0;) {
-		if (uio->next == uio->end || copy_from_user(&part, uio->next++, sizeof part) < 0)
+		if (uio->next == uio->vector->end || copy_from_user(&part, uio->next++, sizeof part) < 0)
 			return -EFAULT;
 		uio->user = part.iov_base;
 		uio->length = part.iov_len;
@@ -151,16 +151,15 @@ static int transfer_vector(int fd, const struct iovec *vector, int count, bool w
 	if (total <= 0)
 		return total;
 
-	struct uio uio = { .next = vector, .end = vector + count, .copy_parts = copy_parts }, first = uio;
+	struct uio_vector parts = { .end = vector + count, .copy = copy_parts };
+	struct uio uio = { .next = vector, .vector = &parts }, first = uio;
 	if (file->ops == &regular_file_ops)
 		return transfer_regular(file, &uio, total, write);
-	if (file->ops->transfer) {
-		int result = file->ops->transfer(file, &uio, total, write);
-
-		if (write && result != total && pipe_is_broken(file))
-			signal_broken_pipe();
-		return result;
-	}
+	if (file->ops == &pipe_ops)
+		return write ? pipe_write(file, &uio, total, signal_broken_pipe)
+		             : pipe_read(file, &uio, total);
+	if (file->ops->transfer)
+		return file->ops->transfer(file, &uio, total, write);
 	if (uio_take(&first, total, &user) == total) /* nothing to join */
 		return write ? sys_write(fd, user, total) : sys_read(fd, user, total);
 	return transfer_joined(fd, &uio, total, write);

@@ -43,8 +43,10 @@ int descriptor_find_free(int least);
 /* `fd` must have come from descriptor_find_free(). Takes over the caller's reference. */
 void descriptor_install(int fd, struct file *file, bool close_on_exec);
 
-/* These may sleep, and fail with -EBADF. The second is dup2: it adds a reference, and returns `fd` or
- * -ENOMEM. */
+/*
+ * These may sleep, and fail with -EBADF. The second is dup2: it adds a reference, and returns `fd` or
+ * -ENOMEM.
+ */
 int descriptor_close(int fd);
 int descriptor_replace(int fd, struct file *file);
 

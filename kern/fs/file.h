@@ -66,5 +66,9 @@ int directory_read(struct file *file, char *user, size_t size);
 /* Gives the caller the reading end and the writing end of a new pipe, in that order. Fails with -ENOMEM. */
 int pipe_create(struct file *ends[2]);
 
-/* Whether the file is a pipe with no reader. A write to one stops short, and its caller raises SIGPIPE. */
-bool pipe_is_broken(const struct file *file);
+/*
+ * Reading and writing a pipe. Pipes lie below signals, so pipe_ops has no `write`: the system call comes
+ * here, and passes the function that raises SIGPIPE. That is called if the pipe has no reader.
+ */
+int pipe_read(struct file *file, struct uio *uio, size_t count);
+int pipe_write(struct file *file, struct uio *uio, size_t count, void (*on_broken)(void));

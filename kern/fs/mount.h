@@ -15,8 +15,7 @@ struct mount {
 	struct vnode *covered; /* the mount point, referenced; null for the root volume */
 	uint32_t flags;        /* MS_RDONLY, MS_NOSUID, MS_NODEV, MS_NOEXEC, MS_NOATIME */
 	bool async;            /* metadata may be written in any order */
-	bool writing; /* begin_writing has run. MS_RDONLY comes on earlier than this goes off, during the last
-	                 sync */
+	bool writing;          /* between begin_writing and end_writing; MS_RDONLY is set before that ends */
 	/*
 	 * Files that are open or mapped for writing, and calls under way that may end by opening or deleting
 	 * a file. While there are any, it cannot be remounted read-only.
@@ -38,12 +37,15 @@ struct mount {
 struct filesystem {
 	const char *name;
 	bool needs_device;
-	/* It embeds each mount and vnode at the start of a larger structure, which the VFS allocates zeroed.
+	/*
+	 * It embeds each mount and vnode at the start of a larger structure, which the VFS allocates zeroed.
 	 */
 	size_t mount_size, vnode_size;
 
-	/* Opens the volume, read-only, and gets its root. If it fails, it logs why and leaves nothing to
-	 * undo. */
+	/*
+	 * Opens the volume, read-only, and gets its root. If it fails, it logs why and leaves nothing to
+	 * undo.
+	 */
 	int (*mount)(struct mount *mount, struct device *device);
 	void (*unmount)(struct mount *mount);
 	/* Reads the volume's description again: while a volume is read-only, fsck may change it. */
@@ -75,8 +77,8 @@ int mount_change(struct mount *mount, uint32_t flags, bool async);
 int mount_remove(struct mount *mount);
 
 /*
- * Puts all that is dirty on the medium: in every volume, or in `only` if that is not null. Fails with -EIO
- * if something cannot be written now, or could not be earlier and was given up.
+ * Puts all that is dirty on the medium: in every volume, or in `only` if that is not null. Fails with -EIO if
+ * something cannot be written now, or could not be earlier and was given up.
  */
 int mounts_sync(const struct mount *only);
 

@@ -4,8 +4,8 @@
  *
  * It holds no references, so it keeps no vnode in memory and no volume busy. A directory is known instead by
  * a generation number, which its vnode gets when it first has a name cached and which no other will ever
- * have. When the vnode goes, by rmdir, unmounting or eviction, its entries can never match again, and
- * are evicted in their turn.
+ * have. When the vnode goes, by rmdir, unmounting or eviction, its entries can never match again, and are
+ * evicted in their turn.
  *
  * Entries are made only under the directory's lock, and whoever changes a name forgets it first, under the
  * same lock. So an entry that exists is true, and a hit needs no lock.

@@ -13,7 +13,8 @@ enum goal {
 	WALK_FOLLOW,    /* at the file that the path stands for, as for stat */
 };
 
-/* A path that is being walked, like BSD's nameidata. It is large, and points into itself: pass its address.
+/*
+ * A path that is being walked, like BSD's nameidata. It is large, and points into itself: pass its address.
  */
 struct walk {
 	struct vnode *dir; /* how far it has got; referenced */
@@ -21,8 +22,7 @@ struct walk {
 	const char *rest;  /* of the path, after that */
 	bool at_last_name;
 	bool wants_directory; /* the path ends in a slash */
-	bool creating; /* for open with O_CREAT: such a slash is then an error, whether or not the name exists
-	                */
+	bool creating;        /* for O_CREAT: such a slash is an error, whether or not the name exists */
 
 #ifdef SOLVED_SYMLINKS
 	unsigned link_count, suspended_count;
@@ -44,7 +44,8 @@ int walk_begin(struct walk *walk, struct vnode *start, const char *user_path);
 int walk_begin_kernel(struct walk *walk, struct vnode *start, const char *path);
 void walk_end(struct walk *walk);
 
-/* `found` is not used with WALK_PARENT. If only the last name is missing, the walk is left as by that goal.
+/*
+ * `found` is not used with WALK_PARENT. If only the last name is missing, the walk is left as by that goal.
  */
 int walk_to(struct walk *walk, enum goal goal, struct vnode **found);
 
@@ -57,8 +58,8 @@ int namei_at(struct vnode *start, const char *user_path, enum goal goal, struct 
 #define namei(user_path, goal, found) namei_at(NULL, user_path, goal, found)
 
 /*
- * One step, which does not check permissions or cross mount points. The second is for a caller with
- * the lock. After an error *found is unchanged or null.
+ * One step, which does not check permissions or cross mount points. The second is for a caller with the lock.
+ * After an error *found is unchanged or null.
  */
 int directory_find(struct vnode *dir, struct name name, struct vnode **found);
 int directory_find_locked(struct vnode *dir, struct name name, struct vnode **found);

@@ -1,4 +1,5 @@
-/* Unix permissions. A mode has three bits each for the owner, the group and the rest; only one set applies.
+/*
+ * Unix permissions. A mode has three bits each for the owner, the group and the rest; only one set applies.
  */
 #include "kern/fs/vnode.h"
 

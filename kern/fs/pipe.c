@@ -19,8 +19,7 @@
 
 struct pipe_end {
 	unsigned files;
-	unsigned opens; /* only rises, so that a partner who opens and closes while we sleep is still noticed
-	                 */
+	unsigned opens; /* only rises, so a partner who opens and closes while we sleep is noticed */
 };
 
 struct pipe {
@@ -107,7 +106,7 @@ static inline int put_in(struct pipe *pipe, struct uio *uio, size_t count, size_
 	return 0;
 }
 
-static inline int read_uio(struct file *file, struct uio *uio, size_t count)
+int pipe_read(struct file *file, struct uio *uio, size_t count)
 {
 	struct pipe *pipe = file->data;
 	int result = 0;
@@ -130,15 +129,17 @@ static inline int read_uio(struct file *file, struct uio *uio, size_t count)
 	return result;
 }
 
-static inline int write_uio(struct file *file, struct uio *uio, size_t count)
+int pipe_write(struct file *file, struct uio *uio, size_t count, void (*on_broken)(void))
 {
 	struct pipe *pipe = file->data;
 	size_t done = 0;
 	int error = 0;
 
 	while (!error && done < count) {
-		if (pipe->readers.files == 0)
+		if (pipe->readers.files == 0) {
+			on_broken();
 			return done ? (int)done : -EPIPE;
+		}
 
 		size_t before = done;
 		sleep_lock_acquire(&pipe->lock);
@@ -156,28 +157,9 @@ static inline int write_uio(struct file *file, struct uio *uio, size_t count)
 	return done ? (int)done : error;
 }
 
-static int pipe_read(struct file *file, void *user, size_t count)
+static int read_buffer(struct file *file, void *user, size_t count)
 {
-	struct uio uio = uio_of(user, count);
-
-	return read_uio(file, &uio, count);
-}
-
-static int pipe_write(struct file *file, const void *user, size_t count)
-{
-	struct uio uio = uio_of(user, count);
-
-	return write_uio(file, &uio, count);
-}
-
-static int pipe_transfer(struct file *file, struct uio *uio, size_t count, bool write)
-{
-	return write ? write_uio(file, uio, count) : read_uio(file, uio, count);
-}
-
-bool pipe_is_broken(const struct file *file)
-{
-	return file->ops == &pipe_ops && ((const struct pipe *)file->data)->readers.files == 0;
+	return pipe_read(file, &uio_of(user, count), count);
 }
 
 static int pipe_poll(struct file *file, struct wait_queue **queue)
@@ -280,9 +262,7 @@ static int fifo_open(struct file *file)
 const struct file_ops pipe_ops = {
 	.open = fifo_open,
 	.close = pipe_close,
-	.read = pipe_read,
-	.write = pipe_write,
-	.transfer = pipe_transfer,
+	.read = read_buffer,
 	.ioctl = pipe_ioctl,
 	.poll = pipe_poll,
 };

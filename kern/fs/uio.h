@@ -9,23 +9,22 @@
 struct uio {
 	char *user; /* what is left of the buffer at hand */
 	size_t length;
-
-	/* Only for a vector: the buffers after that one, listed in user memory, and uio_copy() across
-	 * several. */
-	const struct iovec *next, *end;
-	int (*copy_parts)(struct uio *uio, char *data, size_t size, bool to_user);
+	const struct iovec *next; /* in a vector, the buffers after that one; this array is in user memory */
+	const struct uio_vector *vector; /* null for a single buffer */
 };
 
-static inline struct uio uio_of(const void *user, size_t length)
-{
-	return (struct uio){ .user = (char *)user, .length = length };
-}
+struct uio_vector {
+	const struct iovec *end;
+	int (*copy)(struct uio *uio, char *data, size_t size, bool to_user); /* uio_copy(), across buffers */
+};
+
+#define uio_of(buffer, size) ((struct uio){ .user = (char *)(buffer), .length = (size) })
 
 /* Copies the next `size` bytes to `data`, or from it. May sleep. After -EFAULT, `uio` has not moved. */
 static inline int uio_copy(struct uio *uio, void *data, size_t size, bool to_user)
 {
 	if (size > uio->length)
-		return uio->copy_parts(uio, data, size, to_user);
+		return uio->vector ? uio->vector->copy(uio, data, size, to_user) : -EFAULT;
 	if ((to_user ? copy_to_user(uio->user, data, size) : copy_from_user(data, uio->user, size)) < 0)
 		return -EFAULT;
 	uio->user += size;

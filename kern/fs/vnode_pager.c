@@ -42,7 +42,8 @@ static bool lock_or_borrow(struct sleep_lock *lock)
 	return true;
 }
 
-/* Readies a page for a store through a shared mapping. Fails with -EAGAIN if truncation has taken the page.
+/*
+ * Readies a page for a store through a shared mapping. Fails with -EAGAIN if truncation has taken the page.
  */
 static int make_dirty(struct vnode *vnode, struct page *page, off_t offset)
 {
@@ -114,7 +115,8 @@ static void release_file(const struct region *region)
 {
 	struct vnode *vnode = container_of(region->object, struct vnode, object);
 
-	/* It may have stored beyond the file's end, in the last page. If the file grows, that must not show.
+	/*
+	 * It may have stored beyond the file's end, in the last page. If the file grows, that must not show.
 	 */
 	if (region->shared && !region->never_writable) {
 		vnode_lock(vnode);

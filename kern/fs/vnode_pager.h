@@ -13,7 +13,8 @@ static inline struct object *vnode_object(struct vnode *vnode)
 	return &vnode->object;
 }
 
-/* A reference to a program's file, which also keeps it from being written (ETXTBSY). Releasing it may sleep.
+/*
+ * A reference to a program's file, which also keeps it from being written (ETXTBSY). Releasing it may sleep.
  */
 static inline struct vnode *program_hold(struct vnode *program)
 {

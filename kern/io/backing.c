@@ -12,8 +12,10 @@ static int transfer(struct backing *backing, struct page *page, unsigned first, 
 	struct disk_segment segment = { page, first * SECTOR_SIZE, count * SECTOR_SIZE };
 	bool writing = page->transfer & PAGE_WRITING;
 
-	/* A page that failed earlier must not be tried again once its volume is read-only: fsck may be at
-	 * work. */
+	/*
+	 * A page that failed earlier must not be tried again once its volume is read-only: fsck may be at
+	 * work.
+	 */
 	if (writing && !backing->disk->mounted_writable)
 		return -EIO;
 

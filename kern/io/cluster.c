@@ -129,7 +129,7 @@ static void add(struct cluster *cluster, struct disk_segment segment, enum disk_
 	cluster->end_sector += segment.length / SECTOR_SIZE;
 }
 
-/* Hands a cluster to the disk. Returns null, for the caller to forget it by. */
+/* Hands a cluster to the disk. The caller may no longer use it, so this returns null for its variable. */
 static struct cluster *submit(struct cluster *cluster)
 {
 	struct disk_request *request = &cluster->request;
@@ -154,8 +154,10 @@ static struct cluster *submit(struct cluster *cluster)
  */
 static uint32_t read_pages(struct object *object, uint32_t index, uint32_t count, uint32_t mark)
 {
-	/* A page cannot be evicted while it is being read, and one read too early pushes out one that is
-	 * needed. */
+	/*
+	 * A page cannot be evicted while it is being read, and one read too early pushes out one that is
+	 * needed.
+	 */
 	uint32_t end = index + MIN(count, pages_available() / MEMORY_SHARE), window = WINDOW;
 	struct cluster *cluster = NULL;
 	struct page *page = NULL;
@@ -170,8 +172,10 @@ static uint32_t read_pages(struct object *object, uint32_t index, uint32_t count
 		               : run_first_page(MIN(end - index, window - index % window));
 		if (!page)
 			break;
-		/* The page enters the cache first, as a truncation must find it and wait before it frees the
-		 * block. */
+		/*
+		 * The page enters the cache first, as a truncation must find it and wait before it frees the
+		 * block.
+		 */
 		cache_begin_read(page, object, index);
 		if (object->ops->bmap(object, index, &extent) != 0 || extent.bytes == 0) {
 			cache_end_read(page, -ENOENT);
@@ -197,8 +201,10 @@ static uint32_t read_pages(struct object *object, uint32_t index, uint32_t count
 	return index;
 }
 
-/* The reader has reached a mark. Starts on the first absent page after it, and goes to the end of that
- * window. */
+/*
+ * The reader has reached a mark. Starts on the first absent page after it, and goes to the end of that
+ * window.
+ */
 static void read_after_mark(struct object *object, uint32_t marked)
 {
 	uint32_t index = marked + 1;
@@ -247,8 +253,10 @@ static bool touch(const struct page *page, const struct page *next)
 	       page->sector + dirty_end(page->dirty) == next->sector + dirty_start(next->dirty);
 }
 
-/* Fills the cluster with a dirty page and its neighbours. Nothing here sleeps, so they stay as they were
- * found. */
+/*
+ * Fills the cluster with a dirty page and its neighbours. Nothing here sleeps, so they stay as they were
+ * found.
+ */
 static void gather(struct cluster *cluster, struct page *page)
 {
 	struct page *other;

@@ -93,8 +93,10 @@ void disk_complete(struct disk_request *request, int error)
 	request->done(request);
 }
 
-/* The `done` of disk_perform(). The context is the queue that its caller waits on, until the request has
- * ended. */
+/*
+ * The `done` of disk_perform(). The context is the queue that its caller waits on, until the request has
+ * ended.
+ */
 static void wake_requester(struct disk_request *request)
 {
 	wake_all(request->context);
@@ -104,11 +106,13 @@ static void wake_requester(struct disk_request *request)
 int disk_perform(struct disk_request *request)
 {
 	struct wait_queue ended = WAIT_QUEUE_INIT(ended);
-	uint32_t saved = interrupts_save();
 
 	request->done = wake_requester;
 	request->context = &ended;
 	disk_submit(request);
+
+	uint32_t saved = interrupts_save();
+
 	while (request->context)
 		wait_on(&ended);
 	interrupts_restore(saved);

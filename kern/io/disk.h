@@ -37,8 +37,10 @@ struct disk_request {
 	unsigned segment_count;
 	struct disk_segment segments[DISK_MAX_SEGMENTS];
 
-	/* Called once, perhaps in an interrupt, perhaps before disk_submit() returns. It must not sleep or
-	 * submit. */
+	/*
+	 * Called once, perhaps in an interrupt, perhaps before disk_submit() returns. It must not sleep or
+	 * submit.
+	 */
 	void (*done)(struct disk_request *request);
 	void *context; /* for `done` */
 	int error;     /* 0 or -EIO */
@@ -64,8 +66,10 @@ int disk_flush(struct disk *disk); /* all completed writes are then on the mediu
 /* Whether two disks have a sector in common. */
 bool disks_overlap(const struct disk *a, const struct disk *b);
 
-/* Whether any of these sectors of `disk` is in a mounted volume; or, if `writable`, in one that is being
- * written. */
+/*
+ * Whether any of these sectors of `disk` is in a mounted volume; or, if `writable`, in one that is being
+ * written.
+ */
 bool disk_is_mounted(const struct disk *disk, uint32_t sector, uint32_t count, bool writable);
 
 /* Fills in the usable partitions of `whole` from its table, and leaves the other slots alone. Sleeps. */

@@ -44,8 +44,8 @@ int find_at(int dirfd, const char *path, int flags, struct vnode **found)
 int sys_statx(int dirfd, const char *path, int flags, uint32_t mask, struct statx *user)
 {
 	struct vnode *vnode;
-	int error =
-	        flags & ~STATX_FLAGS || mask & STATX_RESERVED ? -EINVAL : find_at(dirfd, path, flags, &vnode);
+	bool is_valid = !(flags & ~STATX_FLAGS) && !(mask & STATX_RESERVED);
+	int error = is_valid ? find_at(dirfd, path, flags, &vnode) : -EINVAL;
 
 	if (error)
 		return error;
@@ -73,7 +73,8 @@ int sys_statx(int dirfd, const char *path, int flags, uint32_t mask, struct stat
 	return copy_to_user(user, &status, sizeof status);
 }
 
-/* Checks with the real ids, not the effective ones: a set-id program uses it to ask what its caller may do.
+/*
+ * Checks with the real ids, not the effective ones: a set-id program uses it to ask what its caller may do.
  */
 int sys_access(const char *path, int mode)
 {

@@ -1,6 +1,7 @@
 /* System calls on descriptors. */
 #include "kern/compat/compat.h"
 #include "kern/fs/descriptor.h"
+#include "kern/fs/uio.h"
 #include "kern/fs/vnode.h"
 #include "kern/proc/oom.h"
 #include "kern/proc/signal.h"
@@ -19,19 +20,21 @@ int sys_read(int fd, void *buffer, size_t count)
 	return file->ops->read(file, buffer, MIN(count, LARGEST_TRANSFER));
 }
 
+/* Not inline, or every write would pay for making room on the stack for the uio. */
+static __attribute__((noinline)) int write_pipe(struct file *file, const void *buffer, size_t count)
+{
+	return pipe_write(file, &uio_of(buffer, count), count, signal_broken_pipe);
+}
+
 int sys_write(int fd, const void *buffer, size_t count)
 {
 	struct file *file = descriptor_file(fd);
 
 	if (!file || !file->writable)
 		return -EBADF;
-
-	int result =
-	        file->ops->write ? file->ops->write(file, buffer, MIN(count, LARGEST_TRANSFER)) : -EINVAL;
-
-	if ((size_t)result != count && pipe_is_broken(file))
-		signal_broken_pipe();
-	return result;
+	if (file->ops == &pipe_ops)
+		return write_pipe(file, buffer, MIN(count, LARGEST_TRANSFER));
+	return file->ops->write ? file->ops->write(file, buffer, MIN(count, LARGEST_TRANSFER)) : -EINVAL;
 }
 
 int sys_open(const char *path, int flags, mode_t mode)

@@ -29,8 +29,8 @@ COUNTER(tails_allocated, "ufs.tails_allocated", "runs of fragments allocated");
 COUNTER(inodes_allocated, "ufs.inodes_allocated", "inodes allocated");
 
 /*
- * Returns the first free run of exactly `length` fragments, going round the group from fragment `from`.
- * A run ends at the edge of its block, so a free block is just the longest run.
+ * Returns the first free run of exactly `length` fragments, going round the group from fragment `from`. A run
+ * ends at the edge of its block, so a free block is just the longest run.
  */
 static uint32_t find_run(const struct ufs_superblock *super, struct ufs_group *group, uint32_t from,
                          uint32_t length)
@@ -76,8 +76,10 @@ static uint32_t find_stretch(const struct ufs_superblock *super, struct ufs_grou
 	return NOT_FOUND;
 }
 
-/* Returns a whole free block: the one at fragment `place` of the group if it can, and otherwise one further
- * on. */
+/*
+ * Returns a whole free block: the one at fragment `place` of the group if it can, and otherwise one further
+ * on.
+ */
 static uint32_t find_block_near(const struct ufs_superblock *super, struct ufs_group *group, uint32_t place,
                                 bool continues_file)
 {
@@ -262,8 +264,10 @@ int ufs_allocate_number(struct vnode *parent, bool directory, uint32_t *number)
 
 		if (error)
 			return error;
-		/* The count is looked at again, as the last inode may have gone while the group was being
-		 * read. */
+		/*
+		 * The count is looked at again, as the last inode may have gone while the group was being
+		 * read.
+		 */
 		if (!group || group->counts.free_inodes == 0)
 			continue;
 

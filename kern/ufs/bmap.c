@@ -20,7 +20,8 @@ struct slot {
 	unsigned depth;    /* the levels of indirect blocks below it */
 };
 
-/* Makes `slot` entry number `entry` of the indirect block at `address`. It had no page, or has released it.
+/*
+ * Makes `slot` entry number `entry` of the indirect block at `address`. It had no page, or has released it.
  */
 static int get_slot(struct inode *inode, uint32_t address, uint32_t entry, struct slot *slot)
 {
@@ -144,7 +145,8 @@ int ufs_add_block(struct inode *inode, uint32_t block, uint32_t fragments, uint3
 
 	int error = block > 0 ? ufs_bmap(inode, block - 1, address) : 0;
 
-	/* Each pass fills the first zero on the way down, preferring the block after the last one allocated.
+	/*
+	 * Each pass fills the first zero on the way down, preferring the block after the last one allocated.
 	 */
 	while (!error && !(error = find_slot(inode, block, &slot))) {
 		uint32_t next = *address ? *address + volume->super.fragments_per_block : 0;
@@ -176,8 +178,10 @@ int ufs_prune(struct inode *inode, uint32_t address, unsigned depth, uint32_t ke
 	if (depth == 0)
 		return ufs_free_space(&inode->vnode, address, volume->super.fragments_per_block);
 
-	/* Entries before `entry` stay whole. Of that one's subtree `keep_below` blocks stay, and of later
-	 * ones none. */
+	/*
+	 * Entries before `entry` stay whole. Of that one's subtree `keep_below` blocks stay, and of later
+	 * ones none.
+	 */
 	unsigned shift = (depth - 1) * (volume->super.block_shift - ADDRESS_SHIFT);
 	uint32_t entry = keep >> shift, keep_below = keep & ((1u << shift) - 1);
 	int error = 0;

@@ -3,8 +3,9 @@
  * their counts.
  *
  * A group's header and maps can be eight pages long, and the cache's pages are not adjacent in memory. So one
- * group at a time is open: copied into one piece, checked once, and copied back when another is wanted or the
- * volume is synced. Allocations come in long runs from the same group, and those cost no search of the cache.
+ * group at a time is open: copied into one buffer, checked once, and copied back when another is wanted or
+ * the volume is synced. Allocations come in long runs from the same group, and those cost no search of the
+ * cache.
  *
  * None of this is written in any particular order, because fsck rebuilds it all from the inodes.
  */
@@ -74,8 +75,10 @@ int ufs_summary_load(struct volume *volume)
 		return error;
 	volume->summary_page_count = count;
 
-	/* The superblock has its totals twice, and other systems keep only one copy right. So neither is
-	 * trusted. */
+	/*
+	 * The superblock has its totals twice, and other systems keep only one copy right. So neither is
+	 * trusted.
+	 */
 	super->totals = (struct ufs_counts){ 0 };
 	for (uint32_t number = 0; number < super->groups; number++) {
 		const struct ufs_counts *counts = record_of(volume, number);

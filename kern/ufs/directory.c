@@ -336,7 +336,8 @@ int ufs_remove_entry(const struct chunk *chunk, bool commit)
 {
 	struct ufs_entry *previous = begin_change(chunk);
 
-	/* The entry before it takes over its space. The first of a chunk has none, and is only marked unused.
+	/*
+	 * The entry before it takes over its space. The first of a chunk has none, and is only marked unused.
 	 */
 	while (previous && next_entry(previous) != chunk->entry)
 		previous = next_entry(previous);

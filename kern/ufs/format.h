@@ -191,8 +191,8 @@ _Static_assert(sizeof(struct ufs_group) == 168, "group header");
 _Static_assert(sizeof(struct ufs_inode) == 128, "inode");
 
 /*
- * Validation. Each check returns NULL if all is well, and otherwise a text that names the cause.
- * Everything further down trusts a superblock and a group header that have passed.
+ * Validation. Each check returns NULL if all is well, and otherwise a text that names the cause. Everything
+ * further down trusts a superblock and a group header that have passed.
  */
 
 /* On success, all metadata lies inside the volume, and inode numbers and addresses fit in 31 bits. */
@@ -217,8 +217,8 @@ bool ufs_is_data(const struct ufs_superblock *super, uint32_t address, uint32_t 
 
 /*
  * Updates. Each changes a map together with all that is derived from it, in the group and in super->totals.
- * The caller then copies group->counts to the summary array. Each returns false, with nothing changed, if
- * the item is outside the group or (even in part) in the wanted state already: the volume is damaged.
+ * The caller then copies group->counts to the summary array. Each returns false, with nothing changed, if the
+ * item is outside the group or (even in part) in the wanted state already: the volume is damaged.
  */
 
 enum ufs_state { UFS_FREE, UFS_USED };

@@ -91,8 +91,10 @@ static int read_inode(struct vnode *vnode)
 	return problem ? ufs_damaged(volume_of(vnode), "inode", vnode->number, problem) : 0;
 }
 
-/* Copies the inode to its slot. The fields that Metrix has no use for are left as they are, until the inode
- * is freed. */
+/*
+ * Copies the inode to its slot. The fields that Metrix has no use for are left as they are, until the inode
+ * is freed.
+ */
 static void encode(struct inode *inode, struct ufs_inode *slot)
 {
 	const struct vnode *vnode = &inode->vnode;
@@ -200,8 +202,10 @@ int ufs_write_inode(struct vnode *vnode)
 int ufs_commit(struct vnode *vnode)
 {
 	vnode_mark_dirty(vnode);
-	/* Even on an async volume a deleted inode is copied now, as its vnode will be gone before the flusher
-	 * comes. */
+	/*
+	 * Even on an async volume a deleted inode is copied now, as its vnode will be gone before the flusher
+	 * comes.
+	 */
 	return vnode->mount->async && vnode->mode != 0 ? 0 : store(vnode, ORDERED);
 }
 
@@ -259,8 +263,10 @@ static void delete_inode(struct vnode *vnode)
 	const struct ufs_inode was = { .mode = vnode->mode, .size = vnode->size };
 	bool could_use_reserve = current->may_use_reserve;
 	struct page *page;
-	/* It tests `writing` and not MS_RDONLY, so that a volume that is being shut down lets a removal
-	 * finish. */
+	/*
+	 * It tests `writing` and not MS_RDONLY, so that a volume that is being shut down lets a removal
+	 * finish.
+	 */
 	int error = vnode->mount->writing && !vnode->mount->stopped ? -EIO : -EROFS;
 
 	current->may_use_reserve = true; /* nobody could be told of a failure, or would try again */

@@ -43,12 +43,16 @@ int ufs_write_inode(struct vnode *vnode);
 /* Makes an empty file near `dir`, in memory only. The caller gets a reference to it, unlocked. */
 int ufs_new_inode(struct vnode *dir, const struct new_file *file, struct vnode **created);
 
-/* An ordered write: unless the volume is async, puts the file on the medium before whatever the caller does
- * next. */
+/*
+ * An ordered write: unless the volume is async, puts the file on the medium before whatever the caller does
+ * next.
+ */
 int ufs_commit(struct vnode *vnode);
 
-/* Gets the cached page that holds an inode. While that is referenced, writing the inode needs no memory or
- * read. */
+/*
+ * Gets the cached page that holds an inode. While that is referenced, writing the inode needs no memory or
+ * read.
+ */
 int ufs_get_inode_page(struct volume *volume, uint32_t number, struct page **page);
 
 /* allocate.c */
@@ -69,8 +73,10 @@ int ufs_allocate_space(struct vnode *file, struct preference wanted, uint32_t *a
 int ufs_extend_space(struct vnode *file, uint32_t address, uint32_t fragments);
 int ufs_allocate_number(struct vnode *parent, bool directory, uint32_t *number);
 
-/* If these fail, what they could not free is lost until fsck runs. The first takes it off the file's
- * `sectors`. */
+/*
+ * If these fail, what they could not free is lost until fsck runs. The first takes it off the file's
+ * `sectors`.
+ */
 int ufs_free_space(struct vnode *file, uint32_t address, uint32_t fragments);
 int ufs_free_number(struct volume *volume, uint32_t number, bool directory);
 
@@ -81,11 +87,14 @@ extern const struct object_ops ufs_data_ops, ufs_indirect_ops;
 /* Gives the disk address of one of the file's blocks, or 0 for a hole. Needs no lock. */
 int ufs_bmap(struct inode *inode, uint32_t block, uint32_t *address);
 
-/* Allocates a block, or a tail, in place of a hole. A failure may leave empty indirect blocks on the way to
- * it. */
+/*
+ * Allocates a block, or a tail, in place of a hole. A failure may leave empty indirect blocks on the way to
+ * it.
+ */
 int ufs_add_block(struct inode *inode, uint32_t block, uint32_t fragments, uint32_t *address);
 
-/* Frees an indirect tree of `depth` levels; or, if `keep` is not 0, what lies beyond its first `keep` blocks.
+/*
+ * Frees an indirect tree of `depth` levels; or, if `keep` is not 0, what lies beyond its first `keep` blocks.
  */
 int ufs_prune(struct inode *inode, uint32_t address, unsigned depth, uint32_t keep);
 
@@ -129,7 +138,8 @@ int ufs_find_name(struct inode *dir, struct name name, struct chunk *chunk);
 int ufs_find_room(struct inode *dir, struct name name, struct chunk *chunk);
 void ufs_release_chunk(struct chunk *chunk);
 
-/* These change a chunk and commit it. The last commits only if asked, but the cache may write it at any time.
+/*
+ * These change a chunk and commit it. The last commits only if asked, but the cache may write it at any time.
  */
 int ufs_add_entry(const struct chunk *chunk, struct name name, const struct vnode *file);
 int ufs_set_entry(const struct chunk *chunk, uint32_t number, unsigned type);
@@ -143,7 +153,8 @@ int ufs_remove(struct vnode *dir, struct name name, struct vnode *victim);
 int ufs_rename(const struct rename *rename);
 
 #ifdef SOLVED_DIRHASH
-/* dirhash.c: a large directory's hash table, which says in which chunks a name may be. Nothing here sleeps.
+/*
+ * dirhash.c: a large directory's hash table, which says in which chunks a name may be. Nothing here sleeps.
  */
 
 /* A directory gets one once it has outgrown this. */

@@ -77,8 +77,10 @@ static int provide_block(struct inode *inode, uint32_t block, off_t size)
 	uint32_t old_bytes = old.address ? MIN(vnode->size - start, super->block_size) : 0;
 	uint32_t bytes = MIN(size - start, super->block_size);
 
-	/* If it needs more space it may move, and then all its pages change. Otherwise only the new bytes'
-	 * do. */
+	/*
+	 * If it needs more space it may move, and then all its pages change. Otherwise only the new bytes'
+	 * do.
+	 */
 	uint32_t first = fragments > old.fragments ? 0 : old_bytes / PAGE_SIZE;
 	uint32_t count = ROUND_UP(bytes, PAGE_SIZE) / PAGE_SIZE - first;
 
@@ -169,7 +171,8 @@ static int trim_tree(struct inode *inode, uint32_t address, unsigned depth, uint
 	return error;
 }
 
-/* Frees what lies beyond the file's end under `address`, which was number `index` in the inode at `old_size`.
+/*
+ * Frees what lies beyond the file's end under `address`, which was number `index` in the inode at `old_size`.
  */
 static int free_beyond_end(struct inode *inode, unsigned index, uint32_t address, off_t old_size)
 {

@@ -9,8 +9,7 @@
  *	file.c            read and write
  *	directory.c       searching and editing entries;  names.c  create, link, remove, rename
  *
- * This header is about a whole volume, and inode.h about one file. Everything may sleep, unless it says
- *otherwise.
+ * This header is about a whole volume, and inode.h about one file. Everything may sleep, unless noted.
  */
 #pragma once
 
@@ -31,16 +30,17 @@ int ufs_mount_root(const char *identifier, const char *drive);
 struct volume {
 	struct mount mount;
 	struct backing backing; /* its disk */
-	struct object
-	        metadata; /* the superblock, cylinder groups and inodes, indexed by their place on the disk */
+	struct object metadata; /* superblock, cylinder groups and inodes, indexed by place on the disk */
 	struct ufs_superblock super;
 	struct page **summary_pages; /* referenced, so that the counts can be read without sleeping */
 	uint32_t summary_page_count;
 	uint32_t reserved_fragments; /* for root */
 	off_t largest_file;
 
-	/* Held while allocating fragments. Truncation holds it too, to keep what it frees from being reused
-	 * yet. */
+	/*
+	 * Held while allocating fragments. Truncation holds it too, to keep what it frees from being reused
+	 * yet.
+	 */
 	struct sleep_lock allocation_lock;
 
 	bool needs_check; /* space has leaked or damage was seen, so it will not be marked clean */
@@ -93,8 +93,10 @@ RARELY_CALLED int ufs_stop(struct volume *volume, const char *reason);
 int ufs_flush(struct volume *volume);
 int ufs_barrier(struct volume *volume);
 
-/* An ordered write: unless the volume is async, puts the page on the medium before whatever the caller does
- * next. */
+/*
+ * An ordered write: unless the volume is async, puts the page on the medium before whatever the caller does
+ * next.
+ */
 int ufs_commit_page(struct volume *volume, struct page *page);
 
 /* cylinder_group.c */
@@ -105,8 +107,10 @@ int ufs_summary_load(struct volume *volume);
 /* A cylinder group's counts. Never sleeps. */
 const struct ufs_counts *ufs_summary(const struct volume *volume, uint32_t number);
 
-/* Gives a cylinder group's header and bitmaps, to be changed. They are valid only until the caller next
- * sleeps. */
+/*
+ * Gives a cylinder group's header and bitmaps, to be changed. They are valid only until the caller next
+ * sleeps.
+ */
 int ufs_group_open(struct volume *volume, uint32_t number, struct ufs_group **group);
 
 /* Returns the open group to the cache, if it is this volume's. Never sleeps. */

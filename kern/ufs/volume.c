@@ -97,7 +97,8 @@ static void metadata_lost(struct object *object)
 
 static const struct object_ops metadata_ops = { .bmap = ufs_bmap_identity, .data_lost = metadata_lost };
 
-/* Reads what may be a superblock, at byte `offset` of the disk. Fails with -EINVAL if the disk is too small.
+/*
+ * Reads what may be a superblock, at byte `offset` of the disk. Fails with -EINVAL if the disk is too small.
  */
 static int read_candidate(struct disk *disk, uint32_t offset, struct page *page)
 {

@@ -214,8 +214,10 @@ int cache_get(struct object *object, uint32_t index, struct page **found)
 int cache_read(struct object *object, uint32_t index, uint32_t count, struct page **found)
 {
 #ifdef SOLVED_CLUSTERING
-	/* If read-ahead fails or does nothing, fetch() reads the page alone, so an error belongs to that
-	 * page. */
+	/*
+	 * If read-ahead fails or does nothing, fetch() reads the page alone, so an error belongs to that
+	 * page.
+	 */
 	object->backing->read_ahead(object, index, count);
 #else
 	(void)count;

@@ -122,8 +122,10 @@ void cache_zero_tail(struct object *object, off_t size);
 /* For the page allocator: the last reference to a page that has an object has gone. */
 void cache_page_unused(struct page *page);
 
-/* For the page allocator: evict a reclaimable page, or the least recently used if any, and return it with no
- * object. */
+/*
+ * For the page allocator: evict a reclaimable page, or the least recently used if any, and return it with no
+ * object.
+ */
 struct page *cache_evict(struct page *page);
 struct page *cache_reclaim(void);
 

@@ -172,8 +172,10 @@ int cache_write_object(struct object *object)
 {
 	uint32_t failed_before = object->failed_writes;
 
-	/* The list may never empty: pages rejoin it when they are dirtied again, or fail. So the turns are
-	 * counted. */
+	/*
+	 * The list may never empty: pages rejoin it when they are dirtied again, or fail. So the turns are
+	 * counted.
+	 */
 	for (uint32_t left = object->dirty_count; left > 0 && object->dirty_count > 0; left--) {
 		if (object->failed_writes != failed_before && oldest_of(object)->failures > 0)
 			break;

@@ -78,8 +78,8 @@ static inline enum ufs_type ufs_inode_type(const struct ufs_inode *inode)
 }
 
 /*
- * Fills in the fixed part of a new header, in which all counts are zero, and returns the bytes that it
- * needs with its tables. If those are zeroed, every fragment is taken and every inode is free.
+ * Fills in the fixed part of a new header, in which all counts are zero, and returns the bytes that it needs
+ * with its tables. If those are zeroed, every fragment is taken and every inode is free.
  */
 static inline uint32_t ufs_lay_out_group(const struct ufs_superblock *super, struct ufs_group *group,
                                          uint32_t number)
