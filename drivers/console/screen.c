@@ -64,14 +64,14 @@ int unicode_find(const uint16_t *string, uint32_t character)
 }
 
 /* Returns the glyph for a character beyond ASCII: its own, a similar one, or a box. */
-static uint8_t find_glyph(uint32_t character)
+static RARELY_CALLED uint8_t find_glyph(uint32_t character)
 {
 	int own = unicode_find(upper_half, character), similar = unicode_find(others, character);
 
 	return own >= 0 ? ASCII_END + own : similar >= 0 ? (uint8_t)substitutes[similar] : GLYPH_BOX;
 }
 
-/* Chooses the look of the cells that are filled from now on. */
+/* Chooses the look of the cells that are put or erased from now on. */
 void screen_set_style(const struct style *style)
 {
 	/* The adapter has red and blue the other way round. */
@@ -91,20 +91,26 @@ void screen_set_style(const struct style *style)
 		attribute = paper << ATTRIBUTE_BACKGROUND_SHIFT | ink | bright;
 }
 
+/* Sets the bits of all the rows that a range touches. It must not be empty. */
 static void mark_dirty(unsigned first, unsigned end)
 {
-	for (unsigned row = first / SCREEN_COLUMNS; row * SCREEN_COLUMNS < end; row++)
-		dirty_rows |= 1u << row;
+	dirty_rows |= (2u << (end - 1) / SCREEN_COLUMNS) - (1u << first / SCREEN_COLUMNS);
 }
 
-/* Puts one Unicode character in every cell of a range. */
-void screen_fill(int first, int end, uint32_t character)
+/* Shows a Unicode character in one cell. */
+void screen_put(int row, int column, uint32_t character)
 {
-	uint16_t cell =
+	cells[row * SCREEN_COLUMNS + column] =
 	        attribute << ATTRIBUTE_SHIFT | (character < ASCII_END ? character : find_glyph(character));
+	dirty_rows |= 1u << row;
+}
+
+void screen_erase(int first, int end)
+{
+	uint16_t blank = attribute << ATTRIBUTE_SHIFT | ' ';
 
 	for (int i = first; i < end; i++)
-		cells[i] = cell;
+		cells[i] = blank;
 	mark_dirty(first, end);
 }
 
@@ -119,10 +125,10 @@ void screen_shift(int first, int end, int count)
 
 	if (count > 0) {
 		memmove(&cells[first], &cells[first + gap], kept_bytes);
-		screen_fill(end - gap, end, ' ');
+		screen_erase(end - gap, end);
 	} else {
 		memmove(&cells[first + gap], &cells[first], kept_bytes);
-		screen_fill(first, first + gap, ' ');
+		screen_erase(first, first + gap);
 	}
 	mark_dirty(first, end);
 }

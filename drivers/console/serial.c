@@ -116,7 +116,7 @@ static bool transmit(void)
 {
 	if (ring_count(output) == 0 || !(read_status() & STATUS_MAY_SEND))
 		return false;
-	for (unsigned sent = 0; sent < burst_size && ring_count(output) > 0; sent++)
+	for (unsigned left = MIN(burst_size, ring_count(output)); left > 0; left--)
 		outb(DATA, *ring_at(output, output->out++));
 	console_tty.stalled = false;
 	idle_ticks = 0;

@@ -77,7 +77,7 @@ static void put_character(uint32_t code_point)
 {
 	if (wrap_pending)
 		feed_line(1, 0);
-	screen_fill(cursor_cell(), cursor_cell() + 1, code_point);
+	screen_put(cursor.row, cursor.column, code_point);
 	if (cursor.column < SCREEN_COLUMNS - 1)
 		cursor.column++;
 	else
@@ -100,15 +100,15 @@ void vt100_reset(void)
 	auto_wrap = cursor_visible = true;
 	scroll_first = 0;
 	scroll_end = SCREEN_ROWS;
-	screen_fill(0, SCREEN_CELLS, ' ');
+	screen_erase(0, SCREEN_CELLS);
 }
 
 /* Erases a range of cells that contains the cursor, or the part on one side of the cursor. */
 static void erase(int first, int end, enum erase_extent extent)
 {
 	if (extent <= ERASE_ALL)
-		screen_fill(extent == ERASE_TO_END ? cursor_cell() : first,
-		            extent == ERASE_FROM_START ? cursor_cell() + 1 : end, ' ');
+		screen_erase(extent == ERASE_TO_END ? cursor_cell() : first,
+		             extent == ERASE_FROM_START ? cursor_cell() + 1 : end);
 }
 
 /* "Select graphic rendition" (SGR). Each parameter changes one aspect of the style. */
@@ -183,7 +183,7 @@ static void run_sequence(char command)
 	case 'f': move_to(count - 1, second - 1); break;
 	case 'J': erase(0, SCREEN_CELLS, first); break;
 	case 'K': erase(here - column, line_end, first); break;
-	case 'X': screen_fill(here, MIN(here + count, line_end), ' '); break;
+	case 'X': screen_erase(here, MIN(here + count, line_end)); break;
 	case 'L': delete_lines(-count); break;
 	case 'M': delete_lines(count); break;
 	case '@': screen_shift(here, line_end, -count); break;

@@ -38,10 +38,14 @@ static struct pty *pty_of(struct tty *tty)
 	return container_of(tty, struct pty, tty);
 }
 
+/* What does not fit is dropped. That can only be echo, as a writer waits for room. */
 static void queue_output(struct tty *tty, const char *bytes, size_t count)
 {
-	for (size_t i = 0; i < count && ring_room(&tty->output) > 0; i++)
-		ring_put(&tty->output, bytes[i]);
+	unsigned in = tty->output.in, end = in + MIN(count, ring_room(&tty->output));
+
+	while (in != end)
+		pty_of(tty)->output_bytes[in++ % OUTPUT_SIZE] = *bytes++;
+	tty->output.in = end;
 	wake_all(&tty->changed);
 }
 

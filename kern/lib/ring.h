@@ -34,6 +34,8 @@ static inline volatile uint8_t *ring_at(const struct ring *ring, unsigned number
 /* There must be room. */
 static inline void ring_put(struct ring *ring, uint8_t byte)
 {
-	*ring_at(ring, ring->in) = byte;
-	ring->in++;
+	unsigned in = ring->in;
+
+	*ring_at(ring, in) = byte;
+	ring->in = in + 1; /* last, so that the consumer never sees a byte that is not there yet */
 }

@@ -24,18 +24,27 @@ void tty_emit(struct tty *tty, const char *text, size_t length)
 	tcflag_t flags = tty->settings.c_oflag & OPOST ? tty->settings.c_oflag : 0;
 	char translated[TTY_WRITE_ROOM];
 	size_t count = 0;
+	unsigned column = tty->column;
 
 	assert(length <= CHUNK_SIZE);
 	for (size_t i = 0; i < length; i++) {
-		if (text[i] == '\n' && flags & ONLCR)
+		uint8_t byte = text[i];
+
+		if (byte == '\n' && flags & ONLCR) {
 			translated[count++] = '\r';
-		translated[count++] = text[i] == '\r' && flags & OCRNL ? '\n' : text[i];
+			column = 0;
+		} else if (byte == '\r' && flags & OCRNL) {
+			byte = '\n';
+		} else if (byte == '\r') {
+			column = 0;
+		} else if (byte == '\b' && column > 0) {
+			column--;
+		} else {
+			column += tty_width(byte, column);
+		}
+		translated[count++] = byte;
 	}
-	for (size_t i = 0; i < count; i++) {
-		if (translated[i] == '\b' && tty->column > 0)
-			tty->column--;
-		tty->column = translated[i] == '\r' ? 0 : tty->column + tty_width(translated[i], tty->column);
-	}
+	tty->column = column;
 	tty->driver->write(tty, translated, count);
 }
 
