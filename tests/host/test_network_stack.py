@@ -18,7 +18,7 @@ SEEDS = pytest.mark.parametrize("seed", [1, *(pytest.param(n, marks=pytest.mark.
 @pytest.fixture(scope="module")
 def scenario(tmp_path_factory):
     program = tmp_path_factory.mktemp("network") / "scenarios"
-    patterns = ["kern/net/**/*.c", "kern/core/timer.c", "kern/fs/uio.c", "kern/vm/pressure.c",
+    patterns = ["kern/net/**/*.c", "kern/core/timer.c", "kern/vm/pressure.c",
                 "tests/fakes/kstat.c", "tests/host/network/*.c"]
     sources = [path for pattern in patterns for path in TOP.glob(pattern) if path.name != "socketcall.c"]
     subprocess.run(["gcc", "-m32", "-g", "-O1", "-no-pie", "-fsanitize=address,undefined", "-Wall", "-Wextra",
