@@ -4,8 +4,6 @@
 #include <stdint.h>
 
 #define ELF_MAGIC 0x464c457f /* "\177ELF" */
-#define ELFCLASS32 1
-#define ELFDATA2LSB 1
 #define ET_EXEC 2
 #define EM_386 3
 
@@ -19,9 +17,7 @@ struct elf_header {
 
 #define PT_LOAD 1
 #define PT_INTERP 3
-#define PF_X 1
 #define PF_W 2
-#define PF_R 4
 
 struct elf_segment {
 	uint32_t type, offset, address, physical_address, file_size, memory_size, flags, alignment;

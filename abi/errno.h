@@ -23,7 +23,6 @@
 #define ENOTDIR 20
 #define EISDIR 21
 #define EINVAL 22
-#define ENFILE 23
 #define EMFILE 24
 #define ENOTTY 25
 #define ETXTBSY 26
@@ -33,7 +32,6 @@
 #define EROFS 30
 #define EMLINK 31
 #define EPIPE 32
-#define EDOM 33
 #define ERANGE 34
 #define EDEADLK 35
 #define ENAMETOOLONG 36
@@ -46,9 +44,6 @@
 #define ETIMEDOUT 110
 #define EINPROGRESS 115
 #define EUCLEAN 117 /* the volume needs fsck */
-
-#define EWOULDBLOCK EAGAIN
-#define ENOTSUP EOPNOTSUPP
 
 /* A system call's result from -ERRNO_MAX to -1 is a negated error number. */
 #define ERRNO_MAX 4095

@@ -26,18 +26,12 @@
 #define TCIOFLUSH 2
 
 /* c_iflag */
-#define IGNBRK 01
-#define BRKINT 02
-#define IGNPAR 04
-#define PARMRK 010
-#define INPCK 020
 #define ISTRIP 040
 #define INLCR 0100
 #define IGNCR 0200
 #define ICRNL 0400
 #define IXON 02000
 #define IXANY 04000
-#define IXOFF 010000
 
 /* c_oflag */
 #define OPOST 01
@@ -45,13 +39,9 @@
 #define OCRNL 010
 
 /* c_cflag */
-#define CBAUD 010017
 #define B115200 010002
-#define CSIZE 060
 #define CS8 060
 #define CREAD 0200
-#define PARENB 0400
-#define HUPCL 02000
 #define CLOCAL 04000
 
 /* c_lflag */

@@ -131,7 +131,7 @@ static int console_open(struct file *file)
 
 void console_early_init(void)
 {
-	static const struct log_console log_console = { .write = write_log, .drain = serial_drain };
+	static const struct log_console log_console = { .write = write_log };
 	static const char probing[] = "com1: probing\n"; /* only the screen can show this */
 	bool monochrome = *(uint8_t *)physical_to_kernel(BIOS_VIDEO_MODE) == MODE_MONOCHROME;
 

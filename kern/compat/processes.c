@@ -129,12 +129,12 @@ int sys_setresgid32(gid_t real, gid_t effective, gid_t saved)
 
 int sys_tkill(pid_t thread, int signal)
 {
-	return thread <= 0 ? -EINVAL : signal_kill(thread, signal);
+	return thread <= 0 ? -EINVAL : sys_kill(thread, signal);
 }
 
 int sys_tgkill(pid_t pid, pid_t thread, int signal)
 {
-	return pid <= 0 || thread <= 0 ? -EINVAL : pid != thread ? -ESRCH : signal_kill(thread, signal);
+	return pid <= 0 || thread <= 0 ? -EINVAL : pid != thread ? -ESRCH : sys_kill(thread, signal);
 }
 
 int sys_pause(void)

@@ -41,12 +41,6 @@ void log_printf(const char *pattern, ...)
 	va_end(arguments);
 }
 
-void log_drain(void)
-{
-	if (console)
-		console->drain();
-}
-
 void log_replay(void (*output)(void *context, const char *text, size_t length), void *context)
 {
 	size_t next = total % sizeof ring;

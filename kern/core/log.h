@@ -6,16 +6,16 @@
 #include "kern/lib/base.h"
 
 struct log_console {
-	/* Shows text, whose lines end in a bare '\n'. Must work with interrupts masked, and never sleep. */
+	/*
+	 * Shows text, whose lines end in a bare '\n', and returns once it has left the machine. Must work
+	 * with interrupts masked, and never sleep.
+	 */
 	void (*write)(const char *text, size_t length);
-	/* Returns when all output has left the machine, or after a deadline. Under the same rules. */
-	void (*drain)(void);
 };
 
 void log_set_console(const struct log_console *console);
 void log_printf(const char *pattern, ...) PRINTF_LIKE(1);
 void log_vprintf(const char *pattern, va_list arguments);
-void log_drain(void);
 
 /* Hands `output` all that the log still holds, oldest first. */
 void log_replay(void (*output)(void *context, const char *text, size_t length), void *context);

@@ -1,4 +1,4 @@
-/* Stopping and restarting, once the console has sent its last byte. */
+/* Stopping and restarting the machine. */
 #include "kern/core/power.h"
 
 #include "arch/x86/cpu.h"
@@ -17,10 +17,8 @@ KNOB(in_emulator, "power.emulator", 0, 0, 1, "this is Bochs or QEMU, so halt may
 void power_off(const char *last_words)
 {
 	interrupts_disable();
-	if (last_words) {
+	if (last_words)
 		log_printf("%s\n", last_words);
-		log_drain();
-	}
 	if (in_emulator)
 		emulator_power_off();
 	machine_stop();
@@ -34,7 +32,6 @@ void power_restart(const char *last_words, bool pause)
 	usermode_stop();
 	usb_stop();
 	log_printf("Restarting.\n%s%s", last_words, *last_words ? "\n" : "");
-	log_drain();
 	if (pause)
 		delay_us(READING_SECONDS * 1000000);
 	machine_reset();

@@ -30,10 +30,7 @@ void signal_send(struct process *process, int signal, const struct signal_cause 
  */
 void signal_force(struct process *process, int signal, const struct signal_cause *cause);
 
-/* The rest are about the current process. This is kill(2). */
-int signal_kill(pid_t pid, int signal);
-
-/* Sets the signals that the current task blocks. */
+/* The rest are about the current process. This sets the signals that its task blocks. */
 void signal_set_mask(sigset_t mask);
 
 /* Raises SIGPIPE, as if it had sent that to itself. */

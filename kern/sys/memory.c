@@ -3,7 +3,6 @@
 #include "kern/fs/descriptor.h"
 #include "kern/fs/mount.h"
 #include "kern/fs/vnode_pager.h"
-#include "kern/sys/syscalls.h"
 #include "kern/vm/heap.h"
 
 #define ZERO_DEVICE makedev(1, 5) /* mapping /dev/zero is the older way to ask for anonymous memory */

@@ -1,10 +1,60 @@
 /* System calls about signals. */
+#include "drivers/usermode/usermode.h"
 #include "kern/proc/process.h"
 #include "kern/sys/syscalls.h"
 
+/* Sends a signal from the current process, if its user or session allows that. */
+static int kill_one(struct process *target, int signal)
+{
+	const struct process *sender = current->process;
+	const struct cred *mine = current->cred, *theirs = &target->cred;
+
+	if (signal < 0 || signal >= NSIG)
+		return -EINVAL;
+	if (!cred_is_root(mine) && mine->uid != theirs->real_uid && mine->uid != theirs->saved_uid &&
+	    mine->real_uid != theirs->real_uid && mine->real_uid != theirs->saved_uid &&
+	    !(signal == SIGCONT && sender->group->session == target->group->session))
+		return -EPERM;
+	if (signal != 0) /* which only asks whether it could be sent */
+		signal_send(target, signal,
+		            &(struct signal_cause){
+		                    .code = SI_USER, .source = sender->pid, .uid = mine->real_uid });
+	return 0;
+}
+
+/* A pid of -1 means all processes, 0 the caller's group, and any other the group -pid. One success is enough.
+ */
+static RARELY_CALLED int kill_many(pid_t pid, int signal)
+{
+	int result = -ESRCH;
+
+	if (pid == -1) {
+		list_for_each (struct process, process, &processes, link)
+			if (process->pid != INIT_PID && process != current->process &&
+			    !usermode_is_driver(process))
+				result = kill_one(process, signal) == -EINVAL ? -EINVAL : 0;
+		return result;
+	}
+
+	struct process_group *group = pid == 0 ? current->process->group : group_find(-(uint32_t)pid);
+	if (!group)
+		return result;
+	list_for_each (struct process, member, &group->members, group_link) {
+		int error = kill_one(member, signal);
+
+		if (result != 0)
+			result = error;
+	}
+	return result;
+}
+
 int sys_kill(pid_t pid, int signal)
 {
-	return signal_kill(pid, signal);
+	if (pid <= 0)
+		return kill_many(pid, signal);
+
+	struct process *process = process_find(pid);
+	return process ? kill_one(process, signal) : -ESRCH;
 }
 
 int sys_rt_sigaction(int signal, const struct kernel_sigaction *action, struct kernel_sigaction *old_action,
