@@ -2,6 +2,7 @@
  * The calls' names and parameters come from the kernel's own table, so a new call is traced with no more
  * work.
  */
+#include "abi/compat/stat64.h"
 #include "abi/stat.h"
 #include "trace.h"
 #include <fnmatch.h>

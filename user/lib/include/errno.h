@@ -4,9 +4,7 @@
 #include "abi/errno.h"
 #include "abi/net/errno.h"
 
-/* The kernel uses none of these names. */
-#define ENFILE 23
-#define EDOM 33
+/* Other names. */
 #define EWOULDBLOCK EAGAIN
 #define ENOTSUP EOPNOTSUPP
 

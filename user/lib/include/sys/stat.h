@@ -1,6 +1,7 @@
 /* The attributes of files. */
 #pragma once
 
+#include "abi/compat/stat64.h"
 #include "abi/stat.h"
 #include "abi/time.h"
 #include <sys/types.h>
