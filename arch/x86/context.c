@@ -1,12 +1,13 @@
 /*
  * The context switch. Most registers are saved on the kernel stack, by stack_switch(). This deals with the
- * rest: the page directory, the TSS, the segment registers and the FPU.
+ * rest: the page directory, the TSS and the FPU.
  */
 #include "arch/x86/context.h"
 
 #include "arch/x86/cpu.h"
 #include "arch/x86/paging.h"
 #include "drivers/usermode/usermode.h"
+#include "kern/compat/compat.h"
 #include "kern/observe/observe.h"
 
 /* From switch.asm. */
@@ -30,20 +31,8 @@ void context_start_program(struct context *context, uintptr_t entry, uintptr_t s
 		.esp = stack,
 		.ss = DATA_SELECTOR,
 	};
-	fs_load(0);
 	fpu_discard(&context->fpu);
-	context->signal_stack = (stack_t){ 0 };
-	if (context->tls_base)
-		gdt_set_tls(context->tls_base = 0);
-}
-
-/* To or from a program that was built for Linux, or a driver: only those have a TLS base. */
-static RARELY_CALLED void switch_extras(const struct context *from, const struct context *to)
-{
-	if (to->tls_base != from->tls_base)
-		gdt_set_tls(to->tls_base);
-	if (to->driver != from->driver)
-		usermode_switch(from->driver, to->driver);
+	compat_exec(context);
 }
 
 void context_switch(struct context *from, struct context *to)
@@ -52,11 +41,9 @@ void context_switch(struct context *from, struct context *to)
 	/* Loading a page directory flushes the TLB, so a kernel task keeps whichever is loaded. */
 	if (to->page_directory && to->page_directory != paging_loaded_directory)
 		paging_load(to->page_directory);
-	if (to->tls_base | from->tls_base)
-		switch_extras(from, to);
-	from->fs = fs_read();
-	if (from->fs | to->fs)
-		fs_load(to->fs);
+	if (to->driver != from->driver)
+		usermode_switch(from->driver, to->driver);
+	compat_switch(from, to);
 	if (from->fpu.used | to->fpu.used)
 		fpu_switch(&to->fpu);
 

@@ -9,24 +9,15 @@
 #include "kern/lib/string.h"
 
 #define HAS_MEMORY_SIZES (1 << 0)
-#define HAS_BOOT_DEVICE (1 << 1)
 #define HAS_MODULES (1 << 3)
 #define HAS_MAP (1 << 6)
 #define TYPE_RAM 1
-#define FIRST_HARD_DISK 0x80
 
 /* In the BIOS data area: where the extended one (EBDA) starts, and how much memory lies below it. */
 #define EBDA_SEGMENT 0x40e
 #define BASE_MEMORY_KB 0x413
 #define LOWEST_EBDA (128 * KB)
 #define HIGHEST_EBDA (636 * KB) /* some BIOSes use the last page without a word */
-
-struct multiboot_info {
-	uint32_t flags;
-	uint32_t lower_kb, upper_kb; /* from 0, and from 1 MB to the first hole */
-	uint32_t boot_device, command_line, module_count, modules, symbols[4];
-	uint32_t map_length, map;
-};
 
 struct map_entry {
 	uint32_t size; /* of the rest of the entry */
@@ -52,11 +43,6 @@ char *multiboot_line(void)
 	if (!multiboot_line_length)
 		multiboot_line_length = strlen(multiboot_command_line);
 	return multiboot_command_line;
-}
-
-uint8_t multiboot_boot_drive(void)
-{
-	return multiboot_info.flags & HAS_BOOT_DEVICE ? multiboot_info.boot_device >> 24 : FIRST_HARD_DISK;
 }
 
 void multiboot_find_modules(struct memory_map *map)

@@ -7,6 +7,14 @@
 #define MODULES_MAX 4
 #define LOW_MEMORY_END (64 * KB) /* nothing below this is ever allocated */
 
+/* Each bit of `flags` says that some of the other fields are valid. */
+extern struct multiboot_info {
+	uint32_t flags;
+	uint32_t lower_kb, upper_kb; /* from 0, and from 1 MB to the first hole */
+	uint32_t boot_device, command_line, module_count, modules, symbols[4];
+	uint32_t map_length, map;
+} multiboot_info;
+
 struct memory_range {
 	uint32_t start, end; /* physical; multiples of PAGE_SIZE, but for the end of a module */
 };
@@ -21,9 +29,6 @@ char *multiboot_line(void);
 
 /* Its length at the first call. */
 extern size_t multiboot_line_length;
-
-/* The BIOS's number for the drive that we were loaded from. SYSLINUX does not say, so then it is a guess. */
-uint8_t multiboot_boot_drive(void);
 
 /* Finds the first modules, in the order of loading, up to any that is out of reach. */
 void multiboot_find_modules(struct memory_map *map);

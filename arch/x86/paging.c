@@ -11,15 +11,8 @@ void paging_add_tables(uintptr_t address, pte_t *tables, unsigned count)
 		        kernel_to_physical(tables + i * PTES_PER_TABLE) | PTE_PRESENT | PTE_WRITABLE;
 }
 
-unsigned paging_tables_needed(uint32_t physical_end)
+void paging_map_memory(pte_t *tables, unsigned count)
 {
-	return (physical_end - 1) / TABLE_SPAN;
-}
-
-void paging_map_memory(uint32_t physical_end, pte_t *tables)
-{
-	unsigned count = paging_tables_needed(physical_end);
-
 	for (unsigned i = 0; i < count * PTES_PER_TABLE; i++)
 		tables[i] = (TABLE_SPAN + i * PAGE_SIZE) | PTE_PRESENT | PTE_WRITABLE;
 	paging_add_tables(KERNEL_BASE + TABLE_SPAN, tables, count);

@@ -60,10 +60,10 @@ static inline void tlb_invalidate(uintptr_t address)
 void paging_add_tables(uintptr_t address, pte_t *tables, unsigned count);
 
 /*
- * For boot: how many tables paging_map_memory() needs. They must lie in the first 4 MB, which start.asm maps.
+ * For boot: maps physical memory beyond the first 4 MB, which start.asm has mapped, with `count` more tables.
+ * Those must themselves lie in the first 4 MB.
  */
-unsigned paging_tables_needed(uint32_t physical_end);
-void paging_map_memory(uint32_t physical_end, pte_t *tables);
+void paging_map_memory(pte_t *tables, unsigned count);
 
 void paging_write_protect(const void *start, size_t size);
 

@@ -140,8 +140,6 @@ void driver_start(struct driver *driver)
 	process->task->pending_signals = 0;
 	context_start_program(context, driver->program->entry, DRIVER_ADDRESS(MAILBOX_PAGE));
 	context->driver = driver;
-	/* It uses no TLS, but having a base lets one test in context_switch() find both special cases. */
-	context->tls_base = USER_START;
 	context_prepare(context, NULL);
 	process->task->state = TASK_NEW;
 	process_start(process);

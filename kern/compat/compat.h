@@ -27,6 +27,31 @@ int compat_put_auxiliary(const struct exec *exec, uintptr_t address);
 uintptr_t compat_handler_stack(const struct context *context, uint32_t flags, size_t room);
 stack_t compat_describe_signal_stack(const struct context *context);
 
+/* Thread-local storage, %fs and the signal stack follow their task through a switch, fork and exec. */
+static inline void compat_switch(struct context *from, const struct context *to)
+{
+	if (to->tls_base != from->tls_base)
+		gdt_set_tls(to->tls_base);
+	from->fs = fs_read();
+	if (from->fs | to->fs)
+		fs_load(to->fs);
+}
+
+static inline void compat_fork(struct context *child, const struct context *parent)
+{
+	child->tls_base = parent->tls_base;
+	child->fs = fs_read();
+	child->signal_stack = parent->signal_stack;
+}
+
+static inline void compat_exec(struct context *context)
+{
+	fs_load(0);
+	context->signal_stack = (stack_t){ 0 };
+	if (context->tls_base)
+		gdt_set_tls(context->tls_base = 0);
+}
+
 extern struct list record_locks;
 void record_locks_drop(const struct file *file);
 
@@ -38,6 +63,18 @@ static inline void compat_descriptor_closing(const struct file *file)
 }
 
 #else
+
+static inline void compat_switch(MAYBE_UNUSED struct context *from, MAYBE_UNUSED const struct context *to)
+{
+}
+
+static inline void compat_fork(MAYBE_UNUSED struct context *child, MAYBE_UNUSED const struct context *parent)
+{
+}
+
+static inline void compat_exec(MAYBE_UNUSED struct context *context)
+{
+}
 
 static inline int compat_put_auxiliary(MAYBE_UNUSED const struct exec *exec, MAYBE_UNUSED uintptr_t address)
 {

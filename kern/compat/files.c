@@ -1,7 +1,9 @@
 /* Other forms of the calls on files. Most only rearrange their arguments for one in kern/sys/. */
+#include "abi/mman.h"
 #include "kern/fs/descriptor.h"
 #include "kern/fs/namei.h"
 #include "kern/sys/syscalls.h"
+#include "kern/vm/space.h"
 
 static int transfer(int fd, void *buffer, size_t count, bool write)
 {
@@ -176,4 +178,22 @@ int sys_utimensat(int dirfd, const char *path, const struct timespec32 *times, i
 	struct timespec wanted[2] = { { given[0].tv_sec, given[0].tv_nsec, 0 },
 		                      { given[1].tv_sec, given[1].tv_nsec, 0 } };
 	return set_times_at(dirfd, path, wanted, flags);
+}
+
+/* A mapping shows the page cache itself, so only MS_SYNC has anything to do. */
+int sys_msync(uintptr_t address, size_t length, int flags)
+{
+	uintptr_t end;
+
+	if ((flags & ~(MS_ASYNC | MS_INVALIDATE | MS_SYNC)) || ((flags & MS_ASYNC) && (flags & MS_SYNC)))
+		return -EINVAL;
+
+	int error = check_mapped_range(address, length, &end);
+	if (error || !(flags & MS_SYNC) || address >= end)
+		return error;
+	for (const struct region *region = region_from(current->space, address);
+	     !error && region->start < end; region = region_next(region))
+		if (region->shared && region->file)
+			error = region->file->ops->sync(region->file);
+	return error;
 }

@@ -15,23 +15,6 @@ struct timeout {
 	struct task *task;
 };
 
-void waiter_join(struct waiter *waiter, struct wait_queue *queue)
-{
-	uint32_t saved = interrupts_save();
-
-	waiter->task = current;
-	list_append(&queue->waiters, &waiter->link);
-	interrupts_restore(saved);
-}
-
-void waiter_leave(struct waiter *waiter)
-{
-	uint32_t saved = interrupts_save();
-
-	list_detach(&waiter->link);
-	interrupts_restore(saved);
-}
-
 void wake_waiters(struct wait_queue *queue)
 {
 	uint32_t saved = interrupts_save();
@@ -50,10 +33,9 @@ static inline void block_on(struct wait_queue *queue, enum task_state state)
 {
 	struct waiter waiter;
 
-	waiter.task = current;
-	list_append(&queue->waiters, &waiter.link);
+	waiter_join(&waiter, queue);
 	scheduler_block(state);
-	list_remove(&waiter.link); /* harmless if waking has done it already */
+	list_remove(&waiter.link);
 }
 
 void wait_on(struct wait_queue *queue)

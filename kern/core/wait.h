@@ -57,8 +57,12 @@ struct waiter {
 	struct task *task;
 };
 
-void waiter_join(struct waiter *waiter, struct wait_queue *queue);
-void waiter_leave(struct waiter *waiter);
+/* Interrupts must be masked. To leave, remove the link; that is harmless if waking has done it already. */
+static inline void waiter_join(struct waiter *waiter, struct wait_queue *queue)
+{
+	waiter->task = current;
+	list_append(&queue->waiters, &waiter->link);
+}
 
 /* A mutex: a lock that may be held while sleeping, and whose waiters sleep. Not for interrupt handlers. */
 struct sleep_lock {

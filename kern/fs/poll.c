@@ -86,7 +86,9 @@ int poll_until(poll_scanner *scan, void *requests, unsigned count, uint64_t dead
 			result = wait_for_any(watches, deadline);
 		for (struct watch *next; watches; watches = next) {
 			next = watches->next;
-			waiter_leave(&watches->waiter);
+			interrupts_disable();
+			list_remove(&watches->waiter.link);
+			interrupts_enable();
 			heap_free(watches);
 		}
 	}

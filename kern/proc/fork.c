@@ -2,6 +2,7 @@
  * fork. The child gets a copy of all that its parent has, including the trap frame in which the parent's
  * registers were saved. So when it first runs, it too returns from the system call, but with a result of 0.
  */
+#include "kern/compat/compat.h"
 #include "kern/core/kstat.h"
 #include "kern/fs/descriptor.h"
 #include "kern/lib/string.h"
@@ -21,9 +22,7 @@ static void inherit_registers(struct context *child, struct context *parent)
 		fpu_save(&parent->fpu);
 		child->fpu = parent->fpu;
 	}
-	child->tls_base = parent->tls_base;
-	child->fs = fs_read();
-	child->signal_stack = parent->signal_stack;
+	compat_fork(child, parent);
 	context_prepare(child, NULL);
 }
 

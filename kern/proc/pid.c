@@ -6,12 +6,13 @@
 
 static struct pid_link *buckets[BUCKETS];
 
-static bool is_taken(pid_t id)
+struct pid_link *pid_find(enum pid_kind kind, pid_t id)
 {
-	for (const struct pid_link *link = buckets[id % BUCKETS]; link; link = link->next)
-		if (link->id == id)
-			return true;
-	return false;
+	struct pid_link *link = buckets[id % BUCKETS];
+
+	while (link && (link->id != id || !(link->kind & kind)))
+		link = link->next;
+	return link;
 }
 
 pid_t pid_alloc(void)
@@ -21,7 +22,7 @@ pid_t pid_alloc(void)
 	/* This ends, as there are far fewer kernel stacks than numbers. */
 	do
 		last = last < HIGHEST_ID ? last + 1 : 1;
-	while (is_taken(last));
+	while (pid_find(PID_ANY, last));
 	return last;
 }
 
@@ -38,13 +39,4 @@ void pid_remove(struct pid_link *link)
 	while (*place != link)
 		place = &(*place)->next;
 	*place = link->next;
-}
-
-struct pid_link *pid_find(enum pid_kind kind, pid_t id)
-{
-	struct pid_link *link = buckets[id % BUCKETS];
-
-	while (link && (link->id != id || link->kind != kind))
-		link = link->next;
-	return link;
 }

@@ -3,7 +3,7 @@
 
 #include "kern/lib/base.h"
 
-enum pid_kind { PID_PROCESS, PID_GROUP, PID_SESSION };
+enum pid_kind { PID_PROCESS = 1, PID_GROUP = 2, PID_SESSION = 4, PID_ANY = 7 };
 
 /* Embedded in what it names. */
 struct pid_link {

@@ -111,7 +111,7 @@ int sys_munmap(uintptr_t address, size_t length)
  * Checks that every page of a range is mapped. Gets the end of the part that lies below the stack's area,
  * which is all that the caller may change.
  */
-static int check_range(uintptr_t address, size_t length, uintptr_t *end)
+int check_mapped_range(uintptr_t address, size_t length, uintptr_t *end)
 {
 	const struct address_space *space = current->space;
 
@@ -131,8 +131,9 @@ static int check_range(uintptr_t address, size_t length, uintptr_t *end)
 int sys_mprotect(uintptr_t address, size_t length, int protection)
 {
 	uintptr_t end;
-	int error = protection & ~(PROT_READ | PROT_WRITE | PROT_EXEC) ? -EINVAL
-	                                                               : check_range(address, length, &end);
+	int error = protection & ~(PROT_READ | PROT_WRITE | PROT_EXEC)
+	                    ? -EINVAL
+	                    : check_mapped_range(address, length, &end);
 
 	if (error || length == 0)
 		return error;
@@ -145,22 +146,4 @@ int sys_mprotect(uintptr_t address, size_t length, int protection)
 		if (region->never_writable && (protection & PROT_WRITE))
 			return -EACCES;
 	return space_protect(current->space, address, end, protection_of(protection));
-}
-
-/* A mapping shows the page cache itself, so only MS_SYNC has anything to do. */
-int sys_msync(uintptr_t address, size_t length, int flags)
-{
-	uintptr_t end;
-
-	if ((flags & ~(MS_ASYNC | MS_INVALIDATE | MS_SYNC)) || ((flags & MS_ASYNC) && (flags & MS_SYNC)))
-		return -EINVAL;
-
-	int error = check_range(address, length, &end);
-	if (error || !(flags & MS_SYNC) || address >= end)
-		return error;
-	for (const struct region *region = region_from(current->space, address);
-	     !error && region->start < end; region = region_next(region))
-		if (region->shared && region->file)
-			error = region->file->ops->sync(region->file);
-	return error;
 }

@@ -45,8 +45,9 @@ void memory_init(void)
 	multiboot_find_memory(&map);
 	multiboot_find_modules(&modules);
 	uint32_t end = MAX(end_of(&map), end_of(&modules));
+	unsigned tables = (end - 1) / TABLE_SPAN;
 
-	paging_map_memory(end, cut(&map, paging_tables_needed(end) * PAGE_SIZE, TABLE_SPAN));
+	paging_map_memory(cut(&map, tables * PAGE_SIZE, TABLE_SPAN), tables);
 	pages_init(cut(&map, end / PAGE_SIZE * sizeof(struct page), end), end);
 	for (unsigned i = 0; i < map.count; i++)
 		pages_add(map.ranges[i].start, map.ranges[i].end);

@@ -50,9 +50,18 @@ static struct disk_drive drive;
 static bool has_lba, proved;
 static unsigned heads, sectors_per_track;
 
+#define HAS_BOOT_DEVICE (1 << 1) /* in multiboot_info.flags */
+#define FIRST_HARD_DISK 0x80
+
+/* The BIOS's number for the drive that we were loaded from. SYSLINUX does not say, so then it is a guess. */
+static uint8_t boot_drive(void)
+{
+	return multiboot_info.flags & HAS_BOOT_DEVICE ? multiboot_info.boot_device >> 24 : FIRST_HARD_DISK;
+}
+
 static bool call(struct bios_registers *registers)
 {
-	registers->dx |= multiboot_boot_drive();
+	registers->dx |= boot_drive();
 	return bios_disk_call(registers);
 }
 
