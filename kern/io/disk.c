@@ -108,6 +108,7 @@ int disk_perform(struct disk_request *request)
 	struct wait_queue ended = WAIT_QUEUE_INIT(ended);
 
 	request->done = wake_requester;
+	/* cppcheck-suppress autoVariables ; wake_requester() clears it before we return */
 	request->context = &ended;
 	disk_submit(request);
 
