@@ -37,7 +37,7 @@ gradescope: ## build Gradescope's autograder for LAB=n
 	@$(INSTALL) course
 	@$(METRIX) gradescope -- "$$LAB"
 
-mutants: ## with LAB=n [COUNT=25] [SEED=1], make faults in its solution, and list those that score 100
+mutants: ## with LAB=n [COUNT=25] [SEED=1], make bugs in its solution, and list those that score 100
 	$(call require,LAB,1)
 	@$(INSTALL) course bochs qemu grade
 	@$(METRIX) mutants --lab="$$LAB" $${COUNT:+--count="$$COUNT"} $${SEED:+--seed="$$SEED"}
