@@ -1,4 +1,5 @@
-/* Running tasks. The kernel is never preempted: a task runs until it sleeps or leaves for user mode. */
+/* Running tasks. The kernel is never preempted: a task runs until it sleeps, yields or leaves for user mode.
+ */
 #pragma once
 
 #include "kern/core/task.h"
@@ -18,7 +19,7 @@ void scheduler_block(enum task_state state);
 /* Lets another runnable task go first, whatever its priority. */
 void scheduler_yield(void);
 
-/* Switches to another task, if the policy has asked for that. Interrupts must be masked. */
+/* Switches to another task, if the policy has asked for that. */
 void scheduler_preempt(void);
 
 /* For a system call that computes for long: does what a return to user mode would, short of signals. */

@@ -111,14 +111,24 @@ static void hold_file(const struct region *region)
 		program_hold(container_of(region->object, struct vnode, object));
 }
 
+/* Whether any of an object's regions was made by mmap(), and not by exec. */
+static bool has_mmap_region(const struct object *object)
+{
+	list_for_each (struct region, region, &object->regions, object_link)
+		if (region->file)
+			return true;
+	return false;
+}
+
 static void release_file(const struct region *region)
 {
 	struct vnode *vnode = container_of(region->object, struct vnode, object);
 
 	/*
-	 * It may have stored beyond the file's end, in the last page. If the file grows, that must not show.
+	 * A program may have written past the end of the file, in its last page. Once it is unmapped
+	 * everywhere, zero those bytes, or they would appear if the file grew.
 	 */
-	if (region->shared && !region->never_writable) {
+	if (region->file && !has_mmap_region(region->object)) {
 		vnode_lock(vnode);
 		cache_zero_tail(&vnode->object, vnode->size);
 		vnode_unlock(vnode);

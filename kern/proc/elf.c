@@ -54,7 +54,7 @@ static int map_segment(struct exec *exec, const struct elf_segment *segment)
 	                                        ROUND_UP(segment->address + segment->memory_size, PAGE_SIZE),
 	                                        segment->flags & PF_W ? PROTECT_WRITE : PROTECT_READ);
 
-	exec->space->heap_start = exec->space->heap_break = region.end;
+	exec->space->heap_start = exec->space->heap_break = MAX(exec->space->heap_break, region.end);
 	if (segment->file_size > 0) {
 		struct region contents = { .start = region.start,
 			                   .end = ROUND_UP(file_end, PAGE_SIZE),

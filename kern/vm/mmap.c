@@ -134,20 +134,31 @@ uintptr_t space_find_room(const struct address_space *space, uintptr_t hint, siz
 	return highest;
 }
 
-/* The heap is ordinary anonymous memory, which this maps and unmaps. */
+/* The heap is ordinary anonymous memory. Usually its last region just changes size, which cannot fail. */
+static int resize_heap(struct address_space *space, uintptr_t old_end, uintptr_t end)
+{
+	struct region *last = region_from(space, old_end - 1),
+	              more = anonymous_region(old_end, end, PROTECT_WRITE);
+
+	if (region_from(space, old_end)->start < end && end > old_end) /* something is mapped in its way */
+		return -ENOMEM;
+	if (last->end == old_end && last->start < end && last->object == &zero_object &&
+	    last->protection == PROTECT_WRITE) {
+		pagetable_unmap(space, end, old_end);
+		last->end = end;
+		return 0;
+	}
+	return end > old_end ? space_map(space, &more) : space_unmap(space, end, old_end);
+}
+
 void space_set_break(struct address_space *space, uintptr_t address)
 {
 	uintptr_t old_end = ROUND_UP(space->heap_break, PAGE_SIZE), end = ROUND_UP(address, PAGE_SIZE);
-	struct region more = anonymous_region(old_end, end, PROTECT_WRITE);
 
 	/* Pages are found only when touched; but with no swap, a heap larger than memory is a sure mistake.
 	 */
-	if (address < space->heap_start || address > STACK_FLOOR ||
-	    (address - space->heap_start) / PAGE_SIZE > pages_total)
-		return;
-	if (end > old_end && (region_from(space, old_end)->start < end || space_map(space, &more) < 0))
-		return;
-	if (end < old_end && space_unmap(space, end, old_end) < 0)
-		return;
-	space->heap_break = address;
+	if (address >= space->heap_start && address <= STACK_FLOOR &&
+	    (address - space->heap_start) / PAGE_SIZE <= pages_total &&
+	    (end == old_end || resize_heap(space, old_end, end) == 0))
+		space->heap_break = address;
 }

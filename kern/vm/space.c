@@ -64,13 +64,15 @@ void space_release(struct address_space *space)
 		return;
 	}
 #endif
-	/* Leaving it first saves invalidating each page's entry in the TLB. */
+	/* Switch to the kernel's page directory first. That flushes the TLB once, and not once for each page.
+	 */
 	if (space_is_loaded(space))
 		paging_load(kernel_to_physical(kernel_directory));
-	list_for_each_safe (struct region, region, &space->regions, link) {
+	/* All the pages go first: removing a region may sleep, and others may be waiting for the memory. */
+	list_for_each (struct region, region, &space->regions, link)
 		pagetable_unmap(space, region->start, region->end);
+	list_for_each_safe (struct region, region, &space->regions, link)
 		region_remove(region);
-	}
 	pagetable_destroy(space);
 	heap_free(space);
 }
@@ -126,7 +128,7 @@ struct address_space *space_copy(struct address_space *space, bool on_write)
 		if ((error = inherit_region(child, region, on_write)))
 			break;
 	if (on_write)
-		tlb_flush(); /* it still says that the parent may write */
+		tlb_flush(); /* the parent's pages are read-only now, but the TLB may have them as writable */
 	if (error)
 		space_release(child);
 	return error ? NULL : child;

@@ -43,3 +43,9 @@ def test_the_ordinary_kernel_has_none_of_it(image):
         names = host.run_program("nm", image(None, check=check).with_name("metrix.elf")).decode()
         return re.findall(r"check_(?:lock|object|page)_\w+|ledger\w*", names)
     assert checkers(True) and not checkers(False)
+
+
+def test_a_writer_that_is_preempted_at_the_console_gets_its_interrupts_back(run):
+    result = run("yes >/dev/null & dd if=/dev/zero of=/dev/console bs=200k count=1; kill $!; "
+                 "kstat sched.preemptions", check=True)
+    assert "1+0 records out" in result.stdout + result.stderr

@@ -24,6 +24,11 @@ void check_call_begins(void)
 
 void check_call_ends(uint32_t number)
 {
+	uint32_t flags = interrupts_save();
+
+	interrupts_restore(flags);
+	if (!(flags & EFLAGS_INTERRUPTS))
+		panic("interrupts masked: system call %u returns within a critical section", number);
 	check_no_locks("when the system call returns");
 	failures_end_run();
 	if (number == SYS_CLOSE) {

@@ -48,6 +48,9 @@ CASE(repeat, "COUNT: calls vfork that many times")
 static long long pages_taken_by_child(void)
 {
 	static volatile long long free_in_child;
+
+	sleep_for(100 * MILLISECOND); /* for the proctor to go back to sleep: it takes pages too */
+
 	long long before = free_pages();
 
 	borrow(child)
