@@ -16,9 +16,9 @@ include mk/debug.mk
 include mk/measure.mk
 include mk/bench.mk
 include mk/grade.mk
-include mk/exercises.mk
 include mk/ports.mk
 include $(wildcard labs/*/build.mk)
+include mk/exercises.mk
 # BEGIN INSTRUCTOR
 include mk/dist.mk
 include mk/budget.mk
