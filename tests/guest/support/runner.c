@@ -15,6 +15,7 @@
 #define REPORT_SIZE 1024
 #define SETTLING_ROUNDS 11
 #define TEXT_SLACK_PAGES 8
+#define HEAP_TO_TOUCH (16 * PAGE)
 #define CR0_EMULATE_FPU 0x4
 #define ROOMY_PAGES (28 * MB / PAGE) /* what the kernel leaves of 32 MB */
 #define CRAMPED_PAGES (64 * MB / PAGE)
@@ -229,6 +230,12 @@ static void warm_up(void)
 	long long values[WATCHED];
 	char report[REPORT_SIZE];
 
+	/* The text of /dev/kstat grows as its counters gain digits, and must not then reach a fresh page. */
+	char *volatile heap = malloc(HEAP_TO_TOUCH);
+
+	if (heap)
+		memset(heap, 1, HEAP_TO_TOUCH);
+	free(heap);
 	passes_in_scratch(&rehearsal, report);
 	read_gauges(values);
 }
