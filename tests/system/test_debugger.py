@@ -27,6 +27,7 @@ def make_debug(script, *variables, status=0):
                           input="\n".join(script) + "\n", env=host.environment_without_make(),
                           stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     assert done.returncode == status, done.stdout
+    assert "Python Exception" not in done.stdout, done.stdout
     first, *rest = done.stdout.split(PROMPT)
     return [first, *(output.partition("\n")[2] for output in rest)]
 
@@ -141,7 +142,7 @@ def test_a_sleepers_strings_are_its_own_and_a_namesake_gets_no_symbols():
     out = make_debug(["ps", "backtrace", "stack current->process->pid - 2"], "CHECK=1", "PROGRAM=cat",
                      'AT=sys_getdents64 if $running("cat")', f"CMD={command}")
     assert functions(out[2])[-1] == "<a user program whose symbols are not loaded>"
-    assert "check_call" in out[2], "CHECK=1 was ignored"
+    assert "call_perform" in out[2], "CHECK=1 was ignored"
     assert re.search(r'path(@entry)?=0x\w+ "fifo"', out[3]), out[1] + out[3]
 
 
@@ -252,3 +253,11 @@ def test_the_dump_names_a_kernel_function_that_loops(boot, tmp_path):
         console.monitor(request)
         dump = console.expect(r", running\n.*\n", 10)
         assert re.search(r"sync, running\n.*\[trap 3[23] at \w+\] sys_sync", dump), dump
+
+
+def test_the_functions_at_which_the_debugger_stops_itself_exist():
+    sources = "".join(path.read_text() for path in (host.TOP / "tools/metrixlib/debugger").rglob("*.py"))
+    names = set(re.findall(r'(?:"tbreak |Stop\(")(\w+)', sources))
+    kernel = host.BUILD / "metrix.elf"
+    symbols = subprocess.run(["nm", kernel], capture_output=True, text=True, check=True).stdout.split()
+    assert len(names) >= 3 and names <= set(symbols)

@@ -127,7 +127,7 @@ def hide_user_memory(hidden: bool) -> None:
 def owner() -> tuple[int, int]:
     """Whose memory the user addresses are: a process, until it execs or exits."""
     process = kernel.current_task()["process"] if has_own_memory() else None
-    return (int(process["pid"]), int(process["program"])) if process else (0, 0)
+    return (int(process["pid"]), int(process["space"])) if process else (0, 0)
 
 
 def concerns_user_memory(expression: str) -> bool:

@@ -102,7 +102,7 @@ def run_to_first_stop() -> None:
         gdb.execute("frame")
         return
     if settings["emulator"] == "bochs" and len(stops) > EARLY_BREAKPOINTS:
-        gdb.execute("tbreak descriptors_init\ncontinue\nfinish")
+        gdb.execute("tbreak idt_init\ncontinue\nfinish")
     gdb.execute(f"break {settings['place']}" if settings["place"] else "tbreak kmain")
     gdb.execute("continue")
 
