@@ -1,4 +1,4 @@
-/* Calls about the whole machine: mount, reboot and uname. */
+/* Calls about the whole machine: mount, reboot and uname; and prctl. */
 #pragma once
 
 #define MS_RDONLY 1
@@ -26,3 +26,11 @@ struct utsname {
 	char machine[65];
 	char domainname[65];
 };
+
+/* prctl's one option. It is Metrix's own: Linux does the same job with /proc/self/oom_score_adj. */
+
+/*
+ * With 1, the caller and the children that it goes on to have are the first to be killed when memory runs
+ * out. With 0, it is an ordinary process again.
+ */
+#define PR_SET_EXPENDABLE 0x4d580001

@@ -15,17 +15,16 @@
 #include "drivers/usermode/usermode.h"
 #include "kern/core/kstat.h"
 #include "kern/core/log.h"
-#include "kern/core/options.h"
-#include "kern/core/power.h"
 #include "kern/core/scheduler.h"
 #include "kern/core/version.h"
 #include "kern/fs/descriptor.h"
+#include "kern/lib/string.h"
 #include "kern/net/net.h"
 #include "kern/proc/process.h"
 #include "kern/sys/syscalls.h"
 #include "kern/tty/tty.h"
 #include "kern/ufs/inode.h"
-#include "kern/vm/memory.h"
+#include "kern/vm/page.h"
 
 static const char *root_identifier = "", *root_drive = "", *ramdisk_identifier = "";
 static const char *init_path = "/bin/init";
@@ -60,16 +59,51 @@ static void drop_caches(void)
 }
 
 /* Every other boot option is a knob. */
-static const struct text_option text_options[] = {
+static const struct {
+	const char *prefix; /* with its = */
+	const char **value;
+} text_options[] = {
 	{ "root=", &root_identifier }, { "root_drive=", &root_drive }, { "ramdisk=", &ramdisk_identifier },
 	{ "init=", &init_path },       { "commit=", &version_commit }, { "kbd=", &keyboard_option },
 };
+
+/* A bad option is logged and skipped: a machine that will not boot cannot be fixed. */
+static void take_option(const char *word)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(text_options); i++) {
+		size_t length = strlen(text_options[i].prefix);
+
+		if (strncmp(word, text_options[i].prefix, length) == 0) {
+			*text_options[i].value = word + length;
+			return;
+		}
+	}
+	if (strchr(word, '=')) { /* some loaders put the kernel's own name first */
+		int error = knob_assign(word, true);
+
+		if (error)
+			log_printf("boot option %s ignored: %s\n", word,
+			           error == -ENOENT   ? "there is no such knob"
+			           : error == -ERANGE ? "out of range"
+			                              : "not a number");
+	}
+}
+
+/* Cuts the boot line into words of the form NAME=VALUE, which the text options then point into. */
+static void read_options(char *line)
+{
+	for (char *word = line, *next; word; word = next) {
+		next = strchr(word, ' ');
+		if (next)
+			*next++ = '\0';
+		take_option(word);
+	}
+}
 
 static void start_processor(void)
 {
 	log_printf("cpu: ");
 	cpu_detect(&(struct cpu){ .has_cpuid = !hide_cpuid, .has_tsc = !hide_tsc, .has_fpu = !hide_fpu });
-	idt_protect();
 	log_printf("%s, family %u, %s, %s\n", cpu.has_cpuid ? cpu.vendor : "no CPUID", cpu.family,
 	           cpu.has_fpu ? "FPU" : "no FPU", cpu.has_tsc ? "TSC" : "no TSC");
 }
@@ -133,7 +167,7 @@ NORETURN void kmain(void)
 	pit_start();
 	console_early_init();
 	log_printf("Metrix " METRIX_RELEASE ", stage " METRIX_STAGE_TEXT "\n");
-	options_read(multiboot_line(), text_options, ARRAY_SIZE(text_options));
+	read_options(multiboot_line());
 
 	start_processor();
 	log_printf("memory: probing\n");

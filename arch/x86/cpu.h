@@ -1,4 +1,4 @@
-/* What kind of processor this is, and its interrupt flag. */
+/* What kind of processor this is, its interrupt flag, and how to stop it. */
 #pragma once
 
 #include "kern/lib/base.h"
@@ -73,3 +73,10 @@ static inline void cpu_wait_for_interrupt(void)
 {
 	__asm__ volatile("sti; hlt; cli" : : : "memory");
 }
+
+/* reset.c: stopping and restarting the machine. Interrupts must be masked. */
+NORETURN void machine_stop(void);
+NORETURN void machine_reset(void);
+
+/* Switches Bochs or QEMU off. On a real PC these ports may belong to anything, so only when asked to. */
+void emulator_power_off(void);

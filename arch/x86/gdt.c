@@ -30,12 +30,6 @@ static struct gdt_entry gdt[GDT_ENTRIES];
 static struct tss double_fault_tss;
 static uint32_t double_fault_stack[512];
 
-/* The hardware's switch has saved the registers of the code that faulted in the usual TSS. */
-static NORETURN void double_fault_task(void)
-{
-	trap_double_fault(tss.eip, tss.ebp, tss.esp);
-}
-
 /* A segment spans 4 GB from `base`, unless it is a TSS. */
 static void set_segment(unsigned selector, uintptr_t base, uint8_t access)
 {
@@ -63,7 +57,7 @@ void gdt_init(void)
 	tss.io_bitmap = TSS_SPAN; /* beyond the end, so user programs can use no port */
 	double_fault_tss = (struct tss){
 		.cr3 = kernel_to_physical(kernel_directory),
-		.eip = (uintptr_t)double_fault_task,
+		.eip = (uintptr_t)trap_double_fault,
 		.esp = (uintptr_t)&double_fault_stack[ARRAY_SIZE(double_fault_stack) - 1],
 		.cs = KERNEL_CODE_SELECTOR,
 		.ss = KERNEL_STACK_SELECTOR,

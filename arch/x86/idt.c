@@ -44,14 +44,11 @@ void idt_init(void)
 	set_gate(TRAP_DOUBLE_FAULT, DOUBLE_FAULT_SELECTOR, NULL, TASK_GATE);
 	set_gate(TRAP_SYSCALL, KERNEL_CODE_SELECTOR, syscall_entry, TRAP_GATE | ACCESS_USER);
 	__asm__ volatile("lidt %0" : : "m"(table) : "memory");
-}
 
-/*
- * The bytes F0 0F C7 C8 freeze a Pentium, which keeps the bus locked while it fetches the invalid-opcode
- * gate. If the gate's page is read-only, the locked access is a page fault instead.
- */
-void idt_protect(void)
-{
+	/*
+	 * The bytes F0 0F C7 C8 freeze a Pentium, which keeps the bus locked while it fetches the
+	 * invalid-opcode gate. If the gate's page is read-only, the locked access is a page fault instead.
+	 */
 	paging_write_protect(idt, sizeof idt);
 }
 

@@ -1,5 +1,5 @@
 /* No one way of resetting works on every PC, so several are tried. */
-#include "arch/x86/reset.h"
+#include "arch/x86/cpu.h"
 
 #include "arch/x86/layout.h"
 #include "arch/x86/pit.h"

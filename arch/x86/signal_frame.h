@@ -1,7 +1,6 @@
 /* Calling a signal handler in user mode, and coming back from it. These may sleep, and fail with -EFAULT. */
 #pragma once
 
-#include "abi/signal.h"
 #include "arch/x86/context.h"
 
 /* Why a signal was sent: the parts of a siginfo_t that vary. */

@@ -46,18 +46,15 @@ static inline uintptr_t page_fault_address(void)
 	return address;
 }
 
-/* Loads the interrupt descriptor table (IDT), which says where each trap goes. */
+/* Loads the interrupt descriptor table (IDT), which says where each trap goes, and makes it read-only. */
 void idt_init(void);
 
 extern uint32_t syscall_limit; /* calls from this number on go to syscall_slowly() */
 
-/* Makes the IDT read-only, against the Pentium's F00F bug. */
-void idt_protect(void);
-
-/* Whether a page fault at this address is the F00F bug, and so stands for an invalid opcode. */
+/* Whether a page fault at this address is the Pentium's F00F bug, and so stands for an invalid opcode. */
 bool fault_is_f00f(uintptr_t address);
 
 /* The kernel's entry points, in kern/sys/trap.c. Each is called with interrupts masked. */
 void trap_dispatch(struct trap_frame *frame);
 void trap_do_pending_work(struct trap_frame *frame); /* before a return to user mode, if work_pending */
-NORETURN void trap_double_fault(uintptr_t eip, uintptr_t ebp, uintptr_t esp);
+NORETURN void trap_double_fault(void);

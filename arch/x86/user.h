@@ -7,11 +7,6 @@
 
 #include "arch/x86/layout.h"
 
-static inline bool user_range_is_valid(const void *address, size_t size)
-{
-	return size <= USER_END && (uintptr_t)address <= USER_END - size;
-}
-
 /* These return 0 or -EFAULT. After a failure, some of the bytes may have been copied. */
 int copy_from_user(void *to, const void *user, size_t size);
 int copy_to_user(void *user, const void *from, size_t size);

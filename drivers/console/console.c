@@ -12,10 +12,8 @@
  * No terminal has zero rows, so such a report is free to mean something else. If its last byte is zero too,
  * it asks us to halt. Otherwise that byte is input, which is how a pipe can send Ctrl-] itself.
  */
-#include "arch/x86/layout.h"
 #include "drivers/console/internal.h"
 #include "kern/io/device.h"
-#include "kern/vm/page.h"
 
 #define BIOS_VIDEO_MODE 0x449
 #define MODE_MONOCHROME 7

@@ -6,7 +6,6 @@
 #pragma once
 
 #include "arch/x86/cpu.h"
-#include "kern/lib/base.h"
 
 struct interrupt_handler {
 	void (*handle)(struct interrupt_handler *handler);

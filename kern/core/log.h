@@ -1,4 +1,4 @@
-/* The kernel's log, which goes to the console and is kept for dmesg; and panic. Safe in an interrupt. */
+/* The kernel's log, which goes to the console and is kept for dmesg; and stopping. Safe in an interrupt. */
 #pragma once
 
 #include <stdarg.h>
@@ -29,3 +29,11 @@ NORETURN void panic_at(uintptr_t eip, uintptr_t ebp, const char *pattern, ...) P
 NORETURN void assertion_failed(const char *file, int line, const char *condition) __attribute__((cold));
 
 #define assert(condition) ((condition) ? (void)0 : assertion_failed(__FILE__, __LINE__, #condition))
+
+/* power.c: the end. Neither of these writes anything to disk. */
+
+/* Logs the line, unless it is null, and stops. An old PC cannot switch itself off. */
+NORETURN void power_off(const char *last_words);
+
+/* Logs the line, which may be empty. With `pause`, the screen stays for long enough to be read. */
+NORETURN void power_restart(const char *last_words, bool pause);

@@ -1,6 +1,5 @@
 /* Giving up. Nothing is written to any disk, since the kernel's data can no longer be trusted. */
 #include "kern/core/log.h"
-#include "kern/core/power.h"
 #include "kern/core/task.h"
 #include "kern/observe/observe.h"
 

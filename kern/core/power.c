@@ -1,9 +1,7 @@
 /* Stopping and restarting the machine. */
-#include "kern/core/power.h"
 
 #include "arch/x86/cpu.h"
 #include "arch/x86/pit.h"
-#include "arch/x86/reset.h"
 #include "drivers/usb/usb.h"
 #include "drivers/usermode/usermode.h"
 #include "kern/core/kstat.h"

@@ -15,7 +15,6 @@
 #include "kern/core/kstat.h"
 #include "kern/core/log.h"
 #include "kern/proc/process.h"
-#include "kern/vm/cache.h"
 #include "kern/vm/pressure.h"
 #include "kern/vm/space.h"
 

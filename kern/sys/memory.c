@@ -1,7 +1,6 @@
 /* System calls that map memory and files. They check the request, and kern/vm/mmap.c carries it out. */
 #include "abi/mman.h"
 #include "kern/fs/descriptor.h"
-#include "kern/fs/mount.h"
 #include "kern/fs/vnode_pager.h"
 #include "kern/vm/heap.h"
 

@@ -97,11 +97,10 @@ static void write_log(struct snapshot *snapshot)
 	log_replay(snapshot_append, snapshot);
 }
 
-static int set_knob(struct file *file, const void *user, size_t count)
+static int set_knob(MAYBE_UNUSED struct file *file, const void *user, size_t count)
 {
 	char assignment[LONGEST_ASSIGNMENT + 1];
 
-	(void)file;
 	if (!cred_is_root(current->cred))
 		return -EPERM;
 

@@ -1,11 +1,13 @@
 /* System calls about the whole machine. */
-#include "kern/core/power.h"
+#include "kern/core/log.h"
 #include "kern/core/version.h"
 #include "kern/fs/mount.h"
 #include "kern/lib/format.h"
 #include "kern/sys/syscalls.h"
 
 #define LAST_LINE_SIZE 80
+
+const char *version_commit = "";
 
 int sys_reboot(uint32_t magic1, uint32_t magic2, uint32_t command, const char *last_line)
 {

@@ -109,9 +109,11 @@ void trap_do_pending_work(struct trap_frame *frame)
 	}
 }
 
-void trap_double_fault(uintptr_t eip, uintptr_t ebp, uintptr_t esp)
+/* Runs as a hardware task (gdt.c). The switch to it has saved the registers that faulted in the usual TSS. */
+void trap_double_fault(void)
 {
-	bool overflow = esp >= KERNEL_STACKS && !paging_is_mapped(esp - sizeof(struct trap_frame));
+	bool overflow = tss.esp >= KERNEL_STACKS && !paging_is_mapped(tss.esp - sizeof(struct trap_frame));
+	const char *cause = overflow ? "kernel stack overflow" : "double fault";
 
-	panic_at(eip, ebp, "%s, with esp 0x%08x", overflow ? "kernel stack overflow" : "double fault", esp);
+	panic_at(tss.eip, tss.ebp, "%s, with esp 0x%08x", cause, tss.esp);
 }

@@ -8,9 +8,7 @@
  * A fault is major if it started a read from the disk or waited for one, and minor otherwise.
  */
 #include "kern/core/kstat.h"
-#include "kern/core/task.h"
 #include "kern/lib/string.h"
-#include "kern/observe/observe.h"
 #include "kern/vm/pagetable.h"
 
 COUNTER(faults, "vm.faults", "page faults");

@@ -2,13 +2,9 @@
  * Starting the memory system. The page allocator cannot work until it has page tables and its array of struct
  * page, so the memory for those two is cut straight from the boot loader's memory map.
  */
-#include "kern/vm/memory.h"
 
 #include "arch/x86/multiboot.h"
-#include "arch/x86/paging.h"
 #include "kern/core/log.h"
-#include "kern/core/power.h"
-#include "kern/vm/cache.h"
 #include "kern/vm/heap.h"
 #include "kern/vm/pagetable.h"
 #include "kern/vm/rmap.h"

@@ -9,10 +9,7 @@
 
 #include "kern/core/kstat.h"
 #include "kern/core/log.h"
-#include "kern/core/task.h"
 #include "kern/lib/string.h"
-#include "kern/observe/observe.h"
-#include "kern/vm/cache.h"
 #include "kern/vm/rmap.h"
 
 struct page *page_array;

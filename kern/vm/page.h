@@ -107,3 +107,12 @@ void pages_sort_free(void);
 /* For boot: describes memory up to `physical_end`, all in use; then frees the parts that are RAM. */
 void pages_init(struct page *array, uint32_t physical_end);
 void pages_add(uint32_t physical_start, uint32_t physical_end);
+
+/* memory.c. Maps the machine's memory, and starts the page allocator, the heap, the stacks and the cache. */
+void memory_init(void);
+
+/*
+ * Frees every clean cached page, program text included, and whatever is being kept for reuse. The pages that
+ * are allocated next do not depend on what ran before, so that a measurement can be repeated.
+ */
+void memory_trim(void);

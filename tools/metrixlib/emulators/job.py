@@ -26,7 +26,7 @@ JOB_PATH = "/etc/job"
 EMULATOR_OPTIONS = ("power.emulator=1", "ide.dma=2")
 ABANDONED_SECONDS = 3  # of silence at a prompt, where nobody will ever type
 
-IGNORED_OPTION = re.compile(rb"boot option \S+ ignored: [ -~]*")  # as kern/core/options.c logs it
+IGNORED_OPTION = re.compile(rb"boot option \S+ ignored: [ -~]*")  # as kern/main.c logs it
 
 STARTED, STDOUT, STDERR, STATUS, FRAME_END = 0xF8, 0xF9, 0xFA, 0xFB, 0xFF
 MARKER = re.compile(rb"([\xf8-\xfb\xff])")

@@ -1,5 +1,5 @@
 /* Making connections, and waiting for them. */
-#include "abi/prctl.h"
+#include "abi/system.h"
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
