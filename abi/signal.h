@@ -100,9 +100,7 @@ struct sigcontext {
 	uint32_t oldmask, cr2;
 };
 
-#define SS_ONSTACK 1
 #define SS_DISABLE 2
-#define MINSIGSTKSZ 2048
 
 typedef struct {
 	void *ss_sp;
@@ -110,12 +108,4 @@ typedef struct {
 	size_t ss_size;
 } stack_t;
 
-typedef struct ucontext {
-	uint32_t uc_flags;
-	struct ucontext *uc_link;
-	stack_t uc_stack;
-	struct sigcontext uc_mcontext;
-	sigset_t uc_sigmask;
-} ucontext_t;
-
-_Static_assert(sizeof(siginfo_t) == 128 && offsetof(ucontext_t, uc_sigmask) == 108, "signal frame");
+_Static_assert(sizeof(siginfo_t) == 128, "signal frame");

@@ -65,11 +65,5 @@ static inline void hardware_unmask(uint32_t saved)
 	interrupts_restore(saved);
 }
 #else
-void *hardware_dma_page(void);
-uint32_t hardware_dma_address(const volatile void *memory);
-void hardware_barrier(void);
-void hardware_delay(uint32_t microseconds);
-void hardware_attach(unsigned irq, struct interrupt_handler *handler);
-uint32_t hardware_mask(void);
-void hardware_unmask(uint32_t saved);
+#include "drivers/usermode/hardware.h"
 #endif

@@ -15,7 +15,6 @@
 #include "drivers/usermode/usermode.h"
 #include "kern/core/kstat.h"
 #include "kern/core/log.h"
-#include "kern/core/scheduler.h"
 #include "kern/core/version.h"
 #include "kern/fs/descriptor.h"
 #include "kern/lib/string.h"
@@ -100,14 +99,6 @@ static void read_options(char *line)
 	}
 }
 
-static void start_processor(void)
-{
-	log_printf("cpu: ");
-	cpu_detect(&(struct cpu){ .has_cpuid = !hide_cpuid, .has_tsc = !hide_tsc, .has_fpu = !hide_fpu });
-	log_printf("%s, family %u, %s, %s\n", cpu.has_cpuid ? cpu.vendor : "no CPUID", cpu.family,
-	           cpu.has_fpu ? "FPU" : "no FPU", cpu.has_tsc ? "TSC" : "no TSC");
-}
-
 /*
  * One boot line serves a disk that we can drive and a stick that only the BIOS could, so it names two roots.
  */
@@ -169,7 +160,11 @@ NORETURN void kmain(void)
 	log_printf("Metrix " METRIX_RELEASE ", stage " METRIX_STAGE_TEXT "\n");
 	read_options(multiboot_line());
 
-	start_processor();
+	log_printf("cpu: ");
+	cpu_detect(&(struct cpu){ .has_cpuid = !hide_cpuid, .has_tsc = !hide_tsc, .has_fpu = !hide_fpu });
+	log_printf("%s, family %u, %s, %s\n", cpu.has_cpuid ? cpu.vendor : "no CPUID", cpu.family,
+	           cpu.has_fpu ? "FPU" : "no FPU", cpu.has_tsc ? "TSC" : "no TSC");
+
 	log_printf("memory: probing\n");
 	memory_init();
 	check_init();

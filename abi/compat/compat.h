@@ -24,6 +24,10 @@ struct flock64 {
 	pid_t l_pid;
 };
 
+/* sigaltstack */
+#define SS_ONSTACK 1
+#define MINSIGSTKSZ 2048
+
 #define CLONE_VM 0x100
 #define CLONE_VFORK 0x4000
 #define CLONE_CHILD_CLEARTID 0x200000

@@ -1,8 +1,8 @@
-/* A task's context, which is the processor's state while it is not running; and the context switch. */
+/* A task's context, which is the processor's state while it is not running; the switch; and signal frames. */
 #pragma once
 
 #include "abi/signal.h"
-#include "arch/x86/fpu.h"
+#include "arch/x86/cpu.h"
 #include "arch/x86/trap.h"
 
 /* What stack_switch(), in switch.asm, leaves on top of the stack of a task that is not running. */
@@ -45,3 +45,31 @@ void context_start_program(struct context *context, uintptr_t entry, uintptr_t s
 
 /* Returns when some task switches back. Interrupts must be masked. */
 void context_switch(struct context *from, struct context *to);
+
+/*
+ * signal_frame.c: calling a signal handler in user mode, and coming back from it. The two functions may
+ * sleep, and fail with -EFAULT.
+ */
+
+/* Why a signal was sent: the parts of a siginfo_t that vary. */
+struct signal_cause {
+	int16_t code, status;
+	uint32_t source; /* si_pid, or si_addr after a fault */
+	uid_t uid;
+};
+
+/* Saves the user registers and `mask` on the user stack, and points the registers at the handler. */
+int signal_frame_push(struct context *context, int signal, const struct kernel_sigaction *action,
+                      const struct signal_cause *cause, sigset_t mask);
+
+/* Undoes that, with any changes that the handler made. `with_info` says which kind of frame it is. */
+int signal_frame_pop(struct context *context, bool with_info, sigset_t *mask);
+
+static inline siginfo_t signal_describe(int signal, const struct signal_cause *cause)
+{
+	return (siginfo_t){ .si_signo = signal,
+		            .si_code = cause->code,
+		            .si_pid = cause->source,
+		            .si_uid = cause->uid,
+		            .si_status = cause->status };
+}

@@ -42,16 +42,3 @@ void gdt_init(void);
 
 /* Takes effect when %fs or %gs is next loaded, as %gs is on every way back to user mode. */
 void gdt_set_tls(uintptr_t base);
-
-static inline uint16_t fs_read(void)
-{
-	uint16_t selector;
-
-	__asm__ volatile("movw %%fs, %0" : "=r"(selector));
-	return selector;
-}
-
-static inline void fs_load(uint16_t selector)
-{
-	__asm__ volatile("movw %0, %%fs" : : "r"(selector) : "memory");
-}

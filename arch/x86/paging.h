@@ -12,7 +12,6 @@ typedef uint32_t pte_t;
 #define PTE_PRESENT 0x001u
 #define PTE_WRITABLE 0x002u
 #define PTE_USER 0x004u
-#define PTE_UNCACHED 0x018u
 #define PTE_ACCESSED 0x020u /* set by the processor */
 #define PTE_HIDDEN 0x200u   /* ours: the processor ignores this bit */
 

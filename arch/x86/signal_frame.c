@@ -3,16 +3,15 @@
  * stack. The handler returns to a stub in libc, which calls sigreturn. As the program may have changed
  * anything in the frame, only what it could have set for itself is taken back.
  */
-#include "arch/x86/signal_frame.h"
+#include "arch/x86/context.h"
 
-#include "arch/x86/cpu.h"
 #include "arch/x86/user.h"
 #include "kern/compat/compat.h"
 
 #define EFLAGS_ARITHMETIC 0x8d5
 #define EFLAGS_USER (EFLAGS_ARITHMETIC | EFLAGS_TRAP | EFLAGS_DIRECTION | EFLAGS_ALIGNMENT)
 
-/* Both kinds of frame end with this, which is also the end of a ucontext_t. */
+/* Both kinds of frame end with this, which is also the end of libc's ucontext_t. */
 struct saved_state {
 	struct sigcontext registers;
 	sigset_t mask;
@@ -30,7 +29,7 @@ struct info_frame { /* for SA_SIGINFO */
 	siginfo_t *info_address;
 	void *context_address;
 	siginfo_t info;
-	uint32_t context_start[offsetof(ucontext_t, uc_stack) / sizeof(uint32_t)];
+	uint32_t context_start[2]; /* the rest is a ucontext_t, whose uc_flags and uc_link are 0 */
 	stack_t stack;
 	struct saved_state saved;
 };
@@ -54,7 +53,7 @@ static void save_state(struct saved_state *saved, const struct trap_frame *frame
 	registers->cs = USER_CODE_SELECTOR;
 	registers->ds = registers->es = registers->ss = DATA_SELECTOR;
 	registers->gs = (uint16_t)frame->gs;
-	registers->fs = fs_read();
+	registers->fs = compat_read_fs();
 	registers->err = registers->cr2 = 0;
 	registers->trapno = frame->vector;
 	registers->fpstate = fpu_image;
@@ -139,7 +138,7 @@ int signal_frame_pop(struct context *context, bool with_info, sigset_t *mask)
 	}
 	COPY_REGISTERS(frame, &saved.registers);
 	frame->gs = selector_or_null(saved.registers.gs);
-	fs_load(selector_or_null(saved.registers.fs));
+	compat_load_fs(selector_or_null(saved.registers.fs));
 	frame->eflags = (saved.registers.eflags & EFLAGS_USER) | EFLAGS_INTERRUPTS;
 	*mask = saved.mask;
 	return 0;

@@ -6,7 +6,6 @@
 
 #include "arch/x86/user.h"
 #include "kern/core/random.h"
-#include "kern/core/scheduler.h"
 #include "kern/fs/file.h"
 #include "kern/io/device.h"
 

@@ -12,7 +12,7 @@
 #include "kern/core/clock.h"
 #include "kern/core/kstat.h"
 #include "kern/core/log.h"
-#include "kern/core/scheduler.h"
+#include "kern/core/task.h"
 #include "kern/core/wait.h"
 
 #define CLASS_SERIAL_BUS 0x0c

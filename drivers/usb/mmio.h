@@ -4,6 +4,8 @@
 #include "arch/x86/paging.h"
 #include "drivers/hardware.h"
 
+#define PTE_UNCACHED 0x018u
+
 /*
  * Maps the page that holds a device's registers, uncached and for ever. Returns the address of `physical`
  * for the two functions below; or 0, if there is no memory.

@@ -9,7 +9,7 @@
 #include "drivers/usermode/internal.h"
 #include "kern/core/clock.h"
 #include "kern/core/log.h"
-#include "kern/core/scheduler.h"
+#include "kern/core/task.h"
 #include "kern/lib/string.h"
 #include "kern/vm/pagetable.h"
 

@@ -14,6 +14,20 @@ struct file;
 
 #ifndef WITHOUT_COMPAT
 
+/* Only programs that were built for Linux use %fs, and no trap saves it. */
+static inline uint16_t compat_read_fs(void)
+{
+	uint16_t selector;
+
+	__asm__ volatile("movw %%fs, %0" : "=r"(selector));
+	return selector;
+}
+
+static inline void compat_load_fs(uint16_t selector)
+{
+	__asm__ volatile("movw %0, %%fs" : : "r"(selector) : "memory");
+}
+
 /* The commands of fcntl() that deal with record locks. Any other fails with -EINVAL. May sleep. */
 int compat_fcntl(const struct file *file, int command, void *user);
 
@@ -32,21 +46,21 @@ static inline void compat_switch(struct context *from, const struct context *to)
 {
 	if (to->tls_base != from->tls_base)
 		gdt_set_tls(to->tls_base);
-	from->fs = fs_read();
+	from->fs = compat_read_fs();
 	if (from->fs | to->fs)
-		fs_load(to->fs);
+		compat_load_fs(to->fs);
 }
 
 static inline void compat_fork(struct context *child, const struct context *parent)
 {
 	child->tls_base = parent->tls_base;
-	child->fs = fs_read();
+	child->fs = compat_read_fs();
 	child->signal_stack = parent->signal_stack;
 }
 
 static inline void compat_exec(struct context *context)
 {
-	fs_load(0);
+	compat_load_fs(0);
 	context->signal_stack = (stack_t){ 0 };
 	if (context->tls_base)
 		gdt_set_tls(context->tls_base = 0);
@@ -63,6 +77,15 @@ static inline void compat_descriptor_closing(const struct file *file)
 }
 
 #else
+
+static inline uint16_t compat_read_fs(void)
+{
+	return 0;
+}
+
+static inline void compat_load_fs(MAYBE_UNUSED uint16_t selector)
+{
+}
 
 static inline void compat_switch(MAYBE_UNUSED struct context *from, MAYBE_UNUSED const struct context *to)
 {

@@ -2,6 +2,7 @@
  * What Linux's C libraries ask about threads, and other forms of the calls on processes. Each process here is
  * one thread, whose id is the pid.
  */
+#include "kern/compat/compat.h"
 #include "kern/proc/process.h"
 #include "kern/sys/syscalls.h"
 #include "kern/vm/space.h"
@@ -41,7 +42,7 @@ int sys_set_thread_area(struct user_desc *descriptor)
 	if (copy_to_user(&descriptor->entry_number, &entry, sizeof entry) < 0)
 		return -EFAULT;
 	gdt_set_tls(current->context.tls_base = wanted.base_addr);
-	fs_load(fs_read());
+	compat_load_fs(compat_read_fs());
 	return 0;
 }
 

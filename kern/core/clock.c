@@ -12,7 +12,7 @@
 #include "kern/core/kstat.h"
 #include "kern/core/log.h"
 #include "kern/core/random.h"
-#include "kern/core/scheduler.h"
+#include "kern/core/task.h"
 #include "kern/core/timer.h"
 
 /* Microseconds in one count of the PIT, as a fraction of 2^32. */

@@ -9,7 +9,7 @@
 #include "kern/core/kstat.h"
 #include "kern/core/log.h"
 #include "kern/core/random.h"
-#include "kern/core/scheduler.h"
+#include "kern/core/task.h"
 #include "kern/core/timer.h"
 
 #define MOST_MISSES 1000

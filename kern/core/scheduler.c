@@ -5,7 +5,7 @@
  * An interrupt never switches tasks. It only sets need_resched, and the switch comes when the current task is
  * next about to return to user mode. So the kernel's own code is never preempted.
  */
-#include "kern/core/scheduler.h"
+#include "kern/core/task.h"
 
 #include "kern/core/clock.h"
 #include "kern/core/kstat.h"

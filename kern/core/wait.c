@@ -7,7 +7,6 @@
 
 #include "kern/core/clock.h"
 #include "kern/core/log.h"
-#include "kern/core/scheduler.h"
 #include "kern/core/timer.h"
 
 struct timeout {

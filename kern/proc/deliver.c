@@ -4,7 +4,6 @@
  * -ERESTART, and it is decided here whether the program sees EINTR or makes the call again.
  */
 #include "drivers/usermode/usermode.h"
-#include "kern/core/scheduler.h"
 #include "kern/proc/process.h"
 
 #define SYSCALL_INSTRUCTION_SIZE 2 /* int 0x80 */
@@ -75,7 +74,7 @@ static RARELY_CALLED void take_default_action(struct process *process, int signa
 	}
 
 	/* There is no shell to continue an orphaned group, so the terminal must not stop it. */
-	if (signal != SIGSTOP && group_is_orphaned(process->group))
+	if (signal != SIGSTOP && group_is_orphaned(process->group, NULL))
 		return;
 	wait_report(process, STATUS_STOPPED(signal));
 	interrupts_disable();

@@ -3,7 +3,6 @@
  * parent will want its status, so it stays as a zombie until it is waited for (wait4.c).
  */
 #include "kern/core/log.h"
-#include "kern/core/scheduler.h"
 #include "kern/fs/descriptor.h"
 #include "kern/fs/mount.h"
 #include "kern/proc/process.h"

@@ -1,5 +1,5 @@
 /* The pid hash table. Numbers are handed out in order, so their low bits spread them evenly over it. */
-#include "kern/proc/pid.h"
+#include "kern/proc/session.h"
 
 #define HIGHEST_ID 32767
 #define BUCKETS 512u

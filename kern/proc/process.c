@@ -3,7 +3,6 @@
 
 #include "kern/core/kstat.h"
 #include "kern/core/log.h"
-#include "kern/core/scheduler.h"
 #include "kern/vm/heap.h"
 #include "kern/vm/space.h"
 #include "kern/vm/stack.h"
@@ -67,12 +66,14 @@ void process_free(struct process *process)
 
 void process_start_init(void (*function)(void))
 {
+	static struct signal_actions defaults = { .references = 2 }; /* one too many, so it is never freed */
 	struct process *init = process_alloc();
 
 	if (!init)
 		panic("no memory for init");
 	strlcpy(init->name, "init", sizeof init->name);
-	signal_init_first(init);
+	init->actions = &defaults;
+	init->ignored_signals = ~(sigset_t)0; /* it gets only the signals that it asks for */
 	context_prepare(&init->task->context, function);
 	process_start(init);
 }

@@ -38,8 +38,7 @@ void group_leave(struct process *process)
 	heap_free(group);
 }
 
-/* Returns a group with no members yet, or null. */
-static struct process_group *group_create(pid_t id, struct session *session)
+struct process_group *group_create(pid_t id, struct session *session)
 {
 	struct process_group *group = heap_alloc(sizeof *group);
 
@@ -53,40 +52,13 @@ static struct process_group *group_create(pid_t id, struct session *session)
 	return group;
 }
 
-static void change_group(struct process *process, struct process_group *group)
+void group_change(struct process *process, struct process_group *group)
 {
 	if (process->group == group)
 		return;
 	if (process->group)
 		group_leave(process);
 	group_join(process, group);
-}
-
-int group_move(pid_t pid, pid_t group_id)
-{
-	struct process *caller = current->process, *process = pid ? process_find(pid) : caller;
-	struct session *session = caller->group->session;
-
-	if (group_id < 0 || (group_id == 0 && pid < 0))
-		return -EINVAL;
-	if (!process || (process != caller && process->parent != caller))
-		return -ESRCH;
-	if (process->group->session != session)
-		return -EPERM;
-	if (process != caller && process->has_executed)
-		return -EACCES;
-	if (process_leads_session(process))
-		return -EPERM;
-
-	if (group_id == 0)
-		group_id = process->pid;
-	struct process_group *group = group_find(group_id);
-	if (group ? group->session != session : group_id != process->pid)
-		return -EPERM;
-	if (!group && !(group = group_create(group_id, session)))
-		return -ENOMEM;
-	change_group(process, group);
-	return 0;
 }
 
 int session_create(void)
@@ -104,7 +76,7 @@ int session_create(void)
 	}
 	session->id = process->pid;
 	pid_add(&session->pid_link, PID_SESSION, session->id);
-	change_group(process, group);
+	group_change(process, group);
 	return session->id;
 }
 
@@ -117,8 +89,7 @@ static bool is_supervised(const struct process *process)
 	       parent->group->session == process->group->session;
 }
 
-/* Whether the group would be orphaned once `leaving`, which may be null, had exited. */
-static bool is_orphaned_without(const struct process_group *group, const struct process *leaving)
+bool group_is_orphaned(const struct process_group *group, const struct process *leaving)
 {
 	list_for_each (struct process, member, &group->members, group_link)
 		if (member != leaving && member->parent != leaving && member->task->state != TASK_DEAD &&
@@ -127,15 +98,10 @@ static bool is_orphaned_without(const struct process_group *group, const struct 
 	return true;
 }
 
-bool group_is_orphaned(const struct process_group *group)
-{
-	return is_orphaned_without(group, NULL);
-}
-
 /* Nobody would ever continue the stopped members of an orphaned group, so they are hung up on. */
 static void hang_up_if_abandoned(struct process_group *group, const struct process *leaving)
 {
-	if (!is_orphaned_without(group, leaving))
+	if (!group_is_orphaned(group, leaving))
 		return;
 	list_for_each (struct process, member, &group->members, group_link) {
 		if (member->task->state == TASK_STOPPED) {

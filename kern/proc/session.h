@@ -6,7 +6,26 @@
 #pragma once
 
 #include "kern/lib/list.h"
-#include "kern/proc/pid.h"
+
+/* pid.c. Processes, groups and sessions share one range of ids; none is reused while any kind has it. */
+
+enum pid_kind { PID_PROCESS = 1, PID_GROUP = 2, PID_SESSION = 4, PID_ANY = 7 };
+
+/* Embedded in what it names. */
+struct pid_link {
+	struct pid_link *next;
+	pid_t id;
+	enum pid_kind kind;
+};
+
+/* Returns a number that nothing has. */
+pid_t pid_alloc(void);
+
+void pid_add(struct pid_link *link, enum pid_kind kind, pid_t id);
+void pid_remove(struct pid_link *link);
+
+/* Returns null if there is none. */
+struct pid_link *pid_find(enum pid_kind kind, pid_t id);
 
 struct process;
 
@@ -36,11 +55,17 @@ struct process_group *group_find(pid_t id);
 /* Sends a signal from the kernel to every member. */
 void group_signal(struct process_group *group, int signal);
 
-/* A group is orphaned if no member has a parent in another group of its session, who could continue it. */
-bool group_is_orphaned(const struct process_group *group);
+/*
+ * A group is orphaned if no member has a parent in another group of its session, who could continue it. The
+ * process `leaving`, unless that is null, is taken to have exited already.
+ */
+bool group_is_orphaned(const struct process_group *group, const struct process *leaving);
 
-/* setpgid and setsid, for the current process. */
-int group_move(pid_t pid, pid_t group_id);
+/* For setpgid. The first returns a group with no members yet, or null; the second moves a process to it. */
+struct process_group *group_create(pid_t id, struct session *session);
+void group_change(struct process *process, struct process_group *group);
+
+/* setsid, for the current process. */
 int session_create(void);
 
 /* For fork, exit and wait. */

@@ -7,7 +7,6 @@
 #include "kern/proc/signal.h"
 
 #include "kern/core/kstat.h"
-#include "kern/core/scheduler.h"
 #include "kern/proc/process.h"
 #include "kern/vm/heap.h"
 
@@ -154,15 +153,6 @@ void signal_reset_handlers(void)
 			actions->of[signal] = (struct kernel_sigaction){ .handler = SIG_DFL };
 		actions->caught &= ~SIGNAL_BIT(signal);
 	}
-}
-
-void signal_init_first(struct process *init)
-{
-	static struct signal_actions defaults = { .references = 1 }; /* never freed */
-
-	defaults.references++;
-	init->actions = &defaults;
-	init->ignored_signals = ~(sigset_t)0;
 }
 
 void signal_inherit(struct process *child, const struct process *parent)

@@ -1,7 +1,6 @@
 /* Sending signals to processes, and choosing what they do. Only delivering them sleeps. */
 #pragma once
 
-#include "arch/x86/signal_frame.h"
 #include "kern/core/task.h"
 
 #define SIGNALS_UNSTOPPABLE (SIGNAL_BIT(SIGKILL) | SIGNAL_BIT(SIGSTOP))
@@ -49,8 +48,7 @@ int signal_set_action(int signal, const struct kernel_sigaction *action);
 int signal_prepare_reset(void);
 void signal_reset_handlers(void);
 
-/* For boot, fork and exit. */
-void signal_init_first(struct process *init);
+/* For fork and exit. */
 void signal_inherit(struct process *child, const struct process *parent);
 void signal_release(struct process *process);
 

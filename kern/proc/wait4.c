@@ -67,8 +67,6 @@ void reparent_to_init(struct process *process)
 /* As for kill, a pid of -1 means any child, 0 the caller's group, and any other below 0 the group -pid. */
 static bool is_wanted(const struct process *child, pid_t pid)
 {
-	if (pid > 0)
-		return child->pid == pid;
 	if (pid == 0)
 		return child->group == current->process->group;
 	return pid == -1 || child->group->id + pid == 0;

@@ -66,27 +66,22 @@ static void write_processes(struct snapshot *snapshot)
 	}
 }
 
-static void write_mount(struct snapshot *snapshot, struct mount *mount, char *path)
-{
-	uint32_t flags = mount->flags;
-	int start = path ? directory_path(mount->root, path, PATH_MAX) : -ENOMEM;
-	char ending[sizeof " ufs rw,async,nosuid,nodev,noexec,noatime"];
-
-	snprintf(ending, sizeof ending, " ufs %s%s%s%s%s%s", flags & MS_RDONLY ? "ro" : "rw",
-	         mount->async ? ",async" : "", flags & MS_NOSUID ? ",nosuid" : "",
-	         flags & MS_NODEV ? ",nodev" : "", flags & MS_NOEXEC ? ",noexec" : "",
-	         flags & MS_NOATIME ? ",noatime" : "");
-	snapshot_printf(snapshot, "%s%s ", mount->device ? "/dev/" : "", mount->name);
-	end_line_with(snapshot, start < 0 ? "?" : path + start, ending);
-}
-
 static void write_mounts(struct snapshot *snapshot)
 {
 	char *path = heap_alloc(PATH_MAX);
 
 	list_for_each (struct mount, mount, &mounts, link) {
+		uint32_t flags = mount->flags;
+		char ending[sizeof " ufs rw,async,nosuid,nodev,noexec,noatime"];
+
 		vnode_hold(mount->root); /* keeps it mounted while we sleep */
-		write_mount(snapshot, mount, path);
+		int start = path ? directory_path(mount->root, path, PATH_MAX) : -ENOMEM;
+		snprintf(ending, sizeof ending, " ufs %s%s%s%s%s%s", flags & MS_RDONLY ? "ro" : "rw",
+		         mount->async ? ",async" : "", flags & MS_NOSUID ? ",nosuid" : "",
+		         flags & MS_NODEV ? ",nodev" : "", flags & MS_NOEXEC ? ",noexec" : "",
+		         flags & MS_NOATIME ? ",noatime" : "");
+		snapshot_printf(snapshot, "%s%s ", mount->device ? "/dev/" : "", mount->name);
+		end_line_with(snapshot, start < 0 ? "?" : path + start, ending);
 		vnode_release(mount->root);
 	}
 	heap_free(path);

@@ -71,7 +71,7 @@ int tty_check_foreground(struct tty *tty, int signal)
 	if (signal_is_refused(signal))
 		return signal == SIGTTIN ? -EIO : 0;
 	/* An orphaned process group has no shell that could continue it, so it must not be stopped. */
-	if (group_is_orphaned(group))
+	if (group_is_orphaned(group, NULL))
 		return -EIO;
 	group_signal(group, signal);
 	return -ERESTART;

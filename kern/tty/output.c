@@ -2,7 +2,6 @@
  * The output half of the line discipline: translating line ends, following the cursor's column, and making
  * writers wait while the driver's ring buffer is full.
  */
-#include "kern/core/scheduler.h"
 #include "kern/tty/internal.h"
 
 #define CHUNK_SIZE (TTY_WRITE_ROOM / 2) /* translation may double the text */

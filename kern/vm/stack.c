@@ -7,7 +7,6 @@
 
 #include "arch/x86/paging.h"
 #include "kern/core/log.h"
-#include "kern/core/scheduler.h"
 #include "kern/lib/string.h"
 #include "kern/vm/page.h"
 

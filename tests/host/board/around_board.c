@@ -3,7 +3,7 @@
 #include "drivers/hardware.h"
 #include "kern/core/log.h"
 #include "kern/core/random.h"
-#include "kern/core/scheduler.h"
+#include "kern/core/task.h"
 #include "kern/io/device.h"
 #include "kern/observe/observe.h"
 #include "kern/tty/tty.h"

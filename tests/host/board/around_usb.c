@@ -1,7 +1,7 @@
 /* The kernel as the USB driver sees it. Its task runs inside run_task(), until it has nothing to do. */
 #include "drivers/hardware.h"
 #include "kern/core/clock.h"
-#include "kern/core/scheduler.h"
+#include "kern/core/task.h"
 #include "kern/core/wait.h"
 #include "kern/vm/stack.h"
 

@@ -9,6 +9,17 @@ typedef void (*sighandler_t)(int);
 
 #define SIG_ERR ((sighandler_t)-1)
 
+/* What the `context` of a handler points to. The kernel builds it in arch/x86/signal_frame.c. */
+typedef struct ucontext {
+	uint32_t uc_flags;
+	struct ucontext *uc_link;
+	stack_t uc_stack;
+	struct sigcontext uc_mcontext;
+	sigset_t uc_sigmask;
+} ucontext_t;
+
+_Static_assert(offsetof(ucontext_t, uc_sigmask) == 108, "signal frame");
+
 struct sigaction {
 	union {
 		sighandler_t sa_handler;
