@@ -8,7 +8,6 @@
 #include "drivers/console/console.h"
 #include "drivers/ide/ide.h"
 #include "drivers/mem/mem.h"
-#include "drivers/mem/ramdisk.h"
 #include "drivers/pci/pci.h"
 #include "drivers/pty/pty.h"
 #include "drivers/usb/usb.h"

@@ -36,6 +36,7 @@ struct module multiboot_modules[MODULES_MAX];
 uint8_t multiboot_map[1536];
 
 size_t multiboot_line_length;
+struct memory_map boot_modules;
 
 char *multiboot_line(void)
 {
@@ -45,7 +46,7 @@ char *multiboot_line(void)
 	return multiboot_command_line;
 }
 
-void multiboot_find_modules(struct memory_map *map)
+static void find_modules(struct memory_map *map)
 {
 	unsigned count =
 	        multiboot_info.flags & HAS_MODULES ? MIN(multiboot_info.module_count, MODULES_MAX) : 0;
@@ -128,8 +129,6 @@ static uint32_t ebda_start(void)
 
 void multiboot_find_memory(struct memory_map *map)
 {
-	struct memory_map modules;
-
 	map->count = 0;
 	if (multiboot_info.flags & HAS_MAP) {
 		apply_entries(map, true);
@@ -142,7 +141,7 @@ void multiboot_find_memory(struct memory_map *map)
 	/* BIOSes go on writing to both ends of the first megabyte, whatever their map says. */
 	reserve(map, 0, LOW_MEMORY_END);
 	reserve(map, ebda_start(), kernel_to_physical(kernel_end));
-	multiboot_find_modules(&modules);
-	for (unsigned i = 0; i < modules.count; i++)
-		reserve(map, modules.ranges[i].start, modules.ranges[i].end);
+	find_modules(&boot_modules);
+	for (unsigned i = 0; i < boot_modules.count; i++)
+		reserve(map, boot_modules.ranges[i].start, boot_modules.ranges[i].end);
 }

@@ -30,8 +30,9 @@ char *multiboot_line(void);
 /* Its length at the first call. */
 extern size_t multiboot_line_length;
 
-/* Finds the first modules, in the order of loading, up to any that is out of reach. */
-void multiboot_find_modules(struct memory_map *map);
+/* Set by multiboot_find_memory(): the first modules, in the order of loading, up to any that is out of reach.
+ */
+extern struct memory_map boot_modules;
 
 /* Finds the RAM below PHYSICAL_LIMIT that holds nothing of the BIOS's, nor the kernel, nor a module. */
 void multiboot_find_memory(struct memory_map *map);

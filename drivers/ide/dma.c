@@ -11,7 +11,6 @@
 #include "drivers/ide/drive.h"
 #include "drivers/pci/pci.h"
 #include "kern/core/kstat.h"
-#include "kern/lib/string.h"
 
 #define CLASS_STORAGE 1
 #define SUBCLASS_IDE 1

@@ -6,7 +6,6 @@
  */
 #include "drivers/ide/drive.h"
 #include "kern/core/log.h"
-#include "kern/lib/string.h"
 
 /* Indexes into the answer to IDENTIFY, each with its values. */
 #define ID_KIND 0

@@ -4,7 +4,6 @@
  */
 #include "drivers/mem/mem.h"
 
-#include "arch/x86/user.h"
 #include "kern/core/random.h"
 #include "kern/fs/file.h"
 #include "kern/io/device.h"

@@ -4,7 +4,7 @@
  * module, and this driver serves it from where it was put. The loader is short of memory, so the module lacks
  * the volume's empty end, which we add. Further modules, which install-metrix needs, become ram1 and so on.
  */
-#include "drivers/mem/ramdisk.h"
+#include "drivers/mem/mem.h"
 
 #include "arch/x86/multiboot.h"
 #include "kern/core/log.h"
@@ -70,18 +70,15 @@ static bool add_pages(struct memory_range module)
 
 int ramdisk_attach(void)
 {
-	struct memory_map modules;
-
-	multiboot_find_modules(&modules);
-	if (modules.count == 0 || !add_pages(modules.ranges[0])) {
+	if (boot_modules.count == 0 || !add_pages(boot_modules.ranges[0])) {
 		log_printf("%s: the boot loader left out the RAM disk, or there is no room for it.\n"
 		           "It needs 4 MB of memory (more with SYSLINUX), and a medium that reads well.\n",
 		           RAMDISK_NAME);
 		return -ENODEV;
 	}
 	log_printf("%s: %u KB, in memory only\n", RAMDISK_NAME, RAMDISK_PAGES * PAGE_SIZE / KB);
-	for (unsigned i = 0; i < modules.count; i++) {
-		struct memory_range module = modules.ranges[i];
+	for (unsigned i = 0; i < boot_modules.count; i++) {
+		struct memory_range module = boot_modules.ranges[i];
 		uint32_t size = i == 0 ? RAMDISK_PAGES * PAGE_SIZE : module.end - module.start;
 		char name[DISK_NAME_SIZE];
 
@@ -95,9 +92,6 @@ int ramdisk_attach(void)
 
 void ramdisk_discard(void)
 {
-	struct memory_map modules;
-
-	multiboot_find_modules(&modules);
-	for (unsigned i = 0; i < modules.count; i++)
-		pages_add(modules.ranges[i].start, ROUND_UP(modules.ranges[i].end, PAGE_SIZE));
+	for (unsigned i = 0; i < boot_modules.count; i++)
+		pages_add(boot_modules.ranges[i].start, ROUND_UP(boot_modules.ranges[i].end, PAGE_SIZE));
 }

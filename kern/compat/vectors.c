@@ -5,7 +5,7 @@
  * that is mapped for the length of the call.
  */
 #include "kern/fs/descriptor.h"
-#include "kern/fs/uio.h"
+#include "kern/fs/file.h"
 #include "kern/fs/vnode.h"
 #include "kern/proc/signal.h"
 #include "kern/sys/syscalls.h"

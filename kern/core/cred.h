@@ -4,6 +4,7 @@
 #include "kern/lib/base.h"
 
 #define ROOT_UID 0
+#define NO_ID ((uid_t)-1) /* no user or group has it; to chown it means "leave this as it is" */
 
 /* Supplementary groups. Shared by reference, and never changed once made. */
 struct group_list {

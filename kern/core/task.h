@@ -5,7 +5,6 @@
  */
 #pragma once
 
-#include "abi/signal.h"
 #include "arch/x86/context.h"
 #include "kern/core/cred.h"
 #include "kern/core/policy.h"

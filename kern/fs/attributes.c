@@ -36,10 +36,10 @@ int attributes_set_mode(struct vnode *vnode, mode_t mode)
 static bool may_set_owners(const struct vnode *vnode, uid_t uid, gid_t gid)
 {
 	if (!is_owner_or_root(vnode))
-		return uid == ID_UNCHANGED && gid == ID_UNCHANGED &&
+		return uid == NO_ID && gid == NO_ID &&
 		       (S_ISDIR(vnode->mode) || without_privileges(vnode) == vnode->mode);
-	return (uid == ID_UNCHANGED || uid == vnode->uid || cred_is_root(current->cred)) &&
-	       (gid == ID_UNCHANGED || gid == vnode->gid || is_member_or_root(gid));
+	return (uid == NO_ID || uid == vnode->uid || cred_is_root(current->cred)) &&
+	       (gid == NO_ID || gid == vnode->gid || is_member_or_root(gid));
 }
 
 int attributes_set_owners(struct vnode *vnode, uid_t uid, gid_t gid)
@@ -49,9 +49,9 @@ int attributes_set_owners(struct vnode *vnode, uid_t uid, gid_t gid)
 	if (!error) {
 		if (!S_ISDIR(vnode->mode))
 			vnode->mode = without_privileges(vnode);
-		if (uid != ID_UNCHANGED)
+		if (uid != NO_ID)
 			vnode->uid = uid;
-		if (gid != ID_UNCHANGED)
+		if (gid != NO_ID)
 			vnode->gid = gid;
 		vnode_mark_changed(vnode);
 	}

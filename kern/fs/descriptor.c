@@ -6,7 +6,6 @@
 
 #include "kern/compat/compat.h"
 #include "kern/fs/vnode.h"
-#include "kern/lib/string.h"
 #include "kern/vm/heap.h"
 
 #define DEFAULT_UMASK 022

@@ -53,12 +53,14 @@ int descriptor_replace(int fd, struct file *file);
 bool descriptor_closes_on_exec(int fd);
 void descriptor_set_close_on_exec(int fd, bool close);
 
-/* poll.c: returns how many are ready; 0 once `deadline` has passed; or -ERESTART, -EFAULT or -ENOMEM. */
-int poll_descriptors(struct pollfd *user_fds, unsigned count, uint64_t deadline);
-
-/* The same for requests in any form. `scan` calls poll_one() for each, and returns how many are ready. */
+/*
+ * poll.c. poll_until() returns how many requests are ready; 0 once `deadline` has passed; or -ERESTART,
+ * -EFAULT or -ENOMEM. They may have any form: `scan` calls poll_one() for each, and returns how many are
+ * ready.
+ */
 struct watch;
 typedef int poll_scanner(void *requests, unsigned count, struct watch **watches);
+poll_scanner poll_array; /* for an array of struct pollfd in user memory */
 int poll_until(poll_scanner *scan, void *requests, unsigned count, uint64_t deadline);
 
 /* Returns the wanted events that hold. If none does and `watches` is not null, it joins the file's queue. */

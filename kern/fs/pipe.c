@@ -9,7 +9,6 @@
 #include "abi/termios.h"
 #include "kern/core/kstat.h"
 #include "kern/fs/file.h"
-#include "kern/fs/uio.h"
 #include "kern/fs/vnode.h"
 #include "kern/vm/heap.h"
 #include "kern/vm/pressure.h"
@@ -229,7 +228,7 @@ static void pipe_close(struct file *file)
 
 	if (file->vnode)
 		file->vnode->fifo = NULL;
-	memory_watch_stop(&pipe->memory);
+	timer_cancel(&pipe->memory.timer);
 	for (unsigned i = 0; i < PIPE_PAGES; i++)
 		free_page(&pipe->pages[i]);
 	heap_free(pipe);

@@ -2,7 +2,6 @@
  * poll, and the loop that select shares. Ask each file what is ready, and join its wait queue. If nothing is
  * ready, sleep until any of those queues is woken, leave them all, and ask again.
  */
-#include "arch/x86/user.h"
 #include "kern/fs/descriptor.h"
 #include "kern/vm/heap.h"
 
@@ -41,7 +40,7 @@ int poll_one(const struct pollfd *request, struct watch **watches)
 	return events;
 }
 
-static int poll_all(void *requests, unsigned count, struct watch **watches)
+int poll_array(void *requests, unsigned count, struct watch **watches)
 {
 	struct pollfd *user_fds = requests;
 	int ready = 0;
@@ -93,9 +92,4 @@ int poll_until(poll_scanner *scan, void *requests, unsigned count, uint64_t dead
 		}
 	}
 	return result == -ETIMEDOUT ? 0 : result;
-}
-
-int poll_descriptors(struct pollfd *user_fds, unsigned count, uint64_t deadline)
-{
-	return poll_until(poll_all, user_fds, count, deadline);
 }

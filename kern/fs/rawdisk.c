@@ -6,7 +6,6 @@
  * part gets a request of its own, and writing it takes a read-modify-write.
  */
 #include "abi/system.h"
-#include "arch/x86/user.h"
 #include "kern/fs/file.h"
 #include "kern/io/disk.h"
 #include "kern/vm/runs.h"

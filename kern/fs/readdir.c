@@ -1,5 +1,4 @@
 /* The two readers of directories: getdents64, and getcwd. Both take one entry at a time from `readdir`. */
-#include "arch/x86/user.h"
 #include "kern/fs/file.h"
 #include "kern/fs/namei.h"
 #include "kern/lib/string.h"

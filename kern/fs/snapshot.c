@@ -1,9 +1,7 @@
 /* Text that is made when a device is opened, as by Linux's seq_file. It is kept in a list of pages. */
 #include "kern/fs/snapshot.h"
 
-#include "arch/x86/user.h"
 #include "kern/lib/format.h"
-#include "kern/lib/string.h"
 #include "kern/vm/heap.h"
 #include "kern/vm/page.h"
 

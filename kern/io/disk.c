@@ -11,7 +11,6 @@
 #include "kern/core/kstat.h"
 #include "kern/core/log.h"
 #include "kern/core/wait.h"
-#include "kern/io/elevator.h"
 #include "kern/lib/format.h"
 
 COUNTER(reads, "disk.reads", "read requests");

@@ -105,6 +105,9 @@ void disk_attach(struct disk_drive *drive, const char *name, dev_t number, uint3
 struct disk_request *disk_next_request(struct disk_drive *drive);
 void disk_complete(struct disk_request *request, int error);
 
+/* elevator.c: gives the request its place in the drive's queue. Interrupts must be masked. */
+void elevator_insert(struct disk_drive *drive, struct disk_request *request);
+
 /* For the disk watcher: the second half of disk_submit(). */
 void disk_enqueue(struct disk_request *request);
 

@@ -7,7 +7,7 @@
  * A new request joins at the back, and moves forward past one request at a time. It stops behind any that it
  * must not overtake: a flush, a request for the same sectors, or one that has waited too long.
  */
-#include "kern/io/elevator.h"
+#include "kern/io/disk.h"
 
 #include "kern/core/kstat.h"
 

@@ -9,7 +9,7 @@
 #include "kern/net/buffer.h"
 
 #include "kern/core/kstat.h"
-#include "kern/fs/uio.h"
+#include "kern/fs/file.h"
 #include "kern/lib/string.h"
 #include "kern/vm/page.h"
 #include "kern/vm/pressure.h"

@@ -43,7 +43,7 @@ struct socket *socket_alloc(const struct protocol *protocol, size_t size)
 
 void socket_free(struct socket *socket)
 {
-	memory_watch_stop(&socket->memory);
+	timer_cancel(&socket->memory.timer);
 	buffer_reserve(&socket->received, 0);
 	buffer_clear(&socket->received);
 	socket_count--;

@@ -15,7 +15,6 @@
 
 #include "abi/net/socket.h"
 #include "kern/fs/file.h"
-#include "kern/fs/uio.h"
 #include "kern/net/buffer.h"
 #include "kern/vm/pressure.h"
 

@@ -5,7 +5,7 @@
 #include "arch/x86/user.h"
 #include "kern/fs/descriptor.h"
 #include "kern/net/socket.h"
-#include "kern/proc/oom.h"
+#include "kern/proc/process.h"
 
 #define MOST_ARGUMENTS 6
 #define LAST_SOCKET_TYPE 10 /* that Linux knows. A higher one is invalid, not just unsupported */

@@ -6,7 +6,6 @@
 #include "kern/core/kstat.h"
 #include "kern/fs/descriptor.h"
 #include "kern/lib/string.h"
-#include "kern/proc/oom.h"
 #include "kern/proc/process.h"
 #include "kern/vm/space.h"
 

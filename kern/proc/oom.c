@@ -8,7 +8,6 @@
  * took the rest. But a user can hold memory that counts towards no process, in pipes for one, so only root's
  * own need costs root a process.
  */
-#include "kern/proc/oom.h"
 
 #include "drivers/usermode/usermode.h"
 #include "kern/core/clock.h"

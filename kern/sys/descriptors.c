@@ -1,10 +1,8 @@
 /* System calls on descriptors. */
 #include "kern/compat/compat.h"
 #include "kern/fs/descriptor.h"
-#include "kern/fs/uio.h"
 #include "kern/fs/vnode.h"
-#include "kern/proc/oom.h"
-#include "kern/proc/signal.h"
+#include "kern/proc/process.h"
 #include "kern/sys/syscalls.h"
 
 #define CHANGEABLE_FLAGS (O_APPEND | O_NONBLOCK)

@@ -23,12 +23,10 @@ int sys_getegid32(void)
 	return current->cred->gid;
 }
 
-#define INVALID_ID ((uid_t)-1)
-
 /* Root sets all three ids. Anyone else may set only the effective one, to the real or the saved. */
 static int set_id(uid_t id, uid_t *effective, uid_t *real, uid_t *saved)
 {
-	if (id == INVALID_ID)
+	if (id == NO_ID)
 		return -EINVAL;
 	if (cred_is_root(current->cred))
 		*real = *saved = id;
@@ -69,7 +67,7 @@ static int fill_list(struct group_list *list, int count, const gid_t *user_group
 
 		if (copy_from_user(&gid, &user_groups[place], sizeof gid) < 0)
 			return -EFAULT;
-		if (gid == INVALID_ID)
+		if (gid == NO_ID)
 			return -EINVAL;
 		for (; place > 0 && list->ids[place - 1] > gid; place--)
 			list->ids[place] = list->ids[place - 1];

@@ -123,13 +123,13 @@ int sys_poll(struct pollfd *fds, unsigned count, int timeout_ms)
 	if (count > OPEN_MAX)
 		return -EINVAL;
 	if (timeout_ms <= 0) {
-		int result = poll_descriptors(fds, count, timeout_ms < 0 ? NO_DEADLINE : 0);
+		int result = poll_until(poll_array, fds, count, timeout_ms < 0 ? NO_DEADLINE : 0);
 
 		return result == -ERESTART ? -ERESTART_NOHANDLER : result;
 	}
 
 	uint64_t deadline = deadline_after((uint64_t)timeout_ms * 1000);
-	int result = poll_descriptors(fds, count, deadline);
+	int result = poll_until(poll_array, fds, count, deadline);
 	return result == -ERESTART ? interrupt_sleep(deadline) : result;
 }
 

@@ -1,7 +1,6 @@
 /* Trap dispatch: where exceptions and interrupts go, and what is done on the way back to user mode. */
 #include "arch/x86/user.h"
 #include "kern/core/log.h"
-#include "kern/proc/oom.h"
 #include "kern/proc/process.h"
 #include "kern/vm/space.h"
 

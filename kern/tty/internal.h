@@ -1,7 +1,6 @@
 /* What the files of the terminal layer share. A function here sleeps only if its comment says so. */
 #pragma once
 
-#include "arch/x86/user.h"
 #include "kern/core/log.h"
 #include "kern/proc/process.h"
 #include "kern/tty/tty.h"

@@ -111,8 +111,7 @@ int tty_poll(struct file *file, struct wait_queue **queue)
 	unsigned needed = tty_has(tty, ICANON) || keys[VTIME] > 0 ? 1 : MAX(keys[VMIN], 1);
 
 	*queue = &tty->changed;
-	return (readable_count(tty) >= needed ? POLLIN | POLLRDNORM : 0) |
-	       (tty_is_writable(tty) ? POLLOUT | POLLWRNORM : 0);
+	return (readable_count(tty) >= needed ? POLLIN : 0) | (tty_is_writable(tty) ? POLLOUT : 0);
 }
 
 /* tcsetattr(). TCSETSW first waits for the output to be sent, and TCSETSF also discards the input. */

@@ -297,8 +297,6 @@ int ufs_find_room(struct inode *dir, struct name name, struct chunk *chunk)
 {
 	int error;
 
-	if (dir->vnode.links == 0)
-		return -ENOENT;
 	for (; dir->first_room < dir->vnode.size; dir->first_room += UFS_CHUNK) {
 		if ((error = get_chunk(dir, dir->first_room, chunk)) || find_slack(chunk->entry, name))
 			return error;

@@ -12,7 +12,6 @@
 #include "kern/core/kstat.h"
 #include "kern/lib/string.h"
 #include "kern/ufs/inode.h"
-#include "kern/vm/rmap.h"
 
 COUNTER(tails_extended, "ufs.tails_extended", "tails that grew where they were");
 COUNTER(tails_moved, "ufs.tails_moved", "tails that had to move in order to grow");

@@ -10,7 +10,6 @@
  * and the disk is left as a power cut at that moment would have left it.
  */
 #include "kern/core/kstat.h"
-#include "kern/lib/string.h"
 #include "kern/ufs/inode.h"
 #include "kern/vm/heap.h"
 

@@ -7,7 +7,6 @@
  */
 #include "kern/core/kstat.h"
 #include "kern/vm/heap.h"
-#include "kern/vm/rmap.h"
 #include "kern/vm/space.h"
 
 COUNTER(zero_fills, "vm.zero_fills", "faults served with a page of zeros");

@@ -12,7 +12,6 @@
 
 #include "kern/core/kstat.h"
 #include "kern/lib/string.h"
-#include "kern/vm/rmap.h"
 #include "kern/vm/runs.h"
 
 #define PAGES_PER_BUCKET 2

@@ -7,7 +7,6 @@
 #include "kern/core/log.h"
 #include "kern/vm/heap.h"
 #include "kern/vm/pagetable.h"
-#include "kern/vm/rmap.h"
 #include "kern/vm/runs.h"
 #include "kern/vm/stack.h"
 
@@ -36,11 +35,10 @@ static uint32_t end_of(const struct memory_map *map)
 
 void memory_init(void)
 {
-	struct memory_map map, modules;
+	struct memory_map map;
 
 	multiboot_find_memory(&map);
-	multiboot_find_modules(&modules);
-	uint32_t end = MAX(end_of(&map), end_of(&modules));
+	uint32_t end = MAX(end_of(&map), end_of(&boot_modules));
 	unsigned tables = (end - 1) / TABLE_SPAN;
 
 	paging_map_memory(cut(&map, tables * PAGE_SIZE, TABLE_SPAN), tables);

@@ -10,7 +10,7 @@
 #include "kern/core/kstat.h"
 #include "kern/core/log.h"
 #include "kern/lib/string.h"
-#include "kern/vm/rmap.h"
+#include "kern/vm/cache.h"
 
 struct page *page_array;
 uint32_t page_count, pages_total, pages_free;

@@ -71,11 +71,6 @@ void memory_watch_start(struct memory_watch *watch)
 	timer_start(&watch->timer, 0);
 }
 
-void memory_watch_stop(struct memory_watch *watch)
-{
-	timer_cancel(&watch->timer);
-}
-
 void memory_pause(void)
 {
 	waits++;

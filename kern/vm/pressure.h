@@ -17,7 +17,7 @@ bool memory_is_low(void);
 /* Whether the current task is about to be refused pages, even those that it needs. */
 bool memory_is_exhausted(void);
 
-/* Wakes a queue when an allocation that failed is worth trying again. Stop it before freeing the queue. */
+/* Wakes a queue when an allocation that failed is worth trying again. Cancel its timer before freeing it. */
 struct memory_watch {
 	struct timer timer;
 	struct wait_queue *queue;
@@ -26,7 +26,6 @@ struct memory_watch {
 
 void memory_watch_init(struct memory_watch *watch, struct wait_queue *queue);
 void memory_watch_start(struct memory_watch *watch); /* it wakes the queue once */
-void memory_watch_stop(struct memory_watch *watch);
 
 /* Sleeps for a tick, whatever signals come, so that others can free memory. */
 void memory_pause(void);

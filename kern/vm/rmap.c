@@ -2,7 +2,6 @@
  * Object-based reverse mapping. A page does not record where it is mapped. But it knows its object and its
  * index there, and the object lists its regions, so a little arithmetic gives its address in each of them.
  */
-#include "kern/vm/rmap.h"
 
 #include "kern/core/kstat.h"
 #include "kern/vm/pagetable.h"

@@ -2,7 +2,6 @@
 #include "kern/core/kstat.h"
 #include "kern/vm/heap.h"
 #include "kern/vm/pagetable.h"
-#include "kern/vm/rmap.h"
 
 #define REGION_LIMIT 2048 /* in a space: they take kernel memory, and a fault searches them in turn */
 

@@ -10,7 +10,6 @@
  */
 #include "kern/core/kstat.h"
 #include "kern/vm/cache.h"
-#include "kern/vm/rmap.h"
 
 #define WRITE_ATTEMPTS 4 /* a page that can never be written must not fill memory for ever */
 

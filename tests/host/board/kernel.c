@@ -3,7 +3,7 @@
 #include "drivers/usb/mmio.h"
 #include "kern/core/log.h"
 #include "kern/core/wait.h"
-#include "kern/io/elevator.h"
+#include "kern/io/disk.h"
 #include "kern/lib/format.h"
 
 #define IRQ_COUNT 16

@@ -9,8 +9,8 @@
 #include "arch/x86/user.h"
 #include "kern/core/interrupt.h"
 #include "kern/lib/string.h"
+#include "kern/vm/cache.h"
 #include "kern/vm/heap.h"
-#include "kern/vm/rmap.h"
 #include "kern/vm/stack.h"
 #include "tests/host/storage/coroutine.h"
 
