@@ -23,7 +23,6 @@
 #define ENOTDIR 20
 #define EISDIR 21
 #define EINVAL 22
-#define ENFILE 23
 #define EMFILE 24
 #define ENOTTY 25
 #define ETXTBSY 26
@@ -33,7 +32,6 @@
 #define EROFS 30
 #define EMLINK 31
 #define EPIPE 32
-#define EDOM 33
 #define ERANGE 34
 #define EDEADLK 35
 #define ENAMETOOLONG 36
@@ -42,7 +40,6 @@
 #define ENOTEMPTY 39
 #define ELOOP 40
 #define EOVERFLOW 75
-#define EOPNOTSUPP 95
 #define ETIMEDOUT 110
 #define EINPROGRESS 115
 #define EUCLEAN 117 /* the volume needs fsck */

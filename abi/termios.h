@@ -17,8 +17,6 @@
 #define TIOCSWINSZ 0x5414
 #define FIONREAD 0x541b
 #define TIOCNOTTY 0x5422
-#define TIOCSPTLCK 0x40045431
-#define TIOCGPTPEER 0x5441
 
 /* TCFLSH's argument */
 #define TCIFLUSH 0

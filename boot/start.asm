@@ -2,7 +2,6 @@
 ; paging is on every address must be converted by PHYSICAL(). The job is to save what the loader said, map
 ; the first 4 MB at KERNEL_BASE, and call kmain().
 cpu 486
-bits 32
 
 KERNEL_BASE equ 0xc0000000
 %define PHYSICAL(address) ((address) - KERNEL_BASE)

@@ -22,7 +22,6 @@
 #include "kern/sys/syscalls.h"
 #include "kern/tty/tty.h"
 #include "kern/ufs/inode.h"
-#include "kern/vm/page.h"
 
 static const char *root_identifier = "", *root_drive = "", *ramdisk_identifier = "";
 static const char *init_path = "/bin/init";

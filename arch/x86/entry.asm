@@ -1,7 +1,6 @@
 ; The ways into the kernel, and the one way out. Each entry completes a struct trap_frame (trap.h) on the
 ; current task's kernel stack. The kernel's C passes its first three arguments in eax, edx and ecx.
 cpu 486
-bits 32
 
 %include "arch/x86/probe.inc"
 

@@ -1,4 +1,4 @@
-/* The programmable interval timer: the source of the clock tick, and of short delays. */
+/* The programmable interval timer, which gives the clock tick and short delays; and the real-time clock. */
 #pragma once
 
 #include "kern/lib/base.h"
@@ -26,3 +26,13 @@ uint32_t pit_spin(uint32_t counts);
 
 /* Spins for at least this long. Works from the start of kmain(), with interrupts on or off. */
 void delay_us(uint32_t microseconds);
+
+/* rtc.c: the battery-backed clock, which is taken to keep UTC. */
+
+/* Gets the seconds since 1970. Returns false if the chip does not give a possible date. */
+bool rtc_read(uint32_t *seconds);
+
+#define RTC_INDEX_PORT 0x70
+#define RTC_DATA_PORT 0x71
+
+uint8_t rtc_read_register(uint8_t index);

@@ -2,7 +2,6 @@
  * The real-time clock (RTC), an MC146818. It keeps the date as separate fields, in binary-coded decimal or in
  * binary, and changes them once a second.
  */
-#include "arch/x86/rtc.h"
 
 #include "arch/x86/pit.h"
 #include "arch/x86/port.h"

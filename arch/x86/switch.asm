@@ -1,6 +1,5 @@
 ; The context switch itself. A task that is not running has a struct switch_frame (context.h) on top of its stack.
 cpu 486
-bits 32
 
 extern return_to_user
 global stack_switch, task_start

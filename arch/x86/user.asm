@@ -1,7 +1,6 @@
 ; Copies to and from user memory; see user.h. Every instruction that may fault lies between copy_from_user and
 ; user_copy_failed, and runs with the same three registers saved, so one fix-up serves them all.
 cpu 486
-bits 32
 
 %include "arch/x86/probe.inc"
 

@@ -5,7 +5,6 @@
 #include "drivers/hardware.h"
 #include "kern/core/kstat.h"
 #include "kern/core/log.h"
-#include "kern/observe/observe.h"
 #include "kern/tty/tty.h"
 
 #define SCREEN_ROWS 25

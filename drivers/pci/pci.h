@@ -5,7 +5,6 @@
 
 #define PCI_COMMAND 0x04
 #define PCI_COMMAND_PORTS 0x1
-#define PCI_COMMAND_MEMORY 0x2
 #define PCI_COMMAND_MASTER 0x4
 
 #define PCI_BAR(index) (0x10 + 4 * (index))

@@ -6,6 +6,7 @@
  * slave has no name in /dev and is never reused, so nobody can hold it open to listen to a later login.
  */
 #include "drivers/pty/pty.h"
+#include "abi/pty/pty.h"
 
 #include "arch/x86/user.h"
 #include "kern/core/interrupt.h"

@@ -8,7 +8,6 @@
 #include "kern/core/clock.h"
 
 #include "arch/x86/pit.h"
-#include "arch/x86/rtc.h"
 #include "kern/core/kstat.h"
 #include "kern/core/log.h"
 #include "kern/core/random.h"

@@ -6,10 +6,44 @@
 #pragma once
 
 #include "arch/x86/context.h"
-#include "kern/core/cred.h"
 #include "kern/core/policy.h"
 #include "kern/core/usage.h"
 #include "kern/lib/list.h"
+
+#define ROOT_UID 0
+#define NO_ID ((uid_t)-1) /* no user or group has it; to chown it means "leave this as it is" */
+
+/* Supplementary groups. Shared by reference, and never changed once made. */
+struct group_list {
+	unsigned references;
+	unsigned count;
+	gid_t ids[];
+};
+
+/*
+ * Credentials: the user and the groups that a process acts for.
+ *
+ * The real id is who ran the program, and the effective one decides what is allowed. The saved one is what
+ * the effective one was after exec, so that a set-id program can put its powers down and pick them up again.
+ */
+struct cred {
+	uid_t uid, real_uid, saved_uid; /* `uid` is the effective one */
+	gid_t gid, real_gid, saved_gid;
+	struct group_list *groups; /* null if there are none */
+};
+
+static inline bool cred_is_root(const struct cred *cred)
+{
+	return cred->uid == ROOT_UID;
+}
+
+static inline bool cred_has_group(const struct cred *cred, gid_t gid)
+{
+	for (unsigned i = 0; cred->groups && i < cred->groups->count; i++)
+		if (cred->groups->ids[i] == gid)
+			return true;
+	return cred->gid == gid;
+}
 
 enum task_state {
 	TASK_RUNNABLE, /* running, or in the run queue */

@@ -178,7 +178,7 @@ static int build(struct exec *exec, const char *path, struct cred *cred)
 	*cred = choose_identity(exec->program);
 	exec->is_set_id = cred->uid != cred->real_uid || cred->gid != cred->real_gid;
 	error = arguments_build_stack(exec);
-	return error ? error : signal_prepare_reset();
+	return error || !current->process->actions->caught ? error : signal_unshare_actions(current->process);
 }
 
 int process_exec(const char *path, char *const *argv, char *const *envp)

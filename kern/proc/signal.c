@@ -100,8 +100,7 @@ static sigset_t ignored_by_default(const struct process *process)
 	return process->pid == INIT_PID ? ~(sigset_t)0 : SIGNALS_IGNORED;
 }
 
-/* Copy-on-write: gives the process actions of its own, if it still shares them since a fork. */
-static int unshare_actions(struct process *process)
+int signal_unshare_actions(struct process *process)
 {
 	if (process->actions->references == 1)
 		return 0;
@@ -121,7 +120,7 @@ int signal_set_action(int signal, const struct kernel_sigaction *action)
 	struct process *process = current->process;
 	sigset_t bit = SIGNAL_BIT(signal);
 
-	if (unshare_actions(process) < 0)
+	if (signal_unshare_actions(process) < 0)
 		return -ENOMEM;
 	process->actions->of[signal] = *action;
 	process->actions->of[signal].mask &= ~SIGNALS_UNSTOPPABLE;
@@ -135,11 +134,6 @@ int signal_set_action(int signal, const struct kernel_sigaction *action)
 		discard_pending(current, bit);
 	}
 	return 0;
-}
-
-int signal_prepare_reset(void)
-{
-	return current->process->actions->caught ? unshare_actions(current->process) : 0;
 }
 
 void signal_reset_handlers(void)

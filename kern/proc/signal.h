@@ -41,11 +41,10 @@ bool signal_is_refused(int signal);
 /* Fails with -ENOMEM. */
 int signal_set_action(int signal, const struct kernel_sigaction *action);
 
-/*
- * For exec: a new program has no handlers. Only the first can fail, with -ENOMEM, and it changes nothing
- * visible.
- */
-int signal_prepare_reset(void);
+/* Copy-on-write: gives it actions of its own, if it still shares them since a fork. Fails with -ENOMEM. */
+int signal_unshare_actions(struct process *process);
+
+/* For exec: a new program has no handlers. If the old one has any, its actions must not be shared. */
 void signal_reset_handlers(void);
 
 /* For fork and exit. */

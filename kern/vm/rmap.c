@@ -41,27 +41,23 @@ void rmap_truncate(const struct object *object, off_t size)
 
 /* Second chance: a page that has been used loses its accessed bit, and goes next time unless it is used
  * again. */
-static void unmap_region(const struct region *region, bool all)
+void rmap_unmap_object(const struct object *object, bool all)
 {
 	pte_t *pte;
 
-	for (uintptr_t at = region->start; (pte = pagetable_next(region->space, &at, region->end));
-	     at += PAGE_SIZE) {
-		if (!pte_page(*pte)->object) /* a private copy, which exists nowhere else */
-			continue;
-		if (all || !(*pte & PTE_ACCESSED)) {
-			pagetable_unmap(region->space, at, at + PAGE_SIZE);
-			text_unmapped++;
-		} else {
-			*pte &= ~PTE_ACCESSED;
+	list_for_each (struct region, region, &object->regions, object_link) {
+		for (uintptr_t at = region->start; (pte = pagetable_next(region->space, &at, region->end));
+		     at += PAGE_SIZE) {
+			if (!pte_page(*pte)->object) /* a private copy, which exists nowhere else */
+				continue;
+			if (all || !(*pte & PTE_ACCESSED)) {
+				pagetable_unmap(region->space, at, at + PAGE_SIZE);
+				text_unmapped++;
+			} else {
+				*pte &= ~PTE_ACCESSED;
+			}
 		}
 	}
-}
-
-void rmap_unmap_object(const struct object *object, bool all)
-{
-	list_for_each (struct region, region, &object->regions, object_link)
-		unmap_region(region, all);
 }
 
 void rmap_unmap_files(bool all)

@@ -1,6 +1,6 @@
 /* The real-time clock's periodic interrupt, which samples the profile: it is not in step with the tick. */
+#include "arch/x86/pit.h"
 #include "arch/x86/port.h"
-#include "arch/x86/rtc.h"
 #include "kern/observe/profile/internal.h"
 
 enum { STATUS = 10, FORMAT = 11, CAUSE = 12 };

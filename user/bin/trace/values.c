@@ -2,6 +2,7 @@
 #include "abi/net/socket.h"
 #include "kern/lib/base.h"
 #include "trace.h"
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <string.h>

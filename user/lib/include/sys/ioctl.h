@@ -1,6 +1,7 @@
 /* Requests to devices. */
 #pragma once
 
+#include "abi/pty/pty.h"
 #include "abi/system.h"
 #include "abi/termios.h"
 
