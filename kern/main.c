@@ -13,7 +13,6 @@
 #include "drivers/usb/usb.h"
 #include "drivers/usermode/usermode.h"
 #include "kern/core/kstat.h"
-#include "kern/core/log.h"
 #include "kern/core/version.h"
 #include "kern/fs/descriptor.h"
 #include "kern/lib/string.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "abi/signal.h"
-#include "arch/x86/cpu.h"
+#include "arch/x86/fpu.h"
 #include "arch/x86/trap.h"
 
 /* What stack_switch(), in switch.asm, leaves on top of the stack of a task that is not running. */

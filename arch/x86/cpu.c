@@ -4,6 +4,7 @@
  */
 #include "arch/x86/cpu.h"
 
+#include "arch/x86/fpu.h"
 #include "kern/lib/string.h"
 
 #define LEAF_VENDOR 0

@@ -3,6 +3,7 @@
  * registers stay where they are at a task switch, and CR0's task-switched bit makes the next FPU instruction
  * trap; only then are they exchanged. The kernel itself uses no floating point.
  */
+#include "arch/x86/fpu.h"
 
 #include "arch/x86/cpu.h"
 

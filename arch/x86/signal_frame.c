@@ -5,6 +5,7 @@
  */
 #include "arch/x86/context.h"
 
+#include "arch/x86/cpu.h"
 #include "arch/x86/user.h"
 #include "kern/compat/compat.h"
 
