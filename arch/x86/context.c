@@ -4,6 +4,7 @@
  */
 #include "arch/x86/context.h"
 
+#include "arch/x86/cpu.h"
 #include "arch/x86/paging.h"
 #include "drivers/usermode/usermode.h"
 #include "kern/compat/compat.h"

@@ -21,6 +21,7 @@
 #define INTERFACE_OHCI 0x10
 #define INTERFACE_EHCI 0x20
 #define BAR_FLAGS 15u
+#define PCI_COMMAND_MEMORY 0x2
 
 #define MOST_HOSTS 8
 #define POLL_US 100

@@ -4,7 +4,6 @@
 #include "arch/x86/paging.h"
 #include "drivers/hardware.h"
 
-#define PCI_COMMAND_MEMORY 0x2
 #define PTE_UNCACHED 0x018u
 
 /*
