@@ -17,7 +17,8 @@ struct cpuid_leaf {
 
 struct cpu cpu;
 
-/* Not inlined, like tsc_read(), because the build allows the instruction only under this name. */
+/* Never inlined: the build refuses instructions that a 486 may lack, except in this function and tsc_read().
+ */
 static __attribute__((noipa)) struct cpuid_leaf cpu_identify(uint32_t number)
 {
 	struct cpuid_leaf leaf;

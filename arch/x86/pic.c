@@ -77,7 +77,7 @@ bool pic_dismiss_spurious(unsigned irq)
 	bool real = inb(controller) & 1 << (LINES - 1);
 	outb(controller, PIC_SHOW_REQUESTS);
 
-	/* To the master, the slave's request was real either way. */
+	/* The master cannot know that the slave's interrupt was spurious, and still awaits its EOI. */
 	if (!real && controller == PIC_SLAVE)
 		pic_acknowledge(CASCADE_IRQ);
 	return !real;

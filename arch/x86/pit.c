@@ -89,11 +89,11 @@ uint32_t pit_spin(uint32_t counts)
 		now = steady_phase();
 		uint32_t step = counts_between(before, now);
 
-		/* If the timer stands still, the bus is our clock: a reading takes longer than a count. */
+		/* If the timer has stopped, count readings instead: each takes longer than one count. */
 		idle_readings = step == 0 ? idle_readings + 1 : 0;
 		if (idle_readings > MOST_IDLE_READINGS)
 			passed++;
-		else if (step < PIT_PERIOD / 2) /* more could be a step back */
+		else if (step < PIT_PERIOD / 2) /* a larger step is a bad reading, which went backwards */
 			passed += step;
 	}
 	return passed;

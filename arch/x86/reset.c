@@ -1,4 +1,4 @@
-/* No one way of resetting works on every PC, so several are tried. */
+/* Rebooting. No one way to reset works on every PC, so several are tried. */
 #include "arch/x86/cpu.h"
 
 #include "arch/x86/layout.h"

@@ -87,7 +87,7 @@ static void pause(struct host *host, uint64_t began, uint32_t interrupts_seen)
 {
 	if (!host->interrupts_arrive && clock_now() - began < POLL_LIMIT_US) {
 		hardware_delay(POLL_US);
-		scheduler_preempt();
+		scheduler_preemption_point();
 		return;
 	}
 

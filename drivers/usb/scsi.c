@@ -67,7 +67,7 @@ struct csw {
 struct command {
 	uint8_t bytes[10];
 	unsigned length;            /* of the data */
-	struct disk_cursor sectors; /* where that is; with no piece, it is a short answer */
+	struct disk_cursor sectors; /* where that is; with no segment, it is a short answer */
 	uint8_t sense_code;         /* why it failed: SCSI's additional sense code */
 };
 

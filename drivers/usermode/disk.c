@@ -64,10 +64,10 @@ static uint32_t tag; /* of the last request that was posted */
 /* Holds the next request of any drive, round robin. Returns false if there is none. */
 static bool take_request(void)
 {
-	static unsigned turn;
+	static unsigned next_unit;
 
 	for (unsigned tried = 0; tried < DISK_UNITS; tried++) {
-		struct unit *unit = &units[turn++ % DISK_UNITS];
+		struct unit *unit = &units[next_unit++ % DISK_UNITS];
 		struct disk_request *request = unit->is_attached ? disk_next_request(&unit->drive) : NULL;
 
 		if (request) {

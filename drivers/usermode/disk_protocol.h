@@ -7,7 +7,7 @@
 #define DISK_UNITS 4       /* hda to hdd */
 #define DISK_MODEL_SIZE 41 /* with a NUL */
 
-/* The mailbox's `channel`. Piece n is in lent page n. */
+/* The mailbox's `channel`. Segment n is in lent page n. */
 struct disk_message {
 	uint32_t is_posted; /* set by the kernel; cleared by the process as it takes the request */
 	uint32_t tag;       /* of the kernel's choosing */

@@ -4,7 +4,7 @@
  * There is a round-robin queue for each of a few priorities, and the first task of the highest one runs. A
  * task that uses up its quantum (time slice) drops a priority, where quanta are longer. One that has waited
  * for a device, or for long, goes back to the top. So an editor stays ahead of a compiler without anyone
- * saying which is which. Every decision takes constant time.
+ * saying which is which. Aging keeps the low priorities from starving. Every decision takes constant time.
  */
 #include "kern/core/clock.h"
 #include "kern/core/kstat.h"
@@ -50,6 +50,8 @@ static void set_priority(struct task *task, unsigned priority)
 	task->mlfq = (struct mlfq_state){ priority, quantum * (priority + 1) };
 }
 
+/* Returns whether the task should preempt the running one. An interrupt that wakes it is a device or a timer.
+ */
 static bool mlfq_wake(struct task *task)
 {
 	/* A new task starts at its creator's priority, so forking is no way to get ahead. */

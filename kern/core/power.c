@@ -36,8 +36,7 @@ void power_restart(const char *last_words, bool pause)
 	machine_reset();
 }
 
-/* Giving up. Nothing is written to any disk, since the kernel's data can no longer be trusted. */
-
+/* A panic writes nothing to any disk, since the kernel's data can no longer be trusted. */
 static NORETURN void report_and_stop(uintptr_t eip, uintptr_t ebp, const char *pattern, va_list arguments)
 {
 	static int depth;

@@ -1,7 +1,7 @@
 /*
- * The output is Bernstein's ChaCha20 stream, under a key into which interrupt times are stirred. An old PC
- * has no better source, and an emulator with a fixed clock has none at all: there, every boot gives the same
- * bytes.
+ * Random numbers. The output is Bernstein's ChaCha20 stream, under a key into which interrupt times are
+ * stirred. An old PC has no better source, and an emulator with a fixed clock has none at all: there, every
+ * boot gives the same bytes.
  */
 #include "kern/core/random.h"
 

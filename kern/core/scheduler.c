@@ -84,8 +84,6 @@ void scheduler_preempt(void)
 {
 	if (!need_resched)
 		return;
-
-	uint32_t saved = interrupts_save();
 	need_resched = false;
 	policy->enqueue(current);
 
@@ -94,7 +92,6 @@ void scheduler_preempt(void)
 		preemptions++;
 		switch_to(next);
 	}
-	interrupts_restore(saved);
 }
 
 void scheduler_preemption_point(void)

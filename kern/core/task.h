@@ -111,7 +111,7 @@ void scheduler_block(enum task_state state);
 /* Lets another runnable task go first, whatever its priority. */
 void scheduler_yield(void);
 
-/* Switches to another task, if the policy has asked for that. */
+/* Switches to another task, if the policy has asked for that. Interrupts must be masked. */
 void scheduler_preempt(void);
 
 /* For a system call that computes for long: does what a return to user mode would, short of signals. */

@@ -31,11 +31,11 @@ struct entry {
 	char text[LONGEST_NAME];
 };
 
-KNOB_WITH_HOOK(enabled, "namecache.enabled", 1, 0, 1, "use the name cache", namecache_forget_all);
+KNOB_WITH_HOOK(enabled, "namecache.enabled", 1, 0, 1, "use the name cache", namecache_invalidate_all);
 KNOB_WITH_HOOK(capacity, "namecache.size", SIZE_BY_MEMORY, 1, MOST_ENTRIES, "most names to remember",
-               namecache_forget_all);
+               namecache_invalidate_all);
 KNOB_WITH_HOOK(keep_absent, "namecache.negative", 1, 0, 1, "remember names that do not exist too",
-               namecache_forget_all);
+               namecache_invalidate_all);
 COUNTER(hits, "namecache.hits", "names found in the cache");
 COUNTER(negative_hits, "namecache.negative_hits", "names that the cache knew to be absent");
 COUNTER(misses, "namecache.misses", "names that the cache did not know, so that the directory was searched");
@@ -118,7 +118,7 @@ static void remember(struct vnode *dir, struct name name, uint32_t number)
 	if (!enabled || name.length > LONGEST_NAME || (number == NO_FILE && !keep_absent))
 		return;
 	if (!dir->name_generation) {
-		if (last_generation == UINT32_MAX) /* none is ever used twice */
+		if (last_generation == UINT32_MAX) /* reuse could revive stale entries */
 			return;
 		dir->name_generation = ++last_generation;
 	}
@@ -172,7 +172,7 @@ int namecache_lookup_locked(struct vnode *dir, struct name name, uint32_t *numbe
 	return error;
 }
 
-void namecache_forget(struct vnode *dir, struct name name)
+void namecache_invalidate(struct vnode *dir, struct name name)
 {
 	struct entry *entry = find(dir, name);
 
@@ -180,7 +180,7 @@ void namecache_forget(struct vnode *dir, struct name name)
 		discard(entry);
 }
 
-void namecache_forget_all(void)
+void namecache_invalidate_all(void)
 {
 	while (entry_count > 0)
 		discard(list_first(&lru, struct entry, lru_link));

@@ -21,7 +21,7 @@ enum name_knowledge namecache_lookup(struct vnode *dir, struct name name, struct
 int namecache_lookup_locked(struct vnode *dir, struct name name, uint32_t *number);
 
 /* Call this with the directory locked, before changing what the name stands for. */
-void namecache_forget(struct vnode *dir, struct name name);
+void namecache_invalidate(struct vnode *dir, struct name name);
 
-void namecache_forget_all(void);
+void namecache_invalidate_all(void);
 #endif

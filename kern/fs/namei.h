@@ -45,7 +45,9 @@ int walk_begin_kernel(struct walk *walk, struct vnode *start, const char *path);
 void walk_end(struct walk *walk);
 
 /*
- * `found` is not used with WALK_PARENT. If only the last name is missing, the walk is left as by that goal.
+ * Looks up one name after another, crossing mount points, and gives the last one's vnode with a reference.
+ * WALK_PARENT stops before the last name, with the directory in `walk->dir`, and does not use `found`. If
+ * only the last name is missing, the walk is left in that state too.
  */
 int walk_to(struct walk *walk, enum goal goal, struct vnode **found);
 

@@ -22,7 +22,8 @@ static bool waits_for_us(const struct task *holder)
 }
 
 /*
- * Takes a file's lock within a page fault, and returns true; unless that would be a deadlock.
+ * Takes a file's lock within a page fault, and returns true. If that would deadlock, it returns false: the
+ * caller then goes on without the lock, and must not release it.
  *
  * read() holds its file's lock while it copies to the user's buffer, and that buffer may be a mapping of the
  * same file. Or two tasks may each read one file into a mapping of the other. In such a cycle the lock's

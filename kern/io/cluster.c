@@ -280,7 +280,7 @@ uint32_t cluster_start_write(struct page *page)
 	uint32_t count = 0;
 
 	page_hold(page);
-	do { /* until both are free at the same moment */
+	do { /* waiting for a cluster may sleep, and then the page may be busy again */
 		cache_wait_for_page(page);
 		cluster = await_unused(DISK_WRITE);
 	} while (page_is_busy(page));

@@ -1,4 +1,4 @@
-/* A conversion is %[flags][width][.precision][size]letter, as in C. */
+/* The kernel's printf. A conversion is %[flags][width][.precision][size]letter, as in C. */
 #include "kern/lib/format.h"
 
 #include <stdbool.h>
@@ -169,14 +169,14 @@ int format(format_output *output, void *context, const char *pattern, va_list ar
 	return printer.total;
 }
 
-struct buffer {
+struct string {
 	char *next;
 	size_t room;
 };
 
 static void append(void *context, const char *text, size_t length)
 {
-	struct buffer *buffer = context;
+	struct string *buffer = context;
 
 	if (length > buffer->room)
 		length = buffer->room;
@@ -187,7 +187,7 @@ static void append(void *context, const char *text, size_t length)
 
 int vsnprintf(char *buffer, size_t size, const char *pattern, va_list arguments)
 {
-	struct buffer target = { buffer, size ? size - 1 : 0 };
+	struct string target = { buffer, size ? size - 1 : 0 };
 	int length = format(append, &target, pattern, arguments);
 
 	if (size > 0)

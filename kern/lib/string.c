@@ -1,4 +1,5 @@
-/* Copies and fills go a word at a time with the string instructions, which a 486 runs at memory speed. */
+/* memcpy() and its kin. Copies and fills go a word at a time with the string instructions, which a 486 runs
+ * at memory speed. */
 #include "kern/lib/string.h"
 
 #include <stdint.h>

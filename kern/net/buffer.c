@@ -1,7 +1,7 @@
 /*
- * A buffer is a circular array of pages, each allocated when it is first written and freed when it has been
- * consumed. All buffers together are limited to a share of memory. Beyond that share each may still have its
- * first two pages, so that every connection keeps moving however much the others hold.
+ * Socket buffers. Each is a circular array of pages, each allocated when it is first written and freed when
+ * it has been consumed. All buffers together are limited to a share of memory. Beyond that share each may
+ * still have its first two pages, so that every connection keeps moving however much the others hold.
  *
  * When memory has run out, even those two cannot be allocated. So a buffer that must keep moving reserves
  * pages beforehand, and keeps them as spares while it is not using them.

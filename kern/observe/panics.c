@@ -1,4 +1,4 @@
-/* Panics to order, so that a student has seen one before their own first. */
+/* Panics on request, so that a student has seen one before their own first. */
 #include "arch/x86/layout.h"
 #include "kern/core/kstat.h"
 #include "kern/core/log.h"

@@ -117,7 +117,7 @@ int signal_return(bool with_info)
 int signal_suspend(sigset_t mask)
 {
 	/*
-	 * The old mask cannot come back until the handler has been called, or it might block the very signal.
+	 * The old mask may block the signal that wakes us, so it is restored only after that is delivered.
 	 */
 	current->saved_mask = current->blocked_signals;
 	current->must_restore_mask = true;

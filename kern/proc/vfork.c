@@ -30,8 +30,8 @@ static void wait_for_repayment(struct process *child)
 	while (!loan.repaid) {
 		if (wait_interruptibly(&loan.lender) < 0) {
 			/*
-			 * We die on the way out, with the rest still blocked. The memory stays for as long
-			 * as the child uses it.
+			 * Only a fatal signal gets through, so the parent is about to exit. Its memory stays
+			 * for as long as the child uses it.
 			 */
 			child->loan = NULL;
 			return;

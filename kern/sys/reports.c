@@ -1,6 +1,6 @@
 /*
- * What Linux has no system call for: counters and knobs, processes, mounts and the log, as text. See
- * docs/devices.md.
+ * /dev/kstat, procs, mounts and klog. They give what Linux has no system call for: counters and knobs,
+ * processes, mounts and the log, as text. See docs/devices.md.
  */
 #include "kern/core/kstat.h"
 #include "kern/core/log.h"

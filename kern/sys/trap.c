@@ -43,7 +43,7 @@ static RARELY_CALLED void signal_fault(int error, uintptr_t address)
 
 	if (error == -EIO)
 		cause.code = BUS_ADRERR;
-	if (error != -ENOMEM) /* then the OOM killer has chosen it already */
+	if (error != -ENOMEM) /* with -ENOMEM, the OOM killer has sent SIGKILL already */
 		signal_force(current->process, error == -EIO ? SIGBUS : SIGSEGV, &cause);
 }
 

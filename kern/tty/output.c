@@ -106,7 +106,7 @@ int tty_write(struct file *file, const void *user, size_t count)
 
 		/* A screen never makes us wait, but a long write to it must not hold up every other task. */
 		if (done > 0)
-			scheduler_preempt();
+			scheduler_preemption_point();
 		error = copy_from_user(chunk, (const char *)user + done, size);
 		if (!error)
 			error = await(tty, tty_is_writable, !(file->flags & O_NONBLOCK));

@@ -81,6 +81,7 @@ int ufs_bmap(struct inode *inode, uint32_t block, uint32_t *address)
 {
 	struct volume *volume = volume_of(&inode->vnode);
 	off_t size = inode->vnode.size;
+	/* Right for a direct block. For any other, find_slot() replaces it, through the indirect blocks. */
 	struct slot slot = { .address = &inode->addresses[MIN(block, UFS_DIRECT)] };
 	int error = 0;
 

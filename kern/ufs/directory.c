@@ -114,7 +114,7 @@ COUNTER(offset_hits, "dir.offset_hits", "names found at or after the remembered 
 #ifdef SOLVED_DIRHASH
 KNOB(use_dirhash, "dir.hash", 1, 0, 1, "give each large directory a hash table in memory");
 
-/* Not while the offset or the name cache is switched off, so that each of those can be measured alone. */
+/* The hash is off while either of lab 2's caches is, or it would hide what that cache saves. */
 static bool suits_dirhash(const struct inode *dir)
 {
 	return dir->vnode.size > DIRHASH_THRESHOLD && use_dirhash && remember_offset &&

@@ -176,8 +176,8 @@ static int store(struct vnode *vnode, enum durability durability)
 	if (durability == ORDERED || old_tail.fragments > 0)
 		error = ufs_commit_page(volume, page);
 	if (!error && old_tail.fragments > 0) {
-		vnode->sectors +=
-		        ufs_sector(volume, old_tail.fragments); /* they were taken off when it moved */
+		/* The count dropped when the tail moved, and freeing its old fragments lowers it again. */
+		vnode->sectors += ufs_sector(volume, old_tail.fragments);
 		ufs_free_space(vnode, old_tail.address, old_tail.fragments);
 	}
 	if (!error && durability == DURABLE && !(error = cache_write_page(page)))
@@ -269,7 +269,7 @@ static void delete_inode(struct vnode *vnode)
 	 */
 	int error = vnode->mount->writing && !vnode->mount->stopped ? -EIO : -EROFS;
 
-	current->may_use_reserve = true; /* nobody could be told of a failure, or would try again */
+	current->may_use_reserve = true; /* a deletion cannot report a lack of memory */
 	vnode->mode = 0;
 	/* A failed read is tried again, because fsck would bring back an inode that stays, in lost+found. */
 	for (int reads = 0; error == -EIO && reads < DELETION_READS; reads++)

@@ -84,7 +84,10 @@ int ufs_free_number(struct volume *volume, uint32_t number, bool directory);
 
 extern const struct object_ops ufs_data_ops, ufs_indirect_ops;
 
-/* Gives the disk address of one of the file's blocks, or 0 for a hole. Needs no lock. */
+/*
+ * Gives the disk address of the file's block number `block`, or 0 for a hole. A disk address counts
+ * fragments from the start of the volume. Needs no lock.
+ */
 int ufs_bmap(struct inode *inode, uint32_t block, uint32_t *address);
 
 /*

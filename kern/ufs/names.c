@@ -15,7 +15,7 @@
 
 static void lower_links(struct vnode *vnode)
 {
-	/* A directory's last two links go together, in drop_name(). Only a damaged count fails this test. */
+	/* A directory keeps its name's link and "." until drop_name(). A damaged count must not go lower. */
 	if (vnode->links > (S_ISDIR(vnode->mode) ? 2 : 0))
 		vnode->links--;
 	vnode_mark_changed(vnode);

@@ -235,7 +235,7 @@ static bool discard(struct page *page)
 	if (!page || page_is_busy(page))
 		return !page;
 	hold(page);
-	cache_forget_changes(page, 0);
+	cache_cancel_dirty(page, 0);
 	take_out(page);
 	page_release(page);
 	return true;
@@ -279,7 +279,7 @@ void cache_truncate(struct object *object, off_t size)
 		wait_on(&cache_transfer_ended);
 	if (page) {
 		cache_zero_tail(object, size);
-		cache_forget_changes(page, ((kept - 1) >> CACHE_SECTOR_SHIFT) + 1);
+		cache_cancel_dirty(page, ((kept - 1) >> CACHE_SECTOR_SHIFT) + 1);
 	}
 }
 

@@ -198,7 +198,7 @@ static inline unsigned dirty_end(unsigned sectors)
 }
 
 /* Clears the page's dirty bits from `first_sector` on, without writing anything. */
-void cache_forget_changes(struct page *page, uint32_t first_sector);
+void cache_cancel_dirty(struct page *page, uint32_t first_sector);
 
 /* rmap.c: from an object's pages to the page-table entries that map them. Nothing here sleeps. */
 

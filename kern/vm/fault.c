@@ -50,7 +50,10 @@ static int map_copy(const struct region *region, uintptr_t address, struct page 
 	return copy ? map_private(region, address, copy) : -ENOMEM;
 }
 
-/* Asks the region's pager for the page, and maps that or a copy. May sleep. */
+/*
+ * Serves a fault at a page-aligned address that has no page yet, or the first write to a shared page. The
+ * region's pager gives a page with a reference, which passes to the page table. May sleep.
+ */
 static int page_in(const struct region *region, uintptr_t address, bool write)
 {
 	uint32_t index = region->first_index + (address - region->start) / PAGE_SIZE;
@@ -59,12 +62,12 @@ static int page_in(const struct region *region, uintptr_t address, bool write)
 
 	if (error)
 		return error;
-	if (!page->object)
+	if (!page->object) /* a fresh page of zeros, which nobody else has */
 		return map_private(region, address, page);
 	/* Where a program's data ends in mid-page, what follows in the file must not show through. */
 	if (ROUND_DOWN(region->bss_start, PAGE_SIZE) == address)
 		return map_copy(region, address, page, region->bss_start - address);
-	if (write && !region->shared)
+	if (write && !region->shared) /* copy-on-write, with the write already here */
 		return map_copy(region, address, page, PAGE_SIZE);
 	return pagetable_map(region->space, address, pte_make(page, write ? PTE_READ_WRITE : PTE_READ_ONLY));
 }

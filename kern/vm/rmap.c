@@ -10,7 +10,7 @@ struct list mapped_objects = LIST_INIT(mapped_objects);
 
 COUNTER(text_unmapped, "vm.text_unmapped", "pages of program files unmapped to free memory");
 
-/* Where the region has the object's page `index`. If it does not have it, this is its nearer end. */
+/* The address at which a region maps its object's page `index`, clamped to the region's bounds. */
 static uintptr_t address_of(const struct region *region, uint64_t index)
 {
 	if (index < region->first_index)

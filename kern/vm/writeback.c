@@ -13,7 +13,8 @@
 
 #define WRITE_ATTEMPTS 4 /* a page that can never be written must not fill memory for ever */
 
-static struct list dirty_objects = LIST_INIT(dirty_objects); /* oldest first; none that holds back */
+static struct list dirty_objects =
+        LIST_INIT(dirty_objects); /* oldest first, and only those that may be written */
 
 uint32_t cache_dirty, cache_held_back, cache_in_transit;
 KSTAT(cache_dirty, .kind = KSTAT_GAUGE, .name = "cache.dirty", .description = "pages waiting to be written");
@@ -72,7 +73,7 @@ void cache_mark_dirty(struct page *page, uint32_t offset, uint32_t length)
 #endif
 }
 
-void cache_forget_changes(struct page *page, uint32_t first_sector)
+void cache_cancel_dirty(struct page *page, uint32_t first_sector)
 {
 	unsigned kept = page->dirty & ((1u << first_sector) - 1);
 
@@ -172,8 +173,8 @@ int cache_write_object(struct object *object)
 	uint32_t failed_before = object->failed_writes;
 
 	/*
-	 * The list may never empty: pages rejoin it when they are dirtied again, or fail. So the turns are
-	 * counted.
+	 * Pages rejoin the list when they are dirtied again, or fail, so it may never empty. Write only as
+	 * many as are dirty now.
 	 */
 	for (uint32_t left = object->dirty_count; left > 0 && object->dirty_count > 0; left--) {
 		if (object->failed_writes != failed_before && oldest_of(object)->failures > 0)
@@ -189,7 +190,7 @@ uint32_t cache_write_down_to(uint32_t level)
 {
 	uint32_t written = 0;
 
-	/* It stops after the first excess, or a busy writer could keep the caller here for ever. */
+	/* Write no more than were over the level at first, or a busy writer could keep us here for ever. */
 	for (uint32_t at_first = cache_dirty; cache_dirty > level && level + written < at_first;)
 		written += write_oldest_of(list_first(&dirty_objects, struct object, dirty_link));
 	return written;

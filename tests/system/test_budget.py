@@ -111,3 +111,8 @@ def test_a_folder_that_is_no_checkout_is_refused(tmp_path):
     arguments = make_parser("budget").parse_args(["budget", "--tree", str(tmp_path)])
     with pytest.raises(MetrixError, match="not a checkout of Metrix"):
         arguments.main(arguments)
+
+
+def test_the_tree_is_within_its_budget(capsys):
+    arguments = make_parser("budget").parse_args(["budget"])
+    assert arguments.main(arguments) == 0, capsys.readouterr().out

@@ -162,7 +162,7 @@ def make_grade_with_typo(top, folder, *variables):
 
 @pytest.mark.full
 def test_without_a_checking_build_the_tests_that_need_it_are_not_graded(tmp_path):
-    done = make_grade_with_typo(tmp_path, "drivers/check", "TEST=create,failures")
+    done = make_grade_with_typo(tmp_path, "kern/observe/check", "TEST=create,failures")
     assert re.search(r"^ok +5/5 +create\nNOT GRADED +0/5 +failures$", done.stdout, re.MULTILINE), done.stdout
     assert re.search(r"`make CHECK=1 kernel` fails:(.|\n)*typo.c.*missing_name", done.stdout)
     assert "these were not graded: failures\n" in done.stdout

@@ -1,6 +1,7 @@
 /*
- * An ordinary timer expires in the clock interrupt, which may cut into network code. So here it only puts its
- * net_timer on a list, and a soft interrupt calls the functions of those on the list.
+ * The protocols' timers. An ordinary timer expires in the clock interrupt, which may cut into network code.
+ * So here it only puts its net_timer on a list, and a soft interrupt calls the functions of those on the
+ * list.
  */
 #include "kern/net/inet/timer.h"
 

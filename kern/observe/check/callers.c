@@ -1,4 +1,4 @@
-/* Finding out who did it. The checking build makes no tail calls, so every caller has a frame. */
+/* Backtraces for reports. The checking build makes no tail calls, so every caller has a frame. */
 #include "kern/lib/string.h"
 #include "kern/observe/check/internal.h"
 

@@ -1,6 +1,7 @@
 /*
- * Who took what was never given back. Only a test knows when all should be as it was, so it opens a ledger
- * with check.leaks=1, does its work, drops the caches, and asks for the report with check.leaks=0.
+ * The leak detector, which names who allocated what was never freed. Only a test knows when all should be as
+ * it was, so it opens a ledger with check.leaks=1, does its work, drops the caches, and asks for the report
+ * with check.leaks=0.
  *
  * A release does not say which reference it ends. We strike out the newest, which is right when they nest.
  */

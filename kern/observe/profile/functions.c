@@ -1,6 +1,7 @@
 /*
- * The kernel's table of names (kern/observe/symbol.c) is packed, and can only be read from its start. That is
- * too slow for a thousand samples a second, so while profiling we keep an index to it, for binary search.
+ * From an address to its function, quickly. The kernel's table of names (kern/observe/symbol.c) is packed,
+ * and can only be read from its start. That is too slow for a thousand samples a second, so while profiling
+ * we keep an index to it, for binary search.
  */
 #include "kern/lib/string.h"
 #include "kern/observe/profile/internal.h"

@@ -78,7 +78,7 @@ static bool follows_system_call(uintptr_t eip)
 }
 
 /* Fills `places`, innermost first, and returns how many. */
-static unsigned locate(const struct trap_frame *frame, uintptr_t *places)
+static unsigned take_call_stack(const struct trap_frame *frame, uintptr_t *places)
 {
 	places[0] = PLACE_MASKED;
 	if (sampler->held_by) {
@@ -117,7 +117,7 @@ static void take_sample(struct interrupt_handler *handler)
 	if (!rtc_acknowledge())
 		return;
 
-	unsigned count = locate(interrupted_frame(), places);
+	unsigned count = take_call_stack(interrupted_frame(), places);
 	uint32_t weight = samples_due(count > 0 && places[0] == PLACE_MASKED);
 	struct call_node *node = sampler->held_by ? tree_root(PLACE_INTERRUPT) : tree_root_of_task();
 

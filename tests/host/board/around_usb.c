@@ -53,6 +53,6 @@ struct task *kernel_task_start(const char *name, void (*function)(void))
 	return NULL;
 }
 
-void scheduler_preempt(void)
+void scheduler_preemption_point(void)
 {
 }

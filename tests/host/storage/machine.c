@@ -238,7 +238,7 @@ void namecache_init(void)
 {
 }
 
-void namecache_forget_all(void)
+void namecache_invalidate_all(void)
 {
 }
 
