@@ -70,7 +70,7 @@ static uint16_t select_register(const struct pci_device *device, uint8_t offset)
 {
 	if (pci_mechanism == 1) {
 		outl(ADDRESS_PORT, ADDRESS_ENABLE | device->bus << 16 | device->slot << 11 |
-		                                       device->function << 8 | (offset & ~3));
+		                           device->function << 8 | (offset & ~3));
 		return DATA_PORT + offset % 4;
 	}
 	outb(ADDRESS_PORT, MECHANISM_2_KEY | device->function << 1);
@@ -89,9 +89,7 @@ uint32_t pci_read(const struct pci_device *device, uint8_t offset, unsigned size
 {
 	uint32_t saved = hardware_mask();
 	uint16_t port = select_register(device, offset);
-	uint32_t value = size == 1   ? inb(port)
-	                 : size == 2 ? inw(port)
-	                             : inl(port);
+	uint32_t value = size == 1 ? inb(port) : size == 2 ? inw(port) : inl(port);
 
 	deselect();
 	hardware_unmask(saved);

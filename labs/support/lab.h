@@ -26,7 +26,8 @@ void shuffle(int *numbers, int count);
  */
 void observe(const char *name, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
-/* The host notes Bochs's count of instructions at each. They make no system call, and may be in different processes. */
+/* The host notes Bochs's count of instructions at each. They make no system call, and may be in different
+ * processes. */
 void start_timer(const char *name);
 void stop_timer(const char *name);
 

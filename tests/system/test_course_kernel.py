@@ -1,5 +1,7 @@
 """The kernel that the course reads, with every optional part left out, is enough for labs 0 to 4."""
 
+import shutil
+
 import pytest
 
 from metrixlib import host, labs
@@ -16,10 +18,17 @@ def course_kernel(folder, *variables):
 
 @pytest.mark.full
 @pytest.mark.parametrize("lab", [0, *labs.COURSE])
-def test_the_reference_scores_100(lab):
+def test_the_reference_scores_100(lab, tmp_path):
     loaded, folder = rubric.load(lab), f"build/course/stage-{lab}"
     grader.build_tools(loaded)
     kernel = course_kernel(folder, *loaded.reference)
     checking = course_kernel(f"{folder}/check", *loaded.reference, "CHECK=1") if loaded.checking else None
-    results = grader.grade(loaded, kernel, rubric.labs()[lab] / "instructor/submission", SEED, checking=checking)
+    if (model := loaded.folder / "instructor/submission").is_dir():
+        shutil.copytree(model, tmp_path, dirs_exist_ok=True)
+    if lab == 0:
+        host.make("lab0")
+        (programs := tmp_path / "build/labs/00-measuring").mkdir(parents=True)
+        shutil.copy(host.BUILD / "labs/00-measuring/specimen", programs)
+        shutil.copy(host.BUILD / model.relative_to(host.TOP) / "labs/00-measuring/calltime", programs)
+    results = grader.grade(loaded, kernel, tmp_path, SEED, checking=checking)
     assert results.score == 100 and results.flawless, results.text()
