@@ -34,12 +34,18 @@ int compat_fcntl(const struct file *file, int command, void *user);
 /* Writes the auxiliary vector at `address` in the new program's stack. Fails with -ENOMEM. */
 int compat_put_auxiliary(const struct exec *exec, uintptr_t address);
 
+stack_t compat_describe_signal_stack(const struct context *context);
+uintptr_t signal_stack_choose(const struct context *context, uint32_t flags, size_t room);
+
 /*
  * Returns the top of the stack for a signal handler with these SA_ flags. If that stack has less than `room`
  * bytes left it returns 0, where nothing can be written.
  */
-uintptr_t compat_handler_stack(const struct context *context, uint32_t flags, size_t room);
-stack_t compat_describe_signal_stack(const struct context *context);
+static inline uintptr_t compat_handler_stack(const struct context *context, uint32_t flags, size_t room)
+{
+	return context->signal_stack.ss_size ? signal_stack_choose(context, flags, room)
+	                                     : context_user_frame(context)->esp;
+}
 
 /* Thread-local storage, %fs and the signal stack follow their task through a switch, fork and exec. */
 static inline void compat_switch(struct context *from, const struct context *to)

@@ -12,12 +12,10 @@ stack_t compat_describe_signal_stack(const struct context *context)
 	return stack;
 }
 
-uintptr_t compat_handler_stack(const struct context *context, uint32_t flags, size_t room)
+uintptr_t signal_stack_choose(const struct context *context, uint32_t flags, size_t room)
 {
 	uintptr_t top = context_user_frame(context)->esp, bottom = (uintptr_t)context->signal_stack.ss_sp;
 
-	if (context->signal_stack.ss_size == 0)
-		return top;
 	if (compat_describe_signal_stack(context).ss_flags == SS_ONSTACK)
 		return top - bottom < room ? 0 : top;
 	return flags & SA_ONSTACK ? bottom + context->signal_stack.ss_size : top;
