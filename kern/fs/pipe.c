@@ -105,7 +105,7 @@ static inline int put_in(struct pipe *pipe, struct uio *uio, size_t count, size_
 	return 0;
 }
 
-int pipe_read(struct file *file, struct uio *uio, size_t count)
+inline int pipe_read(struct file *file, struct uio *uio, size_t count)
 {
 	struct pipe *pipe = file->data;
 	int result = 0;
