@@ -163,10 +163,21 @@ static void expect_ticks(clock_t ticks, struct timeval before, struct timeval af
 	expect_between(ticks, microseconds(before) / TICK, microseconds(after) / TICK);
 }
 
+/* Run time exceeds getrusage's total by this much if a tick found an interrupt, and its share was left out.
+ */
+#define INTERRUPT_SHARE (3 * TICK / 2)
+
+static long long time_by(clockid_t clock)
+{
+	struct timespec time;
+
+	must(clock_gettime(clock, &time));
+	return time.tv_sec * SECOND + time.tv_nsec / 1000;
+}
+
 CASE(other_calls, "each answer lies between getrusage's before and after")
 {
 	const clockid_t clocks[] = { CLOCK_PROCESS_CPUTIME_ID, CLOCK_THREAD_CPUTIME_ID };
-	struct timespec time;
 	struct tms ticks;
 
 	warm_up();
@@ -189,13 +200,20 @@ CASE(other_calls, "each answer lies between getrusage's before and after")
 
 	for (int i = 0; i < COUNT(clocks); i++) {
 		note("clock %d", clocks[i]);
-		must(clock_gettime(clocks[i], &time));
-		expect_between(time.tv_sec * SECOND + time.tv_nsec / 1000, total(after) - SLACK,
-		               own_time() + SLACK);
+		long long first = time_by(clocks[i]);
+		expect_between(first, total(after) - SLACK, own_time() + INTERRUPT_SHARE + SLACK);
+
+		note("clock %d, over part of a tick", clocks[i]);
+		long long start = now();
+		first = time_by(clocks[i]);
+		compute(2000);
+		long long passed = time_by(clocks[i]) - first;
+		expect_between(passed, 2000 - SLACK, now() - start + SLACK);
 	}
 	note("/dev/procs");
 	long long milliseconds = listed(getpid(), 1);
-	expect_between(milliseconds, total(after) / MILLISECOND - 1, own_time() / MILLISECOND + 1);
+	expect_between(milliseconds, total(after) / MILLISECOND - 1,
+	               (own_time() + INTERRUPT_SHARE) / MILLISECOND + 1);
 
 	note("/dev/procs, for a child that has stopped");
 	spawn(child) {
@@ -203,7 +221,8 @@ CASE(other_calls, "each answer lies between getrusage's before and after")
 		must(raise(SIGSTOP));
 	}
 	expect_equal(wait4(child, NULL, WUNTRACED, &after), child);
-	expect_between(listed(child, 1), total(after) / MILLISECOND - 1, total(after) / MILLISECOND + 1);
+	expect_between(listed(child, 1), total(after) / MILLISECOND - 1,
+	               (total(after) + INTERRUPT_SHARE) / MILLISECOND + 1);
 	end_child(child);
 }
 
