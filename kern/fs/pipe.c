@@ -105,7 +105,7 @@ static inline int put_in(struct pipe *pipe, struct uio *uio, size_t count, size_
 	return 0;
 }
 
-inline int pipe_read(struct file *file, struct uio *uio, size_t count)
+int pipe_read(struct file *file, struct uio *uio, size_t count)
 {
 	struct pipe *pipe = file->data;
 	int result = 0;
@@ -156,7 +156,8 @@ int pipe_write(struct file *file, struct uio *uio, size_t count, void (*on_broke
 	return done ? (int)done : error;
 }
 
-static int read_buffer(struct file *file, void *user, size_t count)
+/* Flattened, so that the compiler can drop what only readv needs. */
+static __attribute__((flatten)) int read_buffer(struct file *file, void *user, size_t count)
 {
 	return pipe_read(file, &uio_of(user, count), count);
 }
