@@ -60,7 +60,7 @@ def test_every_header_stands_alone_and_all_that_it_declares_exists(build, tmp_pa
     symbols = subprocess.run(["nm", "--defined-only", build("user") / "user/libc.a"], check=True,
                              capture_output=True, text=True).stdout.split()
     declared = {name for path in headers
-                for name in re.findall(r"^(?!typedef)\w[\w *]*?(\w+)\(", path.read_text(), re.MULTILINE)}
+                for name in re.findall(r"^(?!typedef|_Static_assert)\w[\w *]*?(\w+)\(", path.read_text(), re.MULTILINE)}
     assert "printf" in declared and declared - set(symbols) == set()
 
 

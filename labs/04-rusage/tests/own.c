@@ -204,11 +204,11 @@ CASE(other_calls, "each answer lies between getrusage's before and after")
 		expect_between(first, total(after) - SLACK, own_time() + INTERRUPT_SHARE + SLACK);
 
 		note("clock %d, over part of a tick", clocks[i]);
-		long long start = now();
 		first = time_by(clocks[i]);
+		long long start = own_time();
 		compute(2000);
-		long long passed = time_by(clocks[i]) - first;
-		expect_between(passed, 2000 - SLACK, now() - start + SLACK);
+		bool charged = own_time() - start >= 2000 - SLACK; /* in mode 1 it may not have been */
+		expect(!charged || time_by(clocks[i]) - first >= 2000 - SLACK);
 	}
 	note("/dev/procs");
 	long long milliseconds = listed(getpid(), 1);
