@@ -59,8 +59,8 @@ def test_every_header_stands_alone_and_all_that_it_declares_exists(build, tmp_pa
     gcc(*our_flags(), "-fsyntax-only", *sources)
     symbols = subprocess.run(["nm", "--defined-only", build("user") / "user/libc.a"], check=True,
                              capture_output=True, text=True).stdout.split()
-    declared = {name for path in headers
-                for name in re.findall(r"^(?!typedef|_Static_assert)\w[\w *]*?(\w+)\(", path.read_text(), re.MULTILINE)}
+    prototype = re.compile(r"^(?!typedef|_Static_assert)\w[\w *]*?(\w+)\(", re.MULTILINE)
+    declared = {name for path in headers for name in prototype.findall(path.read_text())}
     assert "printf" in declared and declared - set(symbols) == set()
 
 
