@@ -78,9 +78,9 @@ static int provide_block(struct inode *inode, uint32_t block, off_t size)
 
 	/*
 	 * If it needs more space it may move, and then all its pages change. Otherwise only the new bytes'
-	 * do.
+	 * do; but a page that was taken for a hole must get its sector, even if damage has given it a block.
 	 */
-	uint32_t first = fragments > old.fragments ? 0 : old_bytes / PAGE_SIZE;
+	uint32_t first = fragments > old.fragments || size == vnode->size ? 0 : old_bytes / PAGE_SIZE;
 	uint32_t count = ROUND_UP(bytes, PAGE_SIZE) / PAGE_SIZE - first;
 
 	if ((error = ufs_get_pages(&vnode->object, (start >> PAGE_SHIFT) + first, count, pages)))
