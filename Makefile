@@ -80,6 +80,7 @@ help: ## show this list
 		'STAGE=n           labs 1 to n solved (0 to 4), built under build/stage-n/' \
 		'PROFILE=1         a kernel with probes for `kprof -e`, built under build/profile/' \
 		'CHECK=1           a kernel that reports its own bugs, built under build/check/' \
+		'OPT=0             an unoptimised kernel, for the debugger, built under build/unoptimised/' \
 		'UNSOLVED=5        an elective left unsolved, built under build/unsolved-5/' \
 		'WITHOUT=net       a kernel without that folder' \
 		'EMU=qemu          use QEMU in place of Bochs' \

@@ -18,10 +18,13 @@ endif
 ifneq ($(filter-out 1,$(CHECK))$(and $(CHECK),$(PROFILE)),)
 $(error CHECK is "$(CHECK)", but must be 1 or not given, and does not go with PROFILE)
 endif
+ifneq ($(filter-out 0,$(OPT))$(word 2,$(OPT))$(and $(OPT),$(PROFILE)),)
+$(error OPT is "$(OPT)", but must be 0 or not given, and does not go with PROFILE)
+endif
 
 # User programs are the same at every stage, so only the kernel and the image go to OUT.
 BUILD := build
-OUT := $(BUILD)$(if $(PROFILE),/profile)$(if $(CHECK),/check)$(VARIANT)
+OUT := $(BUILD)$(if $(PROFILE),/profile)$(if $(CHECK),/check)$(if $(OPT),/unoptimised)$(VARIANT)
 
 # These goals must work whatever is wrong with the compiler or with build/.
 BUILDING := $(filter-out clean doctor help,$(or $(MAKECMDGOALS),all))
@@ -71,7 +74,8 @@ Q := $(if $(call switch,V),$(if $(findstring s,$(firstword $(filter-out -%,$(MAK
 # Only `make lint` sets WERROR: a newer compiler's warning must not stop a student's build.
 COMMON_CFLAGS := -m32 -march=i486 -Wa,-march=i486 -ffreestanding -fno-pie -fno-stack-protector \
 	-fcf-protection=none -g -fno-omit-frame-pointer -fno-strict-aliasing \
-	-fno-asynchronous-unwind-tables -pipe -std=gnu11 -Wall -Wextra $(if $(WERROR),-Werror) -nostdinc -I.
+	-fno-asynchronous-unwind-tables -pipe -std=gnu11 -Wall -Wextra $(if $(WERROR),-Werror) -nostdinc -I. \
+	-include abi/magic_breakpoint.h
 COMPILER_HEADERS := -isystem "$(shell $(CC) -print-file-name=include 2>/dev/null)"
 NASMFLAGS := -f elf32 -g -F dwarf -I. $(if $(WERROR),-Werror)
 COMMON_LDFLAGS := -m elf_i386 -static -z noexecstack --build-id=none

@@ -12,7 +12,8 @@ LEFT_OUT += $(WITHOUT:%=drivers/usermode/%/%)
 KERNEL_SOURCES := $(filter-out $(LEFT_OUT),$(call find,boot arch kern drivers,%.c %.asm))
 KERNEL_OBJECTS := $(KERNEL_SOURCES:%=$(KERNEL_OUT)/%.o)
 
-KERNEL_CFLAGS := $(COMMON_CFLAGS) -O2 -mregparm=3 -mpreferred-stack-boundary=2 $(SOLVED) -DMETRIX_STAGE=$(KERNEL_STAGE)
+KERNEL_CFLAGS := $(COMMON_CFLAGS) -O$(or $(OPT),2) -mregparm=3 -mpreferred-stack-boundary=2 $(SOLVED) \
+	-DMETRIX_STAGE=$(KERNEL_STAGE)
 KERNEL_CFLAGS += $(addprefix -DWITHOUT_,$(if $(ABSENT_PARTS),$(shell echo $(ABSENT_PARTS) | tr a-z A-Z)))
 KERNEL_LINK := $(LD) $(COMMON_LDFLAGS) -T boot/kernel.ld
 

@@ -2,7 +2,7 @@
 # refused, or, if it comes from the environment and so may be meant for another program, named and set aside.
 # CROSS describes the host, so it holds for every target.
 
-KERNEL_CHOICES := STAGE UNSOLVED PROFILE CHECK WITHOUT
+KERNEL_CHOICES := STAGE UNSOLVED PROFILE CHECK OPT WITHOUT
 
 # $(call take,TARGETS,VARIABLES)
 take = $(eval TARGETS += $1)$(foreach target,$1,$(eval TAKES.$(target) := $2))
@@ -16,7 +16,7 @@ $(call take,usb,                    V $(KERNEL_CHOICES) ENTRY SYSLINUX DEVICE PU
 $(call take,bench,                  V STAGE WITHOUT EMU PEER TESTS)
 $(call take,scaling,                V PARTS)
 $(call take,measure question,       V LAB)
-$(call take,grade,                  LAB STAGE UNSOLVED TEST SEED)
+$(call take,grade,                  LAB STAGE UNSOLVED OPT TEST SEED)
 $(call take,begin,                  LAB AT)
 $(call take,submit,                 LAB)
 $(call take,adopt,                  FILE ALONE)
@@ -43,6 +43,7 @@ takers = $(sort $(foreach target,$(TARGETS),$(if $(filter $1,$(TAKES.$(target)))
 taken_by = $(if $(filter $1,$(TARGETS)),$(TAKES.$1),$(if $(findstring /,$1),$(call taken_by_file,$1),$(VARIABLES)))
 taken_by_file = V $(if $(findstring /stage-$(STAGE)/,$1),STAGE) $(if $(findstring /unsolved-,$1),UNSOLVED) \
 	$(if $(findstring /profile/,$1),PROFILE) $(if $(findstring /check/,$1),CHECK) \
+	$(if $(findstring /unoptimised/,$1),OPT) \
 	$(if $(findstring /metrix,$1)$(findstring /kernel/,$1)$(filter %/disk.img,$1),WITHOUT) \
 	$(if $(filter metrix%.img metrix.iso,$(notdir $1)),ENTRY)
 
@@ -87,4 +88,5 @@ endif
 switch = $(filter-out 0,$($1))
 
 # The choice of kernel, as `tools/metrix run` and `debug` spell it. WITHOUT reaches their make in the environment.
-KERNEL_OPTIONS = $(STAGE:%=--stage %) $(UNSOLVED:%=--unsolved %) $(if $(PROFILE),--profile) $(if $(CHECK),--check)
+KERNEL_OPTIONS = $(STAGE:%=--stage %) $(UNSOLVED:%=--unsolved %) $(if $(PROFILE),--profile) $(if $(CHECK),--check) \
+	$(if $(OPT),--unoptimised)

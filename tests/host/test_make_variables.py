@@ -9,7 +9,7 @@ from metrixlib.host import TOP, environment_without_make
 
 VALUES = {"ALONE": "1", "ASSIGN": "5", "AT": "namei", "CHECK": "1", "CMD": "true", "COUNT": "3",
           "DEVICE": "stick", "DIR": "out", "EMU": "qemu", "ENTRY": "bench", "FILE": "a.zip", "GUI": "1",
-          "HANDOUT": "out",
+          "HANDOUT": "out", "OPT": "0",
           "LAB": "1", "NIC": "ne2000", "PARTS": "boot", "PEER": "linux", "PROFILE": "1", "PROGRAM": "cat",
           "PUT": "ls", "SEED": "7", "STAGE": "1", "SYSLINUX": "1", "TEST": "create", "TESTS": "getpid",
           "UNSOLVED": "6", "V": "1", "WITHOUT": "net"}
@@ -89,6 +89,9 @@ def test_another_programs_variable_is_named_and_set_aside(tree):
 
 @pytest.mark.parametrize("line, complaint", [
     ("build/metrix.elf CHECK=1", "does not take CHECK"),
+    ("build/metrix.elf OPT=0", "does not take OPT"),
+    ("kernel OPT=1", 'OPT is "1", but must be 0 or not given'),
+    ("kernel OPT=0 PROFILE=1", "does not go with PROFILE"),
     ("build/stage-1/metrix.elf STAGE=2", "does not take STAGE"),
     ("usb DEVICE=stick PUT=ls ENTRY=bench", "does not take ENTRY with PUT"),
     ("kernel WITHOUT=nett", "no such folder"),

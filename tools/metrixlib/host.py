@@ -213,7 +213,7 @@ def runnable(program: Path) -> Path:
 def environment_without_make() -> dict[str, str]:
     """Our environment, less what a make that called us would pass on to the next."""
     inherited = ("MAKEFLAGS", "GNUMAKEFLAGS", "MFLAGS", "MAKELEVEL", "STAGE", "UNSOLVED", "PROFILE", "CHECK",
-                 "EMU", "METRIX_COMMAND")
+                 "OPT", "EMU", "METRIX_COMMAND")
     return {name: value for name, value in os.environ.items() if name not in inherited}
 
 
@@ -233,12 +233,15 @@ def make(*arguments: str, capture: bool = False) -> None:
 
 
 def variant(stage: int | None, unsolved: Collection[int], profile: bool = False,
-            check: bool = False) -> tuple[Path, list[str]]:
+            check: bool = False, optimised: bool = True) -> tuple[Path, list[str]]:
     """The folder that such a kernel is built in, and the variables that ask make for it."""
     folder, variables = (BUILD / "profile", ["PROFILE=1"]) if profile else (BUILD, [])
     if check:
         folder /= "check"
         variables.append("CHECK=1")
+    if not optimised:
+        folder /= "unoptimised"
+        variables.append("OPT=0")
     if stage is not None:
         folder /= f"stage-{stage}"
         variables.append(f"STAGE={stage}")
@@ -249,8 +252,8 @@ def variant(stage: int | None, unsolved: Collection[int], profile: bool = False,
 
 
 def build_image(stage: int | None = None, unsolved: Collection[int] = (), *, profile: bool = False,
-                check: bool = False) -> Path:
+                check: bool = False, optimised: bool = True) -> Path:
     """Brings disk.img up to date, with these electives unsolved. With `profile`, it has probes."""
-    folder, variables = variant(stage, unsolved, profile, check)
+    folder, variables = variant(stage, unsolved, profile, check, optimised)
     make(*variables, "disk")
     return folder / "disk.img"

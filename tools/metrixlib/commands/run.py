@@ -62,6 +62,7 @@ def add_kernel_options(parser: argparse.ArgumentParser) -> None:
     add("--stage", type=int, choices=host.STAGES, metavar="N", help="boot with labs 1 to N solved")
     add("--profile", action="store_true", help="boot a kernel with probes, for `kprof -e`")
     add("--check", action="store_true", help="boot the checking build, which reports the kernel's bugs")
+    add("--unoptimised", action="store_true", help="boot a kernel that was compiled with -O0, for a debugger")
     add("--unsolved", type=int, choices=ELECTIVES, action="append", default=[], metavar="N",
         help="boot with elective N unsolved")
 
@@ -69,7 +70,7 @@ def add_kernel_options(parser: argparse.ArgumentParser) -> None:
 def build_kernel(arguments: argparse.Namespace) -> Path:
     """Returns the disk of the kernel that those options chose."""
     return host.build_image(arguments.stage, arguments.unsolved, profile=arguments.profile,
-                            check=arguments.check)
+                            check=arguments.check, optimised=not arguments.unoptimised)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -1,0 +1,5 @@
+/*
+ * Bochs's magic breakpoint. `make debug` stops at it; everywhere else the instruction does nothing.
+ * The build puts this file before every source file, of the kernel and of programs, so none need include it.
+ */
+#define MAGIC_BREAKPOINT() __asm__ volatile("xchg %%bx, %%bx" ::: "memory")
