@@ -75,7 +75,7 @@ def test_the_ram_disk_has_every_program_and_names_one_that_does_not_fit(build, s
 
 def test_each_utility_is_itself_in_the_multi_call_binary(build):
     user = build("user", "multicall") / "user"
-    for name in set((user / "multicall.txt").read_text().split()) - {"yes"}:
+    for name in (user / "multicall.txt").read_text().split():
         alone, shared = (subprocess.run([*command, "--help"], capture_output=True, timeout=60)
                          for command in ([user / "bin" / name], [user / "multicall", name, f"/bin/{name}"]))
         assert vars(alone) | {"args": name} == vars(shared) | {"args": name}

@@ -6,8 +6,10 @@
 
 const char usage_text[] = "clear";
 
-int main(void)
+int main(int argc, char **argv)
 {
+	if (argc > 1)
+		answer_help(argv[1]);
 	print(CURSOR_HOME ERASE_SCREEN);
 	return finish();
 }

@@ -3,8 +3,6 @@
 #include <util/command.h>
 #include <util/escape.h>
 
-const char usage_text[] = "echo [-neE] [TEXT...]";
-
 static bool is_option(const char *word)
 {
 	return word[0] == '-' && word[1] && word[1 + strspn(word + 1, "neE")] == '\0';

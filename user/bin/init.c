@@ -23,8 +23,6 @@
 #define GRACE_SECONDS 3 /* between SIGTERM and SIGKILL */
 #define STATUS_NOT_RUN 127
 
-const char usage_text[] = "init";
-
 struct program {
 	const char *path;
 	char *argv[3];

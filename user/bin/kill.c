@@ -46,10 +46,7 @@ int main(int argc, char **argv)
 
 	if (argc < 2)
 		usage_error();
-	if (strcmp(*word, "--help") == 0) {
-		print("usage: %s\n", usage_text);
-		return finish();
-	}
+	answer_help(*word);
 	if (strcmp(*word, "-l") == 0) {
 		list_signals(word + 1);
 		return finish();

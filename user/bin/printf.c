@@ -134,6 +134,7 @@ int main(int argc, char **argv)
 {
 	char **before;
 
+	answer_help(argv[1]);
 	arguments = argv + 1 + (argc > 1 && strcmp(argv[1], "--") == 0);
 	if (!*arguments)
 		usage_error();

@@ -24,8 +24,6 @@ struct comparison {
 	int true_if;
 };
 
-const char usage_text[] = "test EXPRESSION";
-
 static char **next, **end;
 
 static long long integer(const char *text)

@@ -5,6 +5,7 @@ const char usage_text[] = "yes [TEXT...]";
 
 int main(int argc, char **argv)
 {
+	answer_help(argv[1]);
 	for (;;) {
 		if (argc == 1)
 			print_bytes("y\n", 2);

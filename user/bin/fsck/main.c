@@ -8,31 +8,33 @@
 
 static bool force;
 
-static NORETURN void usage(void)
+static NORETURN void usage(int status)
 {
 	fputs("usage: fsck [-p|-n|-y] [-f] DEVICE\n"
 	      "  -p  repair what a crash leaves, give up on the rest; skip a clean volume unless -f\n"
 	      "  -n  change nothing\n"
 	      "  -y  repair everything without asking\n"
 	      "status: 0 clean (or repaired by -p), 1 repaired, 4 errors left, 8 cannot check\n",
-	      stderr);
-	exit(STATUS_CANNOT_CHECK);
+	      status ? stderr : stdout);
+	exit(status);
 }
 
 static void parse_options(int argc, char **argv)
 {
+	if (argc == 2 && strcmp(argv[1], "--help") == 0)
+		usage(0);
 	for (int option; (option = getopt(argc, argv, "pnyf")) != -1;) {
 		enum mode wanted = option == 'p' ? MODE_PREEN : option == 'n' ? MODE_NO : MODE_YES;
 
 		if (option == 'f')
 			force = true;
 		else if (option == '?' || (mode != MODE_ASK && mode != wanted))
-			usage();
+			usage(STATUS_CANNOT_CHECK);
 		else
 			mode = wanted;
 	}
 	if (optind != argc - 1)
-		usage();
+		usage(STATUS_CANNOT_CHECK);
 	device.path = argv[optind];
 }
 

@@ -28,12 +28,12 @@ static union {
 static struct ufs_superblock *const super = &superblock.super;
 static uint64_t buffer[DEVICE_PIECE / sizeof(uint64_t)];
 
-static NORETURN void usage(void)
+static NORETURN void usage(int status)
 {
 	fputs("usage: newfs [-y] [-b block] [-f fragment] [-i bytes-per-inode] [-s size] [-L label] DEVICE\n"
 	      "  -y  erase whatever is there, without asking\n",
-	      stderr);
-	exit(2);
+	      status ? stderr : stdout);
+	exit(status);
 }
 
 /* A number of bytes, with an optional K, M or G. */
@@ -65,6 +65,8 @@ static void check_sizes(uint32_t block, uint32_t fragment)
 
 static void parse_options(int argc, char **argv, struct request *request)
 {
+	if (argc == 2 && strcmp(argv[1], "--help") == 0)
+		usage(0);
 	for (int option; (option = getopt(argc, argv, "b:f:i:s:L:y")) != -1;) {
 		switch (option) {
 		case 'b':
@@ -93,11 +95,11 @@ static void parse_options(int argc, char **argv, struct request *request)
 			asks = false;
 			break;
 		default:
-			usage();
+			usage(2);
 		}
 	}
 	if (optind != argc - 1)
-		usage();
+		usage(2);
 	device.path = argv[optind];
 	check_sizes(request->block_size, request->fragment_size);
 }

@@ -200,7 +200,7 @@ int builtin_kill(char **arguments)
 	if (*arguments && strcmp(*arguments, "--") == 0)
 		arguments++;
 	if (!*arguments)
-		fail("usage: kill [-signal | -s signal] pid|%%job... or kill -l [status]");
+		fail("kill: needs a process or a job; see `help kill`");
 	for (; *arguments; arguments++) {
 		if (send_signal(*arguments, number) < 0) {
 			complain("kill: %s: %s", *arguments, strerror(errno));

@@ -179,7 +179,7 @@ int builtin_read(char **arguments)
 		}
 	}
 	if (!*arguments)
-		fail("usage: read [-r] [-p prompt] name...");
+		fail("read: needs a variable's name; see `help read`");
 	for (char **name = arguments; *name; name++)
 		check_name("read", *name, false);
 	struct read_line line = { .separators = scratch_join(field_separators(), "", "") };

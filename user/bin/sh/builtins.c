@@ -104,7 +104,7 @@ static int builtin_dot(char **arguments)
 {
 	const char *name = *arguments;
 	if (!name)
-		fail("usage: . file");
+		fail(".: needs a file; see `help .`");
 	const char *file = strchr(name, '/') ? name : search_path(name, command_path(), R_OK);
 	if (!file)
 		fail(".: %s: not found on PATH", name);

@@ -22,6 +22,14 @@ void usage_error(void)
 	exit(failure_status);
 }
 
+void answer_help(const char *word)
+{
+	if (word && strcmp(word, "--help") == 0) {
+		print("usage: %s\n", usage_text);
+		exit(finish());
+	}
+}
+
 /* Is the last option of a word such as "-rk" still waiting for its value? */
 static bool wants_next_word(const char *word, const char *letters)
 {
@@ -55,11 +63,8 @@ static void gather_options(int argc, char **argv, const char *letters)
 		move_word(argv, i, gathered++);
 		if (strcmp(word, "--") == 0)
 			return;
-		if (strcmp(word, "--help") == 0) {
-			print("usage: %s\n", usage_text);
-			exit(finish());
-		}
 		if (word[1] == '-') {
+			answer_help(word);
 			warnx("%s: unknown option", word);
 			usage_error();
 		}

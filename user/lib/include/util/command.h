@@ -23,6 +23,9 @@ extern const char usage_text[];
 int next_option(int argc, char **argv, const char *letters);
 _Noreturn void usage_error(void);
 
+/* For a command that does not use next_option(): if `word` is --help, prints the usage and exits. */
+void answer_help(const char *word);
+
 /*
  * For a command that opens files to write them. If descriptor 0, 1 or 2 were closed, as by `2>&-`, such a
  * file would get that number, and the command's messages with it.
