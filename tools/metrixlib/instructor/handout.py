@@ -3,6 +3,7 @@
 from ..labs import HANDOUT_FILE, Handout, in_kernel
 from ..source import checksums
 from ..source.repository import Files
+from ..student.given import HANDED_OUT
 from ..student.origin import VERSION_FILE, Origin, origin_of_this_tree
 from .redact import redacted_tree
 
@@ -15,4 +16,5 @@ def current_origin(names: list[str]) -> Origin:
 
 def students_tree(names: list[str], handout: Handout) -> Files:
     record = handout.text() + current_origin(names).text()
-    return redacted_tree(names, handout.solved) | {HANDOUT_FILE: record.encode()}
+    files = redacted_tree(names, handout.solved) | {HANDOUT_FILE: record.encode()}
+    return files | {HANDED_OUT: checksums.listing(files)}

@@ -22,6 +22,7 @@ from ..grading.results import NO_CHECKING_BUILD, NotGraded, printable
 from ..host import BUILD, TOP, BuildError, MetrixError, say, temporary_folder, try_lock
 from ..labs import ELECTIVES, Handout
 from ..source.repository import Files, write_files
+from ..student.given import HANDED_OUT
 from ..student.origin import grade_elsewhere, origin_of_handout
 from ..student.submission import is_collected
 from .handout import students_tree
@@ -57,7 +58,8 @@ class Kit:
         self.origin = origin_of_handout(tree)
         # Without the prose, mending a handout's wording leaves every grade standing.
         self.public = {name: data for name, data in tree.items()
-                       if not name.startswith(("docs/", ".github/")) and not name.endswith("README.md")}
+                       if not name.startswith(("docs/", ".github/", HANDED_OUT))
+                       and not name.endswith("README.md")}
         self.private = folder_files(self.rubric.folder / rubric.PRIVATE)
         self.fingerprint = fingerprint(self.public | self.private)
         self.folder = BUILD / f"kit/lab-{lab}-{self.fingerprint}"

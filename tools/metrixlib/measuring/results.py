@@ -189,19 +189,21 @@ def cell(content: str | Decimal | None) -> str:
     return "" if content is None else f"{content:f}"
 
 
-def csv_text(results: Iterable[Result]) -> str:
+def csv_text(results: Iterable[Result], code: str = "") -> str:
+    """With `code`, which names the kernel's sources, there is one more column."""
     text = io.StringIO()
     writer = csv.writer(text)
-    writer.writerow(COLUMNS)
+    columns = (*COLUMNS, "code") if code else COLUMNS
+    writer.writerow(columns)
     for result in results:
-        fields = {"format": str(VERSION), **vars(result.run), **vars(result)}
-        writer.writerow(cell(fields[name]) for name in COLUMNS)
+        fields = {"format": str(VERSION), "code": code, **vars(result.run), **vars(result)}
+        writer.writerow(cell(fields[name]) for name in columns)
     return text.getvalue()
 
 
-def write_csv(path: Path, results: Iterable[Result]) -> None:
+def write_csv(path: Path, results: Iterable[Result], code: str = "") -> None:
     """An earlier file that has a line which the new one lacks is kept, as NAME.~1~ or the next."""
-    text = csv_text(results)
+    text = csv_text(results, code)
     if path.is_file() and not set(path.read_bytes().splitlines()) <= set(text.encode().splitlines()):
         backups = (path.with_name(f"{path.name}.~{number}~") for number in itertools.count(1))
         backup = shutil.copy2(path, next(name for name in backups if not os.path.lexists(name)))

@@ -19,6 +19,11 @@ def listing(files: Mapping[str, bytes], commit: str = "") -> bytes:
     return "".join([f"# commit {commit}\n" if commit else "", *lines]).encode()
 
 
+def rows(text: str) -> list[tuple[str, str]]:
+    """Each digest of a listing, with its file's name."""
+    return re.findall(r"^([0-9a-f]{64})  (.+?)\r?$", text, re.MULTILINE)
+
+
 @dataclass(frozen=True)
 class Unpacked:
     """A tree that came from a source archive."""
@@ -33,8 +38,7 @@ class Unpacked:
             return None
         text = (top / NAME).read_text(encoding="utf-8", errors="replace")
         commit = re.match(rf"# commit ([0-9a-f]+({DIRTY})?)$", text, re.MULTILINE)
-        rows = re.findall(r"^([0-9a-f]{64})  (.+)$", text, re.MULTILINE)
-        return Unpacked(top, {name: each for each, name in rows}, commit[1] if commit else "")
+        return Unpacked(top, {name: each for each, name in rows(text)}, commit[1] if commit else "")
 
     def names(self) -> list[str]:
         """What the archive held, less any that have been deleted."""

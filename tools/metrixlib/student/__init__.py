@@ -5,5 +5,7 @@
     pack.py        the file that `make solution` writes
     adoption.py    installing that file, or a corrected handout
     submission.py  what is handed in
+    review.py      what `make submit` warns of
+    given.py       which files the student has changed or added
     origin.py      which release each of these came from, and so where it fits
 """

@@ -8,6 +8,7 @@ from ..emulators import Computer, job
 from ..host import TOP, MetrixError, say
 from ..labs import HANDOUT_FILE, Handout, Lab, in_kernel, listed
 from ..source.repository import HANDOUT_SUBJECT, Files, refuse_to_lose, write_files
+from .given import record_adoption
 from .history import History
 from .merge import merge
 from .origin import origin_of_handout, origin_of_this_tree
@@ -102,6 +103,7 @@ def adopt_solution(history: History, path: Path, alone: bool) -> None:
         write_files(TOP, without, replacing=now)
         history.commit_all(f"{SET_ASIDE}{lab.number}")
         now = without
+    record_adoption({name: solved[name] for name in pack.after if name in solved})
     write_files(TOP, solved, replacing=now)
     history.git("add", "--all")
 
