@@ -110,8 +110,12 @@ $1:
 	@printf '%s\n' '$$(subst ','\'',$$($2))' >$$@
 endef
 
+# Goes before a compiler's command, so that one make shows no message twice.
+ONCE := sh mk/once.sh $(BUILD)/messages/$(shell date +%s%N)
+
 # $(call compile,FLAGS) and $(assemble): the recipes for an object and its dependency file.
-compile = $(Q)mkdir -p $(@D) && $(CCACHE) $(CC) $1 "-ffile-prefix-map=$$PWD=." $(COMPILER_HEADERS) -MMD -MP -c $< -o $@
+compile = $(Q)mkdir -p $(@D) && \
+	$(ONCE) $(CCACHE) $(CC) $1 "-ffile-prefix-map=$$PWD=." $(COMPILER_HEADERS) -MMD -MP -c $< -o $@
 # NASM 2.16 leaves included files out when it lists dependencies while assembling, hence two runs.
 assemble = $(Q)mkdir -p $(@D) && $(NASM) $(NASMFLAGS) -M -MP -MT $@ -MF $(@:.o=.d) $< && \
 	$(NASM) $(NASMFLAGS) $< -o $@

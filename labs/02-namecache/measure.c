@@ -292,7 +292,7 @@ static void run_load(void (*add_steps)(void))
 	bool counted = figure_hits("later hits");
 	figure_time("time", time);
 	if (!counted)
-		row_remark("hits skipped: needs lab 2");
+		row_remark("hits skipped: " NEEDS_LAB, 2);
 }
 
 static void run_load_with(void (*add_steps)(void), const char *knob, uint32_t value)

@@ -244,7 +244,7 @@ static void measure_forks(void)
 	if (taken.user + taken.system > 0)
 		figure_shortfall(taken);
 	else
-		row_remark("shortfall skipped: needs lab 4");
+		row_remark("shortfall skipped: " NEEDS_LAB, 4);
 }
 
 static void busy(void)

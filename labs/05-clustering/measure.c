@@ -277,7 +277,7 @@ static void device(void)
 	overwriting = true;
 	add_row("overwrite a file", write_all);
 	if ((fds[0] = open(DISK, O_RDONLY)) < 0)
-		test_skip("there is no " DISK);
+		test_skip("needs the hard disk " DISK ", and this machine has none");
 	add_row("read the disk", read_all);
 }
 

@@ -17,7 +17,7 @@ $(FAKE_OUT)/drivers/%.o: FAKE_CFLAGS += -fsanitize=thread --param tsan-instrumen
 
 $(FAKE_OUT)/%.o: %.c $(KERNEL_OUT)/settings
 	$(Q)mkdir -p $(@D)
-	$(Q)$(HOST_CC) $(FAKE_CFLAGS) -MMD -MP -c $< -o $@
+	$(Q)$(ONCE) $(HOST_CC) $(FAKE_CFLAGS) -MMD -MP -c $< -o $@
 
 $(FAKE): $(FAKE_OBJECTS) $(KERNEL_OUT)/sources
 	$(Q)$(HOST_CC) -static $(FAKE_OBJECTS) -o $@

@@ -115,7 +115,7 @@ static void sweep_card(const char *model, const char *address, const char *gatew
 
 	do {
 		if (!interface_read(report, &card))
-			test_skip("there is no %s", model);
+			test_skip("this machine has no %s; `make measure LAB=6` runs one that has", model);
 	} while (!strstr(card.model, model));
 	if (strcmp(card.state, "up") == 0)
 		test_skip("%s is in use, and this would change its address", card.name);

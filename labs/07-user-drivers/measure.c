@@ -147,7 +147,7 @@ static void raw(void)
 {
 	open_file();
 	if ((fd = open(DISK, O_RDONLY)) < 0)
-		test_skip("there is no " DISK);
+		test_skip("needs the hard disk " DISK ", and this machine has none");
 	total_kb = RAW_KB;
 	each_mode(raw_in);
 }

@@ -117,7 +117,7 @@ def test_csv_has_the_hosts_columns_and_keeps_text_whole(bench):
     assert tuple(reader.fieldnames) == results.COLUMNS[:-1]  # the host names the samples
     assert {row["format"] for row in rows} == {str(results.VERSION)}
     assert rows[0]["remark"] == f'failed: {bench.bin}/sort exited with 2: =1+2,"x"'
-    assert rows[1]["remark"] == f"skipped: needs {bench.bin}/grep"
+    assert rows[1]["remark"] == f"skipped: needs {bench.bin}/grep, which this system lacks"
     assert [(row["metric"], row["unit"]) for row in rows if row["value"]] == 2 * [
         ("time", "us"), ("size", "KB"), ("rate", "MB/s")]
 

@@ -11,6 +11,7 @@ import pytest
 from metrixlib.host import TOP, environment_without_make
 
 SMALL_TREE = {
+    "abi/magic_breakpoint.h": "",
     "boot/entry.asm": "section .multiboot\n%include 'boot/header.inc'\nglobal start\nstart: ret\n",
     "boot/header.inc": "dd 0x1BADB002, 0, -0x1BADB002\n",
     "boot/kernel.ld": (TOP / "boot/kernel.ld").read_text(),
@@ -53,6 +54,17 @@ class Project:
 @pytest.fixture
 def project(tmp_path):
     return Project(tmp_path / "a project")
+
+
+def test_each_make_shows_each_of_the_compilers_messages_once(project):
+    project.write("kern/core/bad.h", "static int f(void) { int idle; return missing; }\n")
+    for name in "abcd":
+        project.write(f"kern/core/{name}.c", f'#include "kern/core/bad.h"\nint {name} = own_{name};\n')
+    for _ in range(2):
+        said = project.make("-k", "-j4", "kernel", fails=True, LC_ALL="C").stderr
+        for words in ("'missing' undeclared", "unused variable 'idle'", "In function 'f'",
+                      *(f"'own_{name}' undeclared" for name in "abcd")):
+            assert said.count(words) == 1, said
 
 
 def test_a_build_is_silent_and_a_second_has_nothing_to_do(project):

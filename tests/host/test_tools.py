@@ -2,8 +2,9 @@
 
 import pytest
 
+from guest_cases import judge
 from metrixlib import emulators
-from metrixlib.commands.test import count
+from metrixlib.commands.test import count, skips
 from metrixlib.emulators.job import Receiver
 from metrixlib.source import layers
 
@@ -40,6 +41,19 @@ def test_errors_count_as_failures_and_skips_as_nothing(tmp_path):
     cases = "".join(f"<testcase>{tag}</testcase>" for tag in ("", "<error/>", "<failure/>", "<skipped/>"))
     (tmp_path / "report").write_text(f"<testsuite>{cases}</testsuite>")
     assert count(tmp_path / "report") == (1, 2)
+
+
+def test_skips_are_counted_by_their_reason(tmp_path):
+    cases = "".join(f'<testcase><skipped message="{reason}"/></testcase>' for reason in "aba")
+    (tmp_path / "report").write_text(f"<testsuite><testcase/>{cases}</testsuite>")
+    assert skips(tmp_path / "report") == {"a": 2, "b": 1}
+
+
+def test_a_panic_is_shown_for_only_one_of_the_cases_that_it_cost():
+    failures = [str(pytest.raises(pytest.fail.Exception, judge, name, "panic: here", "").value)
+                for name in ("made.one", "made.two")]
+    assert failures == ["made.one gave no verdict. The output ends:\npanic: here",
+                        "made.two gave no verdict. The cause is under made.one."]
 
 
 def test_a_bios_that_crashes_is_noticed(tmp_path):

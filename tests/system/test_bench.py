@@ -54,8 +54,8 @@ def test_the_starter_on_a_small_486_scales_skips_and_tidies_up(run, scratch_disk
     skipped = {row.series: row.remark for row in rows if row.remark.startswith("skipped")}
     vforks = {row.series for row in rows if row.series.startswith("v")}
     assert len(vforks) == 9
-    assert skipped == {"namei-symlink": "skipped: needs lab 1", "getrusage": "skipped: needs lab 4",
-                       **dict.fromkeys(vforks, "skipped: needs lab 3")}
+    needs = "skipped: needs lab {}, which is not solved in this kernel".format
+    assert skipped == {"namei-symlink": needs(1), "getrusage": needs(4), **dict.fromkeys(vforks, needs(3))}
     assert {row.series for row in rows if row.metric == "time"} == {row.series for row in rows} - set(skipped)
 
     size, = (row.value for row in rows if (row.series, row.metric) == ("read64m", "size"))

@@ -87,6 +87,7 @@ def test_a_student_who_is_stuck_on_lab_2_finishes_the_course(tmp_path):
         assert re.search(GAINS[lab], table) and "(after) skipped" not in table
         points, report = score(student, lab)
         assert points == 100, report
+        assert "measurement.csv is missing; run `cp " in student.make("submit", f"LAB={lab}")
 
 
 def test_a_fresh_handout_passes_its_tests_and_fails_its_workflow(tmp_path, monkeypatch):

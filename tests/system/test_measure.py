@@ -117,6 +117,19 @@ def test_an_interrupted_measurement_cleans_up(run):
     assert result.stdout.endswith("status 143\n")
 
 
+def test_an_error_that_every_test_would_meet_is_given_once(run):
+    result = run("TMPDIR=/none measure 3; TMPDIR=/none netbench; netbench 127.0.0.1 9")
+    said = result.stdout + result.stderr
+    assert (said.count("/none: No such file"), said.count("Connection refused")) == (2, 1), said
+
+
+def test_a_complaint_that_both_kernels_make_is_given_once(system, capfd):
+    Experiment("echo oops >&2; measure -r 1 warm", options=["no.knob=1"], emulator="qemu").run(
+        {"one": system(), "two": system()})
+    said = capfd.readouterr().err
+    assert [said.count(words) for words in ("oops", "no.knob=1 ignored", "test 1 of 1")] == [1, 1, 2]
+
+
 def test_bad_arguments_are_named(run, metrix):
     result = run("measure 9; measure -l 0 1; measure")
     assert (result.status, result.stdout) == (2, "")

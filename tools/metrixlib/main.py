@@ -9,7 +9,7 @@ import signal
 import sys
 
 from . import commands, environment
-from .host import MetrixError, describe, say
+from .host import BuildError, MetrixError, describe, say
 
 
 def make_parser(wanted: str) -> argparse.ArgumentParser:
@@ -44,6 +44,11 @@ def main() -> int:
         # Python would complain again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 128 + signal.SIGPIPE
+    except BuildError as error:
+        print(error.log, end="", file=sys.stderr)
+        if "MAKELEVEL" not in os.environ:  # or else the make that started us is about to say so
+            say(str(error))
+        return error.status
     except (MetrixError, OSError) as error:
         say(describe(error))
         return error.status if isinstance(error, MetrixError) else MetrixError.status

@@ -243,8 +243,11 @@ static bool run_test(const char *name, void (*run)(void))
 
 static bool run_tests(const struct machine *machine)
 {
-	bool passed = run_test("throughput", test_throughput) & run_test("latency", test_latency);
+	bool passed = run_test("throughput", test_throughput);
 
+	/* A server that could not be reached once would only give the same error again. */
+	if (passed || !*host)
+		passed &= run_test("latency", test_latency);
 	if (!*host && *machine->stage && geteuid() == 0)
 		passed &= run_test("services", test_daemons) & run_test("services", test_inetd);
 	return passed;
@@ -266,6 +269,8 @@ int main(int argc, char **argv)
 	} else if (argc != optind) {
 		usage_error();
 	}
+
+	require_temporary_directory();
 
 	struct machine machine = describe_machine();
 	if (!run_tests(&machine))

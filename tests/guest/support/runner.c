@@ -6,6 +6,7 @@
  * own memory then stays the same, and on Metrix any change in the kernel's gauges is a leak.
  */
 #include <kstat.h>
+#include <stdarg.h>
 #include <sys/mount.h>
 #include <sys/utsname.h>
 
@@ -13,6 +14,7 @@
 
 #define PASSED "passed"
 #define REPORT_SIZE 1024
+#define REASON_SIZE 128
 #define SETTLING_ROUNDS 11
 #define TEXT_SLACK_PAGES 8
 #define HEAP_TO_TOUCH (16 * PAGE)
@@ -56,26 +58,42 @@ static bool has_fpu(void)
 	return !(machine_status & CR0_EMULATE_FPU);
 }
 
+static __attribute__((format(printf, 1, 2))) const char *formatted(const char *format, ...)
+{
+	static char text[REASON_SIZE];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(text, sizeof text, format, arguments);
+	va_end(arguments);
+	return text;
+}
+
+/* What is needed, which tests/guest_cases.py checks; and after a semicolon, what that means to a person. */
 static const char *reason_to_skip(const struct test_case *test)
 {
 	if (!on_metrix && (test->needs & (METRIX | DISK | CRAMPED) || test->before_lab))
-		return "needs Metrix";
+		return "needs Metrix; this run is on Linux, so the case is left to the run in the emulator";
 	if (test->lab && !lab_solved(test->lab))
-		return numbered("needs lab ", test->lab);
+		return formatted(
+		        "needs lab %d; it runs once you have begun that lab, with `make begin LAB=%d`",
+		        test->lab, test->lab);
 	if (test->before_lab && lab_solved(test->before_lab))
-		return numbered("needs a kernel without lab ", test->before_lab);
+		return formatted("needs a kernel without lab %d; it tests what that lab replaces",
+		                 test->before_lab);
 	if (test->knob && kstat_get(test->knob, &(uint32_t){ 0 }) < 0)
-		return "needs a knob that this kernel lacks";
+		return formatted("needs a knob that this kernel lacks; %s belongs to an optional feature",
+		                 test->knob);
 	if (test->needs & ROOT && geteuid() != 0)
-		return "needs root";
+		return "needs root; an ordinary user may not do what it tests";
 	if (test->needs & FPU && !has_fpu())
-		return "needs an FPU";
+		return "needs an FPU; this machine has no floating-point unit";
 	if (test->needs & DISK && !getenv("TEST_DISK"))
-		return "needs TEST_DISK, a disk to erase";
+		return "needs a disk that it may erase; name one, as in TEST_DISK=/dev/hdb";
 	if (test->needs & ROOMY && on_metrix && gauge("memory.total") < ROOMY_PAGES)
-		return "needs 32 MB";
+		return "needs 32 MB; this machine has less memory than that";
 	if (test->needs & CRAMPED && gauge("memory.total") > CRAMPED_PAGES)
-		return "needs at most 64 MB";
+		return "needs at most 64 MB; filling all of this machine's memory would take too long";
 	return NULL;
 }
 

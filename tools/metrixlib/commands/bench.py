@@ -130,7 +130,6 @@ def main(arguments: argparse.Namespace) -> int:
         if not arguments.peer:
             outputs.check(page_beside(arguments.output), outputs.PAGE, [arguments.output])
     measured = beside_peer(arguments) if arguments.peer else alone(arguments)
-    failures = [result for result in measured if result.failed]
-    for result in failures:
-        host.say(f"{result.series} {result.remark}")
-    return 1 if failures else 0
+    if failed := distinct(result.series for result in measured if result.failed):
+        host.say(f"the tables above say what went wrong in: {', '.join(failed)}")
+    return 1 if failed else 0

@@ -20,6 +20,7 @@ from ..measuring.experiment import COUNTING_QEMU, MACHINE, NETWORK_LAB, Experime
 from ..measuring.results import Result
 from ..source.commit import COMMIT_DIGITS
 from ..student.history import History
+from ..student.submission import code_name, kernel_sources
 from .run import COMMAND_TIMEOUT, megabytes, seconds
 
 CAVEAT = """An emulator counts instructions, not cycles: a cache miss or a division costs no more than an add.
@@ -72,6 +73,7 @@ def main(arguments: argparse.Namespace) -> int:
     lab = arguments.lab
     host.install("build", "qemu" if lab == NETWORK_LAB else "bochs", "report",
                  *(["count"] if lab == isolation.LAB else []))
+    code = code_name(kernel_sources())
     systems = (students_systems if labs.handout() else instructors_systems)(labs.find(lab))
     options = [*rubric.load(lab, private=False).options, *arguments.opt]
     experiment = Experiment(f"measure -r {lab}", arguments.mem, options, arguments.timeout,
@@ -84,9 +86,7 @@ def main(arguments: argparse.Namespace) -> int:
     print(f"{CAVEAT}\n\n{tables.before_and_after(before, after)}", flush=True)
     if lab == isolation.LAB:
         print(f"\n{isolation.summary(before, after)}", flush=True)
-    save(host.BUILD / f"measure/lab-{lab}.csv", labelled_as_before(before, labs.find(lab)) + after)
-    failures = [(name, result) for name, side in zip(systems, (before, after))
-                for result in side if result.failed]
-    for name, result in failures:
-        host.say(f"{name}: {result.test} {result.remark}")
-    return 1 if failures else 0
+    save(host.BUILD / f"measure/lab-{lab}.csv", labelled_as_before(before, labs.find(lab)) + after, code)
+    if failed := tables.distinct(result.test for result in before + after if result.failed):
+        host.say(f"the tables above say what went wrong in: {', '.join(failed)}")
+    return 1 if failed else 0

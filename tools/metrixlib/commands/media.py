@@ -29,7 +29,8 @@ def earlier_stages(latest: int) -> Iterator[Kernel]:
     for stage in range(latest):
         folder, variables = host.variant(stage, [])
         program = folder / "kernel/stripped.elf"
-        host.make(*variables, str(program.relative_to(host.TOP)))
+        # The compiler's warnings have been shown already, for the latest stage.
+        host.make(*variables, str(program.relative_to(host.TOP)), capture=True)
         yield Kernel(f"stage{stage}", f"Stage {stage}", str(stage), program.read_bytes(), current_commit())
 
 

@@ -3,6 +3,7 @@
 import argparse
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -37,6 +38,11 @@ def count(report: Path) -> tuple[int, int]:
     return passed, sum(bool(outcome & {"failure", "error"}) for outcome in outcomes)
 
 
+def skips(report: Path) -> Counter[str]:
+    """How many tests were skipped for each reason. pytest's own list names the line of code that skipped."""
+    return Counter(each.get("message", "") for each in ElementTree.parse(report).iter("skipped"))
+
+
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     choice = parser.add_mutually_exclusive_group()
     choice.add_argument("--full", action="store_true", help="run the slow tests too")
@@ -51,10 +57,11 @@ def main(arguments: argparse.Namespace) -> int:
     report.unlink(missing_ok=True)
     selection = TRUST if arguments.trust else [] if arguments.full else ["-m", "not full"]
     pytest = pytest_command(TRUST_PARALLEL if arguments.trust else PARALLEL)
-    # -rsfE lists the reasons for skips, and then the failures.
-    command = [*pytest, "-q", "-rsfE", f"--junit-xml={report}", *selection, *arguments.pytest]
+    command = [*pytest, "-q", "-rfE", f"--junit-xml={report}", *selection, *arguments.pytest]
     status = subprocess.run(command, cwd=TOP, env=environment_without_make()).returncode
     if not report.exists():
         raise MetrixError("pytest ended without a report")
+    for reason, tests in sorted(skips(report).items()):
+        print(f"{tests:4} skipped: {reason}")
     print("%d passed, %d failed" % count(report))
     return status

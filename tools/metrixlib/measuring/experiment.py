@@ -1,6 +1,7 @@
 """Runs a measuring command in an emulator, on several systems at once, and collects the results."""
 
 import os
+import re
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
@@ -22,6 +23,7 @@ INSTRUCTIONS_PER_MICROSECOND = INSTRUCTIONS_PER_SECOND // 1_000_000
 MACHINE = f"Bochs Pentium at {INSTRUCTIONS_PER_MICROSECOND} instructions a microsecond"
 BY_PIO = "ide.dma=0"  # Bochs idles for a millisecond in each DMA request, which would hide the work
 NETWORK_LAB = 6
+PROGRESS = re.compile(rb"test \d+ of \d+: ")
 COUNTING_QEMU = "QEMU Pentium at 16 ns an instruction"
 
 
@@ -50,10 +52,10 @@ def page_beside(table: Path) -> Path:
     return table.with_name(table.name.removesuffix(".csv") + ".html")
 
 
-def save(path: Path, results: Sequence[Result]) -> None:
+def save(path: Path, results: Sequence[Result], code: str = "") -> None:
     """Writes the CSV, and then the page beside it."""
     page = page_beside(path)
-    write_csv(path, results)
+    write_csv(path, results, code)
     say(f"saved in {os.path.relpath(path)}")
     write_page(page, results)
     say(f"the plots are in {os.path.relpath(page)}")
@@ -86,6 +88,12 @@ class Experiment:
     root_megabytes: int | None = None
     has_cards: bool = False  # in two_card_computer(), whatever `emulator` says
     needs_every_knob: bool = False  # a kernel from before a lab lacks that lab's knobs
+    said: dict[str, str] = field(default_factory=dict, init=False)  # each complaint, and who made it first
+
+    def complain(self, name: str, complaint: str) -> None:
+        """Several systems often have the same one."""
+        if self.said.setdefault(complaint, name) == name:
+            say(f"{name}: {complaint}")
 
     def run_one(self, name: str, system: System, abandoned: threading.Event) -> list[Result]:
         output, pending = bytearray(), bytearray()
@@ -93,7 +101,10 @@ class Experiment:
         def show_progress(data: bytes) -> None:
             *lines, pending[:] = (pending + data).split(b"\n")
             for line in lines:
-                say(f"{name}: {readable(line)}")
+                if PROGRESS.match(line):
+                    say(f"{name}: {readable(line)}")
+                else:
+                    self.complain(name, readable(line))
 
         computer = Computer(self.emulator, self.pc, self.megabytes)
         if self.has_cards:
@@ -107,7 +118,7 @@ class Experiment:
             except MetrixError as error:
                 raise type(error)(f"{name}: {error}") from None
         for complaint in receiver.ignored_options():
-            say(f"{name}: {complaint}")
+            self.complain(name, complaint)
         if status != 0 and not output:
             raise MetrixError(f"{name}: `{self.command}` failed with status {status}")
         results = parse_log(readable(output), name)

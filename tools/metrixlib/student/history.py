@@ -108,5 +108,5 @@ class History(Repository):
         files = self.kernel_at(commit) | {str(path.relative_to(TOP)): path.read_bytes() for path in rules}
         write_files(folder, files, {name: (folder / name).read_bytes() for name in files
                                     if (folder / name).exists()})
-        make("-C", str(folder), f"STAGE={stage}", target)
+        make("-C", str(folder), f"STAGE={stage}", target, capture=True)  # its warnings are old news
         return (folder / target).read_bytes()

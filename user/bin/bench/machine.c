@@ -23,7 +23,7 @@ const char *program_path(const char *name)
 	const char *path = path_join(path_parent(test_program), name);
 
 	if (access(path, X_OK) < 0)
-		test_skip("needs %s", path);
+		test_skip("needs %s, which this system lacks", path);
 	return path;
 }
 
@@ -36,7 +36,7 @@ bool on_metrix(void)
 void need_lab(int lab, bool seems_solved)
 {
 	if (!seems_solved && on_metrix() && gauge_read("system.stage") < (uint32_t)lab)
-		test_skip("needs lab %d", lab);
+		test_skip(NEEDS_LAB, lab);
 	check(seems_solved, "what lab %d adds does not work", lab);
 }
 

@@ -58,7 +58,7 @@ void time_raw(void)
 	need_real_disk(disk);
 	fd = open(disk, O_RDONLY | (on_metrix() ? 0 : LINUX_O_DIRECT));
 	if (fd < 0 && errno == EACCES && !*raw_device)
-		test_skip("needs root");
+		test_skip("needs root, to read the disk itself");
 	must(fd, disk);
 	disk_bytes = lseek(fd, 0, SEEK_END);
 	check(disk_bytes >= KB && lseek(fd, 0, SEEK_SET) == 0, "%s is empty, or is not a disk", disk);
@@ -70,7 +70,7 @@ void time_raw(void)
 	buffer = new_buffer(fit_memory(bytes, "the buffer"));
 	pieces = bytes / buffer.bytes;
 	if (pread(fd, buffer.words, KB, 0) < 0 && errno == EINVAL && bytes == KB)
-		test_skip("this disk's sectors are larger");
+		test_skip("this disk's sectors are larger than the row's requests");
 	time_transfer(read_onward, bytes);
 	verify_last_piece();
 }

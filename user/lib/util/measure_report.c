@@ -121,7 +121,7 @@ void row_remark(const char *format, ...)
 
 void row_needs_lab(int lab)
 {
-	row_remark("skipped: needs lab %d", lab);
+	row_remark("skipped: " NEEDS_LAB, lab);
 }
 
 void test_remark(const char *format, ...)

@@ -129,9 +129,22 @@ static bool run_in_directory(void (*run)(void), const char *directory)
 	return status == 0;
 }
 
+static const char *temporary_directory(void)
+{
+	const char *chosen = getenv("TMPDIR");
+
+	return chosen && *chosen ? chosen : "/tmp";
+}
+
+void require_temporary_directory(void)
+{
+	if (access(temporary_directory(), W_OK) < 0)
+		err(failure_status, "cannot make files in %s", temporary_directory());
+}
+
 bool test_isolate(void (*run)(void))
 {
-	const char *chosen = getenv("TMPDIR"), *parent = chosen && *chosen ? chosen : "/tmp";
+	const char *parent = temporary_directory();
 	char *directory = path_join(parent, "measure.XXXXXX");
 	bool passed = false;
 
@@ -157,6 +170,7 @@ bool suite_run(const struct suite *suite, enum suite_output output)
 
 	if (access(KSTAT_DEVICE, R_OK) < 0)
 		err(failure_status, KSTAT_DEVICE);
+	require_temporary_directory();
 	print_begin_line(suite->name, &machine, output & PRINT_RESULT_LINES);
 	for (size_t i = 0; i < suite->count; i++) {
 		const struct test *test = &suite->tests[i];

@@ -60,10 +60,16 @@ bool suite_run(const struct suite *suite, enum suite_output output);
 /* Runs one test, as suite_run() does each. Its directory is made in $TMPDIR, or else in /tmp. */
 bool test_isolate(void (*run)(void));
 
+/* Ends the program if no test could make its directory, so that they do not all say so. */
+void require_temporary_directory(void);
+
 /* Ends the test as failed, unless `holds`. The message of must() is `what` and errno's text. */
 #define check(holds, ...) ((holds) ? (void)0 : test_fail(__VA_ARGS__))
 _Noreturn void test_fail(const char *format, ...) PRINTF_LIKE;
 int must(int result, const char *what); /* fails if the result is negative, and otherwise returns it */
+
+/* The reason for a skip, in a format that takes the lab's number. */
+#define NEEDS_LAB "needs lab %d, which is not solved in this kernel"
 
 /* Ends the test, which has not failed, with the remark "skipped: ..." on the current row. */
 _Noreturn void test_skip(const char *format, ...) PRINTF_LIKE;
