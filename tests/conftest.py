@@ -18,7 +18,8 @@ boot(...)           boots a fresh machine to its first prompt, and returns a mac
                 opt=["NAME=VALUE"], root_size=MB, extra=[QEMU's arguments or Bochs's lines].
                 For a network: nic="pro100" or "ne2000", nic_model=, forward={HOSTPORT: GUESTPORT},
                 capture=Path (pcap, QEMU only); machines.free_port() finds a port for the host.
-                run also takes timeout=120, in host seconds, and check=True for the checking build.
+                run also takes timeout=120, in host seconds, check=True for the checking build, and
+                optimised=False for OPT=0.
 
 scratch_disk(megabytes=16, files=None, formatted=True)
                     the path of a new image for disk=: an unpartitioned UFS volume that holds `files`
@@ -87,8 +88,8 @@ def new_image(tmp_path_factory):
 @pytest.fixture(scope="session")
 def system(image):
     """Returns a function that gives a stage's disk.System, with more files."""
-    def system(stage=None, put=None, check=False):
-        built = read_system(image(stage, check=check))
+    def system(stage=None, put=None, check=False, optimised=True):
+        built = read_system(image(stage, check=check, optimised=optimised))
         add_files(built.root, put)
         return built
     return system
@@ -97,9 +98,9 @@ def system(image):
 @pytest.fixture(scope="session")
 def run(system, new_image):
     def run(command, *, stage=None, put=None, opt=(), root_size=None, timeout=120, check=False,
-            **hardware):
+            optimised=True, **hardware):
         path, stdout, stderr = new_image(), bytearray(), bytearray()
-        job.write_job_disk(path, system(stage, put, check), command, opt, root_size)
+        job.write_job_disk(path, system(stage, put, check, optimised), command, opt, root_size)
         receiver = job.Receiver(stdout.extend, stderr.extend)
         try:
             status = job.run_job(make_computer(**hardware), path, receiver, timeout)

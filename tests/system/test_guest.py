@@ -39,6 +39,9 @@ SETTINGS = {
     "4mb": Setting(dict(QEMU_486, mem=4, opt=["cpu.hide_cpuid=1", "cpu.hide_fpu=1"]),
                    ["files", "pipes", "fork", "exec", "signals", "memory", "fpu", "vfork", "exhaustion"],
                    f"{SOLVED}|needs an FPU|needs 32 MB"),
+    "unoptimised": Setting(dict(QEMU, optimised=False), guest_cases.PROGRAMS, SOLVED, full=True),
+    "unoptimised-check": Setting(dict(QEMU, optimised=False, check=True), guest_cases.PROGRAMS, SOLVED,
+                                 full=True),
     "stage0": at_stage(0, [*LABS, "rename", "exec", "wait"], full=False),
     **{f"stage{stage}": at_stage(stage, guest_cases.PROGRAMS, full=True) for stage in (1, 2, 3)},
 }

@@ -62,6 +62,14 @@ def test_reference_scores_100(lab, handed_in):
     assert results.score == 100 and results.flawless, results.text()
 
 
+@each(KERNEL_LABS)
+def test_unoptimised_reference_passes_the_untimed_tests(lab, handed_in):
+    loaded = prepared(lab)
+    untimed = [test.name for test in loaded.tests if not test.timed]
+    results = grade(lab, workshop.built_here, [*loaded.reference, "OPT=0"], handed_in(lab), untimed)
+    assert results.flawless, results.text()
+
+
 @each(KERNEL_LABS, quick=[1])
 def test_starter_scores_0_and_loses_nothing(lab, tmp_path):
     results = grade(lab, workshop.built_here, prepared(lab).starter, tmp_path)
