@@ -10,10 +10,12 @@
  * each resize. A report is Ctrl-] and then the rows and the columns, in 16 bits each, low byte first. It
  * cannot be mistaken for typing, because `make run` keeps Ctrl-] for itself and never passes that key on.
  * No terminal has zero rows, so such a report is free to mean something else. If its last byte is zero too,
- * it asks us to halt. Otherwise that byte is input, which is how a pipe can send Ctrl-] itself.
+ * it asks us to halt, and if it is 1, to list the processes. Otherwise that byte is input, which is how a
+ * pipe can send Ctrl-] itself.
  */
 #include "drivers/console/internal.h"
 #include "kern/io/device.h"
+#include "kern/observe/observe.h"
 
 #define BIOS_VIDEO_MODE 0x449
 #define MODE_MONOCHROME 7
@@ -115,6 +117,8 @@ void console_from_serial(uint8_t byte)
 			update_size(at_keyboard, true);
 		} else if (byte == 0) {
 			tty_request_shutdown(&console_tty, false);
+		} else if (byte == 1) {
+			processes_dump();
 		} else {
 			tty_input(&console_tty, byte);
 		}

@@ -3,11 +3,10 @@
  *
  * It runs in the interrupt handler itself, because a kernel that is stuck in a loop runs nothing else. The
  * interrupted code may be halfway through changing anything, so no pointer is followed unchecked. A stack
- * is just a row of names, innermost first, so that a whole small system fits on the screen.
+ * is just a row of names, innermost first, and a row of addresses, so that a small system fits on the screen.
  */
 #include "kern/observe/observe.h"
 
-#include "arch/x86/paging.h"
 #include "kern/core/log.h"
 #include "kern/observe/symbol.h"
 #include "kern/proc/process.h"
@@ -15,12 +14,13 @@
 #define MOST_FRAMES 32
 #define MOST_PROCESSES 10000 /* in case the list has become a circle */
 
-extern const char trap_return[]; /* in entry.asm: where trap_dispatch() returns to */
-
-static bool is_readable(const void *object, size_t size)
-{
-	return paging_is_mapped((uintptr_t)object) && paging_is_mapped((uintptr_t)object + size - 1);
-}
+/* For tools/metrixlib/emulators/hangs.py, which makes the same list from outside the machine. */
+const uint32_t process_layout[] = {
+	offsetof(struct process, link),     offsetof(struct process, pid),
+	offsetof(struct process, name),     offsetof(struct process, task),
+	offsetof(struct task, state),       offsetof(struct task, context.stack_pointer),
+	offsetof(struct switch_frame, ebp),
+};
 
 static void log_function(uintptr_t address)
 {
@@ -30,24 +30,26 @@ static void log_function(uintptr_t address)
 	log_printf(" %s", name ? name : "?");
 }
 
-static void log_stack(const struct call_frame *frame)
+/* The addresses leave out the interrupt that asked for the dump. */
+static void log_stack(const struct call_frame *frame, bool in_own_interrupt)
 {
-	log_printf("   ");
-	for (int depth = 0; depth < MOST_FRAMES && is_readable(frame, sizeof *frame); depth++) {
-		const struct trap_frame *trap = (const void *)(frame + 1);
+	struct stack_walk walk = { .frame = frame };
+	uintptr_t addresses[MOST_FRAMES];
+	unsigned count = 0;
 
-		if (frame->return_address != (uintptr_t)trap_return) {
-			log_function(frame->return_address - 1);
-		} else if (is_readable(trap, offsetof(struct trap_frame, esp))) {
-			/* The interrupted function called nothing, so only the trap frame names it. */
-			log_printf(" [trap %u at %08x]", trap->vector, trap->eip);
-			if (trap_is_from_user(trap))
-				break;
-			log_function(trap->eip);
+	log_printf("   ");
+	for (int depth = 0; depth < MOST_FRAMES && stack_walk_next(&walk); depth++) {
+		if (walk.trap) {
+			log_printf(" [trap %u at %08x]", walk.trap->vector, walk.address);
+			count = in_own_interrupt ? 0 : count;
+			in_own_interrupt = false;
 		}
-		frame = (const void *)frame->caller_frame;
+		if (!walk.trap || !trap_is_from_user(walk.trap))
+			log_function(walk.address);
+		addresses[count++] = walk.address;
 	}
 	log_printf("\n");
+	stack_log_addresses(addresses, count);
 }
 
 /* A saved ebp below a return address is just what a function's first instructions leave. */
@@ -67,7 +69,7 @@ static void log_process(const struct process *process)
 	log_printf("%d %s, %s\n", process->pid, process->name,
 	           task->state < ARRAY_SIZE(states) ? states[task->state] : "?");
 	if (task->state != TASK_DEAD)
-		log_stack(saved_frame(task));
+		log_stack(saved_frame(task), false);
 }
 
 void processes_dump(void)
@@ -86,5 +88,5 @@ void processes_dump(void)
 	if (current->process)
 		log_printf("%d ", current->process->pid);
 	log_printf("%s, running\n", current->name);
-	log_stack(__builtin_frame_address(0));
+	log_stack(__builtin_frame_address(0), in_interrupt);
 }

@@ -6,6 +6,7 @@
 #include "kern/observe/symbol.h"
 
 #include "arch/x86/paging.h"
+#include "arch/x86/trap.h"
 #include "kern/core/log.h"
 #include "kern/lib/string.h"
 #include "kern/observe/observe.h"
@@ -13,6 +14,7 @@
 #define BACKTRACE_LINES 18 /* so that a whole panic fits a screen of 25 */
 
 extern const char symbols_start[], symbols_end[];
+extern const char trap_return[]; /* in entry.asm: where trap_dispatch() returns to */
 
 const char *symbol_find(uintptr_t address, uintptr_t *start)
 {
@@ -32,11 +34,44 @@ const char *symbol_find(uintptr_t address, uintptr_t *start)
 	return found;
 }
 
-/* Logs `address`, as an offset in the function that has the address `inside`. */
-static void log_place(uintptr_t address, uintptr_t inside)
+bool is_readable(const void *object, size_t size)
+{
+	return paging_is_mapped((uintptr_t)object) && paging_is_mapped((uintptr_t)object + size - 1);
+}
+
+bool stack_walk_next(struct stack_walk *walk)
+{
+	const struct call_frame *frame = walk->frame;
+
+	if (!is_readable(frame, sizeof *frame))
+		return false;
+
+	/* A function that was interrupted called nothing, so only the trap frame names it. */
+	const struct trap_frame *trap = (const void *)(frame + 1);
+	bool trapped = frame->return_address == (uintptr_t)trap_return &&
+	               is_readable(trap, offsetof(struct trap_frame, esp));
+
+	walk->trap = trapped ? trap : NULL;
+	/* Less 1: a return address may be in the next line, or even in the next function. */
+	walk->address = trapped ? trap->eip : frame->return_address - 1;
+	walk->frame = trapped && trap_is_from_user(trap) ? NULL : (const void *)frame->caller_frame;
+	return true;
+}
+
+void stack_log_addresses(const uintptr_t *addresses, unsigned count)
+{
+	unsigned i = 0;
+
+	for (; i < count && addresses[i] >= KERNEL_BASE; i++)
+		log_printf("%s %08x", i == 0 ? "    at" : "", addresses[i]);
+	if (i > 0)
+		log_printf("\n");
+}
+
+static void log_place(uintptr_t address)
 {
 	uintptr_t start;
-	const char *name = symbol_find(inside, &start);
+	const char *name = symbol_find(address, &start);
 
 	if (name)
 		log_printf("  %08x %s+0x%x\n", address, name, address - start);
@@ -46,14 +81,9 @@ static void log_place(uintptr_t address, uintptr_t inside)
 
 void backtrace_log(uintptr_t eip, uintptr_t ebp)
 {
-	log_place(eip, eip);
-	for (int line = 1; line < BACKTRACE_LINES; line++) {
-		const struct call_frame *frame = (const void *)ebp;
+	struct stack_walk walk = { .frame = (const void *)ebp };
 
-		if (!paging_is_mapped(ebp) || !paging_is_mapped(ebp + sizeof *frame - 1))
-			return;
-		/* Less 1: after a call that never returns, the return address may be in the next function. */
-		log_place(frame->return_address, frame->return_address - 1);
-		ebp = frame->caller_frame;
-	}
+	log_place(eip);
+	for (int line = 1; line < BACKTRACE_LINES && stack_walk_next(&walk); line++)
+		log_place(walk.address);
 }

@@ -103,7 +103,7 @@ def test_a_time_out_is_named(metrix):
 def test_a_time_out_shows_how_far_the_machine_got(boot):
     console = boot()
     console.machine.timeout = console.machine.deadline = 0
-    with pytest.raises(Timeout, match=r"last lines:\n(.*\n)*.*# ?$"):
+    with pytest.raises(Timeout, match=r"last lines:\n(.*\n)*.*# ?\nThe processor is in"):
         console.machine.check_deadline(console.received)
 
 

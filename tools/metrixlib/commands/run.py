@@ -20,6 +20,7 @@ from ..emulators import BOOT_DEVICES, USB_CONTROLLERS, Computer, has_display, ne
 from ..emulators.job import EMULATOR_OPTIONS, Receiver, Sink, command_line, run_job, with_job, write_job_disk
 from ..emulators.machine import WRITE_FAILED, Machine
 from ..emulators.shutdown import MESSAGES_OPTION
+from ..emulators.source_lines import Symbols
 from ..host import MEGABYTE, MetrixError, same_file, say
 from ..images import kept, media, ramdisk, safekeeping
 from ..images.menu import Kernel, Menu
@@ -118,7 +119,8 @@ def write_medium(arguments: argparse.Namespace, system: disk.System, image: Path
     media.write_medium(image, arguments.boot, contents, arguments.root_size)
 
 
-def run_command(arguments: argparse.Namespace, computer: Computer, system: disk.System, image: Path) -> int:
+def run_command(arguments: argparse.Namespace, computer: Computer, system: disk.System, image: Path,
+                symbols: Symbols) -> int:
     command = command_line(arguments.command)
     options = [MESSAGES_OPTION, *arguments.opt] if computer.halts_first else arguments.opt
     if computer.boot == "disk":
@@ -132,7 +134,7 @@ def run_command(arguments: argparse.Namespace, computer: Computer, system: disk.
     timeout = COMMAND_TIMEOUT if arguments.timeout is None else arguments.timeout
     receiver = Receiver(unbuffered(sys.stdout.buffer), unbuffered(sys.stderr.buffer))
     try:
-        status = run_job(computer, image, receiver, timeout)
+        status = run_job(computer, image, receiver, timeout, symbols)
     finally:
         for complaint in receiver.ignored_options():
             say(complaint)
@@ -144,7 +146,8 @@ def run_command(arguments: argparse.Namespace, computer: Computer, system: disk.
     return status
 
 
-def run_shell(arguments: argparse.Namespace, computer: Computer, system: disk.System, image: Path) -> int:
+def run_shell(arguments: argparse.Namespace, computer: Computer, system: disk.System, image: Path,
+              symbols: Symbols) -> int:
     options = [*EMULATOR_OPTIONS, *computer.typing_options, MESSAGES_OPTION, *arguments.opt]
     if computer.boot == "disk":
         kept.prepare(image, system, options, arguments.put, arguments.root_size)
@@ -157,11 +160,11 @@ def run_shell(arguments: argparse.Namespace, computer: Computer, system: disk.Sy
         try:
             if computer.emulator == "qemu":
                 host.install("qemu-window")
-            machine = Machine(replace(computer, window=True), image, arguments.timeout)
+            machine = Machine(replace(computer, window=True), image, arguments.timeout, symbols)
         except MetrixError as error:
             say(f"{error}\nTrying again without a window.")
-    with machine or Machine(computer, image, arguments.timeout) as running:
-        terminal.Terminal(running).run()
+    with machine or Machine(computer, image, arguments.timeout, symbols) as running:
+        terminal.Terminal(running, symbols).run()
     return 0
 
 
@@ -240,10 +243,12 @@ def main(arguments: argparse.Namespace) -> int:
     host.install("build", emulator)
     built = build_kernel(arguments)
     system = replace(disk.read_system(built), by_grub=arguments.mem >= disk.LEAST_MEGABYTES_FOR_GRUB)
+    symbols = Symbols(built.with_name("metrix.elf").read_bytes())  # now, since a build may replace the file
     with contextlib.ExitStack() as resources:
         image = choose_image(resources, arguments)
         if arguments.disk:
             make_room_for(arguments.disk)
-        status = (run_command if arguments.command else run_shell)(arguments, computer, system, image)
+        run = run_command if arguments.command else run_shell
+        status = run(arguments, computer, system, image, symbols)
         complete = fetch(image, arguments.get, spared)
     return status or (0 if complete else MetrixError.status)

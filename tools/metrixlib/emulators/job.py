@@ -20,6 +20,7 @@ from ..tree import Tree, add, regular
 from . import Computer
 from .machine import HALTED, STOPPED, Machine, last_words
 from .shutdown import halting_first
+from .source_lines import Symbols
 
 JOB_PATH = "/etc/job"
 # Neither emulator's BIOS sets its drives up for DMA, so the kernel has to be told that it is safe.
@@ -101,9 +102,10 @@ def write_job_disk(disk: Path, system: System, command: str, options: Sequence[s
     write_disk(disk, replace(system, root=root), [*EMULATOR_OPTIONS, *options], megabytes)
 
 
-def run_job(computer: Computer, disk: Path, receiver: Receiver, timeout: float | None) -> int:
+def run_job(computer: Computer, disk: Path, receiver: Receiver, timeout: float | None,
+            symbols: Symbols | None = None) -> int:
     """Boots a disk from write_job_disk() and returns the command's status, or raises what went wrong."""
-    with Machine(computer, disk, timeout) as machine, contextlib.ExitStack() as ending:
+    with Machine(computer, disk, timeout, symbols) as machine, contextlib.ExitStack() as ending:
         if computer.halts_first:
             ending.enter_context(halting_first(machine))
         last_heard = time.monotonic()

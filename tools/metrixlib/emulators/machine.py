@@ -19,9 +19,12 @@ from pathlib import Path
 from typing import IO, Any
 
 from .. import emulators
+from ..debugger.bochs import Ended, write_start_up
 from ..disk import SECTOR_SIZE
 from ..host import MetrixError, temporary_folder, try_lock
-from . import CLOSED_NAME, ENDING_SIGNALS, LOG_NAME, Computer
+from . import CLOSED_NAME, ENDING_SIGNALS, LOG_NAME, Computer, hangs
+from .processors import BochsProcessor, ImpatientBochs, Processor, QemuProcessor
+from .source_lines import Symbols, symbols_for
 
 MONITOR_SECONDS = 60
 POLL_SECONDS = 0.1
@@ -36,6 +39,13 @@ LAST_WORDS_SIZE = 128
 REGISTER_DUMP = re.compile(r"[A-Z0-9 ]+=|CPU Reset")
 PENDING_SIGNALS = re.compile(rb"ShdPnd:\s*(\w+)")
 PANIC = re.compile(rb"panic: .*?(System stopped\.|\Z)", re.DOTALL)
+ON_STOP_NAME = "on-stop"
+
+# Messages to a kernel that has serial.size_reports=1; drivers/console/console.c is the other half.
+MESSAGE_START = b"\x1d"
+DUMP_REQUEST = MESSAGE_START + bytes([0, 0, 0, 1])
+DUMP = re.compile(rb"Processes and their kernel stacks:.*, running\r\n[^\n]*\n(    at [^\n]*\n)?", re.DOTALL)
+DUMP_SECONDS = 5
 
 
 class Panic(MetrixError):
@@ -61,11 +71,6 @@ def last_words(console: bytes | bytearray) -> str:
     return "The console's last lines:\n" + "\n".join(f"  {line}" for line in lines)
 
 
-def check_for_panic(console: bytes | bytearray) -> None:
-    if panic := PANIC.search(console):
-        raise Panic(f"the kernel panicked\n{readable(panic[0]).strip()}")
-
-
 @contextlib.contextmanager
 def blocking(signals: Iterable[int]) -> Iterator[None]:
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, signals)
@@ -76,9 +81,13 @@ def blocking(signals: Iterable[int]) -> Iterator[None]:
 
 
 class Machine:
-    """Boots `disk`, which it writes to. Use it in a `with`, which stops the emulator."""
+    """Boots `disk`, which it writes to. Use it in a `with`, which stops the emulator.
 
-    def __init__(self, computer: Computer, disk: Path, timeout: float | None = None) -> None:
+    A panic or a time-out is reported with the kernel's `symbols`. By default they are looked for in build/.
+    """
+
+    def __init__(self, computer: Computer, disk: Path, timeout: float | None = None,
+                 symbols: Symbols | None = None) -> None:
         self.computer = computer
         self.disk = disk
         self.timeout = timeout
@@ -89,6 +98,9 @@ class Machine:
         self.ended = False
         self.greeted = False
         self.latest = b""
+        self.symbols_given = symbols
+        self.console_is_shown = False  # where errors go, so that they need not quote it
+        self.prompt_channel: socket.socket | None = None  # to Bochs's debugger
         with contextlib.ExitStack() as resources:
             self.folder = resources.enter_context(temporary_folder())
             (self.folder / "hda.img").symlink_to(disk.resolve())
@@ -144,7 +156,7 @@ class Machine:
         except MetrixError:
             raise MetrixError(f"qemu did not start:\n{self.log_tail()}") from None
 
-    def ask_qemu(self, command: str, **arguments: str) -> Any:
+    def ask_qemu(self, command: str, **arguments: str | int) -> Any:
         """Gives a command of QMP, the protocol of QEMU's monitor, and returns the answer."""
         if not self.greeted:
             self.greeted = True
@@ -160,7 +172,15 @@ class Machine:
 
     def before_start(self, resources: contextlib.ExitStack) -> dict[str, int]:
         """A subclass may change `launch` here, and give descriptors for the emulator's stdin and stdout."""
-        return {}
+        if self.computer.emulator != "bochs" or not self.timeout or not emulators.bochs_has_debugger():
+            return {}
+        # Bochs quits whenever its debugger stops, unless processor() has emptied this file first.
+        (self.folder / ON_STOP_NAME).write_text("quit\n")
+        write_start_up(self.folder, [], ["c", f"source {ON_STOP_NAME}"])
+        ours, theirs = socket.socketpair()
+        self.prompt_channel = resources.enter_context(ours)
+        resources.enter_context(theirs)
+        return {"stdin": theirs.fileno(), "stdout": theirs.fileno()}
 
     def accept(self, listener: socket.socket) -> socket.socket:
         listener.settimeout(POLL_SECONDS)
@@ -223,19 +243,67 @@ class Machine:
         lines = readable((self.folder / LOG_NAME).read_bytes()).strip().splitlines()
         return "\n".join([line for line in lines if not REGISTER_DUMP.match(line)][-8:])
 
+    def quote(self, console: bytes | bytearray) -> str:
+        return "" if self.console_is_shown else f" {last_words(console)}"
+
+    def kernel_symbols(self) -> Symbols | None:
+        return self.symbols_given or symbols_for(self.disk)
+
+    def check_for_panic(self, console: bytes | bytearray) -> None:
+        if panic := PANIC.search(console):
+            if self.console_is_shown:
+                raise Panic("the kernel panicked")
+            report, symbols = readable(panic[0]).strip(), self.kernel_symbols()
+            raise Panic(f"the kernel panicked\n{symbols.annotate(report) if symbols else report}")
+
+    def processor(self) -> Processor:
+        """Stops the guest, for good."""
+        if not self.prompt_channel:
+            return QemuProcessor(self.ask_qemu, self.folder)
+        (self.folder / ON_STOP_NAME).write_text("")
+        self.process.send_signal(signal.SIGINT)
+        bochs = ImpatientBochs(self.process, self.prompt_channel, self.folder)
+        return BochsProcessor(bochs, bochs.ask)
+
+    def ask_for_dump(self) -> str:
+        self.send(DUMP_REQUEST)
+        answer, deadline = b"", time.monotonic() + DUMP_SECONDS
+        while time.monotonic() < deadline and (data := self.read()) is not None:
+            answer += data
+            if not data and DUMP.search(answer):
+                break
+        if dump := DUMP.search(answer):
+            return readable(dump[0]).strip()
+        return "The kernel does not answer, so its interrupts may be masked. `make debug` can stop it there."
+
+    def whereabouts(self) -> str:
+        """What the guest is doing, as lines of text; or nothing, if there is no way to tell."""
+        if not self.latest or not (symbols := self.kernel_symbols()):
+            return ""
+        # A machine with the user's files has yet to halt, so it is not stopped.
+        if self.computer.halts_first:
+            return symbols.annotate(self.ask_for_dump())
+        if self.computer.emulator == "bochs" and not self.prompt_channel:
+            return ""
+        try:
+            return f"The processor is in {hangs.whereabouts(self.processor(), symbols)}"
+        except (Ended, MetrixError):
+            return "The machine ended while it was being examined."
+
     def check_deadline(self, console: bytes | bytearray) -> None:
         if time.monotonic() > self.deadline:
-            check_for_panic(console)
-            raise Timeout(f"timed out after {self.timeout:g} s of the host's time. {last_words(console)}")
+            self.check_for_panic(console)
+            raise Timeout(f"timed out after {self.timeout:g} s of the host's time."
+                          f"{self.quote(console)}\n{self.whereabouts()}".rstrip())
 
     def check_ending(self, console: bytes | bytearray) -> None:
         """Raises the reason why the machine ended, unless it halted in good order."""
         if HALT.search(console[-LAST_WORDS_SIZE:]):
             return
-        check_for_panic(console)
+        self.check_for_panic(console)
         if console.rstrip().endswith(STOPPED):
-            raise MetrixError(f"the kernel could not go on. {last_words(console)}")
+            raise MetrixError(f"the kernel could not go on.{self.quote(console)}")
         if self.saw_triple_fault():
-            raise TripleFault(f"triple fault: the processor shut down. {last_words(console)}")
-        raise MetrixError(f"{self.computer.emulator} ended before Metrix halted. {last_words(console)}\n"
+            raise TripleFault(f"triple fault: the processor shut down.{self.quote(console)}")
+        raise MetrixError(f"{self.computer.emulator} ended before Metrix halted.{self.quote(console)}\n"
                           f"Its log ends:\n{self.log_tail()}")

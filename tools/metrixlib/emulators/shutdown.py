@@ -13,10 +13,9 @@ from collections.abc import Iterator
 
 from ..host import say
 from . import ENDING_SIGNALS
-from .machine import HALT, STOPPED, WRITE_FAILED, Machine
+from .machine import HALT, MESSAGE_START, STOPPED, WRITE_FAILED, Machine
 
 MESSAGES_OPTION = "serial.size_reports=1"
-MESSAGE_START = b"\x1d"
 HALT_REQUEST = MESSAGE_START + bytes(4)
 
 REPEAT_SECONDS = 1  # a guest that is still booting misses the request

@@ -11,12 +11,16 @@ import tty
 from collections.abc import Iterator
 
 from ..host import say
-from .machine import RESTARTING, Machine
-from .shutdown import MESSAGE_START, halting_first
+from .machine import DUMP_REQUEST, MESSAGE_START, RESTARTING, Machine
+from .shutdown import halting_first
+from .source_lines import Annotator, Symbols
 
 QUIT_KEY = MESSAGE_START
 HOW_TO_QUIT = "type `halt` to stop; Ctrl-] pulls the plug, which loses the last seconds' writes"
-STDIN, STDOUT = 0, 1
+DUMP_KEY = b"\x1e"
+HOW_TO_DUMP = "if Metrix hangs, Ctrl-^ shows what each process waits for"
+HOLD_SECONDS = 1  # for the rest of a line that is to be annotated
+STDIN, STDOUT, STDERR = 0, 1, 2
 PROMPTS = (b"# ", b"$ ", b"> ")
 CONTINUATION_PROMPT = b"\n> "
 PATIENCE_SECONDS, PATIENCE_LINES = 2, 5
@@ -111,8 +115,10 @@ class SizeReporter:
 
 
 class Terminal:
-    def __init__(self, machine: Machine) -> None:
+    def __init__(self, machine: Machine, symbols: Symbols) -> None:
         self.machine = machine
+        machine.console_is_shown = os.path.sameopenfile(STDOUT, STDERR)
+        self.annotator = Annotator(symbols)
         self.console = bytearray()
         self.at_prompt = threading.Event()
         self.unplugged = self.hung_up = False
@@ -135,7 +141,10 @@ class Terminal:
                     self.unplugged = True
                     self.machine.stop()
                     return
-                self.keys.add(keys)
+                if keys == DUMP_KEY:  # typed, and not within a paste
+                    self.machine.send(DUMP_REQUEST)
+                else:
+                    self.keys.add(keys)
         self.hung_up = True
 
     def relay_script(self) -> None:
@@ -156,8 +165,13 @@ class Terminal:
 
     def show_output(self) -> None:
         """Returns when the machine has ended, or should."""
+        last_heard = time.monotonic()
         while not (self.hung_up or self.machine.asked_to_end()) and (data := self.machine.read()) is not None:
-            write_out(data)
+            write_out(self.annotator.feed(data))
+            if data:
+                last_heard = time.monotonic()
+            elif time.monotonic() - last_heard > HOLD_SECONDS:
+                write_out(self.annotator.flush())
             self.console += data
             self.size.watch_for_invitation(self.console, len(data))
             del self.console[:-REMEMBERED_BYTES]
@@ -166,11 +180,13 @@ class Terminal:
             if self.console.endswith(CONTINUATION_PROMPT if data else PROMPTS):
                 self.at_prompt.set()
             self.machine.check_deadline(self.console)
+        write_out(self.annotator.flush())
 
     def run(self) -> None:
         """Returns when the machine has halted or the user has quit, and raises any other ending."""
         on_terminal = os.isatty(STDIN)
         if on_terminal:
+            say(HOW_TO_DUMP)
             say(HOW_TO_QUIT)
         with raw_mode() if on_terminal else contextlib.nullcontext(), halting_first(self.machine):
             relay = self.relay_keys if on_terminal else self.relay_script

@@ -4,20 +4,20 @@ import enum
 import os
 import re
 import signal
-import struct
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..debugger.bochs import Ended, Refused
-from ..emulators import INSTRUCTIONS_PER_SECOND, Computer
+from ..emulators import INSTRUCTIONS_PER_SECOND, Computer, hangs
 from ..emulators.job import EMULATOR_OPTIONS
 from ..emulators.machine import HALTED, PANIC, last_words, readable
+from ..emulators.processors import BochsProcessor
 from ..host import MEGABYTE
 from .debugger import BACKSTOP_SECONDS, SERIAL_NAME, SlicedBochs, Stuck
 from .kernel import Kernel
-from .results import Failure, NotGraded
+from .results import LONGEST_DETAIL, Failure, NotGraded
 
 UNANSWERED = 0x4D657478
 MAILBOX_SIZE = 4095
@@ -25,9 +25,6 @@ LONGEST_MESSAGE = 16384
 MOST_MESSAGES = 50_000
 BOOT_SECONDS = 10
 KERNEL_START = 0xC0000000
-BACKTRACE_DEPTH = 10
-IDLE_LOOP = "scheduler_idle"
-STACK_TOP = struct.Struct("<3I")
 PROCTOR = "/grade/proctor"
 # A guest can crash Bochs, but these come only from outside it.
 HOSTS_SIGNALS = (signal.SIGKILL, signal.SIGTERM, signal.SIGHUP, signal.SIGXCPU, signal.SIGXFSZ)
@@ -200,8 +197,10 @@ class Guest:
             self.on_call()
 
     def panic(self) -> Failure | None:
-        panic = PANIC.search(self.console())
-        return Failure.of("the kernel keeps running", readable(panic[0]).strip(), "panic") if panic else None
+        if not (panic := PANIC.search(self.console())):
+            return None
+        report = self.kernel.annotate(readable(panic[0]).strip()[:LONGEST_DETAIL])
+        return Failure.of("the kernel keeps running", report, "panic")
 
     def cause_of_death(self) -> Failure:
         """Why Bochs has ended."""
@@ -220,24 +219,16 @@ class Guest:
     def hang(self, seconds: float, run: Run) -> Failure:
         if panic := self.panic():
             return panic
-        lines = [f"still not done, and the processor is in {self.whereabouts()}"]
+        lines = []
         if not self.console():
             lines += ["The kernel printed nothing. The screen ends:", *self.bochs.screen()[-SCREEN_LINES:]]
         if run.report:
             lines.append(f"Before that, an expectation failed:\n{run.report.rstrip()}")
+        lines.insert(0, f"still not done, and the processor is in {self.whereabouts()}")
         return Failure.of(f"done within {seconds:g} s of the guest's time", "\n".join(lines), "hang")
 
     def whereabouts(self) -> str:
-        registers = self.bochs.registers()
-        if registers["eip"] < KERNEL_START:
-            return f"a user program or the boot loader, at {registers['eip']:#x}"
-        # A halted processor stops for us as an interrupt wakes it, so its `hlt` is near the stack's top.
-        top = self.bochs.read(registers["esp"], STACK_TOP.size).ljust(STACK_TOP.size, b"\0")
-        if IDLE_LOOP in map(self.kernel.function_at, [registers["eip"], *STACK_TOP.unpack(top)]):
-            return "the idle loop: every process is asleep"
-        names, frame = [self.kernel.function_at(registers["eip"])], registers["ebp"]
-        while frame >= KERNEL_START and len(names) < BACKTRACE_DEPTH:
-            frame, caller = struct.unpack("<II", self.bochs.read(frame, 8).ljust(8, b"\0"))
-            if caller >= KERNEL_START:
-                names.append(self.kernel.function_at(caller - 1))
-        return "the kernel: " + " < ".join(names)
+        try:
+            return hangs.whereabouts(BochsProcessor(self.bochs, self.bochs.run), self.kernel)
+        except (Ended, Stuck):
+            return "an unknown place: the machine stopped while it was being examined"

@@ -1,10 +1,10 @@
 """The kernel that is being graded: an ELF file that may have been built elsewhere, so is not trusted."""
 
-import bisect
 import struct
 from pathlib import Path
 from typing import Any
 
+from ..emulators.source_lines import Symbols, read_symbols
 from ..files import elf
 from ..host import MEGABYTE, MetrixError
 
@@ -13,27 +13,20 @@ E_SHOFF = 32  # where the header has the offset of the table of sections
 E_SHENTSIZE = 46  # and the size of an entry, their number, and the one that holds their names
 WORD_SIZE = 4
 SECTION_SIZE = 40
-LONGEST_NAME = 80
 
 
-class Kernel:
+class Kernel(Symbols):
     def __init__(self, path: Path) -> None:
         self.path = path
         with open(path, "rb") as file:
             data = file.read(LARGEST)
+        super().__init__(data)
         with elf.reading(data, f"{path} is not a kernel: it") as program:
             if program["e_machine"] != "EM_386" or path.stat().st_size > LARGEST:
                 raise MetrixError(f"{path} is not a kernel: it is no i386 ELF file of at most "
                                   f"{LARGEST // MEGABYTE} MB")
             self.loadable = without_sections(data, program)
-            self.symbols = read_symbols(program)
-
-    def address_of(self, function: str) -> int | None:
-        return next((address for address, name in self.symbols if name == function), None)
-
-    def function_at(self, address: int) -> str:
-        index = bisect.bisect_right(self.symbols, address, key=lambda symbol: symbol[0])
-        return self.symbols[index - 1][1] if index else f"{address:#x}"
+            self.symbols = read_symbols(program)  # now, so that a damaged table is refused
 
 
 def without_sections(data: bytes, program: Any) -> bytes:
@@ -47,9 +40,3 @@ def without_sections(data: bytes, program: Any) -> bytes:
     struct.pack_into("<I", kept, E_SHOFF, len(kept))
     struct.pack_into("<3H", kept, E_SHENTSIZE, SECTION_SIZE, 1, 0)
     return bytes(kept) + bytes(SECTION_SIZE)
-
-
-def read_symbols(program: Any) -> list[tuple[int, str]]:
-    table = program.get_section_by_name(".symtab")
-    return sorted((symbol["st_value"], symbol.name[:LONGEST_NAME])
-                  for symbol in (table.iter_symbols() if table else ()) if symbol.name and symbol["st_value"])
