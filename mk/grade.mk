@@ -15,7 +15,8 @@ HOST_FSCK_SOURCES := $(wildcard user/bin/fsck/*.c) user/lib/device.c user/lib/su
 grade: ## score LAB=n; TEST=name runs one test, and SEED=n repeats a run
 	@$(INSTALL) bochs grade
 	@$(METRIX) grade $(if $(LAB),--lab '$(LAB)') $(if $(STAGE),--stage $(STAGE)) \
-		$(UNSOLVED:%=--unsolved %) $(if $(SEED),--seed '$(SEED)') $(if $(TEST),--test '$(TEST)')
+		$(UNSOLVED:%=--unsolved %) $(if $(OPT),--unoptimised) \
+		$(if $(SEED),--seed '$(SEED)') $(if $(TEST),--test '$(TEST)')
 
 grading-tools: $(ROOT).done $(PROCTOR) $(HOST_FSCK)
 lab-tests: $(PROCTOR) $(LAB_TESTS)

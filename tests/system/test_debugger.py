@@ -233,7 +233,7 @@ def test_a_key_or_a_serial_break_dumps_the_processes(boot):
     time.sleep(0.5)
     for request in ("sendkey ctrl-f12", "sendkey ctrl-scroll_lock", "chardev-send-break serial0"):
         assert not console.monitor(request)
-        dump = console.expect(r", running\n.*\[trap \d+ at c\w+\] \w+.*\n", 10)
+        dump = console.expect(r", running\n.*\[trap \d+ at c\w+\] \w+.*\n    at .*\n", 10)
         assert re.search(r"sleep, sleeping\n.* sys_\w*sleep\w* syscall_entry\n", dump)
         assert re.search(r"cat, \w+\n.* sys_read syscall_entry\n", dump), dump
     console.send("typed\r")

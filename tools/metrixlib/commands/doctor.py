@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable
 
 from .. import emulators
-from ..debugger.session import FIRST_STOP
+from ..debugger.frontend import FIRST_STOP
 from ..disk import make_loader, read_system
 from ..emulators import Computer
 from ..emulators.job import output_of

@@ -38,28 +38,62 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
                         help="stop the tests after S seconds of the host's time; 0 never (default: 0)")
     parser.add_argument("--unsolved", type=int, choices=labs.ELECTIVES, action="append", default=[],
                         metavar="N", help="grade the kernel with elective N unsolved")
+    parser.add_argument("--unoptimised", action="store_true",
+                        help="run the tests that are not timed on a kernel that was compiled with -O0")
     parser.add_argument("--files", type=Path, default=TOP, metavar="DIR",
                         help="the other submitted files, laid out like this tree")
     parser.add_argument("--output", type=Path, metavar="FILE",
-                        help="where to write Gradescope's results (build/grade/lab-N.json, unless --test)")
+                        help="where to write Gradescope's results (build/grade/lab-N.json, unless --test or "
+                             "--unoptimised)")
     parser.add_argument("--public", action="store_true", help="leave out the instructor's private tests")
 
 
-def checking_kernel(arguments: argparse.Namespace, stage: int | None) -> tuple[Path | None, str]:
-    """Or why there is none. A solution may change something that kern/observe/check/ uses."""
-    if arguments.kernel:
-        given: Path | None = arguments.checking_kernel
-        if given and given.exists():
-            return given, ""
-        absent = f"there is no {given}" if given else "--checking-kernel names none"
-        return None, arguments.no_checking or absent
-    folder, variables = variant(stage, arguments.unsolved, check=True)
+def given_checking_kernel(arguments: argparse.Namespace) -> tuple[Path | None, str]:
+    """Or why there is none."""
+    given: Path | None = arguments.checking_kernel
+    if given and given.exists():
+        return given, ""
+    absent = f"there is no {given}" if given else "--checking-kernel names none"
+    return None, arguments.no_checking or absent
+
+
+def stage_for(lab: Rubric, stage: int | None) -> int | None:
+    """In a students' tree the stage only tells the tests which features to expect."""
+    if stage is None and (handout := labs.handout()) and lab.lab in labs.COURSE:
+        return max(lab.lab, handout.stage)
+    return stage
+
+
+def build_kernel(lab: Rubric, arguments: argparse.Namespace) -> Path:
+    """Builds the ordinary kernel, and whatever else the lab has built from a submission."""
+    folder, variables = variant(stage_for(lab, arguments.stage), arguments.unsolved)
+    make(*variables, "kernel", *lab.products, capture=True)
+    return folder / "metrix.elf"
+
+
+def build_untimed_kernel(lab: Rubric, arguments: argparse.Namespace,
+                         check: bool = False) -> tuple[Path | None, str]:
+    """Builds the kernel for the tests that are not timed, if that is another, or says why it cannot.
+
+    A solution may change something that kern/observe/check/ uses.
+    """
+    if not (lab.checking or check or arguments.unoptimised):
+        return None, ""
+    folder, variables = variant(stage_for(lab, arguments.stage), arguments.unsolved,
+                                check=lab.checking or check, optimised=not arguments.unoptimised)
     try:
         make(*variables, "kernel", capture=True)
     except BuildError as error:
+        if arguments.unoptimised or check:
+            raise MetrixError(f"the build failed:\n{grader.first_errors(error.log)}") from None
         check_builder(error.log)
         return None, grader.checking_build_failed(error.log)
     return folder / "metrix.elf", ""
+
+
+def repeat_command(lab: Rubric, arguments: argparse.Namespace) -> str:
+    variables = variant(arguments.stage, arguments.unsolved, optimised=not arguments.unoptimised)[1]
+    return shlex.join(["make", "grade", f"LAB={lab.lab}", *variables])
 
 
 def given_starter(kernels: list[Path]) -> Starter | None:
@@ -87,13 +121,6 @@ def require_fit(lab: Rubric, files: Path) -> None:
 def build_and_grade(arguments: argparse.Namespace, lab: Rubric, only: list[str],
                     output: Path | None) -> Results:
     seed = grader.new_seed() if arguments.seed is None else arguments.seed
-    stage = arguments.stage
-    repeat = shlex.join(["make", "grade", f"LAB={lab.lab}", *variant(stage, arguments.unsolved)[1]])
-    # In a students' tree the stage only tells the tests which features to expect.
-    if stage is None and (handout := labs.handout()) and lab.lab in labs.COURSE:
-        stage = max(lab.lab, handout.stage)
-    folder, variables = variant(stage, arguments.unsolved)
-    kernel = arguments.kernel or folder / "metrix.elf"
 
     def show(results: Results) -> None:
         print(results.describe(results.outcomes[-1]) if results.outcomes else results.heading(), flush=True)
@@ -101,8 +128,7 @@ def build_and_grade(arguments: argparse.Namespace, lab: Rubric, only: list[str],
             results.write(output)
 
     try:
-        if not arguments.kernel:
-            make(*variables, "kernel", *lab.products, capture=True)
+        kernel = arguments.kernel or build_kernel(lab, arguments)
     except BuildError as error:
         check_builder(error.log)
         results = grader.build_failed(lab, seed, error.log)
@@ -111,14 +137,18 @@ def build_and_grade(arguments: argparse.Namespace, lab: Rubric, only: list[str],
             results.write(output)
         return results
     grader.build_tools(lab)
-    checking, no_checking = checking_kernel(arguments, stage) if lab.checking else (None, "")
-    return grader.grade(lab, kernel, arguments.files, seed, only, show, repeat, checking,
-                        given_starter(arguments.starter), arguments.time_limit, no_checking)
+    if arguments.kernel:
+        untimed, no_checking = given_checking_kernel(arguments) if lab.checking else (None, "")
+    else:
+        untimed, no_checking = build_untimed_kernel(lab, arguments)
+    return grader.grade(lab, kernel, arguments.files, seed, only, show, repeat_command(lab, arguments),
+                        untimed, given_starter(arguments.starter), arguments.time_limit, no_checking)
 
 
 def main(arguments: argparse.Namespace) -> int:
-    if arguments.kernel and arguments.unsolved:
-        raise MetrixError("--unsolved chooses a kernel to build, so it does not go with --kernel")
+    if arguments.kernel and (arguments.unsolved or arguments.unoptimised):
+        option = "--unsolved" if arguments.unsolved else "--unoptimised"
+        raise MetrixError(f"{option} chooses a kernel to build, so it does not go with --kernel")
     if (arguments.checking_kernel or arguments.no_checking) and not arguments.kernel:
         option = "--no-checking" if arguments.no_checking else "--checking-kernel"
         raise MetrixError(f"{option} needs --kernel")
@@ -129,7 +159,8 @@ def main(arguments: argparse.Namespace) -> int:
     lab.select(only)
     if arguments.output:
         require_results_file(arguments.output)
-    output = arguments.output or (None if only else BUILD / f"grade/lab-{lab.lab}.json")
+    is_trial = only or arguments.unoptimised
+    output = arguments.output or (None if is_trial else BUILD / f"grade/lab-{lab.lab}.json")
     try:
         require_fit(lab, arguments.files)
         results = build_and_grade(arguments, lab, only, output)

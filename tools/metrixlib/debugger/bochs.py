@@ -4,10 +4,11 @@
 machine. It understands Bochs 2.7 and 3.0.
 """
 
+import os
 import re
 import signal
 import socket
-import subprocess
+import struct
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from select import select
@@ -26,6 +27,9 @@ KERNEL_BASE = 0xC0000000
 KERNEL_CODE_SELECTOR, USER_CODE_SELECTOR = 0x08, 0x1B
 REGISTERS = ("eax", "ecx", "edx", "ebx", "esp", "ebp", "esi", "edi", "eip", "eflags")
 SEGMENTS = ("cs", "ss", "ds", "es", "fs", "gs")
+MOMENT_COMMAND = 'show "cpu0.icount"'
+MAGIC_BREAKPOINTS = "magic_break: enabled=1"  # for the configuration
+ELF_ENTRY = slice(24, 28)
 
 
 class Ended(Exception):
@@ -49,6 +53,10 @@ def read_symbols(executables: Iterable[Path]) -> list[tuple[int, str]]:
     table = run_program(binutil("nm"), *executables).decode()
     found = re.findall(r"^(\w+) [bdrtw] (\S+)$", table, re.MULTILINE | re.IGNORECASE)
     return [(int(address, 16), name) for address, name in found]
+
+
+def read_entry(executable: Path) -> int:
+    return int.from_bytes(executable.read_bytes()[ELF_ENTRY], "little")
 
 
 def write_start_up(folder: Path, symbols: list[tuple[int, str]], commands: Iterable[str] = ()) -> None:
@@ -75,18 +83,34 @@ def within_pages(address: int, size: int) -> Iterator[range]:
         address = stop
 
 
+def registers_in(said: str) -> dict[str, int]:
+    """A Bochs that was built for 64 bits prints "rax: 00000000_0000002a" for eax."""
+    found = re.findall(r"^[er](\w+):? +(?:0x|\w{8}_)(\w{8})", said, re.MULTILINE)
+    return {f"e{name}": int(value, 16) for name, value in found}
+
+
+def moment_in(said: str) -> int:
+    """The number of instructions that it has executed."""
+    return int(re.findall(r"icount = (\d+)", said)[-1])
+
+
+def time_in(said: str) -> int | None:
+    """After a run: its time, in which an instruction takes 1, and which passes during a halt too."""
+    return next(map(int, reversed(re.findall(r"Next at t=(\d+)", said))), None)
+
+
 class Bochs:
     """A Bochs that was started in `folder`, and whose standard input and output are `channel`."""
 
-    def __init__(self, process: "subprocess.Popen[bytes]", channel: socket.socket, folder: Path) -> None:
-        self.process, self.channel, self.folder = process, channel, folder
+    def __init__(self, pid: int, channel: socket.socket, folder: Path) -> None:
+        self.pid, self.channel, self.folder = pid, channel, folder
         self.transcript = b""  # the end of all that it has printed
         self.impatient: socket.socket | None = None
         self.interrupted = False
         self.read_answers(1)
 
     def interrupt(self) -> None:
-        self.process.send_signal(signal.SIGINT)
+        os.kill(self.pid, signal.SIGINT)
         self.interrupted = True
 
     def wait_for_output(self) -> None:
@@ -115,15 +139,17 @@ class Bochs:
         except ConnectionError:
             raise Ended from None
 
+    def type_all(self, commands: Sequence[str]) -> str:
+        return "".join(self.type_ahead(commands[start:start + PIPELINE_DEPTH])
+                       for start in range(0, len(commands), PIPELINE_DEPTH))
+
     def ask(self, command: str, impatient: socket.socket | None = None) -> str:
         """Returns what the command prints. Input on `impatient` stops the guest, and sets `interrupted`."""
         self.impatient, self.interrupted = impatient, False
         return self.type_ahead([command]).removeprefix(command + "\n")
 
     def registers(self) -> dict[str, int]:
-        """A Bochs that was built for 64 bits prints "rax: 00000000_0000002a" for eax."""
-        found = re.findall(r"^[er](\w+):? +(?:0x|\w{8}_)(\w{8})", self.ask("r"), re.MULTILINE)
-        return {f"e{name}": int(value, 16) for name, value in found}
+        return registers_in(self.ask("r"))
 
     def segments(self) -> dict[str, int]:
         found = re.findall(r"^(\ws):0x(\w+)", self.ask("sreg"), re.MULTILINE)
@@ -143,12 +169,20 @@ class Bochs:
     def word(self, address: int) -> int:
         return int.from_bytes(self.read(address, WORD_SIZE), "little")
 
+    def words(self, address: int, count: int) -> tuple[int, ...]:
+        size = count * WORD_SIZE
+        return struct.unpack(f"<{count}I", self.read(address, size).ljust(size, b"\0"))
+
     def physical(self, address: int) -> int:
         if page := re.search(r"maps to physical page (\w+)", self.ask(f"page {address:#x}")):
             return int(page[1], 16) + address % PAGE_SIZE
         raise Refused(f"{address:#x} is not mapped")
 
     def write(self, address: int, data: bytes) -> None:
+        self.type_all(self.writing(address, data))
+
+    def writing(self, address: int, data: bytes) -> list[str]:
+        """The commands that put the data there."""
         commands = []
         for piece in within_pages(address, len(data)):
             physical, part = self.physical(piece.start), data[piece.start - address:piece.stop - address]
@@ -158,8 +192,7 @@ class Bochs:
                 value = int.from_bytes(part[at:at + size], "little")
                 commands.append(f"setpmem {physical + at:#x} {size} {value:#x}")
                 at += size
-        for start in range(0, len(commands), PIPELINE_DEPTH):
-            self.type_ahead(commands[start:start + PIPELINE_DEPTH])
+        return commands
 
     def screen(self) -> list[str]:
         """The lines of the text screen that are not blank. The boot loader complains only there."""

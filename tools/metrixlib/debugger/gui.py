@@ -12,10 +12,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..emulators import Computer
-from ..emulators.machine import POLL_SECONDS
+from ..emulators.machine import POLL_SECONDS, Machine
 from ..host import TOP, MetrixError, run_program, say
-from .bochs import binutil, breakpoint_commands, read_symbols, write_start_up
-from .session import Console, StoppedMachine, Target
+from .bochs import (MAGIC_BREAKPOINTS, binutil, breakpoint_commands, read_symbols, require_debugger,
+                    write_start_up)
+from .console import Console
+from .frontend import Target
 
 LOG_NAME = "debugger.log"
 SLOTS_OF_A_KIND = 16
@@ -41,8 +43,10 @@ def describe(target: Target, address: int) -> str:
     return f"{address:#x}, for which there is no source"
 
 
-class WindowedMachine(StoppedMachine):
+class WindowedMachine(Machine):
     def __init__(self, computer: Computer, disk: Path, target: Target, places: list[int]) -> None:
+        require_debugger()
+        self.symbols = read_symbols([target.kernel])
         self.lines = [symbol for executable in target.executables for symbol in line_symbols(executable)]
         self.lines[:0] = read_symbols([target.program]) if target.program else []
         self.commands = []
@@ -52,7 +56,7 @@ class WindowedMachine(StoppedMachine):
             if index >= SLOTS_OF_A_KIND * len(kinds):
                 raise MetrixError(f"{target.place} was inlined in more places than Bochs has breakpoints")
             self.commands.append(kinds[index // SLOTS_OF_A_KIND])
-        super().__init__(replace(computer, extra=(f"debugger_log: {LOG_NAME}",)), disk, target)
+        super().__init__(replace(computer, extra=(f"debugger_log: {LOG_NAME}", MAGIC_BREAKPOINTS)), disk)
 
     def before_start(self, resources: contextlib.ExitStack) -> dict[str, int]:
         settings = self.folder / "bochsrc"
@@ -68,13 +72,12 @@ def debug(computer: Computer, image: Path, target: Target, places: list[int], is
         raise MetrixError("the graphical debugger cannot stop on a condition in C")
     with WindowedMachine(computer, image, target, places) as machine:
         say('the source of each stop appears here. In the window, lb "namei.c:120" breaks on a line')
-        console = Console(machine, is_job)
-        with open(machine.folder / LOG_NAME, errors="replace") as log:
+        console = Console(is_job, target.kernel)
+        with console.serving(machine), open(machine.folder / LOG_NAME, errors="replace") as log:
             while machine.process.poll() is None:
                 for stop in filter(None, map(STOP.match, log.readlines())):
                     print(describe(target, int(stop[1], 16)), flush=True)
                 time.sleep(POLL_SECONDS)
-        console.finish()
         if not console.receiver.console:
             say(f"bochs ended before the kernel printed anything:\n{machine.log_tail()}")
     return 0

@@ -202,13 +202,18 @@ def qemu_boot_device(computer: Computer) -> list[str]:
     }[computer.boot]
 
 
-def bochs(computer: Computer, folder: Path, serial_port: int) -> Launch:
+def bochs_pc(computer: Computer, folder: Path, com1: str, *more: str) -> Launch:
     return launch_bochs(computer, folder, bochs_rom(), [
         *bochs_boot_device(computer.boot, folder / "hda.img"),
         *([bochs_disk("slave", folder / "hdb.img")] if computer.second_disk else []),
-        f"com1: enabled=1, mode=socket-client, dev=127.0.0.1:{serial_port}",
+        f"com1: enabled=1, {com1}",
         *(computer.network.bochs_lines(folder) if computer.network else []),
+        *more,
     ])
+
+
+def bochs(computer: Computer, folder: Path, serial_port: int) -> Launch:
+    return bochs_pc(computer, folder, f"mode=socket-client, dev=127.0.0.1:{serial_port}")
 
 
 def qemu(computer: Computer, serial_port: int, monitor_descriptor: int) -> Launch:

@@ -3,11 +3,14 @@
 import os
 import re
 import socket
+from collections.abc import Sequence
 from pathlib import Path
 from select import select
 
 from .. import emulators
-from ..debugger.bochs import Bochs, Ended, require_debugger, write_start_up
+from ..debugger.bochs import (MAGIC_BREAKPOINTS, MOMENT_COMMAND, Bochs, Ended, moment_in, require_debugger,
+                              time_in, write_start_up)
+from ..debugger.recording import Recording, Witness
 from ..emulators import Computer
 from ..host import MetrixError
 
@@ -40,18 +43,17 @@ class SlicedBochs(Bochs):
         require_debugger()
         self.instructions = self.next_slice = 0
         self.guest_runs = False
-        launch = emulators.launch_bochs(computer, folder, emulators.bochs_rom(), [
-            emulators.bochs_disk("master", folder / "hda.img"),
-            *([emulators.bochs_disk("slave", folder / "hdb.img")] if computer.second_disk else []),
-            f"com1: enabled=1, mode=file, dev={SERIAL_NAME}", "magic_break: enabled=1"])
+        self.recording: Recording | None = None  # it gets all that we do to the machine
+        self.was_signalled = False  # in its latest run
+        launch = emulators.bochs_pc(computer, folder, f"mode=file, dev={SERIAL_NAME}", MAGIC_BREAKPOINTS)
         self.triple_fault_sign = launch.triple_fault_sign
         write_start_up(folder, [])
         channel, theirs = socket.socketpair()
         # The log comes this way too. In a file, a guest could make it fill the disk.
         with theirs:
-            process = launch.start(folder, theirs.fileno(), theirs.fileno(), theirs.fileno())
+            self.process = launch.start(folder, theirs.fileno(), theirs.fileno(), theirs.fileno())
         try:
-            super().__init__(process, channel, folder)
+            super().__init__(self.process.pid, channel, folder)
         except (Ended, Stuck):
             self.stop()
             raise MetrixError(f"Bochs did not start: {self.complaint()}") from None
@@ -95,8 +97,17 @@ class SlicedBochs(Bochs):
     def run(self, command: str) -> str:
         """For a command that lets the guest execute."""
         self.guest_runs = True
+        if self.recording:
+            self.recording.has_exited = True  # unless it answers
         output = self.ask(command)
-        self.guest_runs = False
-        if stops := re.findall(r"Next at t=(\d+)", output):
-            self.instructions = int(stops[-1])
+        self.guest_runs, self.was_signalled = False, self.interrupted
+        self.instructions = time_in(output) or self.instructions
+        if self.recording:
+            self.recording.heard, self.recording.has_exited = moment_in(self.ask(MOMENT_COMMAND)), False
         return output
+
+    def type_ahead(self, commands: Sequence[str]) -> str:
+        if self.recording and (changes := [command for command in commands if command.startswith("set")]):
+            witness = None if self.was_signalled else Witness(self.instructions, self.registers())
+            self.recording.note(self.recording.heard, witness).commands += changes
+        return super().type_ahead(commands)

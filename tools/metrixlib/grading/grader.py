@@ -26,6 +26,7 @@ from .attempt import Attempt, attempt_once
 from .guest import PROCTOR
 from .kernel import Kernel
 from .limits import OutOfTime, require_room, time_limit
+from .recorder import Recorder
 from .results import NO_CHECKING_BUILD, OUT_OF_TIME, Failure, NotGraded, Outcome, Results, labelled
 from .rubric import LEAKS, PORT_PRIVATE, PRIVATE, Rubric, Test
 from .starter import Starter
@@ -67,10 +68,11 @@ def make_system(rubric: Rubric, kernel: Kernel) -> System:
 
 
 @contextlib.contextmanager
-def bench_for(rubric: Rubric, path: Path, submitted: Path) -> Iterator[Bench]:
+def bench_for(rubric: Rubric, path: Path, submitted: Path,
+              recorder: Recorder | None = None) -> Iterator[Bench]:
     kernel = Kernel(path)
     with temporary_folder() as folder:
-        bench = Bench(kernel, make_system(rubric, kernel), submitted, folder, rubric.options)
+        bench = Bench(kernel, make_system(rubric, kernel), submitted, folder, rubric.options, recorder)
         try:
             yield bench
         finally:
@@ -138,14 +140,18 @@ class Grader:
             attempt = once()
         return attempt
 
+    def bench_of(self, test: Test) -> Bench:
+        return self.benches[0 if test.timed else -1]
+
     def run(self, test: Test) -> Outcome:
         if test.name == LEAKS:
             if self.leak:
-                return Outcome(test, "wrong", 0, self.leak.detail, self.leak.test.private)
+                return Outcome(test, "wrong", 0, self.leak.detail, self.leak.test.private,
+                               leaked_in=self.leak.test.name)
             return Outcome(test, "ok", 1)
         if test.checking and len(self.benches) == 1:
             return Outcome(test, NO_CHECKING_BUILD, 0, f"It needs the checking build, but {self.no_checking}")
-        bench, start = self.benches[0 if test.timed else -1], time.monotonic()
+        bench, start = self.bench_of(test), time.monotonic()
         attempt = self.fair_attempt(bench, test)
         self.never_boots = attempt.never_boots
         # What is allocated once, on first use, is no leak.
@@ -160,7 +166,8 @@ class Grader:
             unmet = [each.test.name for each in results.outcomes
                      if each.test.name in test.needs and each.verdict != "ok"]
             if unmet or self.never_boots:
-                reason = f"needs {', '.join(unmet)}" if unmet else "the kernel does not boot"
+                reason = (f"it needs {' and '.join(unmet)} to pass first; TEST={test.name} runs it anyway"
+                          if unmet else "the kernel does not boot, as the first failure above shows")
                 results.outcomes.append(Outcome(test, "not run", test.deducts, reason))
             else:
                 results.outcomes.append(self.run(test))

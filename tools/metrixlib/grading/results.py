@@ -17,6 +17,7 @@ DOUBTFUL = ("stopped", "backstop", "check error")
 OUT_OF_TIME = "out of time"
 NO_CHECKING_BUILD = "not graded"
 LONGEST_DETAIL = 4000
+PLAIN_QUOTES = str.maketrans("\u2018\u2019", "''")  # for those of gcc's messages
 LABEL_WIDTH = len("expected: ")
 
 
@@ -26,7 +27,8 @@ def labelled(label: str, text: object) -> str:
 
 def printable(text: str) -> str:
     """What a student's kernel says must not be able to steer the instructor's terminal."""
-    return re.sub(r"[^\n\t -~]", lambda match: ascii(match[0])[1:-1], text[:LONGEST_DETAIL])
+    return re.sub(r"[^\n\t -~]", lambda match: ascii(match[0])[1:-1],
+                  text[:LONGEST_DETAIL].translate(PLAIN_QUOTES))
 
 
 def require_results_file(file: Path) -> None:
@@ -56,7 +58,11 @@ class NotGraded(MetrixError):
         return error if isinstance(error, cls) else cls(describe(error))
 
     def text(self) -> str:
-        return f"{self.evidence.rstrip()}\nNot graded: {self.cause}".lstrip("\n")
+        lines = self.evidence.rstrip().splitlines()
+        quoted = [line for line in lines if line.strip() and self.cause.endswith(" ".join(line.split()))]
+        # Where the cause ends by quoting its evidence, that line is shown once, in its place.
+        cause = self.cause.removesuffix(": " + " ".join(quoted[0].split())) if quoted else self.cause
+        return "\n".join([*lines, f"Not graded: {cause}"])
 
     def gradescope(self) -> dict[str, Any]:
         """The format has no word for this. The nearest is a test that has a status and no score."""
@@ -90,6 +96,7 @@ class Outcome:
     detail: str = ""
     quotes_private_test: bool = False
     after: tuple[str, ...] = ()  # it fails only on a machine that these tests have used
+    leaked_in: str = ""  # for the deduction `leaks`, the test that showed it
 
     @property
     def is_private(self) -> bool:
@@ -109,7 +116,7 @@ class Results:
     rubric: Rubric
     seed: int
     tests: list[Test]  # all that are to be run
-    command: str  # that repeats the run, less SEED and TEST
+    command: str  # that repeats the run, less SEED and TEST; none inside the debugger
     outcomes: list[Outcome] = field(default_factory=list)
     build_error: str = ""
 
@@ -137,16 +144,30 @@ class Results:
     def explanation(self, outcome: Outcome) -> str:
         if outcome.verdict in ("ok", "not run", "build error", OUT_OF_TIME, NO_CHECKING_BUILD):
             return printable(outcome.detail)
-        repeat = f"{self.command} SEED={self.seed} TEST={','.join([*outcome.after, outcome.test.name])}"
-        return "\n".join([labelled("rule", outcome.test.rule), printable(outcome.detail),
-                          labelled("repeat", repeat)])
+        if not self.command:
+            return "\n".join([labelled("rule", outcome.test.rule), self.cause(outcome)])
+        repeat = f"{self.command} SEED={self.seed} TEST="
+        names = ",".join([*outcome.after, outcome.test.name])
+        debug = repeat.replace("make grade", "make debug", 1) + (outcome.leaked_in or names)
+        return "\n".join([labelled("rule", outcome.test.rule), self.cause(outcome),
+                          labelled("repeat", repeat + names), labelled("debug", debug)])
 
-    def describe(self, outcome: Outcome) -> str:
+    def cause(self, outcome: Outcome) -> str:
+        """Several tests may fail by one error, which is then spelt out once."""
+        first = next(each for each in [*self.outcomes, outcome]
+                     if each is outcome or each.detail == outcome.detail and not each.is_private)
+        if first is outcome or outcome.verdict == "partly":
+            return printable(outcome.detail)
+        return labelled("cause", f"the same as in {first.test.name}, above")
+
+    def verdict_line(self, outcome: Outcome) -> str:
         verdict = outcome.verdict if outcome.verdict in ("ok", "partly", "not run") else \
             "FAILED" if outcome.verdict == "wrong" else outcome.verdict.upper()
         points = f"{outcome.score + 0:g}" + ("" if outcome.test.deducts else f"/{outcome.most:g}")
-        line = f"{verdict:12} {points:>6}  {outcome.test.name}"
-        return f"{line}\n{textwrap.indent(self.explanation(outcome), ' ' * 4)}".rstrip()
+        return f"{verdict:12} {points:>6}  {outcome.test.name}"
+
+    def describe(self, outcome: Outcome) -> str:
+        return f"{self.verdict_line(outcome)}\n{textwrap.indent(self.explanation(outcome), ' ' * 4)}".rstrip()
 
     def remarks(self) -> list[str]:
         lines = [f"Build error:\n{printable(self.build_error)}"] if self.build_error else []

@@ -20,6 +20,7 @@ from ..ufs import Volume
 from ..ufs.makefs import megabytes_used, write_volume
 from .guest import BOOT_OPTIONS, Guest, Run
 from .kernel import Kernel
+from .recorder import Recorder
 from .results import Failure, labelled
 from .rubric import Test
 
@@ -47,6 +48,7 @@ class Bench:
     submitted: Path
     folder: Path
     options: Sequence[str] = ()  # the rubric's
+    recorder: Recorder | None = None
     guest: Guest | None = None
     computer: Computer = Computer()
     shared: bool = False  # the machine is the ordinary one, so the next test may use it too
@@ -59,7 +61,9 @@ class Bench:
         self.guest, self.directories, self.history = None, 0, []
 
     def switch_on(self) -> Guest:
+        recording = self.recorder.before_boot(self.computer, self.folder) if self.recorder else None
         self.guest = Guest(self.computer, self.folder, self.kernel)
+        self.guest.bochs.recording = recording
         self.guest.boot()
         return self.guest
 
@@ -88,13 +92,17 @@ class Trial:
         self.place = ""  # the test's directory; empty until it has a machine
         self.before: dict[str, int] = {}  # the gauges, if the test began on the shared machine
         self.knobs: dict[str, int] = {}
+        if bench.recorder:
+            bench.recorder.begin_attempt()
 
     # Machines
 
     def claim_machine(self) -> None:
         """Unless the test has started a machine of its own, it gets the one that the tests share."""
         if not self.place:
-            self.bench.ordinary_machine()
+            guest = self.bench.ordinary_machine()
+            if self.bench.recorder and guest.bochs.recording:
+                self.bench.recorder.use(guest.bochs.recording)
             self.bench.history.append(self.test)
             self.choose_directory()
             self.knobs, self.before = self.kstat("knob"), self.settled_gauges()
@@ -152,6 +160,8 @@ class Trial:
         """Runs a program, named by its path or by its name in /grade. Only a crash or a hang fails."""
         program, *arguments = map(str, words)
         path = program if "/" in program else f"/grade/{program}"
+        if self.bench.recorder and self.guest:
+            self.bench.recorder.before_run(path)
         return self.guest.order(["run", self.directory, path, *arguments], self.test.seconds,
                                 input.encode() if isinstance(input, str) else input)
 

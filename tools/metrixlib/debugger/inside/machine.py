@@ -20,6 +20,9 @@ BOCHS_COMMANDS = ("r", "reg", "regs", "sreg", "creg", "dreg", "fpu", "page", "xp
                   "print-stack", "lb", "pb", "vb", "sb", "sba", "blist", "bpe", "bpd", "unwatch", "setpmem",
                   "modebp", "trace-reg", "trace-mem", "ldsym", "slist", "crc", "writemem",
                   "info tab", "info gdt", "info idt", "info tss", "info cpu", "info eflags", "info device")
+REVERSE_COMMANDS = ("reverse-stepi", "reverse-nexti", "reverse-step", "reverse-next", "reverse-finish",
+                    "reverse-continue")
+NO_PAST = "QEMU does not repeat a run exactly, so it cannot go backwards. Leave out EMU=qemu, and Bochs will."
 
 
 def pass_to_bochs(line: str) -> None:
@@ -91,3 +94,19 @@ def add_console_commands(keys: int) -> None:
             relay.join()
             with contextlib.suppress(termios.error):
                 termios.tcsetattr(STDIN, termios.TCSANOW, saved)
+
+
+def refuse_what_cannot_be_replayed(emulator: str) -> None:
+    def refuse(names: tuple[str, ...], guard: str, reason: str) -> None:
+        def action(_: str) -> None:
+            """Runs before a command that cannot work here."""
+            raise gdb.GdbError(reason)
+        command(guard, listed=False)(action)
+        for name in names:
+            gdb.execute(f"define hook-{name}\n{guard}\nend")
+
+    # gdb's own recorder knows nothing of interrupts or devices, and would show a past that never was.
+    refuse(("record",), "refuse-record", "Bochs needs no `record`: the reverse- commands work already."
+           if emulator == "bochs" else NO_PAST)
+    if emulator != "bochs":
+        refuse(REVERSE_COMMANDS, "refuse-reverse", NO_PAST)

@@ -1,4 +1,4 @@
-"""Sets gdb up, and runs the machine to its first stop. session.py calls one of the last three functions."""
+"""Sets gdb up, and runs the machine to its first stop. frontend.py calls one of the last three functions."""
 
 import json
 import os
@@ -7,14 +7,14 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from . import command, frames, gdb, kernel, machine, program, quoted, summaries, views
+from ..bochs import read_entry
+from ..timeline import LOADER_MAGIC
+from . import command, failures, frames, gdb, kernel, machine, program, quoted, summaries, views
 
 __all__ = ["views"]  # importing it defines its commands
 
 PROMPT = "(metrix) "
-LOADER_MAGIC = 0x2BADB002  # in eax at the kernel's first instruction; the boot loader runs at 1 MB too
 EARLY_BREAKPOINTS = 30  # all that Bochs can have until the kernel has its trap table
-ELF_ENTRY = slice(24, 28)
 OPENS_BLOCK = re.compile(r"(if|while|commands|define|document)\b|python$")
 SETTINGS = (
     "confirm off", "pagination off", "width 0", "breakpoint pending off", "osabi none", "print pretty on",
@@ -22,6 +22,9 @@ SETTINGS = (
     "print inferior-events off", "print entry-values compact",
     "disassembly-flavor intel", "backtrace past-main on", "backtrace past-entry on", "backtrace limit 1000",
     "mem inaccessible-by-default off",
+    # Or a step into a program without symbols would run on, in search of a caller that gdb cannot know.
+    "step-mode on",
+    "remotetimeout 600",  # the machine may still be booting
     # Otherwise `bochs c` would run past gdb's breakpoints.
     "breakpoint always-inserted on",
     # gdb would pass the arguments on the stack, and the kernel expects them in registers.
@@ -53,16 +56,6 @@ class Running(gdb.Function):  # type: ignore[misc]
         return kernel.is_running(name.string())
 
 
-class PanicStop(gdb.Breakpoint):  # type: ignore[misc]
-    """Stops after a panic has been printed, while its stack can still be examined."""
-
-    def stop(self) -> bool:
-        panicked = bool(gdb.parse_and_eval('$_any_caller_is("report_and_stop", 3)'))
-        if panicked:
-            print("The kernel has panicked. `backtrace` shows how it got here.")
-        return panicked
-
-
 def note_resume(_: Any) -> None:
     """Has every stop name its file and function, which gdb leaves out after a short step."""
     gdb.execute("set print frame-info source-and-location")
@@ -91,20 +84,23 @@ def run_to_first_stop() -> None:
     stops = first_stops() if settings["place"] else []
     gdb.execute("set suppress-cli-notifications on")
     gdb.execute(f"target remote {settings['socket']}", to_string=True)
-    header = Path(settings["kernel"]).read_bytes()
-    entry = gdb.Breakpoint(f"*{int.from_bytes(header[ELF_ENTRY], 'little')}", internal=True)
-    entry.silent, entry.condition = True, f"$eax == {LOADER_MAGIC}"
-    gdb.execute("continue", to_string=True)
-    entry.delete()
+    if settings["emulator"] == "qemu":  # the bridge has done this for Bochs
+        entry = gdb.Breakpoint(f"*{read_entry(Path(settings['kernel']))}", internal=True)
+        entry.silent, entry.condition = True, f"$eax == {LOADER_MAGIC}"
+        gdb.execute("continue", to_string=True)
+        entry.delete()
     gdb.execute("set suppress-cli-notifications off")
-    PanicStop("power_off", internal=True).silent = True
+    failures.install(settings["is_graded"], settings["program_dies"])
     if settings["place"] == "start":
         gdb.execute("frame")
         return
-    if settings["emulator"] == "bochs" and len(stops) > EARLY_BREAKPOINTS:
+    has_booted = bool(kernel.current_name())
+    if settings["emulator"] == "bochs" and len(stops) > EARLY_BREAKPOINTS and not has_booted:
         gdb.execute("tbreak idt_init\ncontinue\nfinish")
-    gdb.execute(f"break {settings['place']}" if settings["place"] else "tbreak kmain")
+    if settings["place"] or not settings["is_graded"]:
+        gdb.execute(f"break {settings['place']}" if settings["place"] else "tbreak kmain")
     gdb.execute("continue")
+    failures.back_out_of_harness()
 
 
 def start() -> None:
@@ -116,6 +112,7 @@ def start() -> None:
     machine.add_console_commands(settings["keys"])
     if settings["emulator"] == "bochs":
         machine.add_bochs_commands()
+    machine.refuse_what_cannot_be_replayed(settings["emulator"])
     add_help()
     gdb.events.cont.connect(note_resume)
     gdb.events.stop.connect(note_stop)

@@ -1,0 +1,41 @@
+"""Records the grader's machines, so that `make debug LAB=n TEST=name` can replay a test."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from ..debugger.recording import Recording, Scene
+from ..emulators import Computer
+from ..host import run_program
+
+
+class Recorder:
+    """Keeps the disks of every machine in `folder`, and the scene of the latest attempt at a test."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.scene = Scene()
+        self.boots = 0
+
+    def begin_attempt(self) -> None:
+        self.scene = Scene()
+
+    def before_boot(self, computer: Computer, disks: Path) -> Recording:
+        self.boots += 1
+        kept = self.folder / str(self.boots)
+        kept.mkdir()
+        names = ["hda.img", *(["hdb.img"] if computer.second_disk else [])]
+        run_program("cp", "--sparse=always", *names, kept, folder=disks)
+        recording = Recording(computer, kept)
+        self.use(recording)
+        return recording
+
+    def use(self, machine: Recording) -> None:
+        if not any(machine is known for known in self.scene.machines):
+            self.scene.machines.append(machine)
+
+    def before_run(self, program: str) -> None:
+        self.scene.runs.append((len(self.scene.machines) - 1, self.scene.machines[-1].heard, program))
+
+    def take_scene(self) -> Scene:
+        """A copy, since the machine may go on to another test."""
+        return replace(self.scene, machines=[replace(machine) for machine in self.scene.machines])

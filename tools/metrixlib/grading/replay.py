@@ -1,0 +1,67 @@
+"""Runs some of a lab's tests with the recorder on, and picks the one that the debugger is to open."""
+
+import contextlib
+import functools
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..debugger.recording import Scene
+from ..host import BUILD, TOP, MetrixError
+from . import starter
+from .grader import Grader, bench_for
+from .recorder import Recorder
+from .results import Outcome
+from .rubric import LEAKS, Rubric
+
+ENDINGS = {
+    "ok": "The test ends here, and passes.",
+    "hang": "Here the grader gave up waiting. `backtrace` shows the loop, and `ps` who is asleep.",
+    LEAKS: "The test has ended here, and what it leaked is still held.",
+}
+JUDGED_BY_HOST = "The test has ended here, and the grader has judged it from outside the machine."
+FATAL_FAULT = re.compile(r"actual: +(killed by )?signal (4|7|8|11)\b")  # SIGILL, SIGBUS, SIGFPE and SIGSEGV
+
+
+@dataclass
+class Opened:
+    outcome: Outcome
+    scene: Scene
+    kernel: Path
+
+    @property
+    def program_dies(self) -> bool:
+        return bool(FATAL_FAULT.search(self.outcome.detail))
+
+    def program(self, rubric: Rubric, first: bool) -> Path | None:
+        """The test's first or last program, as it was built on the host, if it is one of the lab's."""
+        names = [Path(path).name for _, _, path in self.scene.runs]
+        built = {program.name: BUILD / program for program in rubric.programs()}
+        return next((built[name] for name in (names if first else reversed(names)) if name in built), None)
+
+
+def record(rubric: Rubric, kernels: Sequence[Path], seed: int, names: list[str], folder: Path,
+           no_checking: str) -> Opened:
+    """Opens the last test that is named, if it fails; or else a leak; or else that test, though it passes."""
+    recorder, tests = Recorder(folder), rubric.select(names)
+    leaks = next((test for test in tests if test.name == LEAKS), None)
+    wanted = [test for test in tests if test.name in names and test is not leaks][-1:]
+    with contextlib.ExitStack() as stack:
+        benches = [stack.enter_context(bench_for(rubric, kernel, TOP, recorder)) for kernel in kernels]
+        grader = Grader(rubric, benches, seed, functools.partial(starter.build, rubric), no_checking)
+        for test in (test for test in tests if test is not leaks):
+            outcome = grader.run(test)
+            if leaks and grader.leak and (LEAKS in names or test in wanted and outcome.verdict == "ok"):
+                outcome = grader.run(leaks)
+                break
+            if test in wanted:
+                break
+        else:
+            raise MetrixError("no test leaks anything, so there is nothing to open")
+    scene = recorder.take_scene()
+    if not scene.machines:
+        raise MetrixError(f"the test {test.name} starts no machine, so there is nothing to open. It says:\n"
+                          f"{outcome.detail or outcome.verdict}")
+    scene.ending = ENDINGS.get(LEAKS if outcome.test is leaks else outcome.verdict, JUDGED_BY_HOST)
+    return Opened(outcome, scene, grader.bench_of(test).kernel.path)
