@@ -8,7 +8,6 @@ import threading
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import cast
 
 from ..emulators.job import Receiver
 from ..emulators.machine import Machine
@@ -28,7 +27,7 @@ class Console:
         self.is_job = is_job
         self.is_shown = True
         self.has_prompted = False  # until then, the boot loader or the kernel's start might take the keys
-        self.size = SizeReporter(cast(Machine, self))
+        self.size = SizeReporter(self.send)
         self.waiting = bytearray()
         self.typed, self.keys = os.pipe()
 

@@ -262,7 +262,7 @@ class Machine:
             return QemuProcessor(self.ask_qemu, self.folder)
         (self.folder / ON_STOP_NAME).write_text("")
         self.process.send_signal(signal.SIGINT)
-        bochs = ImpatientBochs(self.process, self.prompt_channel, self.folder)
+        bochs = ImpatientBochs(self.process.pid, self.prompt_channel, self.folder)
         return BochsProcessor(bochs, bochs.ask)
 
     def ask_for_dump(self) -> str:

@@ -8,7 +8,7 @@ import termios
 import threading
 import time
 import tty
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from ..host import say
 from .machine import DUMP_REQUEST, MESSAGE_START, RESTARTING, Machine
@@ -95,8 +95,8 @@ def raw_mode() -> Iterator[None]:
 class SizeReporter:
     """Tells a guest that has asked for it the size of our terminal."""
 
-    def __init__(self, machine: Machine) -> None:
-        self.machine = machine
+    def __init__(self, send: Callable[[bytes], object]) -> None:
+        self.send = send
         self.is_invited = False
         self.reported: os.terminal_size | None = None
 
@@ -111,7 +111,7 @@ class SizeReporter:
         """For the thread that sends the keys too, so that the two cannot mix."""
         if self.is_invited and (size := os.get_terminal_size(STDIN)) != self.reported and all(size):
             self.reported = size
-            self.machine.send(MESSAGE_START + struct.pack("<HH", size.lines, size.columns))
+            self.send(MESSAGE_START + struct.pack("<HH", size.lines, size.columns))
 
 
 class Terminal:
@@ -123,7 +123,7 @@ class Terminal:
         self.at_prompt = threading.Event()
         self.unplugged = self.hung_up = False
         self.keys = KeyQueue()
-        self.size = SizeReporter(machine)
+        self.size = SizeReporter(machine.send)
 
     def read_keys(self) -> bytes:
         """Waits for keys, and meanwhile sends earlier ones and reports any new size."""
