@@ -65,6 +65,7 @@ class Script:
                    for answer in self.trial.case("script", "play", input=lines).values("result")]
         for index, (call, answer) in enumerate(zip(calls, answers)):
             if call.answers and answer not in call.answers:
+                self.trial.blame_line(index)
                 raise Failure.of(" or ".join(map(abridged, call.answers)), abridged(answer),
                                  at="\n".join([str(call), *links_involved(call, calls[:index])]))
         self.trial.expect("the number of calls made", len(answers), len(calls))

@@ -192,6 +192,7 @@ class Script:
             except ValueError:
                 raise Failure.of("a number", line[:200], at=step.line) from None
             if result != step.expected:
+                self.trial.blame_line(index)
                 raise Failure.of(step.describe(step.expected), step.describe(result),
                                  at=story(steps[:index + 1]))
         self.trial.expect("the number of steps that were played", len(lines), len(steps))

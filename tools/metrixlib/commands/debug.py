@@ -7,24 +7,25 @@ With --lab and --test it is the grader's machine, stopped where that test fails,
 """
 
 import argparse
+import functools
 import os
 from pathlib import Path
 
 from .. import disk, host, tree
 from ..debugger import gui, session
 from ..debugger.frontend import FIRST_STOP, Target, locate
-from ..debugger.recording import Recording, Scene
+from ..debugger.recording import Recording
 from ..emulators import Computer, network
 from ..emulators.job import EMULATOR_OPTIONS, command_line, write_job_disk
 from ..emulators.shutdown import MESSAGES_OPTION
 from ..files import elf
-from ..grading import grader, replay, rubric
+from ..grading import grader, landmarks, replay, rubric
 from ..grading.results import NotGraded, Results
 from ..host import BuildError, MetrixError
 from . import grade
 from .run import add_kernel_options, build_kernel, host_and_guest, megabytes
 
-PROGRAM_FOLDERS = ("user/bin", "tests/guest", "labs/*/tests")  # in build/
+PROGRAM_FOLDERS = ("user/bin", "tests/guest", "labs/*/tests", "labs/support")  # in build/
 # The options that choose a machine, by their names here and for the user. A test has the grader's machine.
 NOT_FOR_A_TEST = {"command": "CMD", "nic": "NIC", "gui": "GUI", "profile": "PROFILE", "put": "--put",
                   "opt": "--opt"}
@@ -107,8 +108,10 @@ def debug_test(arguments: argparse.Namespace) -> int:
         program = program or opened.program(lab, first=not place and opened.outcome.verdict == "ok")
         if not place and opened.outcome.verdict == "ok":
             place = "main" if program else FIRST_STOP
-        target = Target(opened.kernel, program, place, is_graded=True, program_dies=opened.program_dies)
-        return session.debug_bochs(opened.scene, target, locate(target), is_job=False, is_paced=False)
+        target = Target(opened.kernel, program, place, is_graded=True)
+        set_out = functools.partial(landmarks.set_out, scene=opened.scene, outcome=opened.outcome,
+                                    target=target, places=locate(target))
+        return session.debug_bochs(opened.scene.machines, target, set_out=set_out)
 
 
 def debug_machine(arguments: argparse.Namespace) -> int:
@@ -140,8 +143,7 @@ def debug_machine(arguments: argparse.Namespace) -> int:
             return gui.debug(computer, image, target, places, is_job=bool(command))
         if arguments.emu == "qemu":
             return session.debug_qemu(computer, image, target, is_job=bool(command))
-        return session.debug_bochs(Scene([Recording(computer, folder)]), target, places, is_job=bool(command),
-                                   is_paced=is_typed_on)
+        return session.debug_bochs([Recording(computer, folder)], target, bool(command), is_paced=is_typed_on)
 
 
 def main(arguments: argparse.Namespace) -> int:

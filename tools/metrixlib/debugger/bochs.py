@@ -28,8 +28,10 @@ KERNEL_CODE_SELECTOR, USER_CODE_SELECTOR = 0x08, 0x1B
 REGISTERS = ("eax", "ecx", "edx", "ebx", "esp", "ebp", "esi", "edi", "eip", "eflags")
 SEGMENTS = ("cs", "ss", "ds", "es", "fs", "gs")
 MOMENT_COMMAND = 'show "cpu0.icount"'
+# Whenever `c` stops, Bochs redraws its screen as this command does, and that shifts the next clock interrupt
+# by up to a microsecond. A stop of `s` leaves no trace.
+REDRAW_COMMAND = "show vga"
 MAGIC_BREAKPOINTS = "magic_break: enabled=1"  # for the configuration
-ELF_ENTRY = slice(24, 28)
 
 
 class Ended(Exception):
@@ -53,10 +55,6 @@ def read_symbols(executables: Iterable[Path]) -> list[tuple[int, str]]:
     table = run_program(binutil("nm"), *executables).decode()
     found = re.findall(r"^(\w+) [bdrtw] (\S+)$", table, re.MULTILINE | re.IGNORECASE)
     return [(int(address, 16), name) for address, name in found]
-
-
-def read_entry(executable: Path) -> int:
-    return int.from_bytes(executable.read_bytes()[ELF_ENTRY], "little")
 
 
 def write_start_up(folder: Path, symbols: list[tuple[int, str]], commands: Iterable[str] = ()) -> None:

@@ -33,6 +33,7 @@ class Bridge:
         self.stepper, self.gdb = stepper, gdb
         stepper.user, stepper.say = gdb, lambda text: self.show(text + "\n")
         self.received = b""
+        self.pretended: dict[str, int] = {}  # registers; see inside/program.py
         self.acknowledges = True  # every packet, until gdb says that it need not
 
     def serve(self) -> None:
@@ -72,7 +73,7 @@ class Bridge:
             case "?", _:
                 return REPLIES[Reason.STEP]
             case "g", _:
-                values = machine.state | machine.segments()
+                values = machine.state | machine.segments() | self.pretended
                 return "".join(values[name].to_bytes(4, "little").hex() for name in REGISTERS + SEGMENTS)
             case "P", [number, value]:
                 self.set_register(int(number, 16), int.from_bytes(bytes.fromhex(value), "little"))
@@ -134,7 +135,10 @@ class Bridge:
 
     def obey(self, command: str) -> None:
         """For a command that the user gives Bochs."""
-        if CONTINUES.fullmatch(command):
+        if command.startswith("metrix-eip "):
+            address = int(command.split()[1])
+            self.pretended = {"eip": address} if address != self.stepper.machine.state["eip"] else {}
+        elif CONTINUES.fullmatch(command):
             self.report(self.stepper.resume())
         elif CHANGES_MACHINE.match(command):
             self.show(self.change([command]).removeprefix(command + "\n"))

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from ..files.elf import entry_point
 from ..host import TOP, MetrixError, find_program, run_program
 from .bochs import binutil
 
@@ -26,7 +27,6 @@ class Target:
     program: Path | None
     place: str | None  # of the first stop
     is_graded: bool = False  # then, without a place, the first stop is where the test fails
-    program_dies: bool = False  # of a fault, and that is how the test fails
 
     @property
     def executables(self) -> list[Path]:
@@ -66,7 +66,8 @@ def running_gdb(target: Target, emulator: str, folder: Path,
                 keys: int) -> Iterator["subprocess.Popen[bytes]"]:
     """It connects to the socket in `folder`, and writes the keys for the guest to `keys`."""
     environment = gdb_environment(target, emulator=emulator, keys=keys, socket=str(folder / SOCKET_NAME),
-                                  markers=str(assemble_markers(folder)))
+                                  markers=str(assemble_markers(folder)),
+                                  entry=entry_point(target.kernel.read_bytes(), "the kernel"))
     command = gdb_command("converse") if os.isatty(0) else gdb_command("follow_script", "-batch")
     # Ctrl-C is for gdb, which stops the guest with it.
     signal.signal(signal.SIGINT, lambda *_: None)

@@ -61,12 +61,3 @@ class Recording:
 
     def forget_after(self, moment: int) -> None:
         del self.events[self.index_after(moment):]
-
-
-@dataclass
-class Scene:
-    """What a session can visit. A test of the grader's may have switched on several machines, one by one."""
-
-    machines: list[Recording] = field(default_factory=list)
-    runs: list[tuple[int, int, str]] = field(default_factory=list)  # each program's machine, moment and path
-    ending: str = ""  # what to say on getting to the last machine's cut

@@ -13,8 +13,8 @@ from dataclasses import dataclass
 from select import select
 
 from ..emulators import INSTRUCTIONS_PER_SECOND
-from .bochs import KERNEL_BASE, WORD_SIZE
-from .recording import FOR_EVER, Scene
+from .bochs import KERNEL_BASE, REDRAW_COMMAND, WORD_SIZE
+from .recording import FOR_EVER, Recording
 from .replica import Replica, Stops, Watch
 from .timeline import NEAR, Outside, Timeline
 
@@ -36,6 +36,15 @@ class Stop:
     watch: Watch | None = None
 
 
+@dataclass(frozen=True)
+class Landmark:
+    """A moment at which a run forwards stops."""
+
+    index: int  # of the machine
+    moment: int
+    message: str
+
+
 MAGIC = Stop(Reason.OTHER, "Magic breakpoint.")
 
 
@@ -44,16 +53,17 @@ class Interrupted(Exception):
 
 
 class Stepper:
-    """`is_recorded` says that the scene is the grader's, whose answers cannot be had again."""
+    """`is_recorded` says that the machines are the grader's, whose answers cannot be had again."""
 
-    def __init__(self, scene: Scene, is_recorded: bool, entry: int, symbols: list[tuple[int, str]],
-                 outside: Outside, resources: contextlib.ExitStack) -> None:
-        self.scene, self.is_recorded = scene, is_recorded
+    def __init__(self, machines: list[Recording], is_recorded: bool, entry: int,
+                 symbols: list[tuple[int, str]], outside: Outside, resources: contextlib.ExitStack) -> None:
+        self.machines, self.is_recorded = machines, is_recorded
         self.boot = functools.partial(Timeline, entry=entry, symbols=symbols, outside=outside,
                                       resources=resources)
         self.timelines: dict[int, Timeline] = {}
         self.index = 0
         self.stops = Stops()
+        self.landmark = Landmark(0, FOR_EVER, "")
         self.user: socket.socket | None = None  # anything that arrives here stops the machine
         self.say: Callable[[str], None] = lambda text: print(text, flush=True)
         self.is_paced: Callable[[], bool] = lambda: False  # whether the guest must keep to the host's time
@@ -65,7 +75,7 @@ class Stepper:
     @property
     def timeline(self) -> Timeline:
         if self.index not in self.timelines:
-            self.timelines[self.index] = self.boot(self.scene.machines[self.index])
+            self.timelines[self.index] = self.boot(self.machines[self.index])
         return self.timelines[self.index]
 
     @property
@@ -108,13 +118,14 @@ class Stepper:
         if "Magic breakpoint" not in said or not self.is_recorded:
             return "Magic breakpoint" in said
         event = self.timeline.recording.event_at(self.timeline.now)
-        return self.machine.state["eax"] != UNANSWERED and not (event and event.commands)
+        was_answered = event and set(event.commands) - {REDRAW_COMMAND}
+        return self.machine.state["eax"] != UNANSWERED and not was_answered
 
     # Forwards
 
     def cross_end(self) -> Stop | None:
         """If this machine can go no further, changes to the next one, or says why not."""
-        if self.index < len(self.scene.machines) - 1:
+        if self.index < len(self.machines) - 1:
             if self.timeline.now >= min(self.timeline.last, self.timeline.recording.cut):
                 self.say("Here the test switches on a machine again.")
                 self.visit(self.index + 1, 0)
@@ -128,9 +139,9 @@ class Stepper:
     def advance(self, limit: int, stops: Stops) -> Stop | None:
         """Runs a slice, and returns any reason to stop after it, but for the limit."""
         timeline, ending = self.timeline, self.timeline.recording.cut
-        before = timeline.now
-        said = timeline.advance(min(limit, ending) if before < ending else limit, stops, self.user)
-        state, is_last = timeline.machine.state, self.index == len(self.scene.machines) - 1
+        before, marked = timeline.now, self.landmark.moment if self.index == self.landmark.index else 0
+        limit = min(moment for moment in (limit, ending, marked) if moment > before)
+        said, state = timeline.advance(limit, stops, self.user), timeline.machine.state
         if watch := stops.watch_caught(said):
             return Stop(Reason.WATCH, watch=watch)
         if self.is_recorded and timeline.now > ending and "Magic" in said and state["eax"] == UNANSWERED:
@@ -139,8 +150,8 @@ class Stepper:
             return MAGIC
         if timeline.now > before and state["eip"] in stops.breakpoints:
             return Stop(Reason.BREAKPOINT)
-        if is_last and before < ending == timeline.now:
-            return Stop(Reason.OTHER, self.scene.ending)
+        if before < marked == timeline.now:
+            return Stop(Reason.OTHER, self.landmark.message)
         if ") Breakpoint " in said or ") Caught " in said:
             return Stop(Reason.OTHER, said.rstrip())  # one of Bochs's own
         return Stop(Reason.INTERRUPTED) if self.is_asked_to_stop() else None
@@ -274,7 +285,7 @@ class Stepper:
         if self.index == 0:
             return Stop(Reason.BEGINNING)
         self.say("Here the test switched this machine on. Going back into the one before it.")
-        self.visit(self.index - 1, self.scene.machines[self.index - 1].cut)
+        self.visit(self.index - 1, self.machines[self.index - 1].cut)
         return Stop(Reason.STEP)
 
     def run_back(self, stops: Stops) -> Stop:

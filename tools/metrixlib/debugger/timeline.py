@@ -6,6 +6,7 @@ further apart away from it.
 """
 
 import contextlib
+import re
 import socket
 import time
 from collections.abc import Callable
@@ -23,6 +24,7 @@ SLICE = 1_000_000  # instructions that are run at a time
 NEAR = 20_000  # instructions that take about as long to run as a checkpoint takes to copy
 CHECKPOINT_SECONDS = 0.3  # of the host's time, from one checkpoint to the next
 MOST_CHECKPOINTS = 32
+SHIFTS_THE_CLOCK = re.compile(r"(c|cont|continue|n|next|p|show +vga|info +device)\b")  # see REDRAW_COMMAND
 
 
 class Outside(Protocol):
@@ -49,23 +51,22 @@ class Timeline:
         self.machine, self.launch = switch_on(recording, symbols, resources)
         resources.callback(self.close)
         self.serial = resources.enter_context(open(recording.folder / SERIAL_NAME, "rb"))
-        self.load_kernel(entry)
-        self.start = self.pinned = self.now  # the checkpoints at these two moments are never dropped
-        self.frontier = self.now  # the machine has never run beyond this; only there does it use the console
+        self.pinned = 0  # the checkpoint at this moment is not dropped, and nor is the first
+        self.frontier = 0  # the machine has never run beyond this; only there does it use the console
         self.last = FOR_EVER  # if it is known, the last moment before Bochs exits
         self.unsaved_seconds = 0.0
         self.on_slice: Callable[[], None] = lambda: None
         self.save()
+        self.load_kernel(entry)
+        self.start = self.now
+        self.save()
+        self.drop([moment for moment in self.checkpoints if moment < self.start])
 
     def load_kernel(self, entry: int) -> None:
-        self.machine.arm(Stops().also_at(entry))
-        try:
-            while (self.machine.state.get("eip"), self.machine.state.get("eax")) != (entry, LOADER_MAGIC):
-                self.machine.execute(f"s {SLICE}")
-                if self.machine.time > LOADER_SECONDS * INSTRUCTIONS_PER_SECOND:
-                    raise MetrixError("\n".join(["the kernel was never started:", *self.machine.screen()]))
-        except Ended:
-            raise MetrixError("bochs ended before the kernel was started") from None
+        while (self.machine.state.get("eip"), self.machine.state.get("eax")) != (entry, LOADER_MAGIC):
+            if self.now == self.last or self.machine.time > LOADER_SECONDS * INSTRUCTIONS_PER_SECOND:
+                raise MetrixError("\n".join(["the kernel was never started:", *self.machine.screen()]))
+            self.advance(FOR_EVER, Stops().also_at(entry))
 
     def close(self) -> None:
         for replica in (self.machine, *self.checkpoints.values()):
@@ -92,7 +93,11 @@ class Timeline:
             costs = {moment: (after - before) / (abs(self.now - moment) + NEAR)
                      for before, moment, after in zip(moments, moments[1:], moments[2:])
                      if moment != self.pinned}
-            self.checkpoints.pop(min(costs, key=costs.__getitem__)).stop()
+            self.drop([min(costs, key=costs.__getitem__)])
+
+    def drop(self, moments: list[int]) -> None:
+        for moment in moments:
+            self.checkpoints.pop(moment).stop()
 
     def pin(self) -> None:
         """Makes sure that the way back to the present stays short."""
@@ -176,8 +181,7 @@ class Timeline:
 
     def change(self, commands: list[str]) -> str:
         """Changes the machine at the present moment, which gives it another future."""
-        for moment in [moment for moment in self.checkpoints if moment > self.now]:
-            self.checkpoints.pop(moment).stop()
+        self.drop([moment for moment in self.checkpoints if moment > self.now])
         self.recording.forget_after(self.now)
         self.recording.note(self.now, self.machine.witness).commands += commands
         self.frontier, self.last = self.now, FOR_EVER
@@ -186,11 +190,12 @@ class Timeline:
         return self.machine.change(commands)
 
     def obey(self, command: str, impatient: socket.socket) -> str:
-        """Gives Bochs a command of the user's, which may run the machine past its recorded input."""
+        """Gives Bochs a command of the user's, and then replays whatever that did not do in our way."""
         before, self.machine.has_strays = self.now, True
         said = self.machine.execute(command, impatient)
         after, event = self.now, self.recording.event_after(before)
-        if event and event.moment <= after or before < self.frontier < after:
+        passed_input = event and event.moment <= after or before < self.frontier < after
+        if passed_input or SHIFTS_THE_CLOCK.match(command):
             self.pass_on_output(False)
             self.restore(before)
             self.travel(after)

@@ -9,6 +9,7 @@
     guest.py       a machine that takes orders, and the verdict if it stops doing so
     debugger.py    its Bochs, through whose debugger the orders and the answers travel
     recorder.py    records its machines; replay.py has that done for `make debug LAB=n`
+    landmarks.py   finds where a recorded test goes wrong
     kernel.py      the file that is being graded
     starter.py     the kernel that shows whether a failure is the machine's
     limits.py      the host's time and disk

@@ -8,8 +8,8 @@ from pathlib import Path
 from select import select
 
 from .. import emulators
-from ..debugger.bochs import (MAGIC_BREAKPOINTS, MOMENT_COMMAND, Bochs, Ended, moment_in, require_debugger,
-                              time_in, write_start_up)
+from ..debugger.bochs import (MAGIC_BREAKPOINTS, MOMENT_COMMAND, REDRAW_COMMAND, Bochs, Ended, moment_in,
+                              require_debugger, time_in, write_start_up)
 from ..debugger.recording import Recording, Witness
 from ..emulators import Computer
 from ..host import MetrixError
@@ -104,10 +104,15 @@ class SlicedBochs(Bochs):
         self.instructions = time_in(output) or self.instructions
         if self.recording:
             self.recording.heard, self.recording.has_exited = moment_in(self.ask(MOMENT_COMMAND)), False
+        if command == "c":
+            self.record([REDRAW_COMMAND])
         return output
 
     def type_ahead(self, commands: Sequence[str]) -> str:
-        if self.recording and (changes := [command for command in commands if command.startswith("set")]):
+        self.record([command for command in commands if command.startswith("set")])
+        return super().type_ahead(commands)
+
+    def record(self, changes: list[str]) -> None:
+        if self.recording and changes:
             witness = None if self.was_signalled else Witness(self.instructions, self.registers())
             self.recording.note(self.recording.heard, witness).commands += changes
-        return super().type_ahead(commands)

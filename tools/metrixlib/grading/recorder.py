@@ -1,11 +1,20 @@
 """Records the grader's machines, so that `make debug LAB=n TEST=name` can replay a test."""
 
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from ..debugger.recording import Recording, Scene
+from ..debugger.recording import Recording
 from ..emulators import Computer
 from ..host import run_program
+
+
+@dataclass
+class Scene:
+    """One attempt at a test. It may have switched on several machines, one after the other."""
+
+    machines: list[Recording] = field(default_factory=list)
+    runs: list[tuple[int, int, str]] = field(default_factory=list)  # each program's machine, moment and path
+    wrong_line: int | None = None  # see Trial.blame_line()
 
 
 class Recorder:

@@ -2,26 +2,16 @@
 
 import contextlib
 import functools
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..debugger.recording import Scene
 from ..host import BUILD, TOP, MetrixError
 from . import starter
 from .grader import Grader, bench_for
-from .recorder import Recorder
+from .recorder import Recorder, Scene
 from .results import Outcome
 from .rubric import LEAKS, Rubric
-
-ENDINGS = {
-    "ok": "The test ends here, and passes.",
-    "hang": "Here the grader gave up waiting. `backtrace` shows the loop, and `ps` who is asleep.",
-    LEAKS: "The test has ended here, and what it leaked is still held.",
-}
-JUDGED_BY_HOST = "The test has ended here, and the grader has judged it from outside the machine."
-FATAL_FAULT = re.compile(r"actual: +(killed by )?signal (4|7|8|11)\b")  # SIGILL, SIGBUS, SIGFPE and SIGSEGV
 
 
 @dataclass
@@ -29,10 +19,6 @@ class Opened:
     outcome: Outcome
     scene: Scene
     kernel: Path
-
-    @property
-    def program_dies(self) -> bool:
-        return bool(FATAL_FAULT.search(self.outcome.detail))
 
     def program(self, rubric: Rubric, first: bool) -> Path | None:
         """The test's first or last program, as it was built on the host, if it is one of the lab's."""
@@ -63,5 +49,4 @@ def record(rubric: Rubric, kernels: Sequence[Path], seed: int, names: list[str],
     if not scene.machines:
         raise MetrixError(f"the test {test.name} starts no machine, so there is nothing to open. It says:\n"
                           f"{outcome.detail or outcome.verdict}")
-    scene.ending = ENDINGS.get(LEAKS if outcome.test is leaks else outcome.verdict, JUDGED_BY_HOST)
     return Opened(outcome, scene, grader.bench_of(test).kernel.path)

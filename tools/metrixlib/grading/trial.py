@@ -277,6 +277,11 @@ class Trial:
         """Shown under the verdict, whatever that is."""
         self.remarks.append(text)
 
+    def blame_line(self, index: int) -> None:
+        """Says which line of the last program's input went wrong, from 0. `make debug` stops before it."""
+        if self.bench.recorder:
+            self.bench.recorder.scene.wrong_line = index
+
     def expect(self, what: str, actual: object, expected: object) -> None:
         if actual != expected:
             raise Failure.of(expected, actual, at=what)

@@ -28,6 +28,7 @@ DISPLAY = re.compile(r"^\d+: +y +(?:(/\w+) )?(.*?)( \(cannot be evaluated.*)?$",
 @dataclass
 class State:
     path: str = ""  # of the chosen program, if there is one
+    emulator: str = ""
     loaded: bool = False
     hidden: bool = False  # whether gdb is kept from reading user addresses
     watch_owners: dict[int, tuple[int, int]] = field(default_factory=dict)  # by number
@@ -92,9 +93,24 @@ def load() -> None:
         read_code_from_files(False)
 
 
+def forget_inlined_frames() -> None:
+    """At a stop, gdb notes any inlined function that begins there, and goes on using it once it is unloaded.
+
+    It drops the note only on finding the processor elsewhere, so that is what it is shown for a moment.
+    """
+    if not gdb.selected_thread() or not kernel.is_user_address(address := gdb.newest_frame().pc()):
+        return
+    for shown in (0, address):
+        # To the bridge, setting a register would be a change to the machine's history.
+        gdb.execute(f"monitor metrix-eip {shown}" if state.emulator == "bochs" else f"set $eip = {shown}")
+        gdb.execute("maintenance flush register-cache", to_string=True)
+        gdb.newest_frame().find_sal()
+
+
 def unload() -> None:
     if state.loaded:
         state.loaded = False
+        forget_inlined_frames()
         displays = DISPLAY.findall(gdb.execute("info display", to_string=True))
         gdb.execute(f"remove-symbol-file {quoted(state.path)}", to_string=True)  # which forgets them all
         for form, expression, is_out_of_scope in displays:
@@ -209,7 +225,8 @@ def note_watch(point: Any) -> None:
         state.watch_owners[point.number] = owner()
 
 
-def install() -> None:
+def install(emulator: str) -> None:
+    state.emulator = emulator
     InProgram("ours")
     gdb.execute("define hook-stop\nsettle\nend")
     for name in PLACING_COMMANDS:

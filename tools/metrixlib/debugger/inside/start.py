@@ -7,9 +7,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from ..bochs import read_entry
 from ..timeline import LOADER_MAGIC
-from . import command, failures, frames, gdb, kernel, machine, program, quoted, summaries, views
+from . import command, frames, gdb, kernel, machine, panics, program, quoted, summaries, views
 
 __all__ = ["views"]  # importing it defines its commands
 
@@ -67,6 +66,9 @@ def note_stop(_: Any) -> None:
         name = kernel.current_name()
         advice = (f"It is not the {name} in {settings['program']}; give PROGRAM= its path on the host."
                   if kernel.is_running(Path(settings["program"]).name) else f"PROGRAM={name} loads them.")
+        if settings["is_graded"] and name == "proctor":
+            print("This is process 1, which only passes on the grader's orders.")
+            return
         print(f"This is the user program {name}, and its symbols are not loaded. {advice}")
 
 
@@ -85,12 +87,12 @@ def run_to_first_stop() -> None:
     gdb.execute("set suppress-cli-notifications on")
     gdb.execute(f"target remote {settings['socket']}", to_string=True)
     if settings["emulator"] == "qemu":  # the bridge has done this for Bochs
-        entry = gdb.Breakpoint(f"*{read_entry(Path(settings['kernel']))}", internal=True)
+        entry = gdb.Breakpoint(f"*{settings['entry']}", internal=True)
         entry.silent, entry.condition = True, f"$eax == {LOADER_MAGIC}"
         gdb.execute("continue", to_string=True)
         entry.delete()
     gdb.execute("set suppress-cli-notifications off")
-    failures.install(settings["is_graded"], settings["program_dies"])
+    panics.install()
     if settings["place"] == "start":
         gdb.execute("frame")
         return
@@ -100,7 +102,6 @@ def run_to_first_stop() -> None:
     if settings["place"] or not settings["is_graded"]:
         gdb.execute(f"break {settings['place']}" if settings["place"] else "tbreak kmain")
     gdb.execute("continue")
-    failures.back_out_of_harness()
 
 
 def start() -> None:
@@ -108,7 +109,7 @@ def start() -> None:
     gdb.execute(f"add-symbol-file {quoted(settings['markers'])} {frames.MARKERS_ADDRESS}", to_string=True)
     frames.install()
     Running("running")
-    program.install()
+    program.install(settings["emulator"])
     machine.add_console_commands(settings["keys"])
     if settings["emulator"] == "bochs":
         machine.add_bochs_commands()
