@@ -19,6 +19,7 @@ include mk/grade.mk
 include mk/ports.mk
 include $(wildcard labs/*/build.mk)
 include mk/exercises.mk
+include mk/editor.mk
 # BEGIN INSTRUCTOR
 include mk/dist.mk
 include mk/budget.mk

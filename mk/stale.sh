@@ -30,7 +30,7 @@ find_sources() {
 
 # find_products ACTION...: what the rules make, in every variant. Results and the like are left alone.
 find_products() {
-	products="$build/user $build/tests $build/labs $build/host $build/root.done"
+	products="$build/user $build/tests $build/labs $build/host $build/root.done $build/compile_commands.json"
 	for kernel in $build/kernel $build/*/kernel $build/*/*/kernel $build/*/*/*/kernel; do
 		out=${kernel%/kernel}
 		[ -e $kernel/settings ] || continue

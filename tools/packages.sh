@@ -61,6 +61,7 @@ needs() {
 		class bubblewrap program bwrap
 		debug $debugger program $debugger
 		debug-window bochs-x file lib/*/bochs/plugins/libbx_x_gui.so lib*/bochs/plugins/libbx_x_gui.so
+		editor clangd program clangd
 		test python3-pytest module pytest
 		test python3-pytest-xdist module xdist
 		# BEGIN INSTRUCTOR
@@ -74,6 +75,7 @@ needs() {
 		test unifdef program unifdef
 		test bubblewrap program bwrap
 		test ccache program ccache
+		test clangd program clangd
 		test gnuplot-nox program gnuplot
 		test ministat program ministat
 		test syslinux-common file lib/syslinux/*/bios/mboot.c32 lib/syslinux/bios/mboot.c32 share/syslinux/mboot.c32

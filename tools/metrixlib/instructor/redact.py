@@ -15,7 +15,7 @@ HANDED_OUT = [*(f"{folder}/*" for folder in (*KERNEL_FOLDERS, "docs", "labs", "m
               "Makefile", "LICENSE", "setup.cfg", ".ci/run", ".clang-format", ".gitattributes", ".gitignore",
               "tests/guest/*", "tests/conftest.py", "tests/machines.py", "tests/guest_cases.py",
               "tests/host/test_guest_on_linux.py", "tests/fakes/*", "ports/*", "CONTRIBUTING.md",
-              ".devcontainer/*"]
+              ".devcontainer/*", ".clangd", ".vscode/*"]
 SECRET_FOLDERS = {"instructor", "private"}
 LITTER = ("*.orig", "*.rej", "*.patch", "*.diff", "*.bak", "*~", "*.swp", "*.o", "*.pyc", "*.elf", "*.img")
 

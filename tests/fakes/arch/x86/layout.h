@@ -2,6 +2,8 @@
 #pragma once
 #pragma GCC system_header /* no warning that the real one makes pointers of 32-bit numbers */
 
+#include <stdint.h>
+
 #include_next "arch/x86/layout.h"
 
 extern uint8_t physical_memory[];

@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <stdint.h>
+
 #include_next "kern/core/kstat.h"
 
 extern struct listed_kstat {
