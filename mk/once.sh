@@ -13,17 +13,33 @@ status=$?
 
 find "${record%/*}" -mindepth 1 -maxdepth 1 -mmin +60 -exec rm -rf {} + 2>/dev/null
 printf '%s\n' "$said" | LC_ALL=C awk -v record="$record" '
-	function is_new(message,    name) {
-		sub(/^\.\//, "", message)
-		gsub(/[^A-Za-z0-9]/, "_", message)
-		name = record "/" substr(message, 1, 200)
-		return !system("exec 2>/dev/null; mkdir -p " record "; mkdir " name " || [ ! -d " name " ]")
+	# A message is known by its first line, and by where its macros and inline functions were used.
+	function identify(line) {
+		sub(/^\.\//, "", line)
+		gsub(/[^A-Za-z0-9]/, "_", line)
+		name = name "/" substr(line, 1, 200)
 	}
-	{ plain = $0; gsub(/\033\[[0-9;]*[mK]/, "", plain) }
-	# These lead up to a message. Its excerpt and its notes follow it.
-	plain ~ /^(In file included| +from |[^ ]+: (In |At top level))/ { context = context $0 "\n"; next }
-	plain ~ /^[^ ]+: (fatal error|error|warning): / { repeated = !is_new(plain) }
-	!repeated { print context $0 }
-	{ context = "" }
-	END { printf "%s", context }' >&2
+	function end_message(    folder) {
+		folder = record name
+		if (!name || !system("exec 2>/dev/null; mkdir -p " folder "; mkdir " folder "/- || [ ! -d " folder "/- ]"))
+			printf "%s", text
+		text = name = ""
+	}
+	{
+		plain = $0
+		gsub(/\033\[[0-9;]*[mK]/, "", plain)
+		is_first = plain ~ /^[^ ]+: (fatal error|error|warning): /
+	}
+	# These lead up to a message, or to one of its notes.
+	plain ~ /^(In file included|In function| +from | +inlined from |[^ ]+: (In |At top level))/ {
+		context = context $0 "\n"
+		if (plain ~ /^ +inlined from /)
+			caller = plain
+		next
+	}
+	is_first { end_message() }
+	is_first && caller { identify(caller) }
+	is_first || plain ~ /: note: in expansion of macro/ { identify(plain) }
+	{ text = text context $0 "\n"; context = caller = "" }
+	END { end_message(); printf "%s", context }' >&2
 exit $status

@@ -67,6 +67,13 @@ def test_each_make_shows_each_of_the_compilers_messages_once(project):
             assert said.count(words) == 1, said
 
 
+def test_a_warning_inside_a_macro_is_shown_for_each_use(project):
+    project.write("kern/core/less.h", "#define LESS(a, b) ((a) < (b))\n")
+    project.write("kern/core/a.c", '#include "kern/core/less.h"\n' + "".join(
+        f"int {name}(int a, unsigned b) {{ return LESS(a, b); }}\n" for name in "fg"))
+    assert project.make("kernel").stderr.count("[-Wsign-compare]") == 2
+
+
 def test_a_build_is_silent_and_a_second_has_nothing_to_do(project):
     done = project.make("kernel", "user")
     assert done.stdout + done.stderr == ""
