@@ -54,6 +54,12 @@ extern uint32_t syscall_limit; /* calls from this number on go to syscall_slowly
 /* Whether a page fault at this address is the Pentium's F00F bug, and so stands for an invalid opcode. */
 bool fault_is_f00f(uintptr_t address);
 
+/* What an exception means to a program, by vector. One that has no name is a protection fault. */
+extern const struct exception {
+	const char *name;
+	int signal, code;
+} exceptions[TRAP_FIRST_IRQ];
+
 /* The kernel's entry points, in kern/sys/trap.c. Each is called with interrupts masked. */
 void trap_dispatch(struct trap_frame *frame);
 void trap_do_pending_work(struct trap_frame *frame); /* before a return to user mode, if work_pending */

@@ -133,7 +133,7 @@ static int console_open(struct file *file)
 
 void console_early_init(void)
 {
-	static const struct log_console log_console = { .write = write_log };
+	static const struct log_console screen_and_serial = { .write = write_log };
 	static const char probing[] = "com1: probing\n"; /* only the screen can show this */
 	bool monochrome = *(uint8_t *)physical_to_kernel(BIOS_VIDEO_MODE) == MODE_MONOCHROME;
 
@@ -142,7 +142,7 @@ void console_early_init(void)
 	vt100_reset();
 	write_log(probing, sizeof probing - 1);
 	serial_early_init();
-	log_set_console(&log_console);
+	log_console = &screen_and_serial;
 }
 
 void console_init(void)

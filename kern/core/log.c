@@ -9,12 +9,7 @@
 
 static char ring[4 * KB];
 static uint32_t total; /* bytes ever logged */
-static const struct log_console *console;
-
-void log_set_console(const struct log_console *new_console)
-{
-	console = new_console;
-}
+const struct log_console *log_console;
 
 static void append(MAYBE_UNUSED void *context, const char *text, size_t length)
 {
@@ -23,8 +18,8 @@ static void append(MAYBE_UNUSED void *context, const char *text, size_t length)
 		ring[total++ % sizeof ring] = text[i];
 	interrupts_restore(saved);
 
-	if (console)
-		console->write(text, length);
+	if (log_console)
+		log_console->write(text, length);
 }
 
 void log_vprintf(const char *pattern, va_list arguments)

@@ -13,7 +13,8 @@ struct log_console {
 	void (*write)(const char *text, size_t length);
 };
 
-void log_set_console(const struct log_console *console);
+extern const struct log_console *log_console; /* while this is null, text is only kept */
+
 void log_printf(const char *pattern, ...) PRINTF_LIKE(1);
 void log_vprintf(const char *pattern, va_list arguments);
 

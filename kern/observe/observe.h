@@ -34,6 +34,9 @@ void observe_last_call(bool halting);
 bool observe_disk_request(struct disk_request *request);
 void observe_disk_completed(const struct disk_request *request);
 
+/* This signal is about to kill the current process. If a fault raised it, that is noted in the log. */
+void observe_fatal_signal(int signal);
+
 /* Logs the name of the function at `eip`, and of each caller in the chain of frame pointers from `ebp`. */
 void backtrace_log(uintptr_t eip, uintptr_t ebp);
 
@@ -61,6 +64,10 @@ static inline bool observe_disk_request(MAYBE_UNUSED struct disk_request *reques
 }
 
 static inline void observe_disk_completed(MAYBE_UNUSED const struct disk_request *request)
+{
+}
+
+static inline void observe_fatal_signal(MAYBE_UNUSED int signal)
 {
 }
 

@@ -4,6 +4,7 @@
  * -ERESTART, and it is decided here whether the program sees EINTR or makes the call again.
  */
 #include "drivers/usermode/usermode.h"
+#include "kern/observe/observe.h"
 #include "kern/proc/process.h"
 
 #define SYSCALL_INSTRUCTION_SIZE 2 /* int 0x80 */
@@ -55,8 +56,10 @@ static void call_handler(struct process *process, struct trap_frame *frame, int 
 	settle_interrupted_call(frame, action);
 	current->interrupted_deadline = 0;
 	current->must_restore_mask = false;
-	if (signal_frame_push(&current->context, signal, action, &process->causes[signal], mask_after) < 0)
+	if (signal_frame_push(&current->context, signal, action, &process->causes[signal], mask_after) < 0) {
+		observe_fatal_signal(signal);
 		process_exit(STATUS_KILLED(SIGSEGV));
+	}
 
 	current->usage.signals++;
 	current->blocked_signals |= action->mask | (action->flags & SA_NODEFER ? 0 : SIGNAL_BIT(signal));
@@ -70,6 +73,7 @@ static RARELY_CALLED void take_default_action(struct process *process, int signa
 {
 	if (!(SIGNAL_BIT(signal) & SIGNALS_THAT_STOP)) {
 		usermode_exit_if_driver(signal);
+		observe_fatal_signal(signal);
 		process_exit(STATUS_KILLED(process->fatal_signal ? process->fatal_signal : signal));
 	}
 

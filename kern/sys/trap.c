@@ -4,11 +4,7 @@
 #include "kern/proc/process.h"
 #include "kern/vm/space.h"
 
-/* What an exception means to a program. One that is not listed is a protection fault. */
-static const struct exception {
-	const char *name;
-	int signal, code;
-} exceptions[TRAP_FIRST_IRQ] = {
+const struct exception exceptions[TRAP_FIRST_IRQ] = {
 	[TRAP_DIVIDE] = { "division by zero, or overflow", SIGFPE, FPE_INTDIV },
 	[TRAP_DEBUG] = { "debug trap", SIGTRAP, TRAP_TRACE },
 	[TRAP_BREAKPOINT] = { "breakpoint", SIGTRAP, SI_KERNEL },

@@ -61,7 +61,7 @@ int tty_ioctl(struct file *file, uint32_t request, void *user) { (void)file, (vo
 int tty_poll(struct file *file, struct wait_queue **queue) { (void)file, (void)queue; return 0; }
 void tty_request_shutdown(struct tty *tty, bool restart) { (void)tty, (void)restart; }
 void device_register(struct device *device) { (void)device; }
-void log_set_console(const struct log_console *console) { (void)console; }
+const struct log_console *log_console;
 void processes_dump(void) { dumps++; }
 void random_stir(uint32_t value) { (void)value; }
 void scheduler_tick(void) {}
