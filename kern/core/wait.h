@@ -79,7 +79,7 @@ static inline void sleep_lock_init(struct sleep_lock *lock)
 /* The slow half of acquiring: sleeps until the lock has no holder. */
 void sleep_lock_wait(struct sleep_lock *lock);
 
-static inline void sleep_lock_acquire(struct sleep_lock *lock)
+static ALWAYS_INLINE void sleep_lock_acquire(struct sleep_lock *lock)
 {
 	if (lock->holder)
 		sleep_lock_wait(lock);

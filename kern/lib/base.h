@@ -29,6 +29,9 @@
 /* Keeps the rare path of a busy function apart, so that the common path need not save registers for it. */
 #define RARELY_CALLED __attribute__((noinline, cold))
 
+/* Even with OPT=0. For a wrapper whose caller, and not itself, the checking build is to name. */
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+
 /*
  * Two errors that user programs never see: a signal interrupted the call. On the way to user mode the call is
  * either started again or failed with EINTR.

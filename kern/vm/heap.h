@@ -1,12 +1,13 @@
 /* The kernel's heap, for objects of up to a page. Never sleeps. Not for interrupt handlers. */
 #pragma once
 
+#include "kern/lib/base.h"
 #include "kern/lib/string.h"
 
 /* These return null if memory is short or `size` is over PAGE_SIZE. */
 void *heap_alloc(size_t size);
 
-static inline void *heap_alloc_zeroed(size_t size)
+static ALWAYS_INLINE void *heap_alloc_zeroed(size_t size)
 {
 	void *memory = heap_alloc(size);
 

@@ -90,7 +90,7 @@ static inline void page_hold(struct page *page)
 /* Frees a page with no references, or hands it to cache_page_unused() if it has an object. */
 void page_unused(struct page *page);
 
-static inline void page_release(struct page *page)
+static ALWAYS_INLINE void page_release(struct page *page)
 {
 	if (--page->references == 0)
 		page_unused(page);

@@ -61,9 +61,9 @@ def kernel(tmp_path_factory):
 
 
 @pytest.mark.parametrize("test, verdict, words", [
-    (knob("it", 2, "debug.panic"), "panic", r"panic: (.|\n)*demonstrate_panic"),
+    (knob("it", 2, "debug.panic"), "panic", r"panic: (.|\n)*demonstrate_panic\S* at kern/\S+\.c:\d"),
     (knob("it", 1), "triple fault", "the processor shut down"),
-    (knob("it", 2), "hang", "0.3 s of the guest's time(.|\n)*spin_for_ever"),
+    (knob("it", 2), "hang", r"0.3 s of the guest's time\n.*spin_for_ever loops, at kern/\S+\.c:\d"),
     pytest.param(knob("it", 3), "hang", "the kernel: act", marks=pytest.mark.full),
     pytest.param(shell("it", "sleep 100", seconds=1), "hang", "is asleep", marks=pytest.mark.full),
     pytest.param({"name": "it", "check": "impostor"}, "wrong", "runs to its end", marks=pytest.mark.full),

@@ -20,6 +20,7 @@ from typing import IO
 TOP = Path(__file__).resolve().parents[2]
 BUILD = TOP / "build"
 WORK_FOLDERS = [TOP / name for name in (".metrix", "results", "86box")]  # as in .gitignore
+UNOPTIMISED = "unoptimised"  # the folder of OPT=0
 STAGES = range(5)
 MEGABYTE = 1 << 20
 PAGE_SIZE = 4096  # the guest's
@@ -240,7 +241,7 @@ def variant(stage: int | None, unsolved: Collection[int], profile: bool = False,
         folder /= "check"
         variables.append("CHECK=1")
     if not optimised:
-        folder /= "unoptimised"
+        folder /= UNOPTIMISED
         variables.append("OPT=0")
     if stage is not None:
         folder /= f"stage-{stage}"

@@ -31,8 +31,7 @@ void check_call_ends(uint32_t number)
 		panic("interrupts masked: system call %u returns within a critical section", number);
 	check_no_locks("when the system call returns");
 	failures_end_run();
-	if (number == SYS_CLOSE) {
+	if (number == SYS_CLOSE)
 		quarantine_note_close();
-		ledger_report_if_due();
-	}
+	ledger_end_call(number == SYS_CLOSE);
 }

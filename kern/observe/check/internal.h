@@ -32,12 +32,15 @@ bool check_is_bystander(const char *function);
 /* Notes who called the caller, and who called that, and so on. Those beyond the last are 0. */
 void check_callers(uintptr_t *callers, unsigned count);
 
-/* The ledger of leaks.c. */
-enum holding { HEAP_OBJECT, VNODE_REFERENCE };
-void ledger_add(enum holding kind, const void *address);
-void ledger_remove(enum holding kind, const void *address);
+/* The leak detector; see ledger.h. For a check_ function, the first gives the number of its callers' chain.
+ */
+unsigned check_chain(void);
+void ledger_init(void);
+void ledger_add_object(const void *address, size_t size, unsigned chain);
+void ledger_remove_object(const void *address);
+void ledger_note_page(const struct page *page, unsigned chain);
 void ledger_note_caches_dropped(void);
-void ledger_report_if_due(void);
+void ledger_end_call(bool was_close);
 
 /* The current task has closed a descriptor. */
 void quarantine_note_close(void);

@@ -1,126 +1,72 @@
 /*
- * The leak detector, which names who allocated what was never freed. Only a test knows when all should be as
- * it was, so it opens a ledger with check.leaks=1, does its work, drops the caches, and asks for the report
- * with check.leaks=0.
- *
- * A release does not say which reference it ends. We strike out the newest, which is right when they nest.
+ * The leak detector. Only a test knows when all should be as it was, so it opens a ledger with check.leaks=1,
+ * does its work, drops the caches, and asks for the report with check.leaks=0. The ledger has two parts:
+ * references.c for vnodes, and allocations.c for memory.
  */
-#include "kern/fs/vnode.h"
-#include "kern/lib/string.h"
-#include "kern/observe/check/internal.h"
+#include "kern/observe/check/ledger.h"
+#include "kern/proc/process.h"
 
-#define LEDGER_SIZE 1024
-#define CALLERS_KEPT 8
-#define MOST_REPORTED 6
+bool ledger_is_open;
+unsigned ledger_missed;
+uint16_t ledger_drops;
 
-static struct entry {
-	enum holding kind;
-	const void *address;
-	bool outlived_caches;
-	uintptr_t callers[CALLERS_KEPT];
-} ledger[LEDGER_SIZE];
-static unsigned entry_count, missed;
-static bool closing;
+static pid_t asker; /* of the report; 0 if none is due */
+static bool asker_has_closed;
 
 static void switch_ledger(void);
 KNOB_WITH_HOOK(watching, "check.leaks", 0, 0, 1,
-               "1 notes who takes heap objects and vnodes; 0 then logs those that are still held",
-               switch_ledger);
+               "1 notes who takes memory and vnodes; 0 then logs what is still held", switch_ledger);
 
-void ledger_add(enum holding kind, const void *address)
+static void clear_ledger(void)
 {
-	if (!watching)
-		return;
-	if (entry_count == LEDGER_SIZE) {
-		missed++;
-		return;
-	}
-
-	struct entry *entry = &ledger[entry_count++];
-	*entry = (struct entry){ .kind = kind, .address = address };
-	check_callers(entry->callers, CALLERS_KEPT);
+	chains_clear();
+	references_clear();
+	allocations_clear();
+	ledger_missed = ledger_drops = asker = 0;
+	asker_has_closed = false;
 }
 
-void ledger_remove(enum holding kind, const void *address)
+static void switch_ledger(void)
 {
-	for (unsigned i = entry_count; i-- > 0;) {
-		if (ledger[i].address == address && ledger[i].kind == kind) {
-			memmove(&ledger[i], &ledger[i + 1], (--entry_count - i) * sizeof *ledger);
-			return;
-		}
+	if (watching) {
+		clear_ledger();
+		ledger_is_open = true;
+	} else if (ledger_is_open) {
+		asker = current->process->pid;
 	}
 }
 
 void ledger_note_caches_dropped(void)
 {
-	for (unsigned i = 0; i < entry_count; i++)
-		ledger[i].outlived_caches = true;
+	ledger_drops++;
+	references_note_drop();
 }
 
-static void log_entry(const struct entry *entry)
+/*
+ * What the asker holds must not look lost. So the report waits until it has closed /dev/kstat and, if it is
+ * newer than the ledger, as the program kstat is, until it has gone.
+ */
+static bool report_is_due(void)
 {
-	const char *before = entry->kind == HEAP_OBJECT ? "leaked memory: allocated by"
-	                                                : "leaked reference: a vnode, taken by";
+	const struct process *process = process_find(asker);
 
-	log_printf("check: ");
-	for (unsigned i = 0; i < CALLERS_KEPT && entry->callers[i]; i++) {
-		const char *name = check_name(entry->callers[i]);
-
-		if (!check_is_bystander(name)) {
-			log_printf("%s %s", before, name);
-			before = " <";
-		}
-	}
-	log_printf("\n");
+	return !process || (asker_has_closed && !allocations_include(process));
 }
 
-static bool is_repeat(const struct entry *entry)
+void ledger_end_call(bool was_close)
 {
-	for (const struct entry *earlier = ledger; earlier < entry; earlier++)
-		if (memcmp(earlier->callers, entry->callers, sizeof entry->callers) == 0)
-			return true;
-	return false;
-}
-
-static void log_kind(enum holding kind)
-{
-	unsigned reported = 0;
-
-	for (const struct entry *entry = ledger; entry < ledger + entry_count; entry++)
-		if (entry->kind == kind && entry->outlived_caches && !is_repeat(entry) &&
-		    reported++ < MOST_REPORTED)
-			log_entry(entry);
-}
-
-/* Whoever sets the knob has /dev/kstat open, so the report waits until that is closed. */
-static void switch_ledger(void)
-{
-	closing = !watching;
-	if (watching)
-		entry_count = missed = 0;
-}
-
-void ledger_report_if_due(void)
-{
-	if (!closing)
+	if (!ledger_is_open)
 		return;
-	log_kind(VNODE_REFERENCE);
-	log_kind(HEAP_OBJECT);
-	if (missed)
-		log_printf("check: the ledger was full %u times, so there may be more\n", missed);
-	entry_count = missed = closing = 0;
-}
-
-void check_reference_taken(const struct vnode *vnode)
-{
-	ledger_remove(HEAP_OBJECT, vnode); /* an idle vnode is no leak */
-	ledger_add(VNODE_REFERENCE, vnode);
-}
-
-void check_reference_dropped(const struct vnode *vnode)
-{
-	if (vnode->references == 0 || vnode->references == FREED_POISON)
-		panic("double release: %s releases a vnode that has no references",
-		      check_name(CALLER_OF_CALLER));
-	ledger_remove(VNODE_REFERENCE, vnode);
+	references_end_call();
+	asker_has_closed |= was_close && current->process->pid == asker;
+	if (!asker || !report_is_due())
+		return;
+	ledger_is_open = false;
+	log_printf("check: the report of leaks:\n");
+	allocations_judge();
+	references_report();
+	allocations_report();
+	if (ledger_missed)
+		log_printf("check: the ledger was full %u times, so there may be more\n", ledger_missed);
+	clear_ledger();
 }

@@ -50,15 +50,17 @@ static void inspect_poison(const void *memory, const struct record *record)
 		offset += sizeof *words;
 	for (; offset < record->size; offset++)
 		if (((const uint8_t *)memory)[offset] != (uint8_t)FREED_POISON)
-			panic("write to freed memory: byte %u of %u, allocated by %s and freed by %s", offset,
-			      record->size, check_name(record->allocated_by), check_name(record->freed_by));
+			panic("write to freed memory at 0x%08x: byte %u of %u, allocated by %s and freed by "
+			      "%s",
+			      (uintptr_t)memory + offset, offset, record->size,
+			      check_name(record->allocated_by), check_name(record->freed_by));
 }
 
 static void note_freeing(void *memory, struct record *record, uintptr_t caller)
 {
 	if (record->state == FREED)
-		panic("double free: %s frees memory that %s has freed", check_name(caller),
-		      check_name(record->freed_by));
+		panic("double free: %s frees memory that %s has freed, at 0x%08x", check_name(caller),
+		      check_name(record->freed_by), (uintptr_t)memory);
 	record->state = FREED;
 	record->freed_by = caller;
 	poison(memory, record->size, FREED_POISON);
@@ -71,6 +73,7 @@ void check_init(void)
 		if (strcmp(kstat_start[i].name, "heap.objects") == 0)
 			heap_objects = kstat_start[i].value;
 	assert(heap_objects);
+	ledger_init();
 	calls_intercept(true);
 }
 
@@ -83,6 +86,7 @@ struct page *check_page_taken(struct page *page)
 	if (record->state == FREED)
 		inspect_poison(page_data(page), record);
 	*record = (struct record){ .allocated_by = CALLER_OF_CALLER, .state = IN_USE };
+	ledger_note_page(page, check_chain());
 	return page;
 }
 
@@ -94,6 +98,7 @@ void check_page_freed(struct page *page)
 	struct record *record = &records[page - page_array].page;
 	record->size = PAGE_SIZE;
 	note_freeing(page_data(page), record, CALLER_OF_CALLER);
+	ledger_note_page(page, 0);
 	page->references = 1; /* so that one release too many comes here again */
 }
 
@@ -122,7 +127,7 @@ void *check_object_taken(void *memory, size_t size)
 	poison(object, size, FRESH_POISON);
 	if (size < PAGE_SIZE)
 		object[size] = FENCE;
-	ledger_add(HEAP_OBJECT, object);
+	ledger_add_object(object, size, check_chain());
 	return object;
 }
 
@@ -151,10 +156,10 @@ void *check_object_freed(void *object)
 		panic("bad free: %s frees 0x%08x, which is not an allocated object",
 		      check_name(CALLER_OF_CALLER), (uintptr_t)object);
 	if (record->state == IN_USE && record->size < PAGE_SIZE && ((uint8_t *)object)[record->size] != FENCE)
-		panic("overrun: a write went past the %u bytes that %s allocated", record->size,
-		      check_name(record->allocated_by));
+		panic("overrun: a write went past the %u bytes that %s allocated, to 0x%08x", record->size,
+		      check_name(record->allocated_by), (uintptr_t)object + record->size);
 	note_freeing(object, record, CALLER_OF_CALLER);
-	ledger_remove(HEAP_OBJECT, object);
+	ledger_remove_object(object);
 	--*heap_objects;
 	return rotate_quarantine(object);
 }

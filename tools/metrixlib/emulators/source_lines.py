@@ -10,6 +10,7 @@ Each address lies within the instruction that is meant: for a caller, the call a
 """
 
 import bisect
+import contextlib
 import functools
 import itertools
 import os
@@ -64,6 +65,7 @@ class Symbols:
     def __init__(self, data: bytes) -> None:
         self.data = data
         self.known: dict[int, list[Place]] = {}
+        self.is_hopeless = False
 
     @functools.cached_property
     def symbols(self) -> list[tuple[int, str]]:
@@ -78,15 +80,18 @@ class Symbols:
         return self.symbols[index - 1][1] if index else f"{address:#x}"
 
     def ask_addr2line(self, addresses: Iterable[int]) -> str:
-        """Returns as much as it printed, even if it then failed."""
+        """Returns nothing if it fails, and then is not run again: each try could take all its time."""
+        if self.is_hopeless:
+            return ""
         with temporary_folder() as folder, open(folder / "answer", "w+", errors="replace") as answer:
             (folder / "kernel").write_bytes(self.data)
             try:
-                subprocess.run([*LIMITS, binutil("addr2line"), "-aife", "kernel"], cwd=folder,
+                subprocess.run([*LIMITS, binutil("addr2line"), "-aife", "kernel"], cwd=folder, check=True,
                                input="".join(f"{address:x}\n" for address in addresses).encode(),
                                env={"PATH": os.defpath}, stdout=answer, stderr=subprocess.DEVNULL,
                                timeout=BACKSTOP_SECONDS)
-            except subprocess.TimeoutExpired:
+            except subprocess.SubprocessError:
+                self.is_hopeless = True
                 return ""
             answer.seek(0)
             return answer.read()
@@ -175,11 +180,13 @@ class Annotator:
 
 def symbols_for(disk: Path) -> Symbols | None:
     """A disk's kernel is stripped. This finds the build that it came from, if that is still in this tree."""
-    try:
+    newest, found = 0.0, None
+    with contextlib.suppress(MetrixError):  # it is a CD, say, or the kernel is not ours
         booted = elf.flatten(read_system(disk).kernel, 1)
-    except MetrixError:
-        return None
-    for path in sorted(BUILD.glob("**/metrix.elf"), key=lambda path: -path.stat().st_mtime):
-        if elf.flatten(data := path.read_bytes(), 1) == booted:
-            return Symbols(data)
-    return None
+        for path in BUILD.glob("**/metrix.elf"):
+            with contextlib.suppress(MetrixError, OSError):  # a build may be replacing it
+                data, built = path.read_bytes(), path.stat().st_mtime
+                # An older build of the same code may have had its comments, and so its lines, elsewhere.
+                if built > newest and elf.flatten(data, 1) == booted:
+                    newest, found = built, Symbols(data)
+    return found

@@ -1,11 +1,13 @@
 """Runs one test once, and turns whatever happens into a verdict. grader.py decides whether it counts."""
 
+import contextlib
 import re
 import textwrap
 from dataclasses import dataclass
 from types import ModuleType
 
 from ..host import MetrixError
+from . import ledger
 from .limits import require_room
 from .repeat import repeat_measurement
 from .results import DOUBTFUL, Failure, NotGraded, Outcome, labelled
@@ -13,9 +15,6 @@ from .rubric import PORT_PRIVATE, Rubric, Test, describe_mistake
 from .trial import Bench, Trial
 
 FAILED_CASE = re.compile(r"^(\S+) FAILED\n  rule: +(.*)\n((?:  (?!repeat:).*\n)*)", re.MULTILINE)
-
-LEDGER = "check.leaks"
-LEDGER_LINE = re.compile(r"^check: (leaked .*)", re.MULTILINE)
 
 
 @dataclass
@@ -39,14 +38,11 @@ def tidy_up(trial: Trial) -> str:
     """Puts the knobs back for the next test. Returns what this one leaked, if anything."""
     knobs = trial.kstat("knob")
     for name, value in knobs.items():
-        if trial.knobs.get(name, value) != value and name != LEDGER:
+        if trial.knobs.get(name, value) != value and name != ledger.KNOB:
             trial.set_knob(name, trial.knobs[name])
-    loss, culprits = trial.loss_since(trial.before, f"the test {trial.test.name}"), []
-    if knobs.get(LEDGER):
-        trial.set_knob(LEDGER, 0)
-        log = trial.guest.order(["read", "/dev/klog"], trial.test.seconds).output
-        culprits = LEDGER_LINE.findall(log)
-    return "\n".join([str(loss), *culprits]) if loss else ""
+    loss = trial.loss_since(trial.before, f"the test {trial.test.name}")
+    report = ledger.close(trial) if knobs.get(ledger.KNOB) else ledger.NO_LEDGER
+    return f"{loss}\n{report}" if loss else ""
 
 
 def carry_out(rubric: Rubric, trial: Trial) -> float | None:
@@ -63,6 +59,22 @@ def carry_out(rubric: Rubric, trial: Trial) -> float | None:
     return None
 
 
+def locate_leak(rubric: Rubric, seed: int, bench: Bench, test: Test, leak: str) -> str:
+    """Completes what a timed test was found to leak, by repeating it on a spare checking build."""
+    def repeat() -> None:
+        # It is too slow for a test of speed, and no answer that it gives may stop the grading.
+        with contextlib.suppress(Exception):
+            carry_out(rubric, Trial(bench, test, seed))
+        if not (bench.guest and bench.guest.running):
+            raise Failure("the machine has stopped")
+
+    try:
+        repeat()  # what is allocated once, on first use, is no leak
+    except Failure:
+        return leak
+    return leak.replace(ledger.NO_LEDGER, ledger.watch(Trial(bench, test, seed), repeat))
+
+
 def uses_missing_name(error: Exception) -> bool:
     """Whether a check asked our tools for something that they lack. No kernel's answer can cause that."""
     if isinstance(error, AttributeError):
@@ -74,8 +86,8 @@ def uses_missing_name(error: Exception) -> bool:
 def attempt_once(rubric: Rubric, seed: int, bench: Bench, test: Test, name_leaks: bool = False) -> Attempt:
     trial, leak, earlier_guest = Trial(bench, test, seed), "", bench.guest
     try:
-        if name_leaks and LEDGER in trial.kstat("knob"):
-            trial.set_knob(LEDGER, 1)
+        if name_leaks and ledger.KNOB in trial.kstat("knob"):
+            trial.set_knob(ledger.KNOB, 1)
         share = carry_out(rubric, trial)
         if trial.before and bench.shared and bench.guest and bench.guest.running:
             leak = tidy_up(trial)

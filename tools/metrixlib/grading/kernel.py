@@ -6,7 +6,7 @@ from typing import Any
 
 from ..emulators.source_lines import Symbols, read_symbols
 from ..files import elf
-from ..host import MEGABYTE, MetrixError
+from ..host import BUILD, MEGABYTE, UNOPTIMISED, MetrixError
 
 LARGEST = 32 * MEGABYTE
 E_SHOFF = 32  # where the header has the offset of the table of sections
@@ -18,6 +18,8 @@ SECTION_SIZE = 40
 class Kernel(Symbols):
     def __init__(self, path: Path) -> None:
         self.path = path
+        # By where this tree built it, since a submitted file could claim anything.
+        self.is_unoptimised = path.is_relative_to(BUILD) and UNOPTIMISED in path.relative_to(BUILD).parts
         with open(path, "rb") as file:
             data = file.read(LARGEST)
         super().__init__(data)
