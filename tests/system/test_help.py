@@ -46,4 +46,5 @@ def test_another_name_is_an_error_and_is_not_run(run):
     result = run("help mine nothing '*' -x /bin/yes", put={"/bin/mine": "#!/bin/sh\necho ran\n"})
     assert result.status == 1 and result.stdout == "yes: prints y, or TEXT, for ever\nusage: yes [TEXT...]\n"
     assert result.stderr.splitlines() == ["help: /etc/help has no entry for 'mine'", *(
-        f"help: there is no command '{name}'; `ls /bin` lists the programs" for name in ("nothing", "*", "-x"))]
+        f"help: there is no command '{name}'; `ls /bin` lists the programs"
+        for name in ("nothing", "*", "-x"))]
