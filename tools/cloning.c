@@ -6,16 +6,16 @@
  *
  * debugger/replica.py gives us orders by having Bochs `source` a file of a special name:
  *
- *     metrix-detach      from now on, leave the disks' files alone; this comes first
- *     metrix-clone       fork; the copy connects to the socket "clones", and takes its commands from there
- *     metrix-type-HEX    these bytes arrive on COM1
+ *     metrix-com1              from now on, COM1 receives only what is typed here
+ *     metrix-disk-DIR/hda.img  from now on, hda is a private copy of that file, and Bochs's own is left alone
+ *     metrix-clone             fork; the copy connects to the socket "clones" for its commands
+ *     metrix-type-HEX          these bytes arrive on COM1
  */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <sched.h>
 #include <signal.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -29,6 +29,7 @@
 #include <unistd.h>
 
 #define MOST_FILES 256
+#define DISK_ORDER "metrix-disk-"
 #define TYPE_ORDER "metrix-type-"
 
 /* The C library's function of that name, which ours hides. */
@@ -44,31 +45,31 @@ static int com1 = -1;
 static unsigned char *typed;
 static size_t typed_count, received_count;
 
-static bool is_named(const struct stat *file, const char *path)
+/* Returns the file descriptor by which Bochs has this file open. */
+static int find_open(const char *path)
 {
-	struct stat named;
+	struct stat named, file;
 
-	return stat(path, &named) == 0 && named.st_dev == file->st_dev && named.st_ino == file->st_ino;
+	if (stat(path, &named) == 0)
+		for (int fd = 0; fd < MOST_FILES; fd++)
+			if (fstat(fd, &file) == 0 && file.st_dev == named.st_dev &&
+			    file.st_ino == named.st_ino)
+				return fd;
+	abort();
 }
 
-static void detach_files(void)
+static void load_disk(const char *path)
 {
-	struct stat file;
+	struct disk *disk = &disks[find_open(strrchr(path, '/') + 1)];
+	int source = open(path, O_RDONLY);
 
-	for (int fd = 0; fd < MOST_FILES; fd++) {
-		if (fstat(fd, &file) < 0)
-			continue;
-		if (is_named(&file, "com1")) {
-			com1 = fd;
-			fcntl(fd, F_SETFL, O_APPEND);
-		} else if (is_named(&file, "hda.img") || is_named(&file, "hdb.img")) {
-			disks[fd].size = file.st_size;
-			disks[fd].bytes =
-			        mmap(NULL, file.st_size, PROT_READ | PROT_WRITE, MAP_PRIVATE, fd, 0);
-			if (disks[fd].bytes == MAP_FAILED)
-				abort();
-		}
-	}
+	if (disk->bytes)
+		munmap(disk->bytes, disk->size);
+	disk->size = lseek(source, 0, SEEK_END);
+	disk->bytes = mmap(NULL, disk->size, PROT_READ | PROT_WRITE, MAP_PRIVATE, source, 0);
+	if (disk->bytes == MAP_FAILED)
+		abort();
+	close(source);
 }
 
 static void clone_bochs(void)
@@ -98,8 +99,10 @@ static void type_bytes(const char *hex)
 
 FILE *fopen64(const char *path, const char *mode)
 {
-	if (strcmp(path, "metrix-detach") == 0)
-		detach_files();
+	if (strcmp(path, "metrix-com1") == 0)
+		com1 = find_open("com1");
+	else if (strncmp(path, DISK_ORDER, strlen(DISK_ORDER)) == 0)
+		load_disk(path + strlen(DISK_ORDER));
 	else if (strcmp(path, "metrix-clone") == 0)
 		clone_bochs();
 	else if (strncmp(path, TYPE_ORDER, strlen(TYPE_ORDER)) == 0)

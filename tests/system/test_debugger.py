@@ -5,7 +5,6 @@ import os
 import pty
 import re
 import select
-import shlex
 import signal
 import struct
 import subprocess
@@ -15,70 +14,15 @@ import time
 
 import pytest
 
+from debugging import functions, make_debug
 from metrixlib import host
 
-PROMPT = "(metrix) "
 EMULATORS = ["bochs", pytest.param("qemu", marks=pytest.mark.full)]
-
-
-def make_debug(script, *variables, status=0):
-    """Returns what came before the first prompt, and then each command's output."""
-    done = subprocess.run(["timeout", "180", "make", "-s", "debug", *variables], cwd=host.TOP,
-                          input="\n".join(script) + "\n", env=host.environment_without_make(),
-                          stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
-    assert done.returncode == status, done.stdout
-    assert "Python Exception" not in done.stdout, done.stdout
-    first, *rest = done.stdout.split(PROMPT)
-    return [first, *(output.partition("\n")[2] for output in rest)]
-
-
-def functions(backtrace):
-    return re.findall(r"^#\d+ +(?:0x\w+ in )?(<.*?>|\w+)", backtrace, re.MULTILINE)
 
 
 def line_of(file, text):
     return next(number for number, line in enumerate((host.TOP / file).read_text().splitlines(), 1)
                 if text in line)
-
-
-def walks():
-    """The manual's sessions, each a list of (command, lines that it prints)."""
-    sessions = []
-    for block in re.findall(r"```console\n(.*?)```", (host.TOP / "docs/debugging.md").read_text(), re.DOTALL):
-        for line in block.splitlines():
-            if line.startswith("$ "):
-                sessions.append([(line, [])])
-            elif line.startswith(PROMPT):
-                sessions[-1].append((line.removeprefix(PROMPT), []))
-            elif line != "...":
-                sessions[-1][-1][1].append(line)
-    return sessions
-
-
-def pattern(line):
-    """Addresses, line numbers and the like may drift; the values that `print` shows may not."""
-    if value := re.match(r"\$\d+( = .*)", line):
-        return re.escape(value[1]) + "\n"
-    line = re.sub(r"(^|(?<=  ))0x\w+ in ", "", line)
-    pieces = re.split(r"(\(\.\.\.\)|0x[0-9a-f]+|\d+(?:\.\d+)?|\s+)", line.strip())
-    loose = [r"\(.*\)" if piece == "(...)" else r"\s+(0x\w+ in )?" if piece.isspace() else r"[\dxa-f.]+"
-             for piece in pieces[1::2]]
-    return "".join(re.escape(fixed) + rest for fixed, rest in zip(pieces[::2], [*loose, ""]))
-
-
-@pytest.mark.parametrize("stage", [None, pytest.param(0, marks=pytest.mark.full)])
-@pytest.mark.parametrize("number", [0, 1], ids=["system call", "page fault"])
-def test_the_manuals_walk(number, stage):
-    (start, *commands), expected = zip(*walks()[number])
-    variables = shlex.split(start.removeprefix("$ make debug"))
-    outputs = make_debug(commands, *variables, *([] if stage is None else [f"STAGE={stage}"]))
-    assert len(outputs) == len(expected) > 10
-    for command, lines, output in zip((start, *commands), expected, outputs):
-        position = 0
-        for line in lines:
-            found = re.compile(pattern(line)).search(output, position)
-            assert found, f"`{command}` should print {line!r}, but printed:\n{output}"
-            position = found.end()
 
 
 @pytest.mark.parametrize("emu", EMULATORS)

@@ -42,6 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=int, help="repeat the grader's run that printed this seed")
     add("--emu", choices=["bochs", "qemu"], default="bochs", help="the emulator (default: bochs)")
     add("--gui", action="store_true", help="open Bochs's graphical debugger in place of gdb")
+    add("--serve", action="store_true", help="start no gdb, but wait for an editor's")
     add_kernel_options(parser)
     add("--mem", type=megabytes, default=Computer.megabytes, metavar="MB", help="memory (default: 32)")
     add("--nic", choices=network.CARDS, help="a network card, on a network that leads nowhere")
@@ -108,7 +109,7 @@ def debug_test(arguments: argparse.Namespace) -> int:
         program = program or opened.program(lab, first=not place and opened.outcome.verdict == "ok")
         if not place and opened.outcome.verdict == "ok":
             place = "main" if program else FIRST_STOP
-        target = Target(opened.kernel, program, place, is_graded=True)
+        target = Target(opened.kernel, program, place, is_graded=True, is_served=arguments.serve)
         set_out = functools.partial(landmarks.set_out, scene=opened.scene, outcome=opened.outcome,
                                     target=target, places=locate(target))
         return session.debug_bochs(opened.scene.machines, target, set_out=set_out)
@@ -117,12 +118,15 @@ def debug_test(arguments: argparse.Namespace) -> int:
 def debug_machine(arguments: argparse.Namespace) -> int:
     if arguments.gui and arguments.emu != "bochs":
         raise MetrixError("the graphical debugger is Bochs's own, so it does not go with QEMU")
+    if arguments.serve and (arguments.gui or arguments.emu != "bochs"):
+        raise MetrixError("SERVE is for gdb over Bochs, so it goes with neither GUI nor QEMU")
     if arguments.gui and not os.environ.get("DISPLAY"):
         raise MetrixError("the graphical debugger needs an X display, and DISPLAY is not set")
     host.install("build", arguments.emu, "debug", "debug-window" if arguments.gui else "grade")
     built = build_kernel(arguments)
     command = command_line(arguments.command)
-    target = Target(built.with_name("metrix.elf"), choose_program(arguments.program, command), arguments.at)
+    target = Target(built.with_name("metrix.elf"), choose_program(arguments.program, command), arguments.at,
+                    is_served=arguments.serve)
     places = locate(target)
 
     system = disk.read_system(built)

@@ -1,6 +1,6 @@
 """Serves gdb's remote protocol from Bochs's debugger, since distributions build Bochs without a gdb stub.
 
-A packet is $TEXT#CHECKSUM. gdb asks only for registers, memory, breakpoints and the motions of stepping.py,
+A packet is $TEXT#CHECKSUM. gdb asks only for registers, memory, breakpoints, and steps and runs either way,
 and builds all the rest on those. An empty reply means "not supported".
 """
 
@@ -11,7 +11,8 @@ from dataclasses import replace
 
 from .bochs import REGISTERS, SEGMENTS, Ended, Refused, within_pages
 from .replica import Stops, Watch
-from .stepping import Reason, Stepper, Stop
+from .reverse import TwoWayStepper
+from .stepping import Reason, Stop
 from .timeline import Astray
 
 PACKET = re.compile(rb"\$([^#]*)#..")
@@ -29,7 +30,7 @@ ASTRAY = ("Bochs did not repeat its earlier run, so what it holds now is not thi
 
 
 class Bridge:
-    def __init__(self, stepper: Stepper, gdb: socket.socket) -> None:
+    def __init__(self, stepper: TwoWayStepper, gdb: socket.socket) -> None:
         self.stepper, self.gdb = stepper, gdb
         stepper.user, stepper.say = gdb, lambda text: self.show(text + "\n")
         self.received = b""

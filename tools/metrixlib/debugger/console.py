@@ -4,15 +4,17 @@ import contextlib
 import os
 import select
 import sys
+import termios
 import threading
 import time
+import tty
 from collections.abc import Iterator
 from pathlib import Path
 
 from ..emulators.job import Receiver
 from ..emulators.machine import Machine
 from ..emulators.source_lines import Annotator, Symbols
-from ..emulators.terminal import PROMPTS, SIZE_POLL_SECONDS, SizeReporter
+from ..emulators.terminal import PROMPTS, SIZE_POLL_SECONDS, STDIN, SizeReporter
 from ..host import say
 
 KEYS_AT_A_TIME = 1024
@@ -61,6 +63,16 @@ class Console:
             self.send(os.read(self.typed, KEYS_AT_A_TIME))
         keys, self.waiting = bytes(self.waiting), bytearray()
         return keys
+
+    @contextlib.contextmanager
+    def typed_on_terminal(self) -> Iterator[None]:
+        """While gdb has no use for our terminal, if there is one, its keys go straight to the guest."""
+        with contextlib.ExitStack() as resources:
+            if os.isatty(STDIN):
+                resources.callback(termios.tcsetattr, STDIN, termios.TCSANOW, termios.tcgetattr(STDIN))
+                tty.setcbreak(STDIN)
+                self.typed = STDIN
+            yield
 
     @contextlib.contextmanager
     def serving(self, machine: Machine) -> Iterator[None]:

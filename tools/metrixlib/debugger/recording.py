@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..emulators import Computer
+from ..host import run_program
 
 FOR_EVER = 1 << 62
 
@@ -35,6 +36,14 @@ class Recording:
     events: list[Event] = field(default_factory=list)  # in order, and at most one to a moment
     heard: int = 0  # if it is the grader's, the last moment at which that heard from it
     has_exited: bool = False  # Bochs did, some time after that
+
+    @property
+    def disks(self) -> list[str]:
+        return ["hda.img", *(["hdb.img"] if self.computer.second_disk else [])]
+
+    def keep_disk(self, image: Path, folder: str = ".") -> None:
+        (self.folder / folder).mkdir(exist_ok=True)
+        run_program("cp", "--sparse=always", image, self.folder / folder)
 
     @property
     def cut(self) -> int:

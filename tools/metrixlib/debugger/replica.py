@@ -61,6 +61,11 @@ def typing(data: bytes) -> list[str]:
             for at in range(0, len(data), TYPED_IN_A_COMMAND)]
 
 
+def loading_disk(folder: str, name: str) -> str:
+    """The command that gives a disk the contents of the file of its name in that folder of the recording."""
+    return f"source metrix-disk-{folder}/{name}"
+
+
 class Replica(Bochs):
     def __init__(self, pid: int, channel: socket.socket, folder: Path, clones: socket.socket) -> None:
         super().__init__(pid, channel, folder)
@@ -152,7 +157,7 @@ def switch_on(recording: Recording, symbols: list[tuple[int, str]],
     with channel, process:
         try:
             first = Replica(process.pid, channel, folder, clones)
-            first.ask("source metrix-detach")
+            first.type_ahead(["source metrix-com1", *(loading_disk(".", name) for name in recording.disks)])
             return first.clone(), launch
         except Ended:
             raise MetrixError(f"bochs did not start:\n{(folder / LOG_NAME).read_text()[-800:]}") from None

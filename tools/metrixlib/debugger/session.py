@@ -13,9 +13,9 @@ from ..host import MetrixError
 from .bochs import read_symbols, require_debugger
 from .bridge import ASTRAY, Bridge
 from .console import Console
-from .frontend import SOCKET_NAME, Target, running_gdb
+from .frontend import SOCKET_NAME, Target, invite_gdb, running_gdb
 from .recording import Recording
-from .stepping import Stepper
+from .reverse import TwoWayStepper
 from .timeline import Astray
 
 
@@ -43,7 +43,7 @@ def accept(listener: socket.socket, gdb: "subprocess.Popen[bytes]") -> socket.so
 
 
 def debug_bochs(machines: list[Recording], target: Target, is_job: bool = False, is_paced: bool = False,
-                set_out: Callable[[Stepper], None] | None = None) -> int:
+                set_out: Callable[[TwoWayStepper], None] | None = None) -> int:
     """With `is_paced`, the guest's time keeps to the host's from its first prompt on, for a person.
 
     The grader's machines come with `set_out`, which moves them, unseen, to where the session is to begin.
@@ -53,7 +53,7 @@ def debug_bochs(machines: list[Recording], target: Target, is_job: bool = False,
     symbols, entry = read_symbols([target.kernel]), entry_point(target.kernel.read_bytes(), "the kernel")
     console, folder = Console(is_job, target.kernel), machines[0].folder
     with contextlib.ExitStack() as resources:
-        stepper = Stepper(machines, bool(set_out), entry, symbols, console, resources)
+        stepper = TwoWayStepper(machines, bool(set_out), entry, symbols, console, resources)
         stepper.is_paced = lambda: is_paced and console.has_prompted
         listener = resources.enter_context(socket.socket(socket.AF_UNIX))
         listener.bind(str(folder / SOCKET_NAME))
@@ -66,6 +66,11 @@ def debug_bochs(machines: list[Recording], target: Target, is_job: bool = False,
                 raise MetrixError(ASTRAY) from None
             stepper.replay_output()
             console.is_shown = True
+        if target.is_served:
+            invite_gdb(target, folder)
+            with console.typed_on_terminal():
+                Bridge(stepper, listener.accept()[0]).serve()
+            return 0
         with running_gdb(target, "bochs", folder, console.keys) as gdb:
             if connection := accept(listener, gdb):
                 Bridge(stepper, connection).serve()

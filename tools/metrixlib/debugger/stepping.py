@@ -1,4 +1,4 @@
-"""The four motions that gdb builds all others on: a step and a run, forwards and backwards.
+"""A step and a run forwards, on which gdb builds its other motions. reverse.py adds the way back.
 
 A test of the grader's may switch on several machines, one after the other, and a run passes between them.
 """
@@ -13,17 +13,14 @@ from dataclasses import dataclass
 from select import select
 
 from ..emulators import INSTRUCTIONS_PER_SECOND
-from .bochs import KERNEL_BASE, REDRAW_COMMAND, WORD_SIZE
+from .bochs import REDRAW_COMMAND, WORD_SIZE
 from .recording import FOR_EVER, Recording
 from .replica import Replica, Stops, Watch
-from .timeline import NEAR, Outside, Timeline
+from .timeline import Outside, Timeline
 
 UNANSWERED = 0x4D657478  # in eax, when a magic breakpoint is a message to the grader; see labs/support/host.h
-IRET = b"\xcf"
 INTERRUPT_VECTORS = range(32, 48)
 PUSH_SIZE = 2  # of a stub's first instruction
-FIRST_WINDOW, LARGEST_WINDOW = 2_000, 50_000_000  # instructions that are searched at a time
-MOST_HITS = 50
 PROGRESS_SECONDS = 2
 
 Reason = enum.Enum("Reason", "STEP BREAKPOINT WATCH OTHER INTERRUPTED BEGINNING END OFF")
@@ -46,10 +43,6 @@ class Landmark:
 
 
 MAGIC = Stop(Reason.OTHER, "Magic breakpoint.")
-
-
-class Interrupted(Exception):
-    """The user has asked for a search to end."""
 
 
 class Stepper:
@@ -120,8 +113,6 @@ class Stepper:
         event = self.timeline.recording.event_at(self.timeline.now)
         was_answered = event and set(event.commands) - {REDRAW_COMMAND}
         return self.machine.state["eax"] != UNANSWERED and not was_answered
-
-    # Forwards
 
     def cross_end(self) -> Stop | None:
         """If this machine can go no further, changes to the next one, or says why not."""
@@ -218,111 +209,3 @@ class Stepper:
             if self.machine.state["eip"] in self.stops.breakpoints:
                 break
         return stop
-
-    # Backwards
-
-    def last_stop(self, low: int, high: int, stops: Stops, origin: int,
-                  values: dict[Watch, list[str]]) -> tuple[int, Stop] | None:
-        """Runs from `low` to `high`, and returns the last moment at which a run backwards should stop.
-
-        That is before an instruction that touches a watched word, so that its line is the one shown.
-        `values` has what the watched words hold at `high`.
-        """
-        timeline, found, hits = self.timeline, None, 0
-        timeline.travel(low)
-        known_at, changed = low, self.changed(values)
-        while timeline.now < high:
-            if high - low > 1 and self.is_asked_to_stop():
-                raise Interrupted
-            if hits > MOST_HITS and high - timeline.now > NEAR:  # only the last is wanted, so skip ahead
-                here, middle = timeline.now, (timeline.now + high) // 2
-                return (self.last_stop(middle, high, stops, origin, values)
-                        or self.last_stop(here, middle, stops, origin, values) or found)
-            said, earlier = timeline.advance(high, stops), found
-            if watch := stops.watch_caught(said):
-                found = timeline.now - 1, Stop(Reason.WATCH, watch=watch)
-            if timeline.now < origin and self.is_magic(said):
-                found = timeline.now, MAGIC
-            elif timeline.now < origin and self.machine.state["eip"] in stops.breakpoints:
-                found = timeline.now, Stop(Reason.BREAKPOINT)
-            if found is not earlier:
-                hits, known_at, changed = hits + 1, timeline.now, self.changed(values)
-        if not changed:
-            return found
-        # Bochs's watchpoints see only the processor. A binary search finds what else has written there.
-        while high - known_at > 1:
-            timeline.travel(middle := (known_at + high) // 2)
-            known_at, high = (middle, high) if self.changed(values) else (known_at, middle)
-        return known_at, Stop(Reason.WATCH, "The processor did not write this: a device did, by DMA, or else "
-                              "the debugger or the grader.", changed)
-
-    def changed(self, values: dict[Watch, list[str]]) -> Watch | None:
-        return next((watch for watch, value in values.items() if self.machine.peek(watch) != value), None)
-
-    def search_back(self, stops: Stops, floor: int) -> Stop | None:
-        """Searches ever larger windows, each of which ends where the one before began."""
-        timeline = self.timeline
-        origin = high = timeline.now
-        values = {watch: self.machine.peek(watch) for watch in stops.watches if watch.kind == "write"}
-        size = FIRST_WINDOW
-
-        def describe() -> str:
-            return (f"Searching backwards: {(origin - high) // 10**6} of {(origin - floor) // 10**6} million "
-                    "instructions")
-
-        with self.showing_progress(describe):
-            while high > floor:
-                low = max(min((saved for saved in timeline.checkpoints if high - size <= saved < high),
-                              default=high - size), floor)
-                if found := self.last_stop(low, high, stops, origin, values):
-                    timeline.travel(found[0])
-                    return found[1]
-                high, size = low, min(8 * size, LARGEST_WINDOW)
-            timeline.travel(floor)
-        return None
-
-    def cross_beginning(self) -> Stop:
-        if self.index == 0:
-            return Stop(Reason.BEGINNING)
-        self.say("Here the test switched this machine on. Going back into the one before it.")
-        self.visit(self.index - 1, self.machines[self.index - 1].cut)
-        return Stop(Reason.STEP)
-
-    def run_back(self, stops: Stops) -> Stop:
-        index, origin = self.index, self.timeline.now
-        self.timeline.pin()
-        try:
-            while not (stop := self.search_back(stops, self.timeline.start)):
-                if (stop := self.cross_beginning()).reason != Reason.STEP:
-                    break
-        except Interrupted:
-            self.visit(index, origin)
-            return Stop(Reason.INTERRUPTED, "The search is abandoned, and the machine is where it was.")
-        return stop
-
-    def step_back(self) -> Stop:
-        """Undoes one instruction. If that was the end of a device's interrupt, undoes all of that first."""
-        while True:
-            timeline, start = self.timeline, self.machine.state["eip"]
-            if timeline.now == timeline.start:
-                return self.cross_beginning()
-            if not self.stops.watches:
-                timeline.travel(timeline.now - 1)
-            elif stop := self.search_back(Stops(watches=self.stops.watches), timeline.now - 1):
-                return stop
-            if not (frame := self.ending_interrupt()):
-                return Stop(Reason.STEP)
-            if stop := self.seek(self.run_back, self.trap_entry, frame):
-                return stop
-            while self.machine.state["eip"] in range(self.interrupt_stubs.start, self.trap_entry + 1):
-                timeline.travel(timeline.now - 1)
-            if self.machine.state["eip"] != start:  # a signal's handler was started on the way out
-                return Stop(Reason.STEP)
-
-    def ending_interrupt(self) -> int | None:
-        """If the next instruction is the `iret` of a device's interrupt, returns where its vector is."""
-        state = self.machine.state
-        frame = state["esp"] - 2 * WORD_SIZE
-        if state["eip"] >= KERNEL_BASE and self.machine.read(state["eip"], len(IRET)) == IRET:
-            return frame if self.machine.word(frame) in INTERRUPT_VECTORS else None
-        return None

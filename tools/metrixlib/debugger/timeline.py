@@ -14,7 +14,7 @@ from typing import Protocol
 
 from ..emulators import INSTRUCTIONS_PER_SECOND, LOG_NAME
 from ..host import MetrixError
-from .bochs import Ended
+from .bochs import REDRAW_COMMAND, Ended
 from .recording import FOR_EVER, Recording
 from .replica import SERIAL_NAME, Replica, Stops, switch_on, typing
 
@@ -123,7 +123,7 @@ class Timeline:
             stage = moment - distance // 8 if distance > NEAR else moment
             while self.now < min(stage, self.last):
                 self.advance(stage, Stops())
-            if self.now < moment:
+            if self.now < min(moment, self.last):
                 self.save()
 
     def advance(self, limit: int, stops: Stops, impatient: socket.socket | None = None) -> str:
@@ -190,16 +190,24 @@ class Timeline:
         return self.machine.change(commands)
 
     def obey(self, command: str, impatient: socket.socket) -> str:
-        """Gives Bochs a command of the user's, and then replays whatever that did not do in our way."""
+        """Gives Bochs a command of the user's. One that strays from the recording is then done again."""
         before, self.machine.has_strays = self.now, True
-        said = self.machine.execute(command, impatient)
-        after, event = self.now, self.recording.event_after(before)
-        passed_input = event and event.moment <= after or before < self.frontier < after
-        if passed_input or SHIFTS_THE_CLOCK.match(command):
+        try:
+            said = self.machine.execute(command, impatient)
+        except Ended:
+            said, after = "The next instruction ends Bochs.\n", FOR_EVER
+        else:
+            after = self.now
+        event, shifts = self.recording.event_after(before), SHIFTS_THE_CLOCK.match(command)
+        is_new = before >= self.frontier and not self.recording.heard
+        strays = shifts or after > self.frontier or event and event.moment <= after
+        if after == FOR_EVER or strays and not is_new:
             self.pass_on_output(False)
             self.restore(before)
             self.travel(after)
-        elif after > before:
-            self.pass_on_output(before >= self.frontier)
-            self.frontier = max(self.frontier, after)
+            return said
+        self.pass_on_output(is_new)
+        self.frontier = max(self.frontier, after)
+        if shifts:
+            self.change([command if shifts[0].startswith("info") else REDRAW_COMMAND])
         return said

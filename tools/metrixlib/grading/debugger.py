@@ -11,6 +11,7 @@ from .. import emulators
 from ..debugger.bochs import (MAGIC_BREAKPOINTS, MOMENT_COMMAND, REDRAW_COMMAND, Bochs, Ended, moment_in,
                               require_debugger, time_in, write_start_up)
 from ..debugger.recording import Recording, Witness
+from ..debugger.replica import loading_disk
 from ..emulators import Computer
 from ..host import MetrixError
 
@@ -96,14 +97,17 @@ class SlicedBochs(Bochs):
 
     def run(self, command: str) -> str:
         """For a command that lets the guest execute."""
-        self.guest_runs = True
         if self.recording:
+            self.record_disks(self.recording)
             self.recording.has_exited = True  # unless it answers
+        self.guest_runs = True
         output = self.ask(command)
         self.guest_runs, self.was_signalled = False, self.interrupted
         self.instructions = time_in(output) or self.instructions
         if self.recording:
             self.recording.heard, self.recording.has_exited = moment_in(self.ask(MOMENT_COMMAND)), False
+            for name in self.recording.disks:
+                os.utime(self.folder / name, (0, 0))
         if command == "c":
             self.record([REDRAW_COMMAND])
         return output
@@ -111,6 +115,13 @@ class SlicedBochs(Bochs):
     def type_ahead(self, commands: Sequence[str]) -> str:
         self.record([command for command in commands if command.startswith("set")])
         return super().type_ahead(commands)
+
+    def record_disks(self, recording: Recording) -> None:
+        """A check may write to a disk while the guest stands still. After each run, we date them at 0."""
+        for name in recording.disks:
+            if recording.heard and (self.folder / name).stat().st_mtime:
+                recording.keep_disk(self.folder / name, str(recording.heard))
+                self.record([loading_disk(str(recording.heard), name)])
 
     def record(self, changes: list[str]) -> None:
         if self.recording and changes:

@@ -6,7 +6,8 @@ from pathlib import Path
 from ..debugger.bochs import KERNEL_BASE
 from ..debugger.frontend import Target
 from ..debugger.replica import Stops
-from ..debugger.stepping import Landmark, Stepper
+from ..debugger.reverse import TwoWayStepper
+from ..debugger.stepping import Landmark
 from ..emulators.source_lines import Symbols
 from ..files import elf
 from ..host import say
@@ -29,7 +30,7 @@ ENDINGS = {
 class Program:
     """The test's program. Every other is linked at the same addresses."""
 
-    def __init__(self, path: Path, stepper: Stepper) -> None:
+    def __init__(self, path: Path, stepper: TwoWayStepper) -> None:
         self.symbols, self.stepper = Symbols(path.read_bytes()), stepper
 
     def code_at(self, address: int) -> bytes:
@@ -57,7 +58,7 @@ class Program:
             stepper.step_back()
 
 
-def run_to_fault(stepper: Stepper, kernel: Symbols) -> bool:
+def run_to_fault(stepper: TwoWayStepper, kernel: Symbols) -> bool:
     if not (address := kernel.address_of("signal_force")) or not stepper.reaches(Stops().also_at(address)):
         return False
     stepper.run_back(Stops().also_at(stepper.trap_entry))
@@ -66,7 +67,7 @@ def run_to_fault(stepper: Stepper, kernel: Symbols) -> bool:
     return True
 
 
-def run_to_wrong_answer(stepper: Stepper, scene: Scene, outcome: Outcome, target: Target) -> str | None:
+def run_to_wrong_answer(stepper: TwoWayStepper, scene: Scene, outcome: Outcome, target: Target) -> str | None:
     """Searches the test's last program. If it finds the place, it stays there and says what that is."""
     index, moment, path = scene.runs[-1]
     stepper.visit(index, moment)
@@ -91,7 +92,8 @@ def run_to_wrong_answer(stepper: Stepper, scene: Scene, outcome: Outcome, target
     return None
 
 
-def set_out(stepper: Stepper, scene: Scene, outcome: Outcome, target: Target, places: list[int]) -> None:
+def set_out(stepper: TwoWayStepper, scene: Scene, outcome: Outcome, target: Target,
+            places: list[int]) -> None:
     """Marks where the test fails, and leaves the machine where it begins. `places` are those of AT."""
     verdict, last = "leak" if outcome.leaked_in else outcome.verdict, len(scene.machines) - 1
     stepper.landmark = Landmark(last, scene.machines[last].cut,

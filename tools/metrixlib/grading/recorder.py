@@ -5,7 +5,6 @@ from pathlib import Path
 
 from ..debugger.recording import Recording
 from ..emulators import Computer
-from ..host import run_program
 
 
 @dataclass
@@ -30,11 +29,9 @@ class Recorder:
 
     def before_boot(self, computer: Computer, disks: Path) -> Recording:
         self.boots += 1
-        kept = self.folder / str(self.boots)
-        kept.mkdir()
-        names = ["hda.img", *(["hdb.img"] if computer.second_disk else [])]
-        run_program("cp", "--sparse=always", *names, kept, folder=disks)
-        recording = Recording(computer, kept)
+        recording = Recording(computer, self.folder / str(self.boots))
+        for name in recording.disks:
+            recording.keep_disk(disks / name)
         self.use(recording)
         return recording
 

@@ -14,15 +14,19 @@ def is_reporter(frame: Any) -> bool:
     return not table or frame.type() == gdb.SIGTRAMP_FRAME or bool(REPORTERS.search(table.filename))
 
 
+def has_panicked() -> bool:
+    return bool(gdb.parse_and_eval('$_any_caller_is("report_and_stop", 3)'))
+
+
 class PanicStop(gdb.Breakpoint):  # type: ignore[misc]
     """Stops after a panic has been printed, while its stack can still be examined."""
 
     def stop(self) -> bool:
-        return bool(gdb.parse_and_eval('$_any_caller_is("report_and_stop", 3)'))
+        return has_panicked()
 
 
 def note_stop(event: Any) -> None:
-    if any(isinstance(point, PanicStop) for point in getattr(event, "breakpoints", ())):
+    if any(isinstance(point, PanicStop) for point in getattr(event, "breakpoints", ())) and has_panicked():
         print("The kernel has panicked. `backtrace` shows how it got here.")
         frame = gdb.newest_frame()
         while frame and is_reporter(frame):

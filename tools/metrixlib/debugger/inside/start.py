@@ -1,4 +1,4 @@
-"""Sets gdb up, and runs the machine to its first stop. frontend.py calls one of the last three functions."""
+"""Sets gdb up, and runs the machine to its first stop. frontend.py calls one of the last four functions."""
 
 import json
 import os
@@ -82,7 +82,8 @@ def add_help() -> None:
     command("metrix", listed=False)(show_help)
 
 
-def run_to_first_stop() -> None:
+def connect() -> bool:
+    """Sets the first stop, and returns whether the machine has yet to run to it."""
     stops = first_stops() if settings["place"] else []
     gdb.execute("set suppress-cli-notifications on")
     gdb.execute(f"target remote {settings['socket']}", to_string=True)
@@ -95,29 +96,35 @@ def run_to_first_stop() -> None:
     panics.install()
     if settings["place"] == "start":
         gdb.execute("frame")
-        return
+        return False
     has_booted = bool(kernel.current_name())
     if settings["emulator"] == "bochs" and len(stops) > EARLY_BREAKPOINTS and not has_booted:
         gdb.execute("tbreak idt_init\ncontinue\nfinish")
     if settings["place"] or not settings["is_graded"]:
         gdb.execute(f"break {settings['place']}" if settings["place"] else "tbreak kmain")
-    gdb.execute("continue")
+    return True
 
 
-def start() -> None:
+def set_up() -> None:
     load_symbols()
     gdb.execute(f"add-symbol-file {quoted(settings['markers'])} {frames.MARKERS_ADDRESS}", to_string=True)
     frames.install()
     Running("running")
     program.install(settings["emulator"])
-    machine.add_console_commands(settings["keys"])
+    if not settings["is_served"]:
+        machine.add_console_commands(settings["keys"])
     if settings["emulator"] == "bochs":
         machine.add_bochs_commands()
     machine.refuse_what_cannot_be_replayed(settings["emulator"])
     add_help()
     gdb.events.cont.connect(note_resume)
     gdb.events.stop.connect(note_stop)
-    run_to_first_stop()
+
+
+def start() -> None:
+    set_up()
+    if connect():
+        gdb.execute("continue")
 
 
 def attempt(action: Any, *arguments: str) -> bool:
@@ -139,6 +146,12 @@ def attempt(action: Any, *arguments: str) -> bool:
 def locate() -> None:
     load_symbols()
     attempt(lambda: print("".join(f"address {address}\n" for address in first_stops())))
+
+
+def attach() -> None:
+    """For an editor, which sets its own breakpoints and then continues."""
+    set_up()
+    connect()
 
 
 def converse() -> None:
