@@ -303,6 +303,18 @@ def test_what_was_lost_is_named_and_what_it_holds_is_not(leak_report, number, wh
 
 
 @pytest.mark.full
+def test_a_leak_in_a_call_that_ends_an_older_reference_is_not_put_on_that_ones_taker(tmp_path):
+    """This chdir loses a reference to the old directory, and releases the one that fork took."""
+    top = workshop.copy_tree(tmp_path / "tree", ["STAGE=1"], ["STAGE=1", "CHECK=1"])
+    names, call = top / "kern/sys/names.c", "int sys_chdir(const char *path)\n{\n"
+    names.write_text(names.read_text().replace(call, f"{call}vnode_hold(current->files->directory);\n"))
+    plain, checking = (workshop.make_kernel(top, ["STAGE=1", *more]) for more in ([], ["CHECK=1"]))
+    verdicts, text = verdict_on(tmp_path / "lab", shell("it", "cd /bin"), plain, checking=checking)
+    assert verdicts == ["ok", "wrong"] and re.search(r"(suspect \(.*\):|taken by) sys_chdir", text), text
+    assert not re.search(r"(suspect \(.*\):|taken by) files_create", text), text
+
+
+@pytest.mark.full
 def test_without_the_checking_build_the_report_says_that_it_does_not_know(kernels, tmp_path):
     verdicts, text = verdict_on(tmp_path, knob("it", 8), kernels())
     assert verdicts == ["ok", "wrong"] and "It is not known where" in text

@@ -38,8 +38,8 @@ def test_leaks_are_named_and_nothing_else_is(run):
     result = run("kstat check.leaks=1 check.mistake=8 check.mistake=9 "
                  "memory.drop_caches=1 check.leaks=0; dmesg", check=True)
     log = re.sub(r"0xc\w{7}", "X", result.stdout)
-    assert re.findall(r"check: +((?:leaked|taken|allocated) [^<\n]*)", log) == [
-        "leaked reference: 1 to the vnode at X, inode 2, a directory", "taken by leak_vnode ",
+    assert re.findall(r"check: +((?:leaked|probably|allocated) [^<\n]*)", log) == [
+        "leaked reference: 1 to the vnode at X, inode 2, a directory", "probably taken by leak_vnode ",
         "leaked memory: 40 bytes at X", "allocated by leak_object "]
 
 

@@ -5,12 +5,17 @@
  * back at zero. Each task has an account of what it has taken during its system call. What is left when the
  * call ends moves to the vnode's common account, from which later calls, such as close, may release it.
  *
- * Whoever is in an account at the end is a suspect. One is certainly guilty only if all the others together
- * took fewer references than were lost. Failing that, the report says so, and gives the evidence.
+ * A task's account can also reach zero because the call lost one reference and ended an older one. Calls that
+ * are known to end older ones, such as chdir, therefore use the common account from the start. For other
+ * calls it is improbable, but the report no longer claims to be certain.
+ *
+ * Whoever is in an account at the end is a suspect. One is guilty if all the others together took fewer
+ * references than were lost. Failing that, the report says that it does not know, and gives the evidence.
  */
 #include "abi/stat.h"
 #include "kern/fs/vnode.h"
 #include "kern/observe/check/ledger.h"
+#include "kern/sys/syscalls.h"
 
 #define MOST_ACCOUNTS 256
 #define MOST_TAKERS 512
@@ -20,6 +25,7 @@ static struct account {
 	const struct vnode *vnode;
 	const struct task *task;
 	unsigned held, held_at_drop;
+	bool in_doubt;   /* a task's account was closed meanwhile */
 	unsigned in_use; /* of all the vnode's references, those that have a known owner */
 } accounts[MOST_ACCOUNTS];
 
@@ -107,6 +113,20 @@ void references_note_drop(void)
 		account->held_at_drop = account->held;
 }
 
+/* The task whose account the current call uses. */
+static const struct task *account_holder(void)
+{
+	const struct trap_frame *frame = context_user_frame(&current->context);
+
+	if (!current->process || frame->vector != TRAP_SYSCALL || frame->error >= SYSCALL_TABLE_SIZE)
+		return current;
+
+	const void *call = syscall_table[frame->error];
+	bool ends_older = call == sys_chdir || call == sys_fchdir || call == sys_execve ||
+	                  call == sys_mount || call == sys_umount2;
+	return ends_older ? COMMON : current;
+}
+
 void check_reference_taken(const struct vnode *vnode)
 {
 	if (!ledger_is_open)
@@ -115,17 +135,18 @@ void check_reference_taken(const struct vnode *vnode)
 		ledger_remove_object(vnode); /* an idle vnode is no leak */
 
 	unsigned chain = check_chain();
-	struct account *account = find_account(vnode, current);
-	struct taker *taker = find_taker(vnode, current, chain);
+	const struct task *task = account_holder();
+	struct account *account = find_account(vnode, task);
+	struct taker *taker = find_taker(vnode, task, chain);
 
 	if ((!account && account_count == MOST_ACCOUNTS) || (!taker && taker_count == MOST_TAKERS)) {
 		ledger_missed++;
 		return;
 	}
 	if (!account)
-		*(account = &accounts[account_count++]) = (struct account){ .vnode = vnode, .task = current };
+		*(account = &accounts[account_count++]) = (struct account){ .vnode = vnode, .task = task };
 	if (!taker)
-		*(taker = &takers[taker_count++]) = (struct taker){ vnode, current, 0, chain, ledger_drops };
+		*(taker = &takers[taker_count++]) = (struct taker){ vnode, task, 0, chain, ledger_drops };
 	account->held++;
 	taker->taken++;
 }
@@ -144,8 +165,11 @@ void check_reference_dropped(const struct vnode *vnode)
 				settle(other);
 		account = find_account(vnode, COMMON);
 	}
-	if (account && --account->held == 0)
-		close_account(account);
+	if (!account || --account->held > 0)
+		return;
+	close_account(account);
+	if ((account = find_account(vnode, COMMON)))
+		account->in_doubt = true;
 }
 
 /* The report */
@@ -235,6 +259,7 @@ static unsigned proven_length(const struct taker *suspect)
 static bool log_guilty(void)
 {
 	unsigned chain = 0, length = 0;
+	bool in_doubt = false;
 
 	for_each_taker (taker) {
 		unsigned proven = taker->chain && !ledger_missed ? proven_length(taker) : 0;
@@ -242,11 +267,12 @@ static bool log_guilty(void)
 		if (proven > length) {
 			chain = taker->chain;
 			length = proven;
+			in_doubt = find_account(taker->vnode, COMMON)->in_doubt;
 		}
 	}
 	if (length == 0)
 		return false;
-	log_printf("check:   taken by ");
+	log_printf("check:   %staken by ", in_doubt ? "probably " : "");
 	chain_log(chain, length);
 	for_each_taker (taker)
 		if (chains_shared(taker->chain, chain) >= length)
@@ -276,9 +302,14 @@ static void log_suspect(const char *heading, unsigned chain, unsigned length)
 	chain_log(chain, length);
 }
 
-/* Whether the place where this chain begins took, of every vnode, as many references as were lost. */
-static bool could_explain_all(unsigned chain)
+/*
+ * The number of lost references that could have been taken where this chain begins, in hundredths. It counts
+ * for less, the more often that place was seen to give one back.
+ */
+static unsigned suspicion_of(unsigned chain)
 {
+	unsigned explained = 0, all_taken = 0;
+
 	for_each_account (account) {
 		unsigned missing = lost(account), taken = 0;
 
@@ -286,10 +317,10 @@ static bool could_explain_all(unsigned chain)
 			if (missing && taker->vnode == account->vnode &&
 			    chains_shared(taker->chain, chain) > 0)
 				taken += taker->taken;
-		if (taken < missing)
-			return false;
+		explained += MIN(taken, missing);
+		all_taken += taken;
 	}
-	return true;
+	return explained * (100 * all_taken / MAX(all_taken + chain_place_given_back(chain), 1));
 }
 
 /* Returns how suspicious the most suspicious taker is. Each place is weighed once. */
@@ -305,8 +336,7 @@ static unsigned find_chief_suspect(unsigned *chain)
 		if (first != taker)
 			continue;
 
-		unsigned suspicion =
-		        2 * (chain_place_given_back(taker->chain) == 0) + could_explain_all(taker->chain);
+		unsigned suspicion = suspicion_of(taker->chain);
 		if (suspicion >= most) {
 			*chain = taker->chain;
 			most = suspicion;
@@ -319,16 +349,16 @@ static void log_suspects(void)
 {
 	unsigned chain = 0, most = 0;
 
-	/* Whoever took more than was lost must have given back the rest. */
+	/* Whoever took more than is still held must have given back the rest. */
 	for_each_taker (taker)
 		chain_credit(taker->chain,
-		             taker->taken - MIN(taker->taken, lost(find_account(taker->vnode, COMMON))));
+		             taker->taken - MIN(taker->taken, find_account(taker->vnode, COMMON)->held));
 	log_printf("check:   it is not known which taker is at fault: a release does not say what it ends\n");
 	for (unsigned count = 0; count < MOST_REPORTED && taker_count > 0; count++) {
 		unsigned suspicion = find_chief_suspect(&chain);
 
 		most = MAX(most, suspicion);
-		if (suspicion == most)
+		if (suspicion >= most - most / 4)
 			log_suspect("suspect", chain, CHAIN_LENGTH);
 		else
 			log_suspect("less likely", chain, 1);

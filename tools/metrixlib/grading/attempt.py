@@ -34,14 +34,20 @@ def run_suite(trial: Trial, program: str, *cases: str) -> None:
         raise Failure.of("every case passes", f"exit status {run.status}\n{run.output[-800:]}", at=program)
 
 
-def tidy_up(trial: Trial) -> str:
-    """Puts the knobs back for the next test. Returns what this one leaked, if anything."""
+def restore_knobs(trial: Trial) -> bool:
+    """Puts them back for the next test, but for the leak detector's. Returns whether that is on."""
     knobs = trial.kstat("knob")
     for name, value in knobs.items():
         if trial.knobs.get(name, value) != value and name != ledger.KNOB:
             trial.set_knob(name, trial.knobs[name])
+    return bool(knobs.get(ledger.KNOB))
+
+
+def tidy_up(trial: Trial) -> str:
+    """Returns what the test leaked, if anything."""
+    is_watched = restore_knobs(trial)
     loss = trial.loss_since(trial.before, f"the test {trial.test.name}")
-    report = ledger.close(trial) if knobs.get(ledger.KNOB) else ledger.NO_LEDGER
+    report = ledger.close(trial) if is_watched else ledger.NO_LEDGER
     return f"{loss}\n{report}" if loss else ""
 
 
@@ -62,11 +68,13 @@ def carry_out(rubric: Rubric, trial: Trial) -> float | None:
 def locate_leak(rubric: Rubric, seed: int, bench: Bench, test: Test, leak: str) -> str:
     """Completes what a timed test was found to leak, by repeating it on a spare checking build."""
     def repeat() -> None:
+        trial = Trial(bench, test, seed)
         # It is too slow for a test of speed, and no answer that it gives may stop the grading.
         with contextlib.suppress(Exception):
-            carry_out(rubric, Trial(bench, test, seed))
+            carry_out(rubric, trial)
         if not (bench.guest and bench.guest.running):
             raise Failure("the machine has stopped")
+        restore_knobs(trial)
 
     try:
         repeat()  # what is allocated once, on first use, is no leak
