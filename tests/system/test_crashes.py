@@ -303,14 +303,21 @@ def test_what_was_lost_is_named_and_what_it_holds_is_not(leak_report, number, wh
 
 
 @pytest.mark.full
-def test_a_leak_in_a_call_that_ends_an_older_reference_is_not_put_on_that_ones_taker(tmp_path):
-    """This chdir loses a reference to the old directory, and releases the one that fork took."""
+@pytest.mark.parametrize("test, due", [
+    (shell("it", "cd /bin"), ["ok", "wrong"]),
+    ({"name": "it", "suite": "directories rmdir path_syntax long_names", "seconds": 3}, ["wrong", "ok"])],
+    ids=["deduction", "suite"])
+def test_a_leak_in_chdir_is_not_put_on_fork(tmp_path, test, due):
+    """It loses a reference to the old directory, and releases the one that fork took.
+
+    A suite checks for leaks itself, and so slowly that it runs out of time, which is no hang.
+    """
     top = workshop.copy_tree(tmp_path / "tree", ["STAGE=1"], ["STAGE=1", "CHECK=1"])
     names, call = top / "kern/sys/names.c", "int sys_chdir(const char *path)\n{\n"
     names.write_text(names.read_text().replace(call, f"{call}vnode_hold(current->files->directory);\n"))
     plain, checking = (workshop.make_kernel(top, ["STAGE=1", *more]) for more in ([], ["CHECK=1"]))
-    verdicts, text = verdict_on(tmp_path / "lab", shell("it", "cd /bin"), plain, checking=checking)
-    assert verdicts == ["ok", "wrong"] and re.search(r"(suspect \(.*\):|taken by) sys_chdir", text), text
+    verdicts, text = verdict_on(tmp_path / "lab", test, plain, checking=checking)
+    assert verdicts == due and re.search(r"(suspect \(.*\):|taken by) sys_chdir", text), text
     assert not re.search(r"(suspect \(.*\):|taken by) files_create", text), text
 
 

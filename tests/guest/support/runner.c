@@ -220,7 +220,8 @@ static bool gauges_return_to(const long long before[WATCHED], char report[REPORT
 		read_gauges(after);
 		if ((leak = find_leak(before, after)) == WATCHED)
 			return true;
-		sleep_for(MILLISECOND << round);
+		if (round < SETTLING_ROUNDS - 1)
+			sleep_for(MILLISECOND << round);
 	}
 	snprintf(report, REPORT_SIZE,
 	         "  at:       the check for leaks\n  expected: %s back at %lld\n  actual:   %lld\n",

@@ -36,7 +36,10 @@ ADDRESSES = re.compile(r"^(?:  (c[0-9a-f]{7}) (\S+)|    at((?: c[0-9a-f]{7})+))(
 UNFINISHED = re.compile(rb"(  c[0-9a-f]{7} |    at (?=c))[!-~]*(?: c?[0-9a-f]*)*\r*")
 LONGEST_LINE = 512
 STACK_INDENT = "    at "
-SWITCHING = ("context_switch", "switch_to", "scheduler_block")  # on top of every sleeper's stack
+# Left out of a stack, since every sleeper or every system call has them.
+PLUMBING = {"context_switch", "switch_to", "scheduler_block", "block_on", "wait_on", "wait_interruptibly",
+            "wait_until", "call_perform", "observe_system_call", "syscall_slowly", "slow_syscall",
+            "syscall_entry"}
 
 
 class Place(NamedTuple):
@@ -119,7 +122,7 @@ class Symbols:
     def stack(self, addresses: Sequence[int]) -> list[Place]:
         self.look_up(addresses)
         places = [place for address in addresses for place in self.places(address)]
-        return list(itertools.dropwhile(lambda place: place.function in SWITCHING, places)) or places
+        return [place for place in places if place.function not in PLUMBING] or places
 
     def rewrite(self, match: re.Match[str]) -> str:
         address, name, stack, returns = match.groups()

@@ -3,10 +3,10 @@
 import contextlib
 import re
 import textwrap
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import ModuleType
 
-from ..host import MetrixError
+from ..host import MetrixError, temporary_folder
 from . import ledger
 from .limits import require_room
 from .repeat import repeat_measurement
@@ -15,6 +15,8 @@ from .rubric import PORT_PRIVATE, Rubric, Test, describe_mistake
 from .trial import Bench, Trial
 
 FAILED_CASE = re.compile(r"^(\S+) FAILED\n  rule: +(.*)\n((?:  (?!repeat:).*\n)*)", re.MULTILINE)
+RUNNERS_LEAK = "  at:       the check for leaks"  # as in tests/guest/support/runner.c
+LONE_CASE_SECONDS = 30
 
 
 @dataclass
@@ -25,11 +27,33 @@ class Attempt:
     never_boots: bool = False  # it was the ordinary machine that did not boot
 
 
-def run_suite(trial: Trial, program: str, *cases: str) -> None:
-    run = trial.run(f"/grade/guest/{program}", *cases)
-    if failed := FAILED_CASE.search(run.output):
+class LeakInSuite(Failure):
+    """The suite's own runner has found that a case leaks."""
+
+    def __init__(self, detail: str, suite: str) -> None:
+        super().__init__(detail)
+        self.suite = suite  # that runs this case alone
+
+
+def check_cases(program: str, output: str) -> None:
+    if failed := FAILED_CASE.search(output):
         name, rule, report = failed.groups()
-        raise Failure(labelled("case", f"{name}: {rule}") + "\n" + textwrap.dedent(report).rstrip())
+        detail = labelled("case", f"{name}: {rule}") + "\n" + textwrap.dedent(report).rstrip()
+        if report.startswith(RUNNERS_LEAK):
+            raise LeakInSuite(detail, f"{program} {name.partition('.')[2]}")
+        raise Failure(detail)
+
+
+def run_suite(trial: Trial, program: str, *cases: str) -> None:
+    guest = trial.guest
+    try:
+        run = trial.run(f"/grade/guest/{program}", *cases)
+    except Failure as failure:
+        # A case that fails may take long over it, and leave the later ones no time.
+        if failure.kind == "hang":
+            check_cases(program, guest.last_run.output)
+        raise
+    check_cases(program, run.output)
     if run.status or " ok\n" not in run.output:
         raise Failure.of("every case passes", f"exit status {run.status}\n{run.output[-800:]}", at=program)
 
@@ -66,10 +90,10 @@ def carry_out(rubric: Rubric, trial: Trial) -> float | None:
 
 
 def locate_leak(rubric: Rubric, seed: int, bench: Bench, test: Test, leak: str) -> str:
-    """Completes what a timed test was found to leak, by repeating it on a spare checking build."""
+    """Completes the report of a leak, by repeating the test on a spare checking build."""
     def repeat() -> None:
         trial = Trial(bench, test, seed)
-        # It is too slow for a test of speed, and no answer that it gives may stop the grading.
+        # The test may well fail here, and no answer that it gets may stop the grading.
         with contextlib.suppress(Exception):
             carry_out(rubric, trial)
         if not (bench.guest and bench.guest.running):
@@ -81,6 +105,17 @@ def locate_leak(rubric: Rubric, seed: int, bench: Bench, test: Test, leak: str) 
     except Failure:
         return leak
     return leak.replace(ledger.NO_LEDGER, ledger.watch(Trial(bench, test, seed), repeat))
+
+
+def locate_in_suite(rubric: Rubric, seed: int, bench: Bench, test: Test, leak: LeakInSuite) -> Failure:
+    """The bench's own machine is left as the failure left it."""
+    with temporary_folder() as folder:
+        spare = Bench(bench.kernel, bench.system, bench.submitted, folder, bench.options)
+        alone = replace(test, suite=leak.suite, seconds=LONE_CASE_SECONDS)
+        try:
+            return Failure(locate_leak(rubric, seed, spare, alone, f"{leak}\n{ledger.NO_LEDGER}"))
+        finally:
+            spare.switch_off()
 
 
 def uses_missing_name(error: Exception) -> bool:
@@ -99,6 +134,8 @@ def attempt_once(rubric: Rubric, seed: int, bench: Bench, test: Test, name_leaks
         share = carry_out(rubric, trial)
         if trial.before and bench.shared and bench.guest and bench.guest.running:
             leak = tidy_up(trial)
+    except LeakInSuite as found:
+        failure = locate_in_suite(rubric, seed, bench, test, found)
     except Failure as found:
         failure = found
     except (MetrixError, OSError):
