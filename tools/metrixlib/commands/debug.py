@@ -102,14 +102,12 @@ def debug_test(arguments: argparse.Namespace) -> int:
     with host.temporary_folder() as folder:
         kernels = [kernel, *filter(None, [untimed])]
         opened = replay.record(lab, kernels, results.seed, names, folder, no_checking)
-        # The replay prints a panic itself.
-        is_repeated = opened.outcome.verdict == "panic" and not arguments.at
-        print((results.verdict_line if is_repeated else results.describe)(opened.outcome), flush=True)
+        print(verdict := results.describe(opened.outcome), flush=True)
         place = arguments.at
         program = program or opened.program(lab, first=not place and opened.outcome.verdict == "ok")
         if not place and opened.outcome.verdict == "ok":
             place = "main" if program else FIRST_STOP
-        target = Target(opened.kernel, program, place, is_graded=True, is_served=arguments.serve)
+        target = Target(opened.kernel, program, place, verdict, is_served=arguments.serve)
         set_out = functools.partial(landmarks.set_out, scene=opened.scene, outcome=opened.outcome,
                                     target=target, places=locate(target))
         return session.debug_bochs(opened.scene.machines, target, set_out=set_out)

@@ -28,6 +28,7 @@ class Console:
         self.receiver = Receiver(self.show, self.show)
         self.is_job = is_job
         self.is_shown = True
+        self.verdict, self.unfinished = "", b""  # the grader's, if it has been printed; and a part of a line
         self.has_prompted = False  # until then, the boot loader or the kernel's start might take the keys
         self.size = SizeReporter(self.send)
         self.waiting = bytearray()
@@ -46,9 +47,17 @@ class Console:
         else:
             text += data
         if self.is_shown:
-            self.show(self.annotator.feed(bytes(text[shown:])))
+            self.show(self.without_repeats(self.annotator.feed(bytes(text[shown:]))))
         self.size.watch_for_invitation(text, len(text) - shown)
         self.has_prompted |= self.receiver.started or text.endswith(PROMPTS)
+
+    def without_repeats(self, data: bytes) -> bytes:
+        """Leaves out the lines of a panic or a report that the grader's verdict has quoted."""
+        if not self.verdict:
+            return data
+        *lines, self.unfinished = (self.unfinished + data).split(b"\n")
+        texts = (line.decode(errors="replace").removeprefix("check:").strip() for line in lines)
+        return b"".join(line + b"\n" for line, text in zip(lines, texts) if text not in self.verdict)
 
     def send(self, data: bytes) -> None:
         self.waiting += data

@@ -28,7 +28,7 @@ class Target:
     kernel: Path
     program: Path | None
     place: str | None  # of the first stop
-    is_graded: bool = False  # then, without a place, the first stop is where the test fails
+    verdict: str = ""  # of a graded test. Then, without a place, the first stop is where it fails
     is_served: bool = False  # gdb is not ours to start, but an editor's
 
     @property

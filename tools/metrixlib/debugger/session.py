@@ -65,7 +65,7 @@ def debug_bochs(machines: list[Recording], target: Target, is_job: bool = False,
             except Astray:
                 raise MetrixError(ASTRAY) from None
             stepper.replay_output()
-            console.is_shown = True
+            console.is_shown, console.verdict = True, target.verdict
         if target.is_served:
             invite_gdb(target, folder)
             with console.typed_on_terminal():

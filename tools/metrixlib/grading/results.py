@@ -160,14 +160,12 @@ class Results:
             return printable(outcome.detail)
         return labelled("cause", f"the same as in {first.test.name}, above")
 
-    def verdict_line(self, outcome: Outcome) -> str:
+    def describe(self, outcome: Outcome) -> str:
         verdict = outcome.verdict if outcome.verdict in ("ok", "partly", "not run") else \
             "FAILED" if outcome.verdict == "wrong" else outcome.verdict.upper()
         points = f"{outcome.score + 0:g}" + ("" if outcome.test.deducts else f"/{outcome.most:g}")
-        return f"{verdict:12} {points:>6}  {outcome.test.name}"
-
-    def describe(self, outcome: Outcome) -> str:
-        return f"{self.verdict_line(outcome)}\n{textwrap.indent(self.explanation(outcome), ' ' * 4)}".rstrip()
+        line = f"{verdict:12} {points:>6}  {outcome.test.name}"
+        return f"{line}\n{textwrap.indent(self.explanation(outcome), ' ' * 4)}".rstrip()
 
     def remarks(self) -> list[str]:
         lines = [f"Build error:\n{printable(self.build_error)}"] if self.build_error else []

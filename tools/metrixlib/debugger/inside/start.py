@@ -66,7 +66,7 @@ def note_stop(_: Any) -> None:
         name = kernel.current_name()
         advice = (f"It is not the {name} in {settings['program']}; give PROGRAM= its path on the host."
                   if kernel.is_running(Path(settings["program"]).name) else f"PROGRAM={name} loads them.")
-        if settings["is_graded"] and name == "proctor":
+        if settings["verdict"] and name == "proctor":
             print("This is process 1, which only passes on the grader's orders.")
             return
         print(f"This is the user program {name}, and its symbols are not loaded. {advice}")
@@ -100,7 +100,7 @@ def connect() -> bool:
     has_booted = bool(kernel.current_name())
     if settings["emulator"] == "bochs" and len(stops) > EARLY_BREAKPOINTS and not has_booted:
         gdb.execute("tbreak idt_init\ncontinue\nfinish")
-    if settings["place"] or not settings["is_graded"]:
+    if settings["place"] or not settings["verdict"]:
         gdb.execute(f"break {settings['place']}" if settings["place"] else "tbreak kmain")
     return True
 
