@@ -56,8 +56,9 @@ class Console:
         if not self.verdict:
             return data
         *lines, self.unfinished = (self.unfinished + data).split(b"\n")
-        texts = (line.decode(errors="replace").removeprefix("check:").strip() for line in lines)
-        return b"".join(line + b"\n" for line, text in zip(lines, texts) if text not in self.verdict)
+        quoted = {line.strip().removeprefix("actual:").strip().encode() for line in self.verdict.splitlines()}
+        return b"".join(line + b"\n" for line in lines if line.strip() not in quoted
+                        and not (line.startswith(b"check: ") and "leaked" in self.verdict))
 
     def send(self, data: bytes) -> None:
         self.waiting += data

@@ -86,7 +86,7 @@ class TwoWayStepper(Stepper):
 
     def cross_beginning(self) -> Stop:
         if self.index == 0:
-            return Stop(Reason.BEGINNING)
+            return Stop(Reason.BEGINNING, "This is the kernel's first instruction.")
         self.say("Here the test switched this machine on. Going back into the one before it.")
         self.visit(self.index - 1, self.machines[self.index - 1].cut)
         return Stop(Reason.STEP)
