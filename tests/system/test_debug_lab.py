@@ -13,8 +13,8 @@ from metrixlib import host
 
 
 def test_the_line_under_a_failed_test_leads_into_the_call_that_went_wrong():
-    graded = subprocess.run(["make", "-s", "grade", "LAB=1", "STAGE=0", "TEST=create"], cwd=host.TOP, text=True,
-                            env=host.environment_without_make(), capture_output=True, check=True).stdout
+    graded = subprocess.run(["make", "-s", "grade", "LAB=1", "STAGE=0", "TEST=create"], cwd=host.TOP,
+                            env=host.environment_without_make(), capture_output=True, text=True).stdout
     variables = re.search(r"debug: +make debug (.*)", graded)[1].split()
     target, link = re.search(r"at: +symlink\('(\w+)', '(\w+)'\)", graded).groups()
     out = make_debug(["backtrace", "tbreak sys_symlink", "continue", "set var syscall_count = 0"], *variables,
@@ -42,8 +42,8 @@ def test_a_test_that_passes_stops_in_its_program_or_in_the_boot():
     out = make_debug(["delete", "continue", "continue"], "LAB=3", "TEST=shares")
     assert re.search(r"^ok .*Breakpoint 1, main \(", out[0], re.MULTILINE | re.DOTALL)
     assert "ends here, and passes" in out[2] and "The grader's run ends here" in out[3]
-    assert re.search(r"starts from the boot.*kmain \(\)", make_debug([], "LAB=3", "TEST=shares", "AT=kmain")[0],
-                     re.DOTALL)
+    out = make_debug([], "LAB=3", "TEST=shares", "AT=kmain")
+    assert re.search(r"starts from the boot.*kmain \(\)", out[0], re.DOTALL)
 
 
 @pytest.mark.full
@@ -82,7 +82,7 @@ def test_a_replay_that_goes_astray_is_not_shown(tmp_path):
 def test_a_magic_breakpoint_and_a_fault_of_the_tests_program(tmp_path):
     student = Clone.of(tree(), tmp_path / "student")
     student.edit("kern/sys/names.c", "\tmode_t old = ", "\tMAGIC_BREAKPOINT();\n\tmode_t old = ")
-    student.edit("labs/03-vfork/tests/borrow.c", "\texpect_equal(shared, child);", "\t*(volatile int *)8 = 1;")
+    student.edit("labs/03-vfork/tests/borrow.c", "expect_equal(shared, child);", "*(volatile int *)8 = 1;")
     out = make_debug(["backtrace 1", "continue"], "LAB=3", "TEST=shares", top=student.top)
     assert "Magic breakpoint" in out[0] and functions(out[1]) == ["sys_umask"]
     assert "faults at this instruction" in out[2] and "*(volatile int *)8 = 1;" in out[2]
@@ -113,7 +113,8 @@ def test_the_launch_configuration_of_vs_code():
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
     with subprocess.Popen(["timeout", "200", *command], cwd=host.TOP, stdin=subprocess.DEVNULL,
                           env=host.environment_without_make(), **pipes) as server:
-        assert any(re.search(task["problemMatcher"]["background"]["endsPattern"], line) for line in server.stdout)
+        is_ready = re.compile(task["problemMatcher"]["background"]["endsPattern"]).search
+        assert any(map(is_ready, server.stdout))
         assert open(launch["program"], "rb").read(4) == b"\x7fELF"
         with subprocess.Popen(["timeout", "100", launch["miDebuggerPath"], "--interpreter=mi"], cwd="/",
                               stdin=subprocess.PIPE, **pipes) as gdb:

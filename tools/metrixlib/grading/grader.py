@@ -58,12 +58,15 @@ def programs_failed(log: str) -> NotGraded:
     return NotGraded(f"the grader's own programs do not build: {cause}", errors)
 
 
+def guest_path(program: Path) -> str:
+    return f"/grade/{'guest/' if program.parts[0] == 'tests' else ''}{program.name}"
+
+
 def make_system(rubric: Rubric, kernel: Kernel) -> System:
     root = make_root(BUILD / "root")
     put(root, BUILD / "labs/support/proctor", PROCTOR, built=True)
     for program in rubric.programs():
-        put(root, BUILD / program, f"/grade/{'guest/' if program.parts[0] == 'tests' else ''}{program.name}",
-            built=True)
+        put(root, BUILD / program, guest_path(program), built=True)
     return System(make_loader(), kernel.loadable, root)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ..host import BUILD, TOP, MetrixError
 from . import starter
-from .grader import Grader, bench_for
+from .grader import Grader, bench_for, guest_path
 from .recorder import Recorder, Scene
 from .results import Outcome
 from .rubric import LEAKS, Rubric
@@ -22,9 +22,9 @@ class Opened:
 
     def program(self, rubric: Rubric, first: bool) -> Path | None:
         """The test's first or last program, as it was built on the host, if it is one of the lab's."""
-        names = [Path(path).name for _, _, path in self.scene.runs]
-        built = {program.name: BUILD / program for program in rubric.programs()}
-        return next((built[name] for name in (names if first else reversed(names)) if name in built), None)
+        paths = [path for _, _, path in self.scene.runs]
+        built = {guest_path(program): BUILD / program for program in rubric.programs()}
+        return next((built[path] for path in (paths if first else reversed(paths)) if path in built), None)
 
 
 def record(rubric: Rubric, kernels: Sequence[Path], seed: int, names: list[str], folder: Path,
