@@ -322,6 +322,13 @@ def test_a_leak_in_chdir_is_not_put_on_fork(tmp_path, test, due):
 
 
 @pytest.mark.full
+def test_a_leak_in_a_timed_test_is_located_too(kernels, tmp_path):
+    test = knob("it", 8) | {"timed": True}
+    verdicts, text = verdict_on(tmp_path, test, kernels(), checking=kernels("CHECK=1"))
+    assert verdicts == ["ok", "wrong"] and f"at {place('heap')} (act)" in text, text
+
+
+@pytest.mark.full
 def test_without_the_checking_build_the_report_says_that_it_does_not_know(kernels, tmp_path):
     verdicts, text = verdict_on(tmp_path, knob("it", 8), kernels())
     assert verdicts == ["ok", "wrong"] and "It is not known where" in text

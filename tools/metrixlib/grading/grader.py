@@ -22,7 +22,7 @@ from ..disk import System, make_loader, make_root
 from ..host import BUILD, BuildError, MetrixError, make, temporary_folder
 from ..tree import put
 from . import starter as this_trees_starter
-from .attempt import Attempt, attempt_once
+from .attempt import Attempt, attempt_once, locate_leak
 from .guest import PROCTOR
 from .kernel import Kernel
 from .limits import OutOfTime, require_room, time_limit
@@ -160,6 +160,10 @@ class Grader:
         # What is allocated once, on first use, is no leak.
         if attempt.leak and not self.leak and (leak := self.fair_attempt(bench, test, name_leaks=True).leak):
             self.leak = Outcome(test, "wrong", 0, leak)
+            if bench is not self.benches[-1]:
+                with bench_for(self.rubric, self.benches[-1].kernel.path, bench.submitted) as spare:
+                    located = locate_leak(self.rubric, self.seed, spare, test, leak)
+                self.leak = Outcome(test, "wrong", 0, located)
         if attempt.outcome.share:
             self.passing_seconds += time.monotonic() - start
         return attempt.outcome

@@ -18,6 +18,7 @@ from ..host import BUILD, MEGABYTE, MetrixError, runnable
 from ..tree import Node, Tree, add, directory, regular
 from ..ufs import Volume
 from ..ufs.makefs import megabytes_used, write_volume
+from . import ledger
 from .guest import BOOT_OPTIONS, Guest, Run
 from .kernel import Kernel
 from .recorder import Recorder
@@ -222,7 +223,8 @@ class Trial:
 
         # What is allocated once, on first use, is no leak.
         if loss_in_a_run() and (loss := loss_in_a_run()):
-            raise loss
+            report = ledger.watch(self, lambda: self.case(program, case, *arguments))
+            raise Failure(f"{loss}\n{report}")
 
     # The disks, read by the host while the machine is off
 
