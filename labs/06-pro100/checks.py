@@ -32,6 +32,7 @@ def run_fake(trial: Trial, scenario: str, seed: int) -> None:
     if not program.is_file():
         raise host.MetrixError(f"{program} is missing; `make pro100-fake` builds it beside the kernel")
     confine, fake = host.runnable(host.BUILD / "host/confine"), host.runnable(program.resolve())
+    trial.note_host_program(fake, scenario, seed)
     with open(log, "wb") as output:
         status = subprocess.run([confine, fake, scenario, str(seed)],
                                 stdin=subprocess.DEVNULL, stdout=output, stderr=output).returncode

@@ -88,6 +88,19 @@ def test_a_magic_breakpoint_and_a_fault_of_the_tests_program(tmp_path):
     assert "faults at this instruction" in out[2] and "*(volatile int *)8 = 1;" in out[2]
 
 
+@pytest.mark.full
+def test_a_test_on_the_fake_card_opens_that_program():
+    said = make_debug([], "LAB=6", "UNSOLVED=6", "TEST=send")[0]
+    assert "FAILED" in said and functions(said)[0] == "fail" and functions(said)[-1] == "main"
+
+
+@pytest.mark.full
+def test_the_unoptimised_kernel_is_graded_in_all_but_speed(metrix):
+    said = metrix("grade", "--lab", "3", "--unoptimised", "--test", "shares,gain").stdout.decode()
+    assert len(re.findall(r"^ok +\d+/", said, re.MULTILINE)) == 2, said
+    assert "<optimized out>" not in make_debug(["backtrace 3"], "LAB=3", "TEST=shares", "OPT=0", "AT=namei")[1]
+
+
 @pytest.mark.parametrize("arguments, complaint", [
     (["--test", "hits"], "which lab?"),
     (["--lab", "2"], "which test? Give TEST=name; lab 2 has offset, "),

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from .. import disk, host, tree
 from ..debugger import gui, session
-from ..debugger.frontend import FIRST_STOP, Target, locate
+from ..debugger.frontend import FIRST_STOP, Target, debug_on_host, locate
 from ..debugger.recording import Recording
 from ..emulators import Computer, network
 from ..emulators.job import EMULATOR_OPTIONS, command_line, write_job_disk
@@ -103,6 +103,8 @@ def debug_test(arguments: argparse.Namespace) -> int:
         kernels = [kernel, *filter(None, [untimed])]
         opened = replay.record(lab, kernels, results.seed, names, folder, no_checking)
         print(verdict := results.describe(opened.outcome), flush=True)
+        if not opened.scene.machines:
+            return debug_on_host(opened.scene.host_command, arguments.at)
         place = arguments.at
         program = program or opened.program(lab, first=not place and opened.outcome.verdict == "ok")
         if not place and opened.outcome.verdict == "ok":

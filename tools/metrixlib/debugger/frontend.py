@@ -93,3 +93,11 @@ def invite_gdb(target: Target, folder: Path) -> None:
         (FOR_EDITORS / name).unlink(missing_ok=True)
         (FOR_EDITORS / name).symlink_to(path)
     say(f"waiting for gdb to `source {(FOR_EDITORS / 'start.gdb').relative_to(TOP)}`. This is the console")
+
+
+def debug_on_host(command: list[str], place: str | None) -> int:
+    """For a program of the host's, such as a driver on its fake card. It calls fail() to report a mistake."""
+    signal.signal(signal.SIGINT, lambda *_: None)
+    steps = ["set confirm off", "break fail", *([f"break {place}"] if place else []), "run", "backtrace"]
+    options = [word for step in steps for word in ("-ex", step)]
+    return subprocess.run([find_program("gdb"), "-q", "-nx", *options, "--args", *command], cwd=TOP).returncode

@@ -14,6 +14,7 @@ class Scene:
     machines: list[Recording] = field(default_factory=list)
     runs: list[tuple[int, int, str]] = field(default_factory=list)  # each program's machine, moment and path
     wrong_line: int | None = None  # see Trial.blame_line()
+    host_command: list[str] = field(default_factory=list)  # see Trial.note_host_program()
 
 
 class Recorder:

@@ -46,7 +46,7 @@ def record(rubric: Rubric, kernels: Sequence[Path], seed: int, names: list[str],
         else:
             raise MetrixError("no test leaks anything, so there is nothing to open")
     scene = recorder.take_scene()
-    if not scene.machines:
-        raise MetrixError(f"the test {test.name} starts no machine, so there is nothing to open. It says:\n"
+    if not scene.machines and not scene.host_command:
+        raise MetrixError(f"the test {test.name} starts no Bochs, so there is nothing to open. It says:\n"
                           f"{outcome.detail or outcome.verdict}")
     return Opened(outcome, scene, grader.bench_of(test).kernel.path)

@@ -284,6 +284,11 @@ class Trial:
         if self.bench.recorder:
             self.bench.recorder.scene.wrong_line = index
 
+    def note_host_program(self, *words: object) -> None:
+        """For a test that runs the student's code on the host: `make debug` gives gdb the last of these."""
+        if self.bench.recorder:
+            self.bench.recorder.scene.host_command = list(map(str, words))
+
     def expect(self, what: str, actual: object, expected: object) -> None:
         if actual != expected:
             raise Failure.of(expected, actual, at=what)
