@@ -75,7 +75,7 @@ Q := $(if $(call switch,V),$(if $(findstring s,$(firstword $(filter-out -%,$(MAK
 COMMON_CFLAGS := -m32 -march=i486 -Wa,-march=i486 -ffreestanding -fno-pie -fno-stack-protector \
 	-fcf-protection=none -g -fno-omit-frame-pointer -fno-strict-aliasing \
 	-fno-asynchronous-unwind-tables -pipe -std=gnu11 -Wall -Wextra $(if $(WERROR),-Werror) -nostdinc -I. \
-	-include abi/magic_breakpoint.h
+	-include mk/magic_breakpoint.h
 COMPILER_HEADERS := -isystem "$(shell $(CC) -print-file-name=include 2>/dev/null)"
 NASMFLAGS := -f elf32 -g -F dwarf -I. $(if $(WERROR),-Werror)
 COMMON_LDFLAGS := -m elf_i386 -static -z noexecstack --build-id=none

@@ -18,7 +18,7 @@ EDITOR_HOST := -std=gnu11 -Wall -Wextra -I.
 EDITOR_GROUPS := \
 	$(call compiled,kern/observe/check,$(EDITOR_KERNEL) -DCHECK) \
 	$(call compiled,kern/observe/profile,$(EDITOR_KERNEL) -DPROFILE) \
-	$(call compiled,abi arch boot drivers kern,$(EDITOR_KERNEL)) \
+	$(call compiled,abi arch boot drivers kern mk,$(EDITOR_KERNEL)) \
 	$(call compiled,$(PROCESS),$(EDITOR_KERNEL) -DOUTSIDE_KERNEL) \
 	$(call compiled,labs/*/fake tests/fakes,-Itests/fakes $(EDITOR_HOST) -DOUTSIDE_KERNEL $(EDITOR_SOLVED)) \
 	$(call compiled,labs/*/confine.c tools/*.c,$(EDITOR_HOST)) \

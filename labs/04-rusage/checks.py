@@ -10,6 +10,7 @@ from metrixlib.grading.trial import Trial
 SECOND = 1_000_000
 TICK = 10_000
 TOLERANCE, SLACK = 0.03, 500
+UNOPTIMISED_SLOWNESS = 3  # those two allow for the kernel's own work, which takes longer with OPT=0
 SPLIT_POINTS = 15
 METADATA_SECTORS = 64
 MODE = "rusage.mode"
@@ -28,7 +29,8 @@ def charges(run: Run) -> list[int]:
 
 def judge(trial: Trial, what: str, charged: float, ran: float, at_most: float = 0, ticks: int = 0) -> None:
     """The truth is `ran`, or lies between that and `at_most`, give or take so many clock ticks."""
-    slack = ran * TOLERANCE + SLACK + ticks * TICK
+    slowness = UNOPTIMISED_SLOWNESS if trial.bench.kernel.is_unoptimised else 1
+    slack = (ran * TOLERANCE + SLACK) * slowness + ticks * TICK
     trial.between(f"microseconds {what}, which by Bochs's count ran for {ran:.0f}", charged,
                   round(max(ran - slack, 0)), round((at_most or ran) + slack))
 

@@ -11,7 +11,6 @@ import pytest
 from metrixlib.host import TOP, environment_without_make
 
 SMALL_TREE = {
-    "abi/magic_breakpoint.h": "",
     "boot/entry.asm": "section .multiboot\n%include 'boot/header.inc'\nglobal start\nstart: ret\n",
     "boot/header.inc": "dd 0x1BADB002, 0, -0x1BADB002\n",
     "boot/kernel.ld": (TOP / "boot/kernel.ld").read_text(),

@@ -97,7 +97,7 @@ def test_typed_input_is_replayed_and_a_change_makes_another_future():
 
 
 def test_magic_breakpoints_stop_the_machine_both_ways(guest_program, tmp_path):
-    (tmp_path / "magic.c").write_text('#include "abi/magic_breakpoint.h"\n'
+    (tmp_path / "magic.c").write_text('#include "mk/magic_breakpoint.h"\n'
                                       "int main(void) { MAGIC_BREAKPOINT(); MAGIC_BREAKPOINT(); return 0; }")
     program = guest_program(tmp_path / "magic.c")
     done = subprocess.run([sys.executable, host.TOP / "tools/metrix", "debug", f"--put={program}:/bin/magic",

@@ -45,7 +45,7 @@ CASE(repeat, "COUNT: calls vfork that many times")
 		with_vfork();
 }
 
-static long long pages_taken_by_child(void)
+static long long pages_taken_once(void)
 {
 	static volatile long long free_in_child;
 
@@ -59,11 +59,20 @@ static long long pages_taken_by_child(void)
 	return before - free_in_child;
 }
 
+/* The median of three, since the proctor may wake in the middle of one, the more so if the kernel is slow. */
+static long long pages_taken_by_child(void)
+{
+	long long one = pages_taken_once(), other = pages_taken_once(), third = pages_taken_once();
+	long long least = one < other ? one : other, most = one + other - least;
+
+	return third < least ? least : third > most ? most : third;
+}
+
 CASE(tables, "TABLES PAGES: what a child takes, before and after its parent has that many more of each")
 {
 	int tables = number_argument(0), size = number_argument(1) * PAGE;
 
-	pages_taken_by_child(); /* touches all the pages that measuring needs */
+	pages_taken_once(); /* touches all the pages that measuring needs */
 	observe("small", "%lld", pages_taken_by_child());
 	char *heap = grow_heap(tables * TABLE_SPAN + 1);
 	for (int i = 1; i <= tables; i++)
