@@ -372,3 +372,13 @@ def test_a_program_that_dies_of_a_fault_is_in_dmesg_and_not_on_the_console(run, 
     logged = re.findall(r"^crasher\[\d+\]: (.*)", result.stdout, re.MULTILINE)
     assert logged == [*filter(None, lines.values())]
     assert "crasher[" not in result.console
+
+
+@pytest.mark.full
+def test_every_variable_of_the_unoptimised_kernel_has_one_place(image):
+    """A variable that moves, or is optimised out, has a list of locations in the debugging information."""
+    def moving_variables(optimised):
+        kernel = image(optimised=optimised).with_name("metrix.elf")
+        entries = host.run_program("readelf", "--debug-dump=info", kernel)
+        return len(re.findall(rb"DW_AT_location.*\(location list\)", entries))
+    assert moving_variables(True) > 1000 and moving_variables(False) == 0
