@@ -57,7 +57,10 @@ int walk_to_parent(struct walk *walk, const char *user_path);
 /* A whole walk, from walk_begin() to walk_end(). */
 int namei_at(struct vnode *start, const char *user_path, enum goal goal, struct vnode **found);
 
-#define namei(user_path, goal, found) namei_at(NULL, user_path, goal, found)
+static inline int namei(const char *user_path, enum goal goal, struct vnode **found)
+{
+	return namei_at(NULL, user_path, goal, found);
+}
 
 /*
  * One step, which does not check permissions or cross mount points. The second is for a caller with the lock.

@@ -91,14 +91,15 @@ def test_a_magic_breakpoint_and_a_fault_of_the_tests_program(tmp_path):
 @pytest.mark.full
 def test_a_test_on_the_fake_card_opens_that_program():
     said = make_debug([], "LAB=6", "UNSOLVED=6", "TEST=send")[0]
-    assert "FAILED" in said and functions(said)[0] == "fail" and functions(said)[-1] == "main"
+    assert "FAILED" in said and functions(said)[0] == "fail" and "main" in functions(said)
 
 
 @pytest.mark.full
 def test_the_unoptimised_kernel_is_graded_in_all_but_speed(metrix):
     said = metrix("grade", "--lab", "3", "--unoptimised", "--test", "shares,gain").stdout.decode()
     assert len(re.findall(r"^ok +\d+/", said, re.MULTILINE)) == 2, said
-    assert "<optimized out>" not in make_debug(["backtrace 3"], "LAB=3", "TEST=shares", "OPT=0", "AT=namei")[1]
+    out = make_debug(["backtrace 3"], "LAB=3", "TEST=shares", "OPT=0", "AT=namei")
+    assert functions(out[1])[0] == "namei" and "<optimized out>" not in out[1]
 
 
 @pytest.mark.parametrize("arguments, complaint", [

@@ -72,7 +72,7 @@ def test_lines_and_calls_are_undone_in_the_unoptimised_kernel():
             assert state(session) == left
         session.ask("next")
         session.ask("reverse-step")
-        assert functions(session.ask("backtrace"))[1] == "sys_chdir"
+        assert functions(session.ask("backtrace"))[:2] == ["namei", "sys_chdir"]
         assert "namei(path" in session.ask("reverse-finish")
 
 

@@ -100,4 +100,4 @@ def debug_on_host(command: list[str], place: str | None) -> int:
     signal.signal(signal.SIGINT, lambda *_: None)
     steps = ["set confirm off", "break fail", *([f"break {place}"] if place else []), "run", "backtrace"]
     options = [word for step in steps for word in ("-ex", step)]
-    return subprocess.run([find_program("gdb"), "-q", "-nx", *options, "--args", *command], cwd=TOP).returncode
+    return subprocess.call([find_program("gdb"), "-q", "-nx", *options, "--args", *command], cwd=TOP)
