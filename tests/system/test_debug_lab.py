@@ -55,7 +55,7 @@ def test_a_run_passes_between_the_machines_of_one_test():
         assert "switches on a machine again" in session.ask("continue")
         session.ask("enable")
         assert "sys_symlink" in session.ask("reverse-continue")
-        while "No more" not in session.ask("reverse-continue"):
+        while "first instruction" not in session.ask("reverse-continue"):
             earliest = session.time()
         assert earliest == first
 

@@ -40,7 +40,7 @@ def test_steps_and_runs_backwards_meet_the_states_that_were_left():
 
         # The disk has gone back too, or the copy would be written over a volume that already has it.
         session.ask("delete")
-        assert "No more reverse-execution history" in session.ask("reverse-continue")
+        assert "first instruction" in session.ask("reverse-continue")
         assert session.ask("continue").count("same") == 1
 
 
@@ -101,10 +101,11 @@ def test_magic_breakpoints_stop_the_machine_both_ways(guest_program, tmp_path):
                                       "int main(void) { MAGIC_BREAKPOINT(); MAGIC_BREAKPOINT(); return 0; }")
     program = guest_program(tmp_path / "magic.c")
     done = subprocess.run([sys.executable, host.TOP / "tools/metrix", "debug", f"--put={program}:/bin/magic",
-                           "--", "magic"], capture_output=True, text=True, timeout=120,
-                          input="continue\nptime\ncontinue\nptime\nreverse-continue\nptime\n")
+                           "--", "magic"], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True,
+                          timeout=120, input="continue\nptime\ncontinue\nptime\nreverse-continue\nptime\n")
+    assert done.returncode == 0, done.stdout
     first, second, again = map(int, re.findall(r"ptime: (\d+)", done.stdout))
-    assert (done.stdout + done.stderr).count("Magic breakpoint") == 3 and first == again == second - 1
+    assert done.stdout.count("Magic breakpoint") == 3 and first == again == second - 1
 
 
 @pytest.mark.full
@@ -193,7 +194,7 @@ def test_bochs_own_commands_leave_a_past_that_can_be_visited():
         session.ask("continue")
         end = state(session)
         while state(session) != start:
-            assert "No more" not in session.ask("reverse-continue")
+            assert "first instruction" not in session.ask("reverse-continue")
         session.ask("bochs n")
         session.ask("delete")
         session.ask("tbreak sys_reboot")
