@@ -80,10 +80,15 @@ def choose_test(arguments: argparse.Namespace) -> tuple[rubric.Rubric, list[str]
     if not names:
         raise MetrixError(f"which test? Give TEST=name; lab {lab.lab} has "
                           + ", ".join(test.name for test in lab.tests))
-    timed = [test.name for test in lab.select(names) if test.timed and test.name in names]
-    if timed and (arguments.unoptimised or arguments.check):
-        host.say(f"{timed[0]} is a test of speed, so it runs on the ordinary kernel, optimised and unchecked")
+    lab.select(names)
     return lab, names
+
+
+def advise(opened: replay.Opened, is_ordinary: bool) -> None:
+    if opened.outcome.test.timed and not is_ordinary and opened.outcome.verdict == "wrong":
+        host.say("this is a test of speed, and with OPT=0 or CHECK=1 its times are not the grader's")
+    if opened.outcome.verdict in ("panic", "triple fault") and is_ordinary and opened.scene.machines:
+        host.say("this is the ordinary kernel. With CHECK=1, misuse of memory is caught nearer its cause")
 
 
 def debug_test(arguments: argparse.Namespace) -> int:
@@ -96,20 +101,23 @@ def debug_test(arguments: argparse.Namespace) -> int:
         raise MetrixError(f"the build failed:\n{grader.first_errors(error.log)}") from None
     grader.build_tools(lab)
     untimed, no_checking = grade.build_untimed_kernel(lab, arguments, arguments.check)
+    kernels = [kernel, *filter(None, [untimed])]
+    if untimed and (arguments.unoptimised or arguments.check):
+        kernels[0] = untimed  # a test of speed may fail for that, but it can be followed
     program = choose_program(arguments.program, "")
     results = Results(lab, grader.new_seed() if arguments.seed is None else arguments.seed, [], "")
     print(results.heading(), flush=True)
     with host.temporary_folder() as folder:
-        kernels = [kernel, *filter(None, [untimed])]
         opened = replay.record(lab, kernels, results.seed, names, folder, no_checking)
         print(verdict := results.describe(opened.outcome), flush=True)
+        advise(opened, is_ordinary=opened.scene.kernel == kernel)
         if not opened.scene.machines:
             return debug_on_host(opened.scene.host_command, arguments.at)
         place = arguments.at
         program = program or opened.program(lab, first=not place and opened.outcome.verdict == "ok")
         if not place and opened.outcome.verdict == "ok":
             place = "main" if program else FIRST_STOP
-        target = Target(opened.kernel, program, place, verdict, is_served=arguments.serve)
+        target = Target(opened.scene.kernel, program, place, verdict, is_served=arguments.serve)
         set_out = functools.partial(landmarks.set_out, scene=opened.scene, outcome=opened.outcome,
                                     target=target, places=locate(target))
         return session.debug_bochs(opened.scene.machines, target, set_out=set_out)

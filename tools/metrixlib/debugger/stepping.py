@@ -187,7 +187,9 @@ class Stepper:
                 return stop
             start = self.machine.state["eip"]
             stop = self.advance(self.timeline.now + 1, self.stops)
-            if stop and stop.reason != Reason.BREAKPOINT and stop != MAGIC:
+            # A step ends anyway, and gdb should go on with the line.
+            ignored = Stop(Reason.BREAKPOINT), MAGIC, Stop(Reason.OTHER, self.landmark.message)
+            if stop and stop not in ignored:
                 return stop
             now = self.machine.state
             if now["eip"] not in self.interrupt_stubs or start in self.interrupt_stubs:

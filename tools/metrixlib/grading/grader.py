@@ -143,9 +143,6 @@ class Grader:
             attempt = once()
         return attempt
 
-    def bench_of(self, test: Test) -> Bench:
-        return self.benches[0 if test.timed else -1]
-
     def run(self, test: Test) -> Outcome:
         if test.name == LEAKS:
             if self.leak:
@@ -154,14 +151,15 @@ class Grader:
             return Outcome(test, "ok", 1)
         if test.checking and len(self.benches) == 1:
             return Outcome(test, NO_CHECKING_BUILD, 0, f"It needs the checking build, but {self.no_checking}")
-        bench, start = self.bench_of(test), time.monotonic()
+        bench, start = self.benches[0 if test.timed else -1], time.monotonic()
         attempt = self.fair_attempt(bench, test)
         self.never_boots = attempt.never_boots
         # What is allocated once, on first use, is no leak.
         if attempt.leak and not self.leak and (leak := self.fair_attempt(bench, test, name_leaks=True).leak):
             self.leak = Outcome(test, "wrong", 0, leak)
             if bench is not self.benches[-1]:
-                with bench_for(self.rubric, self.benches[-1].kernel.path, bench.submitted) as spare:
+                checking = self.benches[-1].kernel.path
+                with bench_for(self.rubric, checking, bench.submitted, bench.recorder) as spare:
                     located = locate_leak(self.rubric, self.seed, spare, test, leak)
                 self.leak = Outcome(test, "wrong", 0, located)
         if attempt.outcome.share:

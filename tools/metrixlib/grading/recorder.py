@@ -11,6 +11,7 @@ from ..emulators import Computer
 class Scene:
     """One attempt at a test. It may have switched on several machines, one after the other."""
 
+    kernel: Path
     machines: list[Recording] = field(default_factory=list)
     runs: list[tuple[int, int, str]] = field(default_factory=list)  # each program's machine, moment and path
     wrong_line: int | None = None  # see Trial.blame_line()
@@ -22,11 +23,11 @@ class Recorder:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.scene = Scene()
+        self.scene = Scene(Path())
         self.boots = 0
 
-    def begin_attempt(self) -> None:
-        self.scene = Scene()
+    def begin_attempt(self, kernel: Path) -> None:
+        self.scene = Scene(kernel)
 
     def before_boot(self, computer: Computer, disks: Path) -> Recording:
         self.boots += 1

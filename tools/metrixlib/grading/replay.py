@@ -18,7 +18,6 @@ from .rubric import LEAKS, Rubric
 class Opened:
     outcome: Outcome
     scene: Scene
-    kernel: Path
 
     def program(self, rubric: Rubric, first: bool) -> Path | None:
         """The test's first or last program, as it was built on the host, if it is one of the lab's."""
@@ -49,4 +48,4 @@ def record(rubric: Rubric, kernels: Sequence[Path], seed: int, names: list[str],
     if not scene.machines and not scene.host_command:
         raise MetrixError(f"the test {test.name} starts no Bochs, so there is nothing to open. It says:\n"
                           f"{outcome.detail or outcome.verdict}")
-    return Opened(outcome, scene, grader.bench_of(test).kernel.path)
+    return Opened(outcome, scene)

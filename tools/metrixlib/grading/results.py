@@ -149,6 +149,8 @@ class Results:
         repeat = f"{self.command} SEED={self.seed} TEST="
         names = ",".join([*outcome.after, outcome.test.name])
         debug = repeat.replace("make grade", "make debug", 1) + (outcome.leaked_in or names)
+        if outcome.test.timed:
+            debug = debug.replace(" OPT=0", "")  # it ran on the ordinary kernel
         return "\n".join([labelled("rule", outcome.test.rule), self.cause(outcome),
                           labelled("repeat", repeat + names), labelled("debug", debug)])
 

@@ -94,7 +94,7 @@ class Trial:
         self.before: dict[str, int] = {}  # the gauges, if the test began on the shared machine
         self.knobs: dict[str, int] = {}
         if bench.recorder:
-            bench.recorder.begin_attempt()
+            bench.recorder.begin_attempt(self.kernel)
 
     # Machines
 
