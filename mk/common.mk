@@ -72,8 +72,9 @@ CCACHE = $(eval CCACHE := $(shell exec 2>/dev/null; set -- "$$(ccache -k cache_d
 Q := $(if $(call switch,V),$(if $(findstring s,$(firstword $(filter-out -%,$(MAKEFLAGS)))),@set -x;),@)
 
 # Only `make lint` sets WERROR: a newer compiler's warning must not stop a student's build.
+# With DWARF 5, the addr2line of binutils 2.40 puts some lines of headers in the file that includes them.
 COMMON_CFLAGS := -m32 -march=i486 -Wa,-march=i486 -ffreestanding -fno-pie -fno-stack-protector \
-	-fcf-protection=none -g -fno-omit-frame-pointer -fno-strict-aliasing \
+	-fcf-protection=none -gdwarf-4 -fno-omit-frame-pointer -fno-strict-aliasing \
 	-fno-asynchronous-unwind-tables -pipe -std=gnu11 -Wall -Wextra $(if $(WERROR),-Werror) -nostdinc -I. \
 	-include mk/magic_breakpoint.h
 COMPILER_HEADERS := -isystem "$(shell $(CC) -print-file-name=include 2>/dev/null)"

@@ -382,3 +382,20 @@ def test_every_variable_of_the_unoptimised_kernel_has_one_place(image):
         entries = host.run_program("readelf", "--debug-dump=info", kernel)
         return len(re.findall(rb"DW_AT_location.*\(location list\)", entries))
     assert moving_variables(True) > 1000 and moving_variables(False) == 0
+
+
+@pytest.mark.parametrize("optimised", [True, pytest.param(False, marks=pytest.mark.full)])
+def test_gdb_agrees_on_the_file_of_every_function(image, tmp_path, optimised):
+    kernel = image(optimised=optimised).with_name("metrix.elf")
+    symbols = Symbols(kernel.read_bytes())
+    starts = [address for address, _ in symbols.symbols]
+    symbols.look_up(starts)
+    places = {address: place for address in starts if (place := symbols.places(address)[0]).file}
+    (tmp_path / "ask.py").write_text(f"for line in map(gdb.find_pc_line, {list(places)}):\n"
+                                     "    print(line.symtab and line.symtab.filename, line.line)\n")
+    said = host.run_program(host.find_program("gdb-multiarch", "gdb"), "-batch", "-nx", kernel, "-x",
+                            tmp_path / "ask.py").decode()
+    # Where an inlined function begins at once, several lines have the address, and each tool picks its own.
+    pairs = [(place, file) for place, (file, line) in zip(places.values(), map(str.split, said.splitlines()))
+             if place.line == int(line)]
+    assert len(pairs) > 500 and not [pair for pair in pairs if not pair[1].endswith(pair[0].file)]

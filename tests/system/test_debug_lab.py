@@ -100,7 +100,7 @@ def test_a_leak_in_a_test_of_speed_opens_the_machine_that_the_report_is_of(tmp_p
 @pytest.mark.full
 def test_a_test_on_the_fake_card_opens_that_program():
     said = make_debug([], "LAB=6", "UNSOLVED=6", "TEST=send")[0]
-    assert "FAILED" in said and functions(said)[0] == "fail" and "main" in functions(said)
+    assert "FAILED" in said and functions(said)[:2] == ["fail", "send"]
 
 
 @pytest.mark.full
