@@ -91,7 +91,9 @@ static void clone_bochs(void)
 
 static void type_bytes(const char *hex)
 {
-	if (!(typed = realloc(typed, typed_count + strlen(hex))))
+	unsigned char *longer = realloc(typed, typed_count + strlen(hex));
+
+	if (!(typed = longer))
 		abort();
 	for (; sscanf(hex, "%2hhx", &typed[typed_count]) == 1; hex += 2)
 		typed_count++;

@@ -76,8 +76,7 @@ static void take_tick(void)
 	next_tick = machine.now - machine.now % TICK + TICK;
 	for (bool again = true; again;) {
 		again = false;
-		list_for_each(struct timer, timer, &timers, link)
-		{
+		list_for_each(struct timer, timer, &timers, link) {
 			if (timer->deadline < machine.now) {
 				timer_cancel(timer);
 				timer->expire(timer);
