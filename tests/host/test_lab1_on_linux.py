@@ -19,7 +19,7 @@ ONLY_ROOT = ["create", "errors", "follow", "not-followed", "permissions"]
 
 class OnLinux(Trial):
     def __init__(self, programs, directory, test, seed):
-        super().__init__(SimpleNamespace(kernel=SimpleNamespace(path=None)), test, seed)
+        super().__init__(SimpleNamespace(kernel=SimpleNamespace(path=None), recorder=None), test, seed)
         self.programs, self.place = programs, str(directory)
 
     def case(self, program, case, input=""):

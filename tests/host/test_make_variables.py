@@ -9,7 +9,7 @@ from metrixlib.host import TOP, environment_without_make
 
 VALUES = {"ALONE": "1", "ASSIGN": "5", "AT": "namei", "CHECK": "1", "CMD": "true", "COUNT": "3",
           "DEVICE": "stick", "DIR": "out", "EMU": "qemu", "ENTRY": "bench", "FILE": "a.zip", "GUI": "1",
-          "HANDOUT": "out", "OPT": "0",
+          "HANDOUT": "out", "OPT": "0", "SERVE": "1",
           "LAB": "1", "NIC": "ne2000", "PARTS": "boot", "PEER": "linux", "PROFILE": "1", "PROGRAM": "cat",
           "PUT": "ls", "SEED": "7", "STAGE": "1", "SYSLINUX": "1", "TEST": "create", "TESTS": "getpid",
           "UNSOLVED": "6", "V": "1", "WITHOUT": "net"}
@@ -77,7 +77,7 @@ def tree(tmp_path):
 
 def test_each_of_several_goals_gets_only_what_it_takes(tree):
     done = make("-j1", "clean", "debug", "grade", "LAB=1", "CHECK=1", "WITHOUT=net", "V=1", top=tree)
-    assert done.stdout.splitlines() == ["debug --check V WITHOUT", "grade --lab 1"]
+    assert done.stdout.splitlines() == ["debug --check --lab 1 V WITHOUT", "grade --lab 1"]
     assert "CHECK is for the other goals: `make grade` does not take it" in done.stderr
 
 
