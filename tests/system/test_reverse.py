@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from course_support import Clone, tree
 from debugging import Session, functions, make_debug
 from metrixlib import host
 
@@ -201,7 +202,50 @@ def test_bochs_own_commands_leave_a_past_that_can_be_visited():
         session.ask("continue")
         assert state(session) == end
         assert "power_off" in session.ask("bochs s 100000000")
-        assert "ends Bochs" in session.ask("bochs s 100000000")
+        last = state(session)
+        assert all("would end Bochs" in session.ask(command) for command in ("bochs s 100000000", "bochs q"))
+        assert state(session) == last
+
+
+COPIED_ON_WRITE = """#include <sys/wait.h>
+#include <unistd.h>
+volatile int word, other;
+__attribute__((noinline)) void mark(void) { __asm__ volatile(""); }
+int main(void)
+{
+    word = 2;
+    if (fork() == 0) { word = 9; sleep(1); _exit(0); }
+    other = 3;
+    word = 3;
+    mark();
+    return wait(NULL) < 0;
+}
+"""
+
+
+@pytest.mark.full
+def test_a_watchpoint_follows_a_page_that_is_copied_and_a_step_back_undoes_the_fault(tmp_path):
+    student = Clone.of(tree(), tmp_path / "student")
+    (student.top / "user/bin/cow.c").write_text(COPIED_ON_WRITE)
+    with Session("AT=mark", "CMD=cow", top=student.top) as session:
+        session.ask("delete")
+        session.ask("watch word")
+        assert "word = 3;" in session.ask("reverse-continue")
+        assert "other = 3;" in session.ask("reverse-next")
+        assert "fork()" in session.ask("reverse-next")
+        assert "word = 2;" in session.ask("reverse-continue")
+        assert "gets its page table" in session.ask("reverse-continue")
+        assert [re.search(r"New value = (\d)", session.ask("continue"))[1] for _ in range(2)] == ["2", "3"]
+        session.ask("delete")
+        session.ask("awatch syscall_count")
+        assert "inc dword [syscall_count]" in session.ask("reverse-continue")
+
+
+@pytest.mark.full
+def test_a_command_runs_again_after_a_change_before_its_start():
+    out = make_debug(["delete", "tbreak kmain", "reverse-continue", "set var syscall_count = 1", "bochs c"],
+                     "AT=main", "CMD=echo hello")
+    assert "hello\nSystem halted." in out[5]
 
 
 def test_qemu_says_that_it_cannot():

@@ -22,6 +22,7 @@ LONGEST_ANSWER = 1 << 22  # of a longer one, the end is kept
 LONGEST_TRANSCRIPT = 1 << 16
 PIPELINE_DEPTH = 128  # commands that are typed ahead
 WORD_SIZE = 4
+PRESENT = 1  # in a page-table entry
 SCREEN_ADDRESS, SCREEN_COLUMNS, SCREEN_ROWS = 0xB8000, 80, 25
 KERNEL_BASE = 0xC0000000
 KERNEL_CODE_SELECTOR, USER_CODE_SELECTOR = 0x08, 0x1B
@@ -70,6 +71,10 @@ def breakpoint_commands(address: int) -> list[str]:
         return [f"lb {address:#x}", f"vb {USER_CODE_SELECTOR}:{address:#x}"]
     # The last is blind until the kernel has loaded its own segments.
     return [f"lb {address:#x}", f"pb {address - KERNEL_BASE:#x}", f"vb {KERNEL_CODE_SELECTOR}:{address:#x}"]
+
+
+def page_start(address: int) -> int:
+    return address - address % PAGE_SIZE
 
 
 def within_pages(address: int, size: int) -> Iterator[range]:
@@ -175,6 +180,18 @@ class Bochs:
         if page := re.search(r"maps to physical page (\w+)", self.ask(f"page {address:#x}")):
             return int(page[1], 16) + address % PAGE_SIZE
         raise Refused(f"{address:#x} is not mapped")
+
+    def physical_word(self, address: int) -> int:
+        return int(self.ask(f"xp /1wx {address:#x}").split()[-1], 16)
+
+    def entries_of(self, address: int) -> tuple[int, int]:
+        """The physical addresses of its entries in the page directory and in the page table."""
+        high, low = divmod(address // PAGE_SIZE, PAGE_SIZE // WORD_SIZE)
+        directory = int(re.findall(r"CR3=(\w+)", self.ask("creg"))[0], 16)
+        first = page_start(directory) + high * WORD_SIZE
+        if not (table := self.physical_word(first)) & PRESENT:
+            raise Refused(f"{address:#x} is not mapped, and has no page table yet")
+        return first, page_start(table) + low * WORD_SIZE
 
     def write(self, address: int, data: bytes) -> None:
         self.type_all(self.writing(address, data))

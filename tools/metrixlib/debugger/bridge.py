@@ -5,23 +5,26 @@ and builds all the rest on those. An empty reply means "not supported".
 """
 
 import contextlib
+import itertools
 import re
 import socket
+from collections.abc import Iterator
 from dataclasses import replace
 
-from .bochs import REGISTERS, SEGMENTS, Ended, Refused, within_pages
-from .replica import Stops, Watch
+from ..host import PAGE_SIZE
+from .bochs import KERNEL_BASE, REGISTERS, SEGMENTS, Ended, Refused, within_pages
 from .reverse import TwoWayStepper
 from .stepping import Reason, Stop
+from .stops import Stops, Watch
 from .timeline import Astray
 
 PACKET = re.compile(rb"\$([^#]*)#..")
 REPLIES = {Reason.STEP: "S05", Reason.BREAKPOINT: "T05swbreak:;", Reason.OTHER: "S00",
            Reason.INTERRUPTED: "S02", Reason.BEGINNING: "T05replaylog:begin;",
            Reason.END: "T05replaylog:end;", Reason.OFF: "W00"}
-WATCH_KINDS = {"2": "write", "3": "read"}  # by the packet's number
+# By the packet's number: gdb's word, and Bochs's.
+WATCHES = {"2": ("watch", ["write"]), "3": ("rwatch", ["read"]), "4": ("awatch", ["read", "write"])}
 OUTPUT_CHUNK = 512
-CONTINUES = re.compile(r"c|cont|continue")
 CHANGES_MACHINE = re.compile(r"(set|setpmem|take|restore|source)\b")
 UNCHANGEABLE = ("This is a replay of the grader's run, which cannot be changed: the grader is not there to "
                 "answer. Change the source, and run `make debug` again.")
@@ -86,14 +89,13 @@ class Bridge:
                 self.stop_at(stops.also_at(int(address, 16)))
             case "z", ["0" | "1", address, _]:
                 stepper.stops = replace(stops, breakpoints=stops.breakpoints - {int(address, 16)})
-            case "Z", ["2" | "3" as kind, address, size]:
-                added = {Watch(WATCH_KINDS[kind], int(address, 16), machine.physical(piece.start), len(piece))
-                         for piece in within_pages(int(address, 16), int(size, 16))}
-                self.stop_at(replace(stops, watches=stops.watches | added))
-            case "z", ["2" | "3" as kind, address, _]:
+            case "Z", ["2" | "3" | "4" as number, address, size]:
+                added = self.watches(number, int(address, 16), int(size, 16))
+                self.stop_at(replace(stops, watches=stops.watches.union(added)))
+            case "z", ["2" | "3" | "4" as number, address, _]:
                 stepper.stops = replace(stops, watches=frozenset(
                     watch for watch in stops.watches
-                    if (watch.kind, watch.address) != (WATCH_KINDS[kind], int(address, 16))))
+                    if (watch.name, watch.address) != (WATCHES[number][0], int(address, 16))))
             case "c" | "C", _:
                 return self.report(stepper.resume())
             case "s" | "S", _:
@@ -116,8 +118,17 @@ class Bridge:
         if stop.message:
             self.show(stop.message + "\n")
         if stop.watch:
-            return f"T05{'watch' if stop.watch.kind == 'write' else 'rwatch'}:{stop.watch.address:x};"
+            return f"T05{stop.watch.name}:{stop.watch.address:x};"
         return REPLIES[stop.reason]
+
+    def watches(self, number: str, address: int, size: int) -> Iterator[Watch]:
+        (name, kinds), machine = WATCHES[number], self.stepper.machine
+        for piece, kind in itertools.product(within_pages(address, size), kinds):
+            if piece.start >= KERNEL_BASE:
+                yield Watch(name, address, kind, machine.physical(piece.start), len(piece))
+            else:
+                yield Watch(name, address, kind, piece.start % PAGE_SIZE, len(piece),
+                            machine.entries_of(piece.start))
 
     def stop_at(self, stops: Stops) -> None:
         """Arming them now shows at once whether Bochs has room."""
@@ -139,8 +150,6 @@ class Bridge:
         if command.startswith("metrix-eip "):
             address = int(command.split()[1])
             self.pretended = {"eip": address} if address != self.stepper.machine.state["eip"] else {}
-        elif CONTINUES.fullmatch(command):
-            self.report(self.stepper.resume())
         elif CHANGES_MACHINE.match(command):
             self.show(self.change([command]).removeprefix(command + "\n"))
         else:

@@ -51,6 +51,10 @@ class Console:
         self.size.watch_for_invitation(text, len(text) - shown)
         self.has_prompted |= self.receiver.started or text.endswith(PROMPTS)
 
+    def rewind(self) -> None:
+        """The machine has gone back, and may send again what it has sent before."""
+        self.receiver = Receiver(self.show, self.show)
+
     def without_repeats(self, data: bytes) -> bytes:
         """Leaves out the lines of a panic or a report that the grader's verdict has quoted."""
         if not self.verdict:
@@ -78,7 +82,7 @@ class Console:
     def typed_on_terminal(self) -> Iterator[None]:
         """While gdb has no use for our terminal, if there is one, its keys go straight to the guest."""
         with contextlib.ExitStack() as resources:
-            if os.isatty(STDIN):
+            if os.isatty(STDIN) and not self.verdict:
                 resources.callback(termios.tcsetattr, STDIN, termios.TCSANOW, termios.tcgetattr(STDIN))
                 tty.setcbreak(STDIN)
                 self.typed = STDIN

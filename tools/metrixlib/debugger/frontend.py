@@ -84,7 +84,8 @@ def running_gdb(target: Target, emulator: str, folder: Path,
             raise
 
 
-def invite_gdb(target: Target, folder: Path) -> None:
+@contextlib.contextmanager
+def inviting_gdb(target: Target, folder: Path) -> Iterator[None]:
     """Leaves a script by which a gdb can join the session, and links to two files that an editor wants."""
     environment = session_environment(target, "bochs", folder, -1)
     lines = [f"python import os; os.environ.update({environment!a})", LOAD_HELPERS, "python metrix.attach()"]
@@ -93,6 +94,10 @@ def invite_gdb(target: Target, folder: Path) -> None:
         (FOR_EDITORS / name).unlink(missing_ok=True)
         (FOR_EDITORS / name).symlink_to(path)
     say(f"waiting for gdb to `source {(FOR_EDITORS / 'start.gdb').relative_to(TOP)}`. This is the console")
+    try:
+        yield
+    finally:
+        (FOR_EDITORS / "start.gdb").unlink(missing_ok=True)
 
 
 def debug_on_host(command: list[str], place: str | None) -> int:

@@ -6,53 +6,25 @@ import re
 import signal
 import socket
 import struct
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from select import select
 
 from .. import emulators
 from ..emulators import LOG_NAME
 from ..host import TOP, MetrixError, run_program
-from .bochs import (MAGIC_BREAKPOINTS, MOMENT_COMMAND, Bochs, Ended, Refused, moment_in, registers_in,
-                    time_in, write_start_up)
+from .bochs import (MAGIC_BREAKPOINTS, MOMENT_COMMAND, PRESENT, WORD_SIZE, Bochs, Ended, Refused, moment_in,
+                    page_start, registers_in, time_in, write_start_up)
 from .recording import Recording, Witness
+from .stops import PAGE_TABLE_ENTRY, Stops, Watch
 
 SERIAL_NAME = "com1"  # cloning.c has these two names as well
 CLONES_NAME = "clones"
 CLONE_SECONDS = 30
 TYPED_IN_A_COMMAND = 200  # bytes; Bochs's command line is short
 CREDENTIALS = struct.Struct("3i")  # pid, uid and gid
-LONGEST_ACCESS = 10  # bytes: one of the FPU's numbers
 # A signal that finds Bochs at its prompt may lose a command, so a short run is left to end by itself.
 PATIENCE_SECONDS = 1
-
-
-@dataclass(frozen=True)
-class Watch:
-    kind: str  # "write" or "read"
-    address: int  # gdb's, of the whole. That is cut into several of these where it crosses pages
-    physical: int
-    size: int
-
-
-@dataclass(frozen=True)
-class Stops:
-    """Where a run is to stop."""
-
-    breakpoints: frozenset[int] = frozenset()
-    watches: frozenset[Watch] = frozenset()
-
-    def also_at(self, *addresses: int) -> "Stops":
-        return replace(self, breakpoints=self.breakpoints.union(addresses))
-
-    def watch_caught(self, said: str) -> Watch | None:
-        """Bochs names the start of the access, which may be a little before the watched bytes."""
-        if not (caught := re.search(r"Caught (\w+) watch point at (\w+)", said)):
-            return None
-        start = int(caught[2], 16)
-        touched = [watch for watch in self.watches if watch.kind == caught[1]
-                   and watch.physical - LONGEST_ACCESS < start < watch.physical + watch.size]
-        return min(touched, key=lambda watch: watch.physical) if touched else None
 
 
 def typing(data: bytes) -> list[str]:
@@ -100,8 +72,24 @@ class Replica(Bochs):
             copy.type_ahead(["unwatch", *(f"d {number}" for number in copy.breakpoint_numbers())])
         return copy
 
+    def has_table(self, watch: Watch) -> bool:
+        """A user address has its page table only while its process lives."""
+        table = self.physical_word(watch.entries[0])
+        return bool(table & PRESENT) and page_start(table) == page_start(watch.entries[1])
+
+    def page_of(self, watch: Watch) -> Watch | None:
+        """The same watchpoint on physical memory as that is now mapped, if it is."""
+        if not watch.entries:
+            return watch
+        if self.has_table(watch) and (entry := self.physical_word(watch.entries[1])) & PRESENT:
+            return replace(watch, physical=page_start(entry) + watch.physical, entries=())
+        return None
+
     def arm(self, stops: Stops) -> None:
         """Raises Refused if Bochs has no room for them all."""
+        entries = {Watch(PAGE_TABLE_ENTRY, 0, "write", entry, WORD_SIZE)
+                   for watch in stops.watches for entry in watch.entries}
+        stops = replace(stops, watches=frozenset(filter(None, map(self.page_of, stops.watches))) | entries)
         for address in self.armed.breakpoints - stops.breakpoints:
             self.ask(f"d {self.numbers.pop(address)}")
         gone = {watch.physical for watch in self.armed.watches - stops.watches}

@@ -7,14 +7,15 @@ window of time just before the present; if nothing is there, through a larger wi
 import bisect
 
 from .bochs import KERNEL_BASE, WORD_SIZE
-from .replica import Stops, Watch
 from .stepping import INTERRUPT_VECTORS, MAGIC, Reason, Stepper, Stop
+from .stops import PAGE_TABLE_ENTRY, Stops, Watch
 from .timeline import NEAR
 
 IRET = b"\xcf"
 REPEAT_PREFIXES = (b"\xf2", b"\xf3")
 FIRST_WINDOW, LARGEST_WINDOW = 2_000, 50_000_000  # instructions
 MOST_HITS = 50
+NEW_TABLE = Stop(Reason.OTHER, "Here the watched address gets its page table. Before, it had no memory.")
 
 
 class Interrupted(Exception):
@@ -29,11 +30,11 @@ class TwoWayStepper(Stepper):
         """Runs from `low` to `high`, and returns the last moment at which a run backwards should stop.
 
         That is before an instruction that touches a watched word, so that its line is the one shown.
-        `values` has what the watched words hold at `high`.
+        `values` has what the kernel's watched words hold at `high`.
         """
         timeline, found, hits = self.timeline, None, 0
         timeline.travel(low)
-        known_at, changed = low, self.changed(values)
+        known_at, changed, unmapped = low, self.changed(values), self.unmapped(stops)
         while timeline.now < high:
             if self.may_abandon and self.is_asked_to_stop():
                 raise Interrupted
@@ -42,13 +43,18 @@ class TwoWayStepper(Stepper):
                 return (self.last_stop(middle, high, stops, origin, values)
                         or self.last_stop(here, middle, stops, origin, values) or found)
             said, earlier = timeline.advance(high, stops), found
-            if watch := stops.watch_caught(said):
+            watch = self.machine.armed.watch_caught(said)
+            if watch and watch.name != PAGE_TABLE_ENTRY:
                 found = timeline.now - 1, Stop(Reason.WATCH, watch=watch)
+            elif watch:
+                were_unmapped, unmapped = unmapped, self.unmapped(stops)
+                if were_unmapped - unmapped and timeline.now < origin:
+                    found = timeline.now, NEW_TABLE
             if timeline.now < origin and self.is_magic(said):
                 found = timeline.now, MAGIC
             elif timeline.now < origin and self.machine.state["eip"] in stops.breakpoints:
                 found = timeline.now, Stop(Reason.BREAKPOINT)
-            if found is not earlier:
+            if watch or found is not earlier:
                 hits, known_at, changed = hits + 1, timeline.now, self.changed(values)
         if not changed:
             return found
@@ -59,6 +65,9 @@ class TwoWayStepper(Stepper):
         return known_at, Stop(Reason.WATCH, "The processor did not write this: a device did, by DMA, or else "
                               "the debugger or the grader.", changed)
 
+    def unmapped(self, stops: Stops) -> set[Watch]:
+        return {watch for watch in stops.watches if watch.entries and not self.machine.has_table(watch)}
+
     def changed(self, values: dict[Watch, list[str]]) -> Watch | None:
         return next((watch for watch, value in values.items() if self.machine.peek(watch) != value), None)
 
@@ -66,7 +75,8 @@ class TwoWayStepper(Stepper):
         """Searches ever larger windows, each of which ends where the one before began."""
         timeline = self.timeline
         origin = high = timeline.now
-        values = {watch: self.machine.peek(watch) for watch in stops.watches if watch.kind == "write"}
+        values = {watch: self.machine.peek(watch) for watch in stops.watches
+                  if watch.kind == "write" and not watch.entries}
         size = FIRST_WINDOW
 
         def describe() -> str:
@@ -101,13 +111,13 @@ class TwoWayStepper(Stepper):
                     break
         except Interrupted:
             self.visit(index, origin)
-            return Stop(Reason.INTERRUPTED, "The search is abandoned, and the machine is where it was.")
+            return Stop(Reason.INTERRUPTED, "The search is abandoned.")
         finally:
             self.may_abandon = False
         return stop
 
     def step_back(self) -> Stop:
-        """Undoes one instruction. If that was the end of a device's interrupt, undoes all of that first."""
+        """Undoes one instruction. If that ended an interrupt or a fault, undoes all of that first."""
         while True:
             timeline, origin, start = self.timeline, self.timeline.now, self.machine.state["eip"]
             if origin == timeline.start:
@@ -122,11 +132,11 @@ class TwoWayStepper(Stepper):
                 if stop := self.search_back(Stops(watches=self.stops.watches), reached):
                     return stop
             frame = self.machine.state["esp"] - 2 * WORD_SIZE  # where the vector was, if this is an iret
-            if opcode != IRET or frame < KERNEL_BASE or self.machine.word(frame) not in INTERRUPT_VECTORS:
+            if opcode != IRET or frame < KERNEL_BASE or self.machine.word(frame) >= INTERRUPT_VECTORS.stop:
                 return Stop(Reason.STEP)
             if stop := self.seek(self.run_back, self.trap_entry, frame):
                 return stop
-            while self.machine.state["eip"] in range(self.interrupt_stubs.start, self.trap_entry + 1):
+            while self.machine.state["eip"] in range(self.all_stubs.start, self.trap_entry + 1):
                 timeline.travel(timeline.now - 1)
             if self.machine.state["eip"] != start:  # a signal's handler was started on the way out
                 return Stop(Reason.STEP)

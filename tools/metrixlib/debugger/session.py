@@ -13,7 +13,7 @@ from ..host import MetrixError
 from .bochs import read_symbols, require_debugger
 from .bridge import ASTRAY, Bridge
 from .console import Console
-from .frontend import SOCKET_NAME, Target, invite_gdb, running_gdb
+from .frontend import SOCKET_NAME, Target, inviting_gdb, running_gdb
 from .recording import Recording
 from .reverse import TwoWayStepper
 from .timeline import Astray
@@ -67,8 +67,7 @@ def debug_bochs(machines: list[Recording], target: Target, is_job: bool = False,
             stepper.replay_output()
             console.is_shown, console.verdict = True, target.verdict
         if target.is_served:
-            invite_gdb(target, folder)
-            with console.typed_on_terminal():
+            with inviting_gdb(target, folder), console.typed_on_terminal():
                 Bridge(stepper, listener.accept()[0]).serve()
             return 0
         with running_gdb(target, "bochs", folder, console.keys) as gdb:

@@ -15,7 +15,8 @@ from select import select
 from ..emulators import INSTRUCTIONS_PER_SECOND
 from .bochs import REDRAW_COMMAND, WORD_SIZE
 from .recording import FOR_EVER, Recording
-from .replica import Replica, Stops, Watch
+from .replica import Replica
+from .stops import PAGE_TABLE_ENTRY, Stops, Watch
 from .timeline import Outside, Timeline
 
 UNANSWERED = 0x4D657478  # in eax, when a magic breakpoint is a message to the grader; see labs/support/host.h
@@ -63,6 +64,7 @@ class Stepper:
         addresses = {name: address for address, name in symbols}
         self.trap_entry = addresses["trap_entry"]
         self.stub_starts = [addresses[f"trap_stubs.stub{vector}"] for vector in INTERRUPT_VECTORS]
+        self.all_stubs = range(addresses["trap_stubs.stub0"], self.trap_entry)
         self.interrupt_stubs = range(self.stub_starts[0], self.trap_entry)
 
     @property
@@ -133,7 +135,10 @@ class Stepper:
         before, marked = timeline.now, self.landmark.moment if self.index == self.landmark.index else 0
         limit = min(moment for moment in (limit, ending, marked) if moment > before)
         said, state = timeline.advance(limit, stops, self.user), timeline.machine.state
-        if watch := stops.watch_caught(said):
+        if before < marked == timeline.now:
+            return Stop(Reason.OTHER, self.landmark.message)
+        watch = timeline.machine.armed.watch_caught(said)
+        if watch and watch.name != PAGE_TABLE_ENTRY:
             return Stop(Reason.WATCH, watch=watch)
         if self.is_recorded and timeline.now > ending and "Magic" in said and state["eax"] == UNANSWERED:
             timeline.last = timeline.now  # nobody is there to answer
@@ -141,9 +146,7 @@ class Stepper:
             return MAGIC
         if timeline.now > before and state["eip"] in stops.breakpoints:
             return Stop(Reason.BREAKPOINT)
-        if before < marked == timeline.now:
-            return Stop(Reason.OTHER, self.landmark.message)
-        if ") Breakpoint " in said or ") Caught " in said:
+        if ") Breakpoint " in said or ") Caught " in said and not watch:
             return Stop(Reason.OTHER, said.rstrip())  # one of Bochs's own
         return Stop(Reason.INTERRUPTED) if self.is_asked_to_stop() else None
 

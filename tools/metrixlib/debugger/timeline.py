@@ -16,7 +16,8 @@ from ..emulators import INSTRUCTIONS_PER_SECOND, LOG_NAME
 from ..host import MetrixError
 from .bochs import REDRAW_COMMAND, Ended
 from .recording import FOR_EVER, Recording
-from .replica import SERIAL_NAME, Replica, Stops, switch_on, typing
+from .replica import SERIAL_NAME, Replica, switch_on, typing
+from .stops import Stops
 
 LOADER_MAGIC = 0x2BADB002  # in eax at the kernel's first instruction; the boot loader runs at 1 MB too
 LOADER_SECONDS = 30  # of the guest's time
@@ -31,6 +32,8 @@ class Outside(Protocol):
     """The other end of COM1."""
 
     def receive(self, data: bytes) -> None: ...
+
+    def rewind(self) -> None: ...
 
     def take_keys(self) -> bytes: ...
 
@@ -182,6 +185,8 @@ class Timeline:
     def change(self, commands: list[str]) -> str:
         """Changes the machine at the present moment, which gives it another future."""
         self.drop([moment for moment in self.checkpoints if moment > self.now])
+        if self.now < self.frontier:
+            self.outside.rewind()
         self.recording.forget_after(self.now)
         self.recording.note(self.now, self.machine.witness).commands += commands
         self.frontier, self.last = self.now, FOR_EVER
@@ -195,13 +200,15 @@ class Timeline:
         try:
             said = self.machine.execute(command, impatient)
         except Ended:
-            said, after = "The next instruction ends Bochs.\n", FOR_EVER
-        else:
-            after = self.now
+            self.pass_on_output(False)
+            self.restore(before)
+            self.travel(before)
+            return "That would end Bochs, so it is undone. `continue` runs to the end, and `quit` leaves.\n"
+        after = self.now
         event, shifts = self.recording.event_after(before), SHIFTS_THE_CLOCK.match(command)
         is_new = before >= self.frontier and not self.recording.heard
         strays = shifts or after > self.frontier or event and event.moment <= after
-        if after == FOR_EVER or strays and not is_new:
+        if strays and not is_new:
             self.pass_on_output(False)
             self.restore(before)
             self.travel(after)

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from ..debugger.bochs import KERNEL_BASE
 from ..debugger.frontend import Target
-from ..debugger.replica import Stops
 from ..debugger.reverse import TwoWayStepper
 from ..debugger.stepping import Landmark
+from ..debugger.stops import Stops
 from ..emulators.source_lines import Symbols
 from ..files import elf
 from ..host import say
@@ -22,7 +22,7 @@ FATAL_FAULT = re.compile(r"actual: +(killed by )?signal (4|7|8|11)\b")  # SIGILL
 CRASHES = ("panic", "triple fault", "stopped")  # the machine stops by itself
 ENDINGS = {
     "ok": "The test ends here, and passes.",
-    "hang": "Here the grader gave up waiting. `backtrace` shows the loop, and `ps` who is asleep.",
+    "hang": "Here the grader gave up waiting. `backtrace` shows a loop; `ps` and `stack PID`, the sleepers.",
     "leak": "The test has ended here, and what it leaked is still held.",
 }
 

@@ -30,6 +30,9 @@ def pass_to_bochs(line: str) -> None:
         raise gdb.GdbError("Usage: bochs COMMAND; `bochs help` lists them.")
     if not gdb.selected_thread():
         raise gdb.GdbError("The machine is off.")
+    if line in ("c", "cont", "continue"):
+        gdb.execute("continue")  # Ctrl-C would not reach Bochs's own
+        return
     before = gdb.newest_frame().pc()
     program.prepare_to_run()
     gdb.execute(f"monitor {line}")
@@ -96,17 +99,22 @@ def add_console_commands(keys: int) -> None:
                 termios.tcsetattr(STDIN, termios.TCSANOW, saved)
 
 
-def refuse_what_cannot_be_replayed(emulator: str) -> None:
-    def refuse(names: tuple[str, ...], guard: str, reason: str) -> None:
-        def action(_: str) -> None:
-            """Runs before a command that cannot work here."""
-            raise gdb.GdbError(reason)
-        command(guard, listed=False)(action)
-        for name in names:
-            gdb.execute(f"define hook-{name}\n{guard}\nend")
+def add_refusal(name: str, reason: str) -> None:
+    def action(_: str) -> None:
+        """Says why a command cannot work here."""
+        raise gdb.GdbError(reason)
+    command(name, listed=False)(action)
 
-    # gdb's own recorder knows nothing of interrupts or devices, and would show a past that never was.
-    refuse(("record",), "refuse-record", "Bochs needs no `record`: the reverse- commands work already."
-           if emulator == "bochs" else NO_PAST)
-    if emulator != "bochs":
-        refuse(REVERSE_COMMANDS, "refuse-reverse", NO_PAST)
+
+def refuse_console_commands(reason: str) -> None:
+    for name in ("type", "console"):
+        add_refusal(name, reason)
+
+
+def refuse_what_cannot_be_replayed(emulator: str) -> None:
+    """gdb's own recorder knows nothing of interrupts or devices, and would show a past that never was."""
+    is_bochs = emulator == "bochs"
+    add_refusal("refuse-past", "Bochs needs no `record`: the reverse- commands work already." if is_bochs
+                else NO_PAST)
+    for name in ("record", *([] if is_bochs else REVERSE_COMMANDS)):
+        gdb.execute(f"define hook-{name}\nrefuse-past\nend")

@@ -111,7 +111,11 @@ def set_up() -> None:
     frames.install()
     Running("running")
     program.install(settings["emulator"])
-    if not settings["is_served"]:
+    if settings["verdict"]:
+        machine.refuse_console_commands("This is a replay of the grader's run, in which nobody typed.")
+    elif settings["is_served"]:
+        machine.refuse_console_commands("The guest's console is the terminal that runs `make debug`.")
+    else:
         machine.add_console_commands(settings["keys"])
     if settings["emulator"] == "bochs":
         machine.add_bochs_commands()
