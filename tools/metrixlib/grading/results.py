@@ -58,11 +58,10 @@ class NotGraded(MetrixError):
         return error if isinstance(error, cls) else cls(describe(error))
 
     def text(self) -> str:
-        lines = self.evidence.rstrip().splitlines()
-        quoted = [line for line in lines if line.strip() and self.cause.endswith(" ".join(line.split()))]
-        # Where the cause ends by quoting its evidence, that line is shown once, in its place.
-        cause = self.cause.removesuffix(": " + " ".join(quoted[0].split())) if quoted else self.cause
-        return "\n".join([*lines, f"Not graded: {cause}"])
+        """A line of the evidence that the cause quotes is not shown twice."""
+        lines = [line for line in self.evidence.rstrip().splitlines()
+                 if not self.cause.endswith(": " + " ".join(line.split()))]
+        return "\n".join([*lines, f"Not graded: {self.cause}"])
 
     def gradescope(self) -> dict[str, Any]:
         """The format has no word for this. The nearest is a test that has a status and no score."""

@@ -66,7 +66,7 @@ static const char *logical_path(const char *path)
 static bool wants_physical(char ***arguments, const char *command)
 {
 	bool physical = !working_directory;
-	for (int option; (option = next_option(arguments, command, "LP"));)
+	for (int option; (option = builtin_option(arguments, command, "LP"));)
 		physical = option == 'P' || !working_directory;
 	return physical;
 }
@@ -100,7 +100,7 @@ int builtin_cd(char **arguments)
 	variable_set("OLDPWD", working_directory, VARIABLE_EXPORTED);
 	remember_directory(physical ? physical_directory() : path);
 	if (announce && working_directory)
-		print("%s\n", working_directory);
+		output_print("%s\n", working_directory);
 	return 0;
 }
 
@@ -109,7 +109,7 @@ int builtin_pwd(char **arguments)
 	const char *path = wants_physical(&arguments, "pwd") ? physical_directory() : working_directory;
 	if (!path)
 		fail("pwd: %s", strerror(errno));
-	print("%s\n", path);
+	output_print("%s\n", path);
 	return 0;
 }
 
@@ -145,15 +145,16 @@ static int apply_symbolic(const char *text, int allowed)
 int builtin_umask(char **arguments)
 {
 	static const char *const rights[] = { "", "x", "w", "wx", "r", "rx", "rw", "rwx" };
-	bool symbolic = next_option(&arguments, "umask", "S");
+	bool symbolic = builtin_option(&arguments, "umask", "S");
 	int mask = umask(0), allowed = ~mask & ALL_PERMISSIONS;
 	umask(mask);
 	if (!*arguments) {
 		if (symbolic)
-			print("u=%s,g=%s,o=%s\n", rights[allowed >> 2 * BITS_PER_CLASS],
-			      rights[(allowed >> BITS_PER_CLASS) & CLASS_BITS], rights[allowed & CLASS_BITS]);
+			output_print("u=%s,g=%s,o=%s\n", rights[allowed >> 2 * BITS_PER_CLASS],
+			             rights[(allowed >> BITS_PER_CLASS) & CLASS_BITS],
+			             rights[allowed & CLASS_BITS]);
 		else
-			print("%04o\n", mask);
+			output_print("%04o\n", mask);
 		return 0;
 	}
 	if (isdigit((unsigned char)**arguments)) {

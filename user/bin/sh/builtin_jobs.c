@@ -76,14 +76,14 @@ static struct job *job_after(int number)
 static void show_job(struct job *job, int option)
 {
 	if (option == 'p')
-		print("%d\n", job->processes[0].pid);
+		output_print("%d\n", job->processes[0].pid);
 	else
 		job_report(job, option == 'l' ? JOB_FORMAT_LONG : JOB_FORMAT_NORMAL, print_text);
 }
 
 int builtin_jobs(char **arguments)
 {
-	int option = next_option(&arguments, "jobs", "lp"), number = 0;
+	int option = builtin_option(&arguments, "jobs", "lp"), number = 0;
 	jobs_poll();
 	for (struct job *job; !*arguments && (job = job_after(number));) {
 		number = job->number;
@@ -106,7 +106,7 @@ static struct job *find_controlled_job(const char *command, const char *word)
 int builtin_fg(char **arguments)
 {
 	struct job *job = find_controlled_job("fg", *arguments);
-	print("%s\n", job->text);
+	output_print("%s\n", job->text);
 	job->foreground = true;
 	terminal_lend(job);
 	job_signal(job, SIGCONT);
@@ -118,7 +118,7 @@ int builtin_bg(char **arguments)
 {
 	do {
 		struct job *job = find_controlled_job("bg", *arguments);
-		print("[%d] %s &\n", job->number, job->text);
+		output_print("[%d] %s &\n", job->number, job->text);
 		job_signal(job, SIGCONT);
 	} while (*arguments && *++arguments);
 	return 0;
@@ -142,7 +142,7 @@ static int wait_for_process(int pid)
 int builtin_wait(char **arguments)
 {
 	int status = 0;
-	next_option(&arguments, "wait", "");
+	builtin_option(&arguments, "wait", "");
 	for (struct job *job = *arguments ? NULL : jobs, *next; job && status == 0; job = next) {
 		next = job->next;
 		if (wait_for(job) < 0)
@@ -153,7 +153,7 @@ int builtin_wait(char **arguments)
 	for (; *arguments && status >= 0; arguments++) {
 		const char *word = *arguments;
 		status = *word == '%' ? wait_for(find_job("wait", word))
-		                      : wait_for_process(parse_count("wait", word));
+		                      : wait_for_process(builtin_count("wait", word));
 	}
 	return status < 0 ? STATUS_SIGNAL + signals_pending() : status;
 }
@@ -161,20 +161,21 @@ int builtin_wait(char **arguments)
 static int list_signals(const char *status)
 {
 	if (status) {
-		int number = parse_count("kill", status) % STATUS_SIGNAL;
+		int number = builtin_count("kill", status) % STATUS_SIGNAL;
 		if (number == 0 || number >= TRAP_COUNT)
 			fail("kill: %s: no such signal", status);
-		print("%s\n", signal_name(number));
+		output_print("%s\n", signal_name(number));
 	}
 	for (int number = 1; !status && number < TRAP_COUNT; number++)
-		print("%s\n", signal_name(number));
+		output_print("%s\n", signal_name(number));
 	return 0;
 }
 
 static int send_signal(const char *target, int number)
 {
 	if (*target != '%')
-		return kill(*target == '-' ? -parse_count("kill", target + 1) : parse_count("kill", target),
+		return kill(*target == '-' ? -builtin_count("kill", target + 1)
+		                           : builtin_count("kill", target),
 		            number);
 	struct job *job = find_job("kill", target);
 	int result = job_signal(job, number);
@@ -203,7 +204,7 @@ int builtin_kill(char **arguments)
 		fail("kill: needs a process or a job; see `help kill`");
 	for (; *arguments; arguments++) {
 		if (send_signal(*arguments, number) < 0) {
-			complain("kill: %s: %s", *arguments, strerror(errno));
+			error_print("kill: %s: %s", *arguments, strerror(errno));
 			status = 1;
 		}
 	}
@@ -212,11 +213,11 @@ int builtin_kill(char **arguments)
 
 int builtin_trap(char **arguments)
 {
-	next_option(&arguments, "trap", "");
+	builtin_option(&arguments, "trap", "");
 	if (!*arguments) {
 		for (int number = 0; number < TRAP_COUNT; number++) {
 			if (trap_get(number))
-				print("trap -- %s %s\n", quote(trap_get(number)), signal_name(number));
+				output_print("trap -- %s %s\n", quote(trap_get(number)), signal_name(number));
 		}
 		return 0;
 	}
@@ -229,7 +230,7 @@ int builtin_trap(char **arguments)
 		if (number >= 0) {
 			trap_set(number, strcmp(action, "-") == 0 ? NULL : action);
 		} else {
-			complain("trap: %s: no such signal", *arguments);
+			error_print("trap: %s: no such signal", *arguments);
 			status = 1;
 		}
 	}

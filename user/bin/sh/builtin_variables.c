@@ -24,15 +24,15 @@ static void list_variables(const char *prefix, int flags)
 		const char *text = list.items[i];
 		int length = name_length(text);
 		if (text[length] == '=')
-			print("%s%.*s=%s\n", prefix, length, text, quote(text + length + 1));
+			output_print("%s%.*s=%s\n", prefix, length, text, quote(text + length + 1));
 		else if (!text[length])
-			print("%s%s\n", prefix, text);
+			output_print("%s%s\n", prefix, text);
 	}
 }
 
 static int declare(const char *command, char **arguments, int flags)
 {
-	while (next_option(&arguments, command, "p"))
+	while (builtin_option(&arguments, command, "p"))
 		continue;
 	if (!*arguments)
 		list_variables(scratch_join(command, " ", ""), flags);
@@ -66,7 +66,7 @@ int builtin_local(char **arguments)
 int builtin_unset(char **arguments)
 {
 	bool functions = false;
-	for (int option; (option = next_option(&arguments, "unset", "fv"));)
+	for (int option; (option = builtin_option(&arguments, "unset", "fv"));)
 		functions = option == 'f';
 	for (; *arguments; arguments++) {
 		check_name("unset", *arguments, false);
@@ -93,7 +93,7 @@ int builtin_set(char **arguments)
 
 int builtin_shift(char **arguments)
 {
-	int count = *arguments ? parse_count("shift", *arguments) : 1;
+	int count = *arguments ? builtin_count("shift", *arguments) : 1;
 	if (count > parameters.count)
 		fail("shift: cannot shift %d of %d arguments", count, parameters.count);
 	parameters.values += count;
@@ -170,7 +170,7 @@ static void assign_fields(struct read_line *line, char **names)
 int builtin_read(char **arguments)
 {
 	bool raw = false;
-	for (int option; (option = next_option(&arguments, "read", "rp"));) {
+	for (int option; (option = builtin_option(&arguments, "read", "rp"));) {
 		raw |= option == 'r';
 		if (option == 'p' && *arguments) {
 			if (isatty(STDIN_FILENO))

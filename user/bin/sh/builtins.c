@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 /* Takes one option from *arguments and returns its letter, or 0 when the options end. */
-int next_option(char ***arguments, const char *command, const char *letters)
+int builtin_option(char ***arguments, const char *command, const char *letters)
 {
 	char *word = **arguments;
 	if (!word || word[0] != '-' || !word[1])
@@ -30,7 +30,7 @@ int next_option(char ***arguments, const char *command, const char *letters)
 	return word[1];
 }
 
-int parse_count(const char *command, const char *text)
+int builtin_count(const char *command, const char *text)
 {
 	char *end;
 	long long number = strtoll(text, &end, 10);
@@ -53,7 +53,7 @@ static int builtin_false(char **arguments)
 
 static int leave_loops(const char *command, enum jump jump, const char *count)
 {
-	int loops = count ? parse_count(command, count) : 1;
+	int loops = count ? builtin_count(command, count) : 1;
 	if (loops == 0)
 		fail("%s: the count must be at least 1", command);
 	if (shell.loop_depth > 0) {
@@ -75,14 +75,14 @@ static int builtin_continue(char **arguments)
 
 static int builtin_return(char **arguments)
 {
-	int status = *arguments ? parse_count("return", *arguments) : shell.status;
+	int status = *arguments ? builtin_count("return", *arguments) : shell.status;
 	shell.jump = JUMP_RETURN;
 	return status;
 }
 
 static int builtin_exit(char **arguments)
 {
-	int status = *arguments ? parse_count("exit", *arguments) : status_before_trap();
+	int status = *arguments ? builtin_count("exit", *arguments) : status_before_trap();
 	if (jobs_allow_exit())
 		shell_exit(status);
 	return 1;
@@ -115,7 +115,7 @@ static int builtin_dot(char **arguments)
 /* With no command there is nothing left to do: run_simple() has made the redirections permanent. */
 int builtin_exec(char **arguments)
 {
-	next_option(&arguments, "exec", "");
+	builtin_option(&arguments, "exec", "");
 	if (!*arguments)
 		return 0;
 	bool monitor = options.monitor;
@@ -153,11 +153,11 @@ static int describe(const char *name, const char *path, bool in_words)
 		kind = file = search_path(name, path, X_OK);
 
 	if (kind && in_words)
-		print("%s is %s\n", name, kind);
+		output_print("%s is %s\n", name, kind);
 	else if (kind)
-		print("%s\n", file ? file : name);
+		output_print("%s\n", file ? file : name);
 	else if (in_words)
-		print("%s: not found\n", name);
+		output_print("%s: not found\n", name);
 	return kind ? 0 : STATUS_NOT_FOUND;
 }
 
@@ -179,7 +179,7 @@ static int builtin_command(char **arguments)
 {
 	const char *path = command_path();
 	bool in_words = false;
-	for (int option; (option = next_option(&arguments, "command", "pvV"));) {
+	for (int option; (option = builtin_option(&arguments, "command", "pvV"));) {
 		if (option == 'p')
 			path = DEFAULT_PATH;
 		in_words |= option == 'V';

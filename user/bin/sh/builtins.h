@@ -14,8 +14,8 @@ struct builtin {
 extern const struct builtin builtins[];
 const struct builtin *builtin_find(const char *name);
 void builtin_run(const struct builtin *builtin, char **arguments, bool special);
-int next_option(char ***arguments, const char *command, const char *letters);
-int parse_count(const char *command, const char *text);
+int builtin_option(char ***arguments, const char *command, const char *letters);
+int builtin_count(const char *command, const char *text);
 int builtin_exec(char **arguments);
 
 /* builtin_variables.c */

@@ -43,7 +43,7 @@ static void report(const char *format, va_list arguments)
 }
 
 /* Reports an error, and carries on. */
-void complain(const char *format, ...)
+void error_print(const char *format, ...)
 {
 	va_list arguments;
 	va_start(arguments, format);

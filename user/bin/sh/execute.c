@@ -223,7 +223,7 @@ void run_script(const char *path)
 	struct scope scope = scope_begin();
 	struct input input;
 	const char *source = shell.source;
-	input_open(&input, path, STATUS_ERROR);
+	input_from_path(&input, path, STATUS_ERROR);
 	shell.source = path;
 	if (input_peek(&input) == END_OF_INPUT)
 		shell.status = 0;

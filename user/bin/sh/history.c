@@ -30,10 +30,10 @@ void history_add(const char *text)
 
 int builtin_history(char **arguments)
 {
-	size_t count = *arguments ? parse_count("history", *arguments) : HISTORY_SIZE;
+	size_t count = *arguments ? builtin_count("history", *arguments) : HISTORY_SIZE;
 	for (size_t age = count < HISTORY_SIZE ? count : HISTORY_SIZE; age > 0; age--) {
 		if (history_get(age))
-			print("%5u  %s\n", (unsigned)(total - age + 1), history_get(age));
+			output_print("%5u  %s\n", (unsigned)(total - age + 1), history_get(age));
 	}
 	return 0;
 }

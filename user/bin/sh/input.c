@@ -38,7 +38,7 @@ static void close_script(void *argument)
 }
 
 /* Opens a script until the scope ends, or abandons the command with `failure_status`. */
-void input_open(struct input *input, const char *path, int failure_status)
+void input_from_path(struct input *input, const char *path, int failure_status)
 {
 	*input = (struct input){ .line = 1, .fd = -1, .block_size = SCRIPT_BLOCK_SIZE };
 	input->block = scratch_allocate(SCRIPT_BLOCK_SIZE);
@@ -47,7 +47,7 @@ void input_open(struct input *input, const char *path, int failure_status)
 	if (fd >= 0)
 		input->fd = fcntl(fd, F_DUPFD_CLOEXEC, FIRST_PRIVATE_FD);
 	if (input->fd < 0)
-		complain("cannot open %s: %s", path, strerror(errno));
+		error_print("cannot open %s: %s", path, strerror(errno));
 	if (fd >= 0)
 		close(fd);
 	if (input->fd < 0)

@@ -23,7 +23,7 @@ struct input {
 
 struct input input_from_string(const char *text, int line);
 struct input input_from_stdin(void);
-void input_open(struct input *input, const char *path, int failure_status);
+void input_from_path(struct input *input, const char *path, int failure_status);
 
 int input_peek(struct input *input);
 int input_read(struct input *input);

@@ -104,7 +104,7 @@ int main(int argc, char **argv)
 
 	struct input input = command ? input_from_string(command, 1) : input_from_stdin();
 	if (script) {
-		input_open(&input, script, STATUS_NOT_FOUND);
+		input_from_path(&input, script, STATUS_NOT_FOUND);
 		shell.source = script;
 	}
 	if (input.prompts)

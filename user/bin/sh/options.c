@@ -37,9 +37,9 @@ static void list_options(bool as_commands)
 {
 	for (size_t i = 0; i < COUNT_OF(names); i++) {
 		if (as_commands)
-			print("set %co %s\n", *names[i].value ? '-' : '+', names[i].name);
+			output_print("set %co %s\n", *names[i].value ? '-' : '+', names[i].name);
 		else
-			print("%-12s %s\n", names[i].name, *names[i].value ? "on" : "off");
+			output_print("%-12s %s\n", names[i].name, *names[i].value ? "on" : "off");
 	}
 }
 

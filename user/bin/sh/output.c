@@ -29,12 +29,12 @@ bool write_all(int fd, const char *bytes, size_t length)
 void print_text(const char *text)
 {
 	if (!write_all(STDOUT_FILENO, text, strlen(text)) && !shell.output_failed) {
-		complain("write error: %s", strerror(errno));
+		error_print("write error: %s", strerror(errno));
 		shell.output_failed = true;
 	}
 }
 
-void print(const char *format, ...)
+void output_print(const char *format, ...)
 {
 	va_list arguments;
 	char nothing[1];

@@ -48,7 +48,7 @@ void job_control_start(void)
 		terminal = fcntl(fd, F_DUPFD_CLOEXEC, FIRST_PRIVATE_FD);
 	options.monitor = terminal >= 0;
 	if (!options.monitor) {
-		complain("no controlling terminal, so no job control");
+		error_print("no controlling terminal, so no job control");
 		return;
 	}
 	signals_update();
@@ -114,7 +114,7 @@ void process_join_job(const struct job *job)
 void process_started(struct job *job, int pid)
 {
 	if (pid < 0) {
-		complain("cannot start a process: %s", strerror(errno));
+		error_print("cannot start a process: %s", strerror(errno));
 	} else if (job) {
 		job->processes[job->count++].pid = pid;
 		if (terminal >= 0) {

@@ -80,7 +80,7 @@ static int execute(const struct launch *launch)
 	int error = errno;
 	if (error == ENOEXEC && looks_like_text(launch->file))
 		execve(SHELL_PATH, launch->script_arguments, launch->environment);
-	complain("%s: %s", launch->arguments[0], error == ENOENT ? "not found" : strerror(error));
+	error_print("%s: %s", launch->arguments[0], error == ENOENT ? "not found" : strerror(error));
 	return error == ENOENT || error == ENOTDIR || error == ELOOP ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
 }
 
@@ -106,7 +106,7 @@ void program_run(char **arguments, const char *path, const char *text, bool repl
 {
 	const char *file = find_program(arguments[0], path);
 	if (!file) {
-		complain("%s: not found", arguments[0]);
+		error_print("%s: not found", arguments[0]);
 		shell.status = STATUS_NOT_FOUND;
 		return;
 	}

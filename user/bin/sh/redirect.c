@@ -51,7 +51,7 @@ static bool park(const struct redirect *redirect)
 	scope_defer(unpark, parked);
 	int copy = fcntl(redirect->fd, F_DUPFD_CLOEXEC, FIRST_PRIVATE_FD);
 	if (copy < 0 && errno != EBADF) {
-		complain("cannot save descriptor %d: %s", redirect->fd, strerror(errno));
+		error_print("cannot save descriptor %d: %s", redirect->fd, strerror(errno));
 		return false;
 	}
 	*parked = (struct parked){ newest_parked, redirect, copy };
@@ -138,7 +138,7 @@ static bool duplicate(const char *target, int fd)
 	} else if (!isdigit((unsigned char)target[0]) || target[1]) {
 		fail("%s: not a descriptor from 0 to 9", target);
 	} else if (dup2(target[0] - '0', fd) < 0) {
-		complain("%s: %s", target, strerror(errno));
+		error_print("%s: %s", target, strerror(errno));
 		return false;
 	}
 	return true;
@@ -153,8 +153,8 @@ static bool redirect_one(const struct redirect *redirect, bool permanent)
 		return duplicate(target, redirect->fd);
 	int fd = open_target(redirect->kind, target);
 	if (fd < 0)
-		complain("cannot open %s: %s", redirect->kind == REDIRECT_HERE ? "a here-document" : target,
-		         strerror(errno));
+		error_print("cannot open %s: %s",
+		            redirect->kind == REDIRECT_HERE ? "a here-document" : target, strerror(errno));
 	move_descriptor(fd, redirect->fd);
 	return fd >= 0;
 }

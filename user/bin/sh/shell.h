@@ -47,7 +47,7 @@ struct shell {
 	bool tested; /* something is about to test the status, so `set -e` does not apply */
 
 	int substitution_status; /* of the last $(...) in this command */
-	bool output_failed;      /* print() could not write */
+	bool output_failed;      /* output_print() could not write */
 };
 
 struct options {
@@ -69,7 +69,7 @@ void options_apply(void);
 const char *options_letters(void);
 
 /* error.c */
-PRINTF_LIKE void complain(const char *format, ...);
+PRINTF_LIKE void error_print(const char *format, ...);
 __attribute__((noreturn)) PRINTF_LIKE void fail(const char *format, ...);
 __attribute__((noreturn)) void abandon(int status);
 bool attempt(void (*action)(void *), void *argument);
@@ -79,7 +79,7 @@ void check_nesting(void);
 /* output.c */
 bool write_all(int fd, const char *bytes, size_t length);
 void print_text(const char *text);
-PRINTF_LIKE void print(const char *format, ...);
+PRINTF_LIKE void output_print(const char *format, ...);
 void print_to_stderr(const char *text);
 const char *quote(const char *text);
 const char *number_text(long long number);

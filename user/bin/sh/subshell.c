@@ -40,7 +40,7 @@ static void start_stages(struct job *job, const struct node *stage, int count)
 	for (bool going = true; going && count-- > 0; stage = stage->next) {
 		int ends[2] = { -1, -1 };
 		if (count > 0 && pipe(ends) < 0) {
-			complain("cannot make a pipe: %s", strerror(errno));
+			error_print("cannot make a pipe: %s", strerror(errno));
 			break;
 		}
 		int pid = process_fork(job);
