@@ -65,6 +65,7 @@ def test_the_starter_on_a_small_486_scales_skips_and_tidies_up(run, scratch_disk
     assert spare.read_bytes() == before
 
 
+@pytest.mark.full
 def test_ab_agrees_with_ministat_and_restores_its_knob(boot, tmp_path):
     console = boot(pc="486")
     knobs = console.command("kstat -k")

@@ -69,6 +69,7 @@ def solved(request, measured, system, tmp_path):
     return solved
 
 
+@pytest.mark.full
 def test_lab_1_repeats_and_says_what_it_measured(metrix, measured):
     lab, again = measured(1), Measured(metrix, 1)
     assert (lab.table, lab.rows) == (again.table, again.rows)

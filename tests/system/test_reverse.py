@@ -61,6 +61,7 @@ def test_a_watchpoint_finds_the_line_that_wrote():
         assert "sys_open" in session.ask("reverse-continue") and "(init)" in session.ask("process")
 
 
+@pytest.mark.full
 def test_lines_and_calls_are_undone_in_the_unoptimised_kernel():
     with Session("AT=sys_chdir if $running(\"sh\")", "OPT=0", "CMD=cd /tmp") as session:
         session.ask("delete")
