@@ -46,9 +46,9 @@ def test_a_round_on_debian_13():
     assert re.search(r" [1-9]\d*\.\d\dx ", run("make measure LAB=2"))
     stopped = run("printf 'backtrace\\ncache names\\n' | timeout 600 make debug AT=sys_sync CMD=sync")
     assert re.search(r"^#0 +sys_sync ", stopped, re.MULTILINE) and '"init"' in stopped, stopped
-    tests = "tests/system/test_debugging_manual.py tests/system/test_reverse.py"
+    tests = "-k 'not any_path' tests/system/test_debugging_manual.py tests/system/test_reverse.py"
     assert re.search(r"^\d+ passed", run("sh tools/packages.sh install qemu test",
-                                         f"python3 -m pytest -q -m 'full or not full' -k 'not any_path' {tests}"), re.MULTILINE)
+                                         f"python3 -m pytest -q -m 'full or not full' {tests}"), re.MULTILINE)
     assert run("make grade LAB=2").endswith("Score: 100/100\n")
     assert run("make grade LAB=2 STAGE=1").endswith("Score: 0/100\n")
     assert re.search(r"^ok +bochs: version 3\.(.|\n)*^ok +grade: ", run("tools/metrix doctor"), re.MULTILINE)
