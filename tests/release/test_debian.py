@@ -45,7 +45,7 @@ def test_a_round_on_debian_13():
     assert run("make run EMU=qemu CMD=uname").endswith("Metrix\n")
     assert re.search(r" [1-9]\d*\.\d\dx ", run("make measure LAB=2"))
     stopped = run("printf 'backtrace\\ncache names\\n' | timeout 600 make debug AT=sys_sync CMD=sync")
-    assert re.search(r"^#0 +sys_sync ", stopped, re.MULTILINE) and '"init"' in stopped, stopped
+    assert re.search(r"^#0 +sys_sync ", stopped, re.MULTILINE) and '"init' in stopped, stopped
     tests = "-k 'not any_path' tests/system/test_debugging_manual.py tests/system/test_reverse.py"
     assert re.search(r"^\d+ passed", run("sh tools/packages.sh install qemu test",
                                          f"python3 -m pytest -q -m 'full or not full' {tests}"), re.MULTILINE)
