@@ -19,15 +19,20 @@ def state(session):
     return [re.sub(r"^\$\d+", "", session.ask(command)) for command in STATE]
 
 
+def retrace(session, command, times):
+    """Gives the command so many times, and then undoes each."""
+    trail = []
+    for _ in range(times):
+        trail.append(state(session))
+        session.ask(command)
+    for left in reversed(trail):
+        session.ask(f"reverse-{command}")
+        assert state(session) == left
+
+
 def test_steps_and_runs_backwards_meet_the_states_that_were_left():
     with Session("AT=sys_sync", LOAD) as session:
-        trail = []
-        for _ in range(15):
-            trail.append(state(session))
-            session.ask("stepi")
-        for left in reversed(trail):
-            session.ask("reverse-stepi")
-            assert state(session) == left
+        retrace(session, "stepi", 15)
 
         session.ask("break disk_complete")
         session.ask("break sys_nanosleep")
@@ -65,13 +70,7 @@ def test_a_watchpoint_finds_the_line_that_wrote():
 def test_lines_and_calls_are_undone_in_the_unoptimised_kernel():
     with Session("AT=sys_chdir if $running(\"sh\")", "OPT=0", "CMD=cd /tmp") as session:
         session.ask("delete")
-        trail = []
-        for _ in range(3):
-            trail.append(state(session))
-            session.ask("next")
-        for left in reversed(trail):
-            session.ask("reverse-next")
-            assert state(session) == left
+        retrace(session, "next", 3)
         session.ask("next")
         session.ask("reverse-step")
         assert functions(session.ask("backtrace"))[:2] == ["namei", "sys_chdir"]

@@ -28,6 +28,7 @@ KERNEL_BASE = 0xC0000000
 KERNEL_CODE_SELECTOR, USER_CODE_SELECTOR = 0x08, 0x1B
 REGISTERS = ("eax", "ecx", "edx", "ebx", "esp", "ebp", "esi", "edi", "eip", "eflags")
 SEGMENTS = ("cs", "ss", "ds", "es", "fs", "gs")
+UNANSWERED = 0x4D657478  # in eax, when a magic breakpoint is a message to the grader; see labs/support/host.h
 MOMENT_COMMAND = 'show "cpu0.icount"'
 # Whenever `c` stops, Bochs redraws its screen as this command does, and that shifts the next clock interrupt
 # by up to a microsecond. A stop of `s` leaves no trace.
@@ -170,7 +171,7 @@ class Bochs:
         return data
 
     def word(self, address: int) -> int:
-        return int.from_bytes(self.read(address, WORD_SIZE), "little")
+        return self.words(address, 1)[0]
 
     def words(self, address: int, count: int) -> tuple[int, ...]:
         size = count * WORD_SIZE

@@ -13,13 +13,12 @@ from dataclasses import dataclass
 from select import select
 
 from ..emulators import INSTRUCTIONS_PER_SECOND
-from .bochs import REDRAW_COMMAND, WORD_SIZE
+from .bochs import REDRAW_COMMAND, UNANSWERED, WORD_SIZE
 from .recording import FOR_EVER, Recording
 from .replica import Replica
 from .stops import PAGE_TABLE_ENTRY, Stops, Watch
 from .timeline import Outside, Timeline
 
-UNANSWERED = 0x4D657478  # in eax, when a magic breakpoint is a message to the grader; see labs/support/host.h
 INTERRUPT_VECTORS = range(32, 48)
 PUSH_SIZE = 2  # of a stub's first instruction
 PROGRESS_SECONDS = 2

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..debugger.bochs import Ended, Refused
+from ..debugger.bochs import UNANSWERED, Ended, Refused
 from ..emulators import INSTRUCTIONS_PER_SECOND, Computer, hangs
 from ..emulators.job import EMULATOR_OPTIONS
 from ..emulators.machine import HALTED, PANIC, last_words, readable
@@ -19,7 +19,6 @@ from .debugger import BACKSTOP_SECONDS, SERIAL_NAME, SlicedBochs, Stuck
 from .kernel import Kernel
 from .results import LONGEST_DETAIL, Failure, NotGraded
 
-UNANSWERED = 0x4D657478
 MAILBOX_SIZE = 4095
 LONGEST_MESSAGE = 16384
 MOST_MESSAGES = 50_000

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from ..debugger.bochs import KERNEL_BASE
+from ..debugger.bochs import KERNEL_BASE, UNANSWERED
 from ..debugger.frontend import Target
 from ..debugger.reverse import TwoWayStepper
 from ..debugger.stepping import Landmark
@@ -11,7 +11,7 @@ from ..debugger.stops import Stops
 from ..emulators.source_lines import Symbols
 from ..files import elf
 from ..host import say
-from .guest import UNANSWERED, Message
+from .guest import Message
 from .recorder import Scene
 from .results import Outcome
 
