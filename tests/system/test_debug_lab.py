@@ -89,10 +89,11 @@ def test_a_magic_breakpoint_and_a_fault_of_the_tests_program(tmp_path):
 
 
 @pytest.mark.full
-def test_a_leak_in_a_test_of_speed_opens_the_machine_that_the_report_is_of(tmp_path):
+@pytest.mark.parametrize("test", ["hits", "old-directories"], ids=["timed", "suite"])
+def test_a_leak_opens_the_spare_machine_that_its_report_is_of(tmp_path, test):
     student = Clone.of(tree(2), tmp_path / "student")
     student.edit("kern/sys/names.c", "set_directory(dir);", "set_directory(vnode_hold(dir));")
-    out = make_debug(["cache vnodes 100"], "LAB=2", "TEST=hits", top=student.top)
+    out = make_debug(["cache vnodes 100"], "LAB=2", f"TEST={test}", top=student.top)
     address, inode = re.search(r"to the vnode at (\w+), inode (\d+)", out[0]).groups()
     assert re.search(rf"^{address} +{inode} ", out[1], re.MULTILINE)
 

@@ -110,7 +110,7 @@ def locate_leak(rubric: Rubric, seed: int, bench: Bench, test: Test, leak: str) 
 def locate_in_suite(rubric: Rubric, seed: int, bench: Bench, test: Test, leak: LeakInSuite) -> Failure:
     """The bench's own machine is left as the failure left it."""
     with temporary_folder() as folder:
-        spare = Bench(bench.kernel, bench.system, bench.submitted, folder, bench.options)
+        spare = Bench(bench.kernel, bench.system, bench.submitted, folder, bench.options, bench.recorder)
         alone = replace(test, suite=leak.suite, seconds=LONE_CASE_SECONDS)
         try:
             return Failure(locate_leak(rubric, seed, spare, alone, f"{leak}\n{ledger.NO_LEDGER}"))
