@@ -12,6 +12,7 @@ from lab_kernels import Mistake
 from metrixlib import host, labs
 from metrixlib.grading import grader, rubric
 from metrixlib.grading.attempt import attempt_once
+from metrixlib.grading.submitted import Submitted
 from metrixlib.instructor import workshop
 
 SEED = 4242
@@ -80,7 +81,8 @@ def test_starter_scores_0_and_loses_nothing(lab, tmp_path):
 def test_no_test_makes_the_starter_look_like_a_faulty_host(lab, tmp_path):
     """Or a student who stopped the machine in that test would get no score, where 0 is due."""
     loaded = prepared(lab)
-    with grader.bench_for(loaded, workshop.built_here(loaded.starter, loaded.products), tmp_path) as bench:
+    starter = workshop.built_here(loaded.starter, loaded.products)
+    with grader.bench_for(loaded, starter, Submitted(tmp_path)) as bench:
         doubts = {test.name: str(doubt) for test in loaded.tests
                   if test.name != rubric.LEAKS and (doubt := attempt_once(loaded, SEED, bench, test).doubt)}
     assert doubts == {}

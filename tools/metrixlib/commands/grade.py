@@ -45,6 +45,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--output", type=Path, metavar="FILE",
                         help="where to write Gradescope's results (build/grade/lab-N.json, unless --test or "
                              "--unoptimised)")
+    parser.add_argument("--reusable", action="store_true",
+                        help="add to the results what it takes to judge another measurement.csv later")
     parser.add_argument("--public", action="store_true", help="leave out the instructor's private tests")
 
 
@@ -142,7 +144,8 @@ def build_and_grade(arguments: argparse.Namespace, lab: Rubric, only: list[str],
     else:
         untimed, no_checking = build_untimed_kernel(lab, arguments)
     return grader.grade(lab, kernel, arguments.files, seed, only, show, repeat_command(lab, arguments),
-                        untimed, given_starter(arguments.starter), arguments.time_limit, no_checking)
+                        untimed, given_starter(arguments.starter), arguments.time_limit, no_checking,
+                        arguments.reusable)
 
 
 def main(arguments: argparse.Namespace) -> int:

@@ -5,6 +5,7 @@
     attempt.py     runs one of them once
     trial.py       what a test's check may do
     repeat.py      the check on a saved measurement
+    submitted.py   the other files that were handed in; reuse.py fits a result to other such files
     sweep.py       moves the clock interrupt across a system call
     guest.py       a machine that takes orders, and the verdict if it stops doing so
     debugger.py    its Bochs, through whose debugger the orders and the answers travel

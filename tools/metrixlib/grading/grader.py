@@ -30,6 +30,7 @@ from .recorder import Recorder
 from .results import NO_CHECKING_BUILD, OUT_OF_TIME, Failure, NotGraded, Outcome, Results, labelled
 from .rubric import LEAKS, PORT_PRIVATE, PRIVATE, Rubric, Test
 from .starter import Starter
+from .submitted import Submitted
 from .trial import Bench
 
 # A time limit is fair to a submission only on a host that could boot the starter this often within it.
@@ -71,7 +72,7 @@ def make_system(rubric: Rubric, kernel: Kernel) -> System:
 
 
 @contextlib.contextmanager
-def bench_for(rubric: Rubric, path: Path, submitted: Path,
+def bench_for(rubric: Rubric, path: Path, submitted: Submitted,
               recorder: Recorder | None = None) -> Iterator[Bench]:
     kernel = Kernel(path)
     with temporary_folder() as folder:
@@ -94,7 +95,7 @@ class Grader:
 
     def try_starter(self, kernel: Path, test: Test | None) -> None:
         """Raises NotGraded unless the starter boots, and gets a plain verdict on the test, right or wrong."""
-        with temporary_folder() as no_files, bench_for(self.rubric, kernel, no_files) as bench:
+        with temporary_folder() as no_files, bench_for(self.rubric, kernel, Submitted(no_files)) as bench:
             try:
                 bench.ordinary_machine()
             except Failure as refusal:
@@ -199,19 +200,22 @@ class Grader:
 
 def grade(rubric: Rubric, kernel: Path, submitted: Path, seed: int, only: Sequence[str] = (),
           progress: Progress = lambda _: None, command: str = "", checking: Path | None = None,
-          starter: Starter | None = None, seconds: float = 0, no_checking: str = "none was given") -> Results:
+          starter: Starter | None = None, seconds: float = 0, no_checking: str = "none was given",
+          reusable: bool = False) -> Results:
     """Grades a kernel, wherever it was built, and the files that came with it. build_tools() comes first.
 
     `submitted` is laid out like the top of the tree. Nothing in it is run on the host unconfined. `progress`
     is called before the first test and after each. With `only`, just those tests run, whatever they need.
     `checking` is its checking build, for the tests that are not timed; without it, `no_checking` tells the
     student why. This tree is only read, unless a starter is needed and none is given. `seconds` limits the
-    host's time. If the host is at fault, this raises a MetrixError or an OSError.
+    host's time. `reusable` results are for reuse.py. If the host is at fault, this raises a MetrixError or
+    an OSError.
     """
-    results = Results(rubric, seed, rubric.select(list(only)), command or f"make grade LAB={rubric.lab}")
+    results = Results(rubric, seed, rubric.select(list(only)), command or f"make grade LAB={rubric.lab}",
+                      submitted=Submitted(submitted, reusable))
     progress(results)
     with contextlib.ExitStack() as stack:
-        benches = [stack.enter_context(bench_for(rubric, path, submitted))
+        benches = [stack.enter_context(bench_for(rubric, path, results.submitted))
                    for path in (kernel, checking) if path]
         starter = starter or functools.partial(this_trees_starter.build, rubric)
         grader = Grader(rubric, benches, seed, starter, no_checking)

@@ -8,6 +8,7 @@ from ..host import MetrixError
 from ..measuring.results import parse_log
 from ..report.reading import parse_tables
 from .results import Failure
+from .submitted import Measured
 from .trial import Trial
 
 # Another compiler changes every time a little, and can change a small difference of two times a lot.
@@ -29,20 +30,37 @@ def read_saved(data: bytes, path: str) -> dict[Key, Decimal | None]:
 
 
 def repeat_measurement(trial: Trial, lab: int, path: str, tests: list[str]) -> None:
-    test = trial.random.choice(tests)
+    test, submitted = trial.random.choice(tests), trial.bench.submitted
+    words = f"{lab} {test}"
 
     def measure() -> str:
         trial.start()
         return trial.run("/bin/measure", "-r", lab, test).output
-    compare_measurement(trial, path, f"{lab} {test}", measure)
+
+    if not submitted.is_reusable:
+        compare_measurement(trial, path, words, measure)
+        return
+    saved = (submitted.top / path).read_bytes() if (submitted.top / path).exists() else None
+    submitted.measured = None
+    try:
+        submitted.measured = Measured(path, words, output := measure())
+    except Failure:
+        if (submitted / path).exists():
+            raise
+    trial.remark(judge(saved, path, words, lambda: output))
 
 
 def compare_measurement(trial: Trial, path: str, words: str, measure: Callable[[], str]) -> None:
     """`measure` returns what `measure -r WORDS` prints."""
-    if not (trial.bench.submitted / path).exists():
-        trial.remark(f"{path} is missing, so there is nothing to repeat")
-        return
-    saved, output = read_saved(trial.submitted(path), path), measure()
+    data = trial.submitted(path) if (trial.bench.submitted / path).exists() else None
+    trial.remark(judge(data, path, words, measure))
+
+
+def judge(data: bytes | None, path: str, words: str, measure: Callable[[], str]) -> str:
+    """Returns a remark on the saved measurement, or raises a Failure."""
+    if data is None:
+        return f"{path} is missing, so there is nothing to repeat"
+    saved, output = read_saved(data, path), measure()
     try:
         figures = {(each.test, each.series, each.x, each.metric): each.value
                    for each in parse_log(output, f"measure {words}") if each.value is not None}
@@ -59,4 +77,4 @@ def compare_measurement(trial: Trial, path: str, words: str, measure: Callable[[
                          f"{saved.get(key, 'no such figure')}; {len(outliers)} of {len(figures)} figures are "
                          "off. Measure again, and save that",
                          at=f"{path}: {', '.join(str(part) for part in key if part is not None)}")
-    trial.remark(f"repeated `measure {words}`: {len(figures) - len(outliers)} of {len(figures)} agree")
+    return f"repeated `measure {words}`: {len(figures) - len(outliers)} of {len(figures)} agree"

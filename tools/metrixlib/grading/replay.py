@@ -12,6 +12,7 @@ from .grader import Grader, bench_for, guest_path
 from .recorder import Recorder, Scene
 from .results import Outcome
 from .rubric import LEAKS, Rubric
+from .submitted import Submitted
 
 
 @dataclass
@@ -33,7 +34,8 @@ def record(rubric: Rubric, kernels: Sequence[Path], seed: int, names: list[str],
     leaks = next((test for test in tests if test.name == LEAKS), None)
     wanted = [test for test in tests if test.name in names and test is not leaks][-1:]
     with contextlib.ExitStack() as stack:
-        benches = [stack.enter_context(bench_for(rubric, kernel, TOP, recorder)) for kernel in kernels]
+        benches = [stack.enter_context(bench_for(rubric, kernel, Submitted(TOP), recorder))
+                   for kernel in kernels]
         grader = Grader(rubric, benches, seed, functools.partial(starter.build, rubric), no_checking)
         for test in (test for test in tests if test is not leaks):
             outcome = grader.run(test)

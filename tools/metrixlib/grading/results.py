@@ -4,13 +4,14 @@ import contextlib
 import json
 import re
 import textwrap
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 from ..host import MetrixError, describe, replace_file
 from . import VERSION
 from .rubric import FULL_MARKS, Rubric, Test
+from .submitted import Submitted
 
 # What a faulty host could cause: the emulator ended; it did not answer in time; a check raised an exception.
 DOUBTFUL = ("stopped", "backstop", "check error")
@@ -118,6 +119,7 @@ class Results:
     command: str  # that repeats the run, less SEED and TEST; none inside the debugger
     outcomes: list[Outcome] = field(default_factory=list)
     build_error: str = ""
+    submitted: Submitted = field(default_factory=lambda: Submitted(Path()))
 
     @property
     def possible(self) -> float:
@@ -195,6 +197,14 @@ class Results:
     def text(self) -> str:
         return "\n".join([self.heading(), *map(self.describe, self.outcomes), self.ending()]) + "\n"
 
+    def record(self) -> dict[str, Any]:
+        """What reuse.py needs, to make these results again."""
+        measured = self.submitted.measured
+        outcomes = [{name: value for name, value in vars(each).items() if name != "test"}
+                    | {"after": list(each.after)} for each in self.outcomes]
+        return {"command": self.command, "build_error": self.build_error, "outcomes": outcomes,
+                "asked_for": sorted(self.submitted.asked_for), "measured": measured and asdict(measured)}
+
     def gradescope(self) -> dict[str, Any]:
         waiting = [Outcome(test, "not run", test.deducts, "The grader was stopped before it got here.")
                    for test in self.tests[len(self.outcomes):]]
@@ -206,7 +216,9 @@ class Results:
         return {"score": self.score, "output": f"{self.heading()}\n{self.public_ending()}",
                 "output_format": "text", "stdout_visibility": "hidden", "tests": tests,
                 "extra_data": {"lab": self.rubric.lab, "seed": self.seed, "grader": VERSION,
-                               "rubric": self.rubric.version, "complete": not waiting}}
+                               "rubric": self.rubric.version, "complete": not waiting,
+                               "read": self.submitted.read,
+                               **({"reusable": self.record()} if self.submitted.is_reusable else {})}}
 
     def write(self, file: Path) -> None:
         write_results(file, self.gradescope())

@@ -24,6 +24,7 @@ from .kernel import Kernel
 from .recorder import Recorder
 from .results import Failure, labelled
 from .rubric import Test
+from .submitted import Submitted
 
 FREE_MEGABYTES = 24
 FSCK_SECONDS = 120
@@ -46,7 +47,7 @@ class Bench:
 
     kernel: Kernel
     system: System  # that kernel, with our programs
-    submitted: Path
+    submitted: Submitted
     folder: Path
     options: Sequence[str] = ()  # the rubric's
     recorder: Recorder | None = None
@@ -264,8 +265,7 @@ class Trial:
 
     def submitted(self, path: str) -> bytes:
         """A collected file or a product, by its path from the top of the tree."""
-        top = self.bench.submitted.resolve()
-        file = (top / path).resolve()
+        top, file = self.bench.submitted.top.resolve(), (self.bench.submitted / path).resolve()
         if not file.is_relative_to(top) or not file.is_file() or file.stat().st_size > 16 * MEGABYTE:
             raise Failure.of(f"a file {path}, of at most 16 MB", "there is none")
         return file.read_bytes()

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import emulators, labs
-from ..grading import grader, rubric
+from ..grading import grader, reuse, rubric
 from ..grading.limits import require_room
 from ..grading.results import NO_CHECKING_BUILD, NotGraded, printable
 from ..host import BUILD, TOP, BuildError, MetrixError, say, temporary_folder, try_lock
@@ -199,7 +199,8 @@ class Kit:
                 PYTHON, tools / "tools/metrix", "grade", f"--lab={self.lab.number}", f"--seed={seed}",
                 "--kernel", tree / self.kernel, "--checking-kernel", tree / self.checking_kernel,
                 "--starter", *starters, f"--time-limit={max(seconds * TESTS_SHARE, 1):.0f}",
-                f"--no-checking={printable(no_checking)}", "--files", tree, "--output", output]
+                f"--no-checking={printable(no_checking)}", "--files", tree, "--output", output,
+                "--reusable"]
             try:
                 status, text = self.sandbox.run(command, work, replace(GRADE_LIMITS, host_seconds=seconds),
                                                 mounts, is_grader=True)
@@ -219,11 +220,34 @@ class Kit:
         If the host is at fault, this raises a MetrixError or an OSError.
         """
         deadline = time.monotonic() + seconds
+        code = Submission(files).code  # the build never sees the prose, so no source can include it
         with temporary_folder() as tree:
-            self.lay_out(tree, files)
+            self.lay_out(tree, code)
             try:
-                no_checking = self.build(tree, files, min(seconds * BUILDS_SHARE, BUILD_LIMITS.host_seconds))
+                no_checking = self.build(tree, code, min(seconds * BUILDS_SHARE, BUILD_LIMITS.host_seconds))
             except BuildError as error:
                 results = grader.build_failed(self.rubric, seed, error.log)
-                return results.gradescope(), results.text()
-            return self.examine(tree, seed, deadline - time.monotonic(), no_checking)
+                results.submitted.is_reusable = True
+                return self.sealed(results.gradescope(), files), results.text()
+            write_files(tree, files, replacing=code)
+            graded, text = self.examine(tree, seed, deadline - time.monotonic(), no_checking)
+            return self.sealed(graded, files), text
+
+    def basis(self, graded: Mapping[str, Any], files: Files) -> str:
+        """A fingerprint of all that these results take from the files, apart from a saved measurement."""
+        decisive = {name: files[name] for name in reuse.decisive_files(self.rubric, graded) if name in files}
+        return fingerprint(Submission(files).code | decisive)
+
+    def sealed(self, graded: dict[str, Any], files: Files) -> dict[str, Any]:
+        graded["extra_data"]["basis"] = self.basis(graded, files)
+        return graded
+
+    def reuse(self, graded: Mapping[str, Any], files: Files) -> tuple[dict[str, Any], str] | None:
+        """What grade() would give for these files and the same seed, if this kit's earlier results tell.
+
+        They do if the files differ only in prose that no check read, and in the saved measurement.
+        """
+        if "basis" not in graded["extra_data"] or graded["extra_data"]["basis"] != self.basis(graded, files):
+            return None
+        results = reuse.with_measurement(self.rubric, graded, files)
+        return results and (self.sealed(results.gradescope(), files), results.text())
