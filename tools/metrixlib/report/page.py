@@ -14,11 +14,11 @@ from ..host import replace_file
 from ..measuring.results import Result
 from ..measuring.tables import MISSING, distinct
 from . import gnuplot, plots
+from .document import document
 from .figures import Grid, Key, Side, change, gather, grids, legend, remarks, with_unit
 from .history import EXHIBITS, Exhibit
 
 SECOND = 1_000_000
-POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 EXACT = ("Bochs's clock counts instructions, so a run repeats to the last digit and has no error bars. The "
          "count is not cycles: a cache miss, a division or an I/O port costs as much as an add, and the disk "
          "does not rotate. Compare these times with each other, and only their ratios with a real machine's.")
@@ -148,13 +148,8 @@ def suite_section(sides: Sequence[Side], number: int) -> Iterator[str]:
 def write_sections(path: Path, sections: Sequence[Sequence[Side]]) -> None:
     """Each section has sides of one suite, which are shown next to each other."""
     title = "Metrix: " + ", ".join(distinct(suite_title(sides[0].run.suite) for sides in sections))
-    lines = ["<!DOCTYPE html>", '<html lang="en">', '<meta charset="utf-8">',
-             f'<meta http-equiv="Content-Security-Policy" content="{POLICY}">',
-             '<meta name="viewport" content="width=device-width, initial-scale=1">', element("title", title),
-             f"<style>\n{Path(__file__).with_name('page.css').read_text()}</style>",
-             *(line for number, sides in enumerate(sections) for line in suite_section(sides, number)),
-             "</html>\n"]
-    replace_file(path, "\n".join(lines).encode())
+    lines = (line for number, sides in enumerate(sections) for line in suite_section(sides, number))
+    replace_file(path, document(title, "\n".join(lines)))
 
 
 def write_page(path: Path, results: Iterable[Result]) -> None:
