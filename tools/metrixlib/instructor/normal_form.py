@@ -1,0 +1,60 @@
+"""Reduces added code to the tokens that a disguise does not change."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from .additions import Piece
+from .starters import Source
+from .statements import QUALIFIERS, Statement
+
+IGNORED = QUALIFIERS | {"{", "}", ";", "#"}
+# So many statements in a row, with so many tokens, are the starter's if it has their like anywhere.
+PASSAGE, PASSAGE_TOKENS = 4, 32
+
+
+class Token(NamedTuple):
+    text: str
+    file: str
+    lines: range  # of its statement
+
+
+class Normaliser:
+    def __init__(self, given: Iterable[Source]) -> None:
+        declarations = [each for source in given for each in source.declarations]
+        self.routines = {each.name for each in declarations
+                         if each.is_function or each.statements[0].words[0] == "#"}
+        self.passages = {passage for each in declarations for _, passage in self.passages_of(each.statements)}
+
+    def words(self, statement: Statement) -> list[str]:
+        """A call of the starter's keeps its name, which the student did not choose."""
+        words, found = statement.words, list[str]()
+        for word, shape, following in zip(words, statement.shape.split(" "), (*words[1:], "")):
+            if shape not in IGNORED:
+                found.append(word if following == "(" and word in self.routines else shape)
+        return found
+
+    def passages_of(self, statements: Sequence[Statement]) -> Iterator[tuple[list[int], int]]:
+        forms = [(at, words) for at, each in enumerate(statements) if (words := tuple(self.words(each)))]
+        for start in range(len(forms) - PASSAGE + 1):
+            places, passage = zip(*forms[start:start + PASSAGE])
+            if sum(map(len, passage)) >= PASSAGE_TOKENS:
+                yield list(places), hash(passage)
+
+    def tokens(self, pieces: Sequence[Piece]) -> list[Token]:
+        """Declarations are sorted by their tokens, so that their order and their files do not count."""
+        groups = defaultdict[object, list[Statement]](list)
+        files = {}
+        for piece in pieces:
+            key = (piece.file, piece.place) if piece.place[1] else piece
+            groups[key] += piece.statements
+            files[key] = piece.file
+        found = []
+        for key, statements in groups.items():
+            given = {at for places, passage in self.passages_of(statements) if passage in self.passages
+                     for at in places}
+            found.append([Token(word, files[key], range(each.start, each.end))
+                          for at, each in enumerate(statements) if at not in given
+                          for word in self.words(each)])
+        found.sort(key=lambda tokens: [token.text for token in tokens])
+        return [token for tokens in found for token in tokens]
