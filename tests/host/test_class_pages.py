@@ -11,7 +11,9 @@ from urllib.parse import unquote, urlsplit
 
 import pytest
 
+from metrixlib import labs
 from metrixlib.grading import rubric
+from metrixlib.host import TOP
 from metrixlib.instructor import pages
 from metrixlib.instructor.pages import Similar, Work, diffs, prose
 
@@ -208,3 +210,10 @@ def test_prose_is_the_same_however_it_was_saved(encoding):
     saved = review(prose={"answers.md": text.replace("\n", "\r\n").encode(encoding)})
     assert saved.pieces == review(prose={"answers.md": text.encode()}).pieces
     assert "3 µs: *p is <fast>, déjà vu." in saved.text and saved.rows == [["", "Mine"], ["hits", "9"]]
+
+
+@pytest.mark.parametrize("lab", labs.on_offer(), ids=lambda lab: f"lab{lab.number}")
+def test_every_lab_has_five_oral_questions_with_answers(lab):
+    notes = (TOP / lab.folder / "instructor/notes.md").read_text()
+    section = notes.partition("\n## Oral questions\n")[2].partition("\n## ")[0]
+    assert len(re.findall(r"(?m)^\| \S.* \| \S.* \|$", section.partition("|---|---|")[2])) == 5
