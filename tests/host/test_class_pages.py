@@ -7,6 +7,7 @@ import subprocess
 from dataclasses import replace
 from html.parser import HTMLParser
 from pathlib import Path
+from types import SimpleNamespace
 from urllib.parse import unquote, urlsplit
 
 import pytest
@@ -15,7 +16,8 @@ from metrixlib import labs
 from metrixlib.grading import rubric
 from metrixlib.host import TOP
 from metrixlib.instructor import pages
-from metrixlib.instructor.pages import Similar, Work, diffs, prose
+from metrixlib.instructor.pages import Similar, Work, diffs, matches, prose
+from metrixlib.instructor.similarity import Line
 
 RUBRIC = rubric.Rubric(2, Path(), 1, "The name cache", [], [], [], [], [
     rubric.Test("hits", 60, "a name is found again"),
@@ -69,6 +71,13 @@ def review(**fields):
     return Page(pages.review(RUBRIC, work(**fields), None, None))
 
 
+def side_by_side(ours, theirs, title="Ann", file="a.c"):
+    """Each side is a list of (text, run)."""
+    ours, theirs = ([Line(file, at, *line) for at, line in enumerate(side, 1)] for side in (ours, theirs))
+    lead = SimpleNamespace(share=0.75, their_share=0.6, more=0, ours=ours, theirs=theirs)
+    return Page(pages.side_by_side(title, title, lead))
+
+
 def new_file(name, lines):
     return "\n".join(difflib.unified_diff([], lines, "/dev/null", f"b/{name}", lineterm="")) + "\n"
 
@@ -117,6 +126,13 @@ def test_the_strongest_lead_comes_first():
     assert ["Bo", "90% the reference 50% Ann"] in page.rows and "changes no score" in page.text
 
 
+def test_a_padded_copy_ranks_by_the_share_that_it_took():
+    page = summary(work("Ann", leads=[Similar("Cy", 0.7, "a", 0.7)]),
+                   work("Bo", leads=[Similar("Cy", 0.3, "b", 0.95)]))
+    assert [row for row in page.rows if len(row) == 2] == [["Bo", "30% Cy (95% of theirs)"],
+                                                           ["Ann", "70% Cy"]]
+
+
 def test_a_summary_grows_in_step_with_a_class_of_identical_files():
     def size(count):
         flags, leads = ["same files as " + "someone, " * count], [Similar("Bo", 1, "a")] * count
@@ -132,7 +148,7 @@ def test_every_link_leads_to_a_page_and_shows_only_the_title():
     site = {"summary.html": summary(*works)}
     for before, each, after in zip([None, *works], works, [*works[1:], None]):
         site[f"review/{each.page}.html"] = Page(pages.review(RUBRIC, each, before, after))
-        site[each.leads[0].file] = Page(b"")
+        site[each.leads[0].file] = side_by_side([], [])
     reached = set()
     for name, page in site.items():
         assert not any(stem in page.text for stem in stems)
@@ -149,8 +165,10 @@ def test_hostile_text_stays_text():
         answers = f"# {text}\n\n{text}\n\n|{text}|\n|-|\n|{text}|\n\n```\n{text}\n```\n".encode()
         hostile = work(text, flags=[text, f"late: {text}"], report=text, verdicts={"hits": text},
                        prose={f"{text}.md": answers, "a.csv": text.encode()}, diff=new_file(text, [text]),
-                       leads=[Similar(text, 1, text)])
-        return summary(hostile), Page(pages.review(RUBRIC, hostile, hostile, hostile))
+                       leads=[Similar(text, 1, text)], diff_notes=[text])
+        lines = [(text, 1), (text, None)]
+        return (summary(hostile), Page(pages.review(RUBRIC, hostile, hostile, hostile)),
+                side_by_side(lines, lines, text, text))
     for page, harmless in zip(both(HOSTILE), both("harmless")):
         assert page.tags == harmless.tags
         assert page.text.count(HOSTILE) == harmless.text.count("harmless") > 5
@@ -210,6 +228,21 @@ def test_prose_is_the_same_however_it_was_saved(encoding):
     saved = review(prose={"answers.md": text.replace("\n", "\r\n").encode(encoding)})
     assert saved.pieces == review(prose={"answers.md": text.encode()}).pieces
     assert "3 µs: *p is <fast>, déjà vu." in saved.text and saved.rows == [["", "Mine"], ["hits", "9"]]
+
+
+def test_matches_are_level_though_moved_renamed_and_laid_out_afresh():
+    page = side_by_side([("f(a);", 1), ("mine", None), ("if (a) {", 2), ("a++;", 2), ("return a;", 2)],
+                        [("if(b)", 2), ("{", 2), ("b ++; // up", 2), ("return b;", 2), ("g(b);", 1)])
+    assert [row for row in page.rows if len(row) == 4] == [
+        ["3", "if (a) {", "1", "if(b)"], ["", "", "2", "{"], ["4", "a++;", "3", "b ++; // up"],
+        ["5", "return a;", "4", "return b;"], ["1", "f(a);", "5", "g(b);"]]
+    assert ["2", "mine"] in page.rows and "75%" in page.text and "cut short" not in page.text
+
+
+@pytest.mark.parametrize("run", [1, None])
+def test_a_huge_pair_is_cut_short(run):
+    page = side_by_side([("x;", run)] * (matches.MOST_LINES + 1), [])
+    assert sum("x;" in row for row in page.rows) == matches.MOST_LINES and "cut short" in page.text
 
 
 @pytest.mark.parametrize("lab", labs.on_offer(), ids=lambda lab: f"lab{lab.number}")

@@ -13,11 +13,12 @@ from urllib.parse import quote
 from ...grading.rubric import Rubric
 from ...host import find_module
 from ...report.document import document
-from . import diffs, figures, prose
+from ..similarity import Lead
+from . import diffs, figures, matches, prose
 from .text import clip, number, percent, visible
 from .work import Similar, Work
 
-__all__ = ["Similar", "Work", "review", "summary"]
+__all__ = ["Similar", "Work", "review", "side_by_side", "summary"]
 
 FOLDER = Path(__file__).parent
 
@@ -40,7 +41,7 @@ def render(template: str, title: str, **values: object) -> bytes:
 def summary(rubric: Rubric, works: Sequence[Work]) -> bytes:
     scores = [work.score for work in works if work.score is not None]
     totals = [work.total for work in works if work.total is not None]
-    suspects = sorted((work for work in works if work.leads), key=lambda work: -work.ranked_leads[0].share)
+    suspects = sorted((work for work in works if work.leads), key=lambda work: -work.ranked_leads[0].strength)
     return render("summary.html", f"Lab {rubric.lab}: the class", rubric=rubric, works=works,
                   counts=Counter(work.status for work in works), histogram=figures.histogram(scores),
                   scores=figures.spread(scores), totals=figures.spread(totals),
@@ -54,3 +55,14 @@ def review(rubric: Rubric, work: Work, before: Work | None, after: Work | None) 
     return render("review.html", f"Lab {rubric.lab}: {work.title}", rubric=rubric, work=work, before=before,
                   after=after, files=diffs.read_diff(work.diff), diffs=diffs, prose=prose,
                   documents=[prose.read_document(*each) for each in sorted(work.prose.items())])
+
+
+def side_by_side(ours_title: str, theirs_title: str, lead: Lead) -> bytes:
+    sides = lead.ours, lead.theirs
+    runs = matches.runs(*sides)
+    others = [[line for line in side if line.run is None] for side in sides]
+    shown = sum(len(run.ours + run.theirs) for run in runs) \
+        + sum(len(lines[:matches.MOST_LINES]) for lines in others)
+    return render("similar.html", f"{ours_title} and {theirs_title}", titles=[ours_title, theirs_title],
+                  lead=lead, runs=runs, others=others, most=matches.MOST_LINES,
+                  is_cut=shown < sum(map(len, sides)))

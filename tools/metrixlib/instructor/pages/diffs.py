@@ -29,7 +29,9 @@ class FileDiff:
 
 def start_file(old_heading: str, new_heading: str) -> FileDiff:
     old, new = (re.sub(r"^[ab]/|\t.*", "", heading[4:]) for heading in (old_heading, new_heading))
-    return FileDiff(old, "deleted") if new == NO_FILE else FileDiff(new, "new" if old == NO_FILE else "")
+    if new == NO_FILE:
+        return FileDiff(old, "deleted")
+    return FileDiff(new, "" if old == new else "new" if old == NO_FILE else f"was {old}")
 
 
 def read_diff(diff: str) -> list[FileDiff]:

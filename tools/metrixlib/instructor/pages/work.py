@@ -1,6 +1,7 @@
 """What the pages are told about one student or team."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ...source.repository import Files
@@ -12,8 +13,14 @@ PHRASES = re.compile(r"same files|left out|packed for lab \d+")
 @dataclass
 class Similar:
     title: str  # of the other work
-    share: float  # from 0 to 1
+    share: float  # of this work that the other has too, from 0 to 1
     file: str  # the side-by-side page, from the top of the output folder
+    their_share: float = 0  # of the other work that this one has
+
+    @property
+    def strength(self) -> float:
+        """A copy that has been padded out has a low share of its own."""
+        return max(self.share, self.their_share)
 
 
 def kinds_of(flag: str) -> list[str]:
@@ -35,6 +42,8 @@ class Work:
     prose: Files  # by bare name
     diff: str  # unified, against the starter
     leads: list[Similar]
+    diff_notes: Sequence[str] = ()  # what the diff leaves out
+    other_labs: Sequence[str] = ()  # the files of the diff that hold only work for other labs
 
     @property
     def kinds(self) -> list[str]:
@@ -50,4 +59,4 @@ class Work:
 
     @property
     def ranked_leads(self) -> list[Similar]:
-        return sorted(self.leads, key=lambda lead: -lead.share)
+        return sorted(self.leads, key=lambda lead: -lead.strength)
