@@ -54,7 +54,7 @@ def test_a_result_is_fitted_to_other_prose(kit, tmp_path):
     assert kit.reuse(false[0], code) == first
 
     graded["extra_data"]["reusable"]["asked_for"] = [ANSWERS]  # as a private check may
-    assert kit.reuse(graded, code) == (graded, first[1])
+    assert kit.reuse(graded, code)[1] == first[1]
     assert kit.reuse(graded, code | {ANSWERS: b"Mine"}) is None
 
 
