@@ -5,9 +5,8 @@ whose a piece probably is. The names that it defines and uses say the rest, so c
 another file stays with its lab, and code that nothing uses is left out.
 """
 
-import difflib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 
 from .diffs import differences
@@ -16,8 +15,6 @@ from .statements import Declaration, Statement, is_name
 
 Place = tuple[str, str]  # a file of the starter's, and the name of a declaration in it or ""
 Pair = tuple[Source, Source]  # a file as it was given, and as it was handed in
-
-LEAST_LIKENESS = 0.7  # of a declaration to the starter's that it is taken to be, under another name
 
 
 @dataclass(eq=False)
@@ -40,46 +37,48 @@ def shapes(declaration: Declaration) -> list[str]:
 def new_statements(old: Declaration, new: Declaration) -> Iterator[Statement]:
     """One that differs from the starter's only in its names is not new."""
     before, after = shapes(old), shapes(new)
-    for gone, come in differences(*([each.words for each in side.statements] for side in (old, new))):
+    if before == after:
+        return
+    for gone, come in differences(*([each.skeleton for each in side.statements] for side in (old, new))):
         for change in differences(before[gone.start:gone.stop], after[come.start:come.stop]):
             yield from (new.statements[come.start + index] for index in change.new)
 
 
+def identity(declaration: Declaration) -> Hashable:
+    return declaration.name or tuple(each.words for each in declaration.statements[:3])
+
+
+def outline(declaration: Declaration) -> Hashable:
+    """Its head, and its first statement that names a function or a member."""
+    head, *rest = declaration.statements
+    return head.shape, next((each.skeleton for each in rest if len(each.skeleton) > 1), None)
+
+
+# The ways to recognise a declaration of the starter's, given the file that it was in, the surest first.
+SIGNS: tuple[Callable[[str, Declaration], Hashable], ...] = (
+    lambda file, each: (file, identity(each)),
+    lambda file, each: identity(each),
+    lambda file, each: (file if len(each.statements) < 4 else "", *shapes(each)),
+    lambda file, each: (file, outline(each)))
+
+
 def find_pieces(pairs: Sequence[Pair]) -> Iterator[Piece]:
-    """A declaration of the starter's is known by its name or else by its shape, in any file and order."""
-    missing: list[tuple[str, Declaration]] = []
-    strays: list[tuple[Pair, Declaration]] = []
-    matched: list[tuple[str, Declaration, str, Declaration]] = []
-
-    def key(declaration: Declaration) -> object:
-        return declaration.name or tuple(each.words for each in declaration.statements[:3])
-
-    for old, new in pairs:
-        given = defaultdict[object, list[Declaration]](list)
-        for each in old.declarations:
-            given[key(each)].append(each)
-        for each in new.declarations:
-            if namesakes := given.get(key(each)):
-                matched.append((old.name, namesakes.pop(0), new.name, each))
-            else:
-                strays.append(((old, new), each))
-        missing += [(old.name, each) for namesakes in given.values() for each in namesakes]
-    by_name = {key(each): index for index, (_, each) in enumerate(missing)}
-    by_shape = {tuple(shapes(each)): index for index, (_, each) in enumerate(missing)}
-    by_file = defaultdict[str, list[int]](list)
-    for number, (name, _) in enumerate(missing):
-        by_file[name].append(number)
-    for (old, new), each in strays:
-        alike = (index for index in by_file[old.name] if len(each.statements) > 4 and difflib.SequenceMatcher(
-            None, shapes(missing[index][1]), shapes(each), autojunk=False).quick_ratio() >= LEAST_LIKENESS)
-        index = by_name.get(key(each), by_shape.get(tuple(shapes(each))))
-        if index is not None or (index := next(alike, None)) is not None:
-            matched.append((*missing[index], new.name, each))
-        else:
-            yield Piece(new.name, (old.name, ""), each.statements, each.name, each.is_function)
-    for home, before, name, after in matched:
-        for statement in new_statements(before, after):
-            yield Piece(name, (home, before.name), [statement], is_body=after.is_function)
+    """The starter's declarations may have been renamed, reordered, or moved to other files."""
+    missing = {each: old.name for old, _ in pairs for each in old.declarations}
+    strays = {each: pair for pair in pairs for each in pair[1].declarations}
+    for sign in SIGNS:
+        given = defaultdict[Hashable, list[Declaration]](list)
+        for before, home in reversed(missing.items()):
+            given[sign(home, before)].append(before)
+        for after, (old, new) in list(strays.items()):
+            if found := given.get(sign(old.name, after)):
+                before = found.pop()
+                place = (missing.pop(before), before.name)
+                del strays[after]
+                for statement in new_statements(before, after):
+                    yield Piece(new.name, place, [statement], is_body=after.is_function)
+    for each, (old, new) in strays.items():
+        yield Piece(new.name, (old.name, ""), each.statements, each.name, each.is_function)
 
 
 def mentions(piece: Piece) -> Iterator[tuple[str, str, str]]:
@@ -96,7 +95,9 @@ def link(pieces: Sequence[Piece], given_names: Set[str]) -> None:
     for piece in pieces:
         piece.defines = {piece.name} - {""}
         head = piece.statements[0].words
-        if not piece.is_body and head[0] != "#":
+        if not piece.is_body and head[1:2] == ("(",):
+            piece.defines.update(head[2:3])  # as COUNTER(name, ...) does
+        elif not piece.is_body and head[0] != "#":
             for before, word, after in mentions(piece):
                 if word not in given_names and after in ";,[=:)" and before not in ("=", "&", "."):
                     piece.defines |= {word, "." + word}
@@ -131,5 +132,6 @@ def of_lab(pieces: Sequence[Piece], lab: int, homes: Mapping[Place, Set[int]]) -
 
 
 def in_use(pieces: Sequence[Piece], given_names: Set[str]) -> set[Piece]:
-    """The starter's code may use a name that it does not define."""
-    return with_needs(each for each in pieces if not each.name or each.name in given_names)
+    """The starter's code may use a name that it does not define, and a macro spells the system calls'."""
+    return with_needs(each for each in pieces
+                      if not each.name or each.name in given_names or each.name.startswith("sys_"))

@@ -61,9 +61,9 @@ class Starters:
 
     def __init__(self, lab: int) -> None:
         self.lab = labs.find(lab)
-        collects = rubric.load(lab).collects
-        self.tree = {name: Versions(name) for name in source_names() if is_handed_out(name)
-                     and is_collected(name, collects) and not name.endswith(PROSE_SUFFIXES)}
+        self.collects = rubric.load(lab).collects
+        self.tree = {name: Versions(name) for name in source_names()
+                     if self.is_code(name) and is_handed_out(name)}
         self.given = {name: versions.without(lab) for name, versions in self.tree.items()}
         sources = [source for versions in self.given.values() for source in versions]
         self.names = frozenset[str]().union(*(source.vocabulary for source in sources))
@@ -87,6 +87,9 @@ class Starters:
         return {REFERENCE: self.changes(reference_solution(self.tree, self.lab)),
                 SECOND: self.changes(second_solution(self.tree, self.lab))}
 
+    def is_code(self, name: str) -> bool:
+        return is_collected(name, self.collects) and not name.endswith(PROSE_SUFFIXES)
+
     def is_labs_file(self, name: str) -> bool:
         return self.lab.number in self.homes.get((name, ""), ()) or name.startswith(self.lab.folder)
 
@@ -95,8 +98,7 @@ class Starters:
         room = LARGEST_TOTAL
         for name in sorted(files, key=lambda name: (not self.is_labs_file(name), len(files[name]), name)):
             source = Source(name, files[name])
-            if name.endswith(PROSE_SUFFIXES) or any(each.data == source.data
-                                                    for each in self.given.get(name, ())):
+            if any(each.data == source.data for each in self.given.get(name, ())) or not self.is_code(name):
                 continue
             if len(source.data) > LARGEST_FILE or (room := room - len(source.data)) < 0:
                 notes.append(f"{name} is too large to show or compare")

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from .additions import Piece
+from .dead_code import without_dead_code
 from .starters import Source
 from .statements import QUALIFIERS, Statement
 
@@ -44,13 +45,14 @@ class Normaliser:
     def tokens(self, pieces: Sequence[Piece]) -> list[Token]:
         """Declarations are sorted by their tokens, so that their order and their files do not count."""
         groups = defaultdict[object, list[Statement]](list)
-        files = {}
+        files, bodies = {}, {}
         for piece in pieces:
             key = (piece.file, piece.place) if piece.place[1] else piece
             groups[key] += piece.statements
-            files[key] = piece.file
+            files[key], bodies[key] = piece.file, piece.is_body
         found = []
-        for key, statements in groups.items():
+        for key, group in groups.items():
+            statements = without_dead_code(group) if bodies[key] else group
             given = {at for places, passage in self.passages_of(statements) if passage in self.passages
                      for at in places}
             found.append([Token(word, files[key], range(each.start, each.end))

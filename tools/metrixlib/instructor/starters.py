@@ -47,7 +47,7 @@ class Source:
     @functools.cached_property
     def tally(self) -> Counter[object]:
         """Shapes count too, so that a file with other names in it is still near its original."""
-        return Counter(key for each in self.statements if each.words for key in (each.words, each.shape))
+        return Counter(key for each in self.statements if each.shape for key in (each.skeleton, each.shape))
 
     def distance(self, other: "Source") -> int:
         return (self.tally - other.tally).total() + (other.tally - self.tally).total()

@@ -40,6 +40,13 @@ class Statement(NamedTuple):
     shape: str
     remark: str = ""  # the comments within it
 
+    @property
+    def skeleton(self) -> tuple[str, ...]:
+        """Its shape, and the functions and members that it names. Renaming a variable leaves this alone."""
+        words = self.words
+        return self.shape, *(word for before, word, after in zip(("", *words), words, (*words[1:], ""))
+                             if after == "(" or before in (".", "->"))
+
     def renamed(self, names: Mapping[str, str]) -> "Statement":
         if names.keys().isdisjoint(self.words):
             return self
@@ -112,7 +119,7 @@ def lines_of(text: str) -> Iterator[Statement]:
             yield Statement(CODE, number, number + 1, words, " ".join(map(Shapes().__getitem__, words)))
 
 
-@dataclass
+@dataclass(eq=False)
 class Declaration:
     """A function, type, variable or macro, at the top level of a file."""
 
