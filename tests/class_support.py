@@ -14,6 +14,7 @@ import pytest
 from metrixlib import host
 from metrixlib.commands import grade_class
 from metrixlib.grading import rubric
+from metrixlib.instructor.changes import Starters
 from metrixlib.instructor.kit import Kit
 from metrixlib.instructor.sandbox import Sandbox
 from metrixlib.source.repository import write_files
@@ -39,6 +40,9 @@ class StandIn(Kit):
     def prepare(self):
         pass
 
+    def reuse(self, graded, files):
+        return None
+
     def grade(self, files, seed):
         worth = re.search(rb"worth (\w+)", files.get(SOURCE, b""))
         if worth and worth[1] == b"fault":
@@ -50,6 +54,9 @@ class StandIn(Kit):
 @functools.cache
 def kit(lab=1):
     return StandIn(lab, Sandbox())
+
+
+starters = functools.cache(Starters)
 
 
 class Class:
@@ -104,6 +111,7 @@ class Class:
 def course_fixture(tmp_path, monkeypatch):
     monkeypatch.setattr(host, "install", lambda *groups: None)
     monkeypatch.setattr(grade_class, "Kit", lambda lab, sandbox: kit(lab))
+    monkeypatch.setattr(grade_class, "Starters", starters)
     usual = os.umask(0o022)
     yield Class(tmp_path)
     os.umask(usual)

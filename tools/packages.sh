@@ -63,7 +63,6 @@ needs() {
 		class python3-dateutil module dateutil
 		class python3-jinja2 module jinja2
 		class python3-openpyxl module openpyxl
-		class python3-tqdm module tqdm
 		debug $debugger program $debugger
 		debug-window bochs-x file lib/*/bochs/plugins/libbx_x_gui.so lib*/bochs/plugins/libbx_x_gui.so
 		editor clangd program clangd
@@ -83,7 +82,6 @@ needs() {
 		test python3-dateutil module dateutil
 		test python3-jinja2 module jinja2
 		test python3-openpyxl module openpyxl
-		test python3-tqdm module tqdm
 		test ccache program ccache
 		test clangd program clangd
 		test gnuplot-nox program gnuplot

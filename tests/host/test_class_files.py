@@ -12,9 +12,9 @@ from metrixlib.grading import rubric
 from metrixlib.grading.results import Outcome, Results
 from metrixlib.grading.rubric import Question
 from metrixlib.host import MEGABYTE, TOP, MetrixError
-from metrixlib.instructor import roster
 from metrixlib.instructor.marks import read_marks
 from metrixlib.instructor.owners import match_files
+from metrixlib.instructor.roster import roster_in, roster_rows
 from metrixlib.instructor.sandbox import Limits, Sandbox
 from metrixlib.instructor.unpack import read_submission
 from metrixlib.source.repository import write_files
@@ -89,6 +89,10 @@ def sheet(folder, data):
     return folder / "sheet.csv"
 
 
+def read_roster(path):
+    return roster_in(path, roster_rows(path))
+
+
 @pytest.mark.parametrize("data", [
     ROSTER, ROSTER.encode("utf-8-sig"), ROSTER.encode("cp1252"), ROSTER.replace("\n", "\r"),
     ROSTER.replace(",", "\t").replace("\t ", ", ").encode("utf-16"),
@@ -96,7 +100,7 @@ def sheet(folder, data):
     "Operating systems,,\n,,\n" + ROSTER.replace("ID", " Student_ID ").replace("007", '"=""007"""'),
     ROSTER + "\nTotal,3,\n", ROSTER + "---,,\n"])
 def test_a_roster_as_spreadsheets_save_it(tmp_path, data):
-    students = roster.read_roster(sheet(tmp_path, data)).students
+    students = read_roster(sheet(tmp_path, data)).students
     assert [(each.id, each.name) for each in students] == [
         ("007", "Müller, Zoë"), ("12", "Ann Lee"), ("1", "Ann")]
 
@@ -108,7 +112,7 @@ def test_a_roster_as_spreadsheets_save_it(tmp_path, data):
     ("name\nAnn Lee\nAnn Lee\n", "csv:3: Ann Lee is in the roster twice; if these are two students")])
 def test_a_bad_roster_is_named(tmp_path, data, complaint):
     with pytest.raises(MetrixError, match=complaint):
-        roster.read_roster(sheet(tmp_path, data))
+        read_roster(sheet(tmp_path, data))
 
 
 @pytest.mark.parametrize("file, ids", [
@@ -116,17 +120,17 @@ def test_a_bad_roster_is_named(tmp_path, data, complaint):
     ("Zoe\u0308 Mu\u0308ller_3141_assignsubmission_file_", ["007"]), ("ann-lee", ["12"]), ("ann.zip", ["1"]),
     ("lab-1.zip", []), ("joanne.zip", []), ("ann and zoe.zip", ["1", "007"])])
 def test_whose_a_file_is(tmp_path, file, ids):
-    match = match_files([file], roster.read_roster(sheet(tmp_path, ROSTER)))[file]
+    match = match_files([file], read_roster(sheet(tmp_path, ROSTER)))[file]
     assert {each.id for each in match.candidates} == set(ids) and match.certain == (len(ids) == 1)
 
 
 def test_a_student_is_not_taken_for_a_summary(tmp_path):
-    students = roster.read_roster(sheet(tmp_path, "username\nsum\nTotal\n")).students
+    students = read_roster(sheet(tmp_path, "username\nsum\nTotal\n")).students
     assert [each.id for each in students] == ["sum"]
 
 
 def marks(folder, text):
-    students = roster.read_roster(sheet(folder, ROSTER))
+    students = read_roster(sheet(folder, ROSTER))
     return read_marks(sheet(folder, text), students, QUESTIONS)
 
 

@@ -295,6 +295,8 @@ def test_a_folder_without_our_copies_keeps_its_edits_and_marks(marked):
     (marked.grades / "marks.csv").rename(marked.top / "marks.csv")
     marked.run("--marks", marked.top / "marks.csv")
     shutil.rmtree(marked.grades / ".written", ignore_errors=True)
+    for diff in marked.grades.glob("prose/*/changes.diff"):
+        diff.unlink()
     seed = json.loads(marked.read("class.json"))["seed"]
     (marked.grades / "class.json").write_text(json.dumps({"format": 1, "lab": 1, "seed": seed}))
     marked.hand_in("bob.zip", 70)

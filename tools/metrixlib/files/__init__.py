@@ -1,1 +1,1 @@
-"""Kinds of file on the host: text, spreadsheets, ELF, files with holes, and the names of our outputs."""
+"""Kinds of file on the host: text, spreadsheets, dates, ELF, files with holes, and our outputs' names."""

@@ -5,14 +5,14 @@ import csv
 import io
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..files import sheets
 from ..host import MetrixError
 from ..measuring.results import cell
-from .gradebook import Cell, add_up
+from .gradebook import PENALTY, TEAM, Cell
 from .names import canonical
 
 Row = dict[str, Cell]
@@ -20,7 +20,7 @@ Row = dict[str, Cell]
 TYPED_OVER = "typed over: "
 OUR_REMARK = re.compile(rf"(^|; ){TYPED_OVER}[^;]*")
 # The cells in which a marker's word stands. The others only describe the student and the run.
-OVERRIDABLE = re.compile(r"score|prose|total|flags|(test|prose) .*")
+OVERRIDABLE = re.compile(rf"score|prose|{PENALTY}|total|flags|(test|prose) .*")
 
 
 class Verbatim(str):
@@ -33,11 +33,11 @@ def cell_text(content: Cell) -> str:
     return cell(content) if content is None or isinstance(content, str) else f"{content + 0:g}"
 
 
-def sheet_bytes(rows: Iterable[Iterable[Cell]]) -> bytes:
-    """With the byte-order mark that Excel needs to read it as UTF-8."""
+def sheet_bytes(rows: Iterable[Iterable[Cell]], encoding: str = "utf-8-sig") -> bytes:
+    """By default with the byte-order mark that Excel needs to read it as UTF-8."""
     text = io.StringIO()
     csv.writer(text).writerows(map(cell_text, row) for row in rows)
-    return text.getvalue().encode("utf-8-sig", errors="replace")
+    return text.getvalue().encode(encoding, errors="replace")
 
 
 def value(text: str) -> Cell:
@@ -49,12 +49,21 @@ def value(text: str) -> Cell:
     return tidied or None
 
 
+def values_in(row: Row) -> Row:
+    return {title: value(cell_text(content)) for title, content in row.items()}
+
+
 def same(one: Cell, other: Cell) -> bool:
     return value(cell_text(one)) == value(cell_text(other))
 
 
 def id_in(cells: Mapping[str, str]) -> str:
     return canonical(sheets.tidy(cells["id"]))
+
+
+def key_of(row: Mapping[str, Cell]) -> tuple[Cell, str]:
+    """The name of its feedback, which a spreadsheet leaves alone; it may round an id. A team shares one."""
+    return row.get("feedback"), canonical(sheets.tidy(cell_text(row["id"]))) if row.get(TEAM) else ""
 
 
 def changes(old: Mapping[str, str], typed: Mapping[str, str]) -> dict[str, str]:
@@ -96,36 +105,37 @@ class Table:
 class MergedBook:
     """The new rows, with what a marker did to the last ones. The sums in `rows` are brought into line."""
 
-    def __init__(self, rows: list[Row], written: Table, edited: Table) -> None:
-        self.titles, self.edited = list(rows[0]), edited
+    def __init__(self, rows: list[Row], written: Table, edited: Table,
+                 sum_in: Callable[[Row, str], Cell]) -> None:
+        self.titles, self.edited, self.sum_in = list(rows[0]), edited, sum_in
         ours = set(map(edited.titles.index, {*self.titles, *written.titles}.intersection(edited.titles)))
         self.added = [index for index in range(len(edited.titles)) if index not in ours]
-        # Rows go by the name of their feedback, which a spreadsheet leaves alone. It may round an id.
-        self.shown = {row["feedback"]: row for row in rows}
-        self.notes: dict[Cell, list[Cell]] = {}  # the cells of the added columns
+        self.shown = {canonical(str(row["id"])): row for row in rows}
+        self.notes: dict[str, list[Cell]] = {}  # the cells of the added columns
         self.own_rows: list[list[Cell]] = []
-        self.is_whole = edited.is_whole  # false if an edit has found no place
+        # False if an edit has found no place, as when a marker's column has the title of a new one of ours.
+        self.is_whole = edited.is_whole and not {*edited.titles} & {*self.titles} - {*written.titles}
 
-        by_id, ids = written.by_id(), {canonical(str(row["id"])) for row in rows}
-        by_page = {old["feedback"]: old for old in by_id.values()}
+        by_id = written.by_id()
+        by_key = {key_of(old): old for old in by_id.values()}
         for line in edited.rows:
             typed = edited.cells(line)
             notes: list[Cell] = [Verbatim(line[index]) for index in self.added]
-            old = by_page.get(typed.get("feedback", "")) or by_id.get(id_in(typed))
-            if not old and id_in(typed) not in ids:
+            old = by_key.get(key_of(typed)) or by_id.get(id_in(typed))
+            if not old and id_in(typed) not in self.shown:
                 self.own_rows.append([*(Verbatim(typed.get(each, "")) for each in self.titles), *notes])
-            elif old and (page := old["feedback"]) in self.shown and page not in self.notes:
-                self.shown[page], self.notes[page] = self.merge_row(self.shown[page], old, typed), notes
+            elif old and (id := id_in(old)) in self.shown and id not in self.notes:
+                self.shown[id], self.notes[id] = self.merge_row(self.shown[id], old, typed), notes
             elif not old or any(notes) or changes(old, typed):
                 self.is_whole = False
 
     def merge_row(self, new: Row, old: Mapping[str, str], typed: Mapping[str, str]) -> Row:
         """What was typed over a cell stands, until the value that it replaced changes."""
         shown, changed, remarks = dict(new), changes(old, typed), []
-        sums = {"prose": [each for each in new if each.startswith("prose ")], "total": ["score", "prose"]}
+        sums = ("prose", "total")
         for title in [*(each for each in new if each not in sums), *sums]:
             if title in sums:
-                new[title] = shown[title] = add_up(*(value(cell_text(shown[each])) for each in sums[title]))
+                new[title] = shown[title] = self.sum_in(values_in(shown), title)
             if title not in changed or same(changed[title], new[title]):
                 continue
             if not OVERRIDABLE.fullmatch(title):
@@ -144,5 +154,5 @@ class MergedBook:
     def lines(self) -> list[list[Cell]]:
         blank = [""] * len(self.added)
         return [[*self.titles, *(Verbatim(self.edited.titles[index]) for index in self.added)],
-                *([*row.values(), *self.notes.get(page, blank)] for page, row in self.shown.items()),
+                *([*row.values(), *self.notes.get(id, blank)] for id, row in self.shown.items()),
                 *self.own_rows]

@@ -10,12 +10,16 @@ MOODLE, CANVAS, BLACKBOARD = "Moodle", "Canvas", "Blackboard"
 
 # What follows each of these is the name that the student gave the file.
 PATTERNS = {
-    MOODLE: re.compile(r"(?P<who>.*?)_(?P<number>\d+)_assignsubmission.*"),
-    BLACKBOARD: re.compile(r"(?P<who>.+?)_attempt_(?P<order>\d{4}(?:-\d\d){5})(?:_.*|\.txt)?"),
+    MOODLE: re.compile(r"(?P<who>.*?)_(?P<number>\d+)_assignsubmission(?:_[a-z]+_?(?P<rest>.*))?.*"),
+    BLACKBOARD: re.compile(r"(?P<who>.+?)_attempt_(?P<order>\d{4}(?:-\d\d){5})(?:_(?P<rest>.*)|\.txt)?"),
     # The first number is the user's, and the second the file's. They are not a lab's number or a date.
-    CANVAS: re.compile(r"(?P<who>[^\d\s]+?)(?<!lab)(?:_late)?_(?!(?:19|20)\d\d_\d\d_\d\d(?!\d))"
+    # Only a team's name has digits, and then the numbers must be too long to be counters.
+    CANVAS: re.compile(r"(?P<who>[^\d\s]+?|[^\W_]+(?=(?:_late)?_\d{3,}_\d{3,}_))(?<!lab)(?P<late>_late)?"
+                       r"_(?!(?:19|20)\d\d_\d\d_\d\d(?!\d))"
                        r"(?P<number>\d+)_(?:(?P<order>\d+)_(?P<rest>.*)|(?:text|link)\.html)", re.IGNORECASE),
 }
+# While Canvas grades anonymously, it gives this code in the place of a name and a number.
+CANVAS_ANONYMOUS = re.compile(r"(?P<late>LATE_)?(?P<who>anon_\w{5})_(?P<order>\d+)_(?P<rest>.*)")
 LAB = r"(?<![a-z])lab[ _-]?\d\d?(?!\d)"
 # The lab, and the "(1)" that a browser gives a second copy.
 NOISE = re.compile(rf"{LAB}|\(\d+\)", re.IGNORECASE)
@@ -28,15 +32,17 @@ class Label:
     number: str = ""  # the service's own for that student
     order: int = 0  # greater for a later upload, if the service tells
     rest: str = ""
+    late: bool = False  # by Canvas's own due date
 
 
 def read_label(file: str) -> Label:
     name = ARCHIVE.sub("", unicodedata.normalize("NFC", file))
-    for service, pattern in PATTERNS.items():
+    for service, pattern in [(CANVAS, CANVAS_ANONYMOUS), *PATTERNS.items()]:
         if match := pattern.fullmatch(name):
             parts = match.groupdict("")
             return Label(parts["who"], service, parts.get("number", ""),
-                         int(parts.get("order", "").replace("-", "") or 0), parts.get("rest", ""))
+                         int(parts.get("order", "").replace("-", "") or 0), parts["rest"],
+                         bool(parts.get("late")))
     return Label(name)
 
 

@@ -1,14 +1,18 @@
-"""When two spellings are of one name or id."""
+"""When two spellings are of one name or id, and how to write one in a file's name or on a terminal."""
 
 import itertools
 import re
 import unicodedata
+from collections.abc import Container
+
+from ..files import sheets
 
 Words = tuple[str, ...]
 
 # The accents of Latin, Greek and Cyrillic, which people often leave out. Other scripts' marks are letters.
 ACCENT = "[\u0300-\u036f]"
 LETTER = re.compile(f".({ACCENT}*)")
+LONGEST_FILE_NAME = 60  # characters, of up to four bytes
 
 
 def spell(text: str) -> Words:
@@ -39,3 +43,16 @@ def fits(written: Words, listed: Words) -> bool:
     if any(ours and theirs and ours != theirs for ours, theirs in accents):
         return False
     return breaks(written) <= breaks(listed) or len(listed) > 1 and breaks(listed) <= breaks(written)
+
+
+def file_name(text: str, taken: Container[str]) -> str:
+    """In the text's own script. Latin letters lose their accents, unless those tell it from another name."""
+    plain, exact = ("-".join(sheets.words(text)), unicodedata.normalize("NFC", "-".join(spell(text))))
+    first, second = (each[:LONGEST_FILE_NAME] or "_" for each in (plain if plain.isascii() else exact, exact))
+    names = itertools.chain([first, second], (f"{first}_{count}" for count in itertools.count(2)))
+    return next(each for each in names if each not in taken)
+
+
+def legible(text: str) -> str:
+    """Any script is shown, but nothing that could steer the terminal."""
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)

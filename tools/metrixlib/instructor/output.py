@@ -14,21 +14,24 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from ..files.sheets import tidy, words
-from ..grading.results import printable
+from ..files.sheets import tidy
 from ..grading.rubric import Question
 from ..host import MetrixError, replace_file, say, try_lock
 from ..source.repository import Files, is_text, unix_lines
 from ..student.merge import merge_text
+from .blind import Mask, new_alias
 from .book_edits import MergedBook, Row, Table, cell_text, sheet_bytes, value
-from .gradebook import FORMAT, Cell, Entry, Grade, Gradebook
+from .download import Upload
+from .gradebook import DIFF, FORMAT, TEAM, Cell, Entry, Grade, Gradebook
 from .marks import COMMENT, Marks, Sheet, read_marks, take_changes
-from .names import canonical
+from .names import canonical, file_name, legible
 from .roster import Roster, Student
+from .teams import Teams
 
 RECORD, BOOK, MARKS = "class.json", "gradebook.csv", "marks.csv"
-FEEDBACK, PROSE, RESULTS, EDITED, WRITTEN = OUR_FOLDERS = "feedback", "prose", "results", "edited", ".written"
-LONGEST_FILE_NAME = 60
+SUMMARY, UPLOAD, MARKS_WORKBOOK = "summary.html", "feedback.zip", "marks.xlsx"
+OUR_FOLDERS = "feedback", "prose", "review", "similar", "results", "edited", ".written"
+FEEDBACK, PROSE, REVIEW, SIMILAR, RESULTS, EDITED, WRITTEN = OUR_FOLDERS
 
 
 @dataclass
@@ -42,6 +45,8 @@ class Record:
     marks: Sheet = field(default_factory=dict)
     sheets: dict[str, Sheet] = field(default_factory=dict)  # each file of marks, as it was last read
     outdated: Sheet = field(default_factory=dict)  # marks that were given before a submission changed
+    options: dict[str, list[str]] = field(default_factory=dict)  # the roster and the policy
+    blind: bool = False  # if so, the pages' names are aliases
 
 
 def read_record(top: Path) -> Record | None:
@@ -99,43 +104,56 @@ class Output:
     def result_file(self, hash: str, seed: object, kit: str) -> Path:
         return self.top / RESULTS / f"{hash}-{seed}-{kit}.json"
 
-    def take_marks(self, given: Path | None, roster: Roster, questions: Sequence[Question]) -> None:
+    def by_alias(self, teams: Teams) -> dict[str, Student]:
+        known = teams.everyone.by_first_id if self.record.blind else {}
+        return {page: teams.unit_of(known[id]) for id, page in self.record.pages.items() if id in known}
+
+    def take_marks(self, given: Path | None, teams: Teams, questions: Sequence[Question]) -> None:
         """A mark stands until the sheet that gave it changes it, or another sheet does."""
+        aliases = {Student(alias, "", (alias,)): unit for alias, unit in self.by_alias(teams).items()}
+        roster = Roster([*teams.everyone.students, *aliases])
+
         def take(name: str, path: Path, insist: bool) -> None:
-            sheet = read_marks(path, roster, questions)
+            sheet = read_marks(path, roster, questions, lambda each: aliases.get(each) or teams.unit_of(each))
             take_changes(self.record.marks, self.record.sheets.get(name, {}), sheet, insist)
             self.record.sheets[name] = sheet
 
-        own = self.top / MARKS
-        if not own.exists():
-            self.record.sheets.pop(MARKS, None)
-        if given and given.resolve() != own.resolve():
-            # Our own sheet may be an abandoned draft. It is still read, or it would be news to the next run.
-            with contextlib.suppress(MetrixError, FileNotFoundError):
-                take(MARKS, own, False)
-            take(str(given.resolve()), given, True)
-        elif given or own.exists():
-            take(MARKS, own, bool(given))
-        for name in self.record.sheets.keys() - {MARKS, given and str(given.resolve())}:
+        own = {(self.top / name).resolve(): name for name in (MARKS, MARKS_WORKBOOK)}
+        chosen = own.get(given.resolve(), str(given.resolve())) if given else ""
+        for path, name in own.items():
+            if not path.exists():
+                self.record.sheets.pop(name, None)
+            elif name != chosen:
+                # Beside --marks it may be an abandoned draft. It is read, or it would be news next time.
+                with contextlib.suppress(*[MetrixError] * bool(given)):
+                    take(name, path, False)
+        if given:
+            take(chosen, given, True)
+        for name in self.record.sheets.keys() - {*own.values(), chosen}:
             say(f"keeping the marks that were read from {name}; give it as --marks to read it again")
         for id in sorted(self.record.marks.keys() - roster.by_first_id.keys()):
             if self.record.marks[id]:
-                say(printable(f"{id} has marks from an earlier run, but is not in this class"))
+                say(legible(f"{id} has marks from an earlier run, but is not in this class"))
 
-    def name_pages(self, ids: Iterable[str]) -> None:
+    def name_pages(self, entries: Sequence[Entry], with_names: bool) -> None:
         """A name is never given to a second student, who would inherit the notes on the first."""
-        taken = set(self.record.pages.values())
-        for id in ids:
-            if canonical(id) not in self.record.pages:
-                name = re.sub(r"[^a-z0-9-]", "_", "-".join(words(id)))[:LONGEST_FILE_NAME] or "_"
-                names = itertools.chain([name], (f"{name}_{count}" for count in itertools.count(2)))
-                self.record.pages[canonical(id)] = name = next(each for each in names if each not in taken)
-                taken.add(name)
+        pages, taken = self.record.pages, set(self.record.pages.values())
+        for entry in entries:
+            student = entry.student
+            if (id := canonical(student.id)) not in pages:
+                text = f"{student.id} {student.name}" if with_names and not entry.members else student.id
+                pages[id] = new_alias(taken) if self.record.blind else file_name(text, taken)
+                taken.add(pages[id])
+            entry.page = pages[id]
+            if self.record.blind:
+                # All that is known of an unmatched file's student is in its name.
+                who = entry.grade.upload.label.who if entry.grade and not entry.in_class else ""
+                entry.mask = Mask([*entry.authors, Student("", who, student.ids)])
 
     def recover_copies(self, book: Gradebook) -> None:
         """For a folder without .written/: works out what we wrote from its gradebook and its results."""
         prose = {entry.grade.hash: entry.grade.prose for entry in book.entries if entry.grade}
-        titles = list(book.row(book.entries[0], ""))
+        titles = list(replace(book, has_teams=False, has_penalty=False).row(book.entries[0], Student(""), ""))
         copies, rows = Files(), [titles]
         for id, row in Table.read(self.top / BOOK).by_id().items():
             if not (page := self.record.pages.get(id)):
@@ -146,7 +164,7 @@ class Output:
                 kit = row["grader"].rpartition("-")[2]
                 results = json.loads(self.result_file(hash_in(row), row["seed"], kit).read_text())
                 row["score"] = cell_text(results["score"])
-            grade = Grade(Path(tidy(row["submission"])), hash_in(row), text=results.get("text", ""))
+            grade = Grade(Upload(tidy(row["submission"]), 0), hash_in(row), text=results.get("text", ""))
             student = Student(tidy(row["id"]), tidy(row["name"]))
             entry = Entry(student, grade if row["submission"] else None, [], marks_in(row))
             name, comment = f"{FEEDBACK}/{page}.txt", self.record.marks.get(id, {}).get(COMMENT, "")
@@ -170,11 +188,15 @@ class Output:
         replace_file(path, (self.top / name).read_bytes(), (self.top / name).stat().st_mode & 0o666)
         say(f"{name} may hold edits that do not fit its new contents, so it is kept as {path}")
 
+    def replace(self, name: str, data: bytes) -> None:
+        """For a file that no one edits."""
+        if read_if_there(self.top / name) != data:
+            replace_file(self.top / name, data)
+
     def store(self, name: str, data: bytes, ours: bytes) -> None:
         # In this order, an interruption cannot make an old file look like an edit that undoes the new.
-        for path, contents in ((self.top / name, data), (self.top / WRITTEN / name, ours)):
-            if read_if_there(path) != contents:
-                replace_file(path, contents)
+        self.replace(name, data)
+        self.replace(f"{WRITTEN}/{name}", ours)
 
     def update(self, name: str, ours: bytes | None, aside: str, may_merge: bool) -> None:
         """Gives a file new contents, or none, without losing what the marker wrote in it."""
@@ -225,8 +247,9 @@ class Output:
             return
         listed = Table.read(self.top / WRITTEN / BOOK).by_id()
         for entry in book.entries:
-            if entry.in_class and not entry.marks and canonical(entry.student.id) not in listed:
-                say(printable(f"{entry.student.id} is new; give them a row in {MARKS}"))
+            if entry.in_class and not entry.marks and canonical(entry.authors[0].id) not in listed:
+                who = entry.page if entry.mask else entry.student.id
+                say(legible(f"{who} is new; give them a row in {MARKS}"))
 
     def write(self, book: Gradebook) -> list[Row]:
         """Returns the rows of the gradebook."""
@@ -235,8 +258,8 @@ class Output:
             self.set_aside(BOOK, BOOK)
             self.recover_copies(book)
         written = Table.read(self.top / WRITTEN / BOOK)
-        last, entries = written.by_id(), {canonical(entry.student.id): entry for entry in book.entries}
-        self.name_pages(entry.student.id for entry in book.entries)
+        last = {canonical(tidy(row.get(TEAM, ""))) or id: row for id, row in written.by_id().items()}
+        entries = {canonical(entry.student.id): entry for entry in book.entries}
         for id, entry in entries.items():
             self.note_outdated(entry, last.get(id))
         self.save_record()
@@ -245,14 +268,14 @@ class Output:
         rows = []
         for id, entry in entries.items():
             page, feedback = pages[id], f"{FEEDBACK}/{pages[id]}.txt"
-            prose = entry.grade.prose if entry.grade else {}
+            prose = entry.prose | ({DIFF: diff.encode(errors="replace")} if (diff := entry.diff) else {})
             # Notes on a file that has turned out to be someone else's must not be sent to this student.
             was_theirs = owners.get(tidy(last.get(id, {}).get("submission", "")), id) == id
             files = {f"{PROSE}/{page}/{name}": data for name, data in prose.items()}
             self.write_pages(page, files | {feedback: book.feedback(entry)}, was_theirs)
             if any((self.top / EDITED / page).glob("*")):
                 entry.flags.append(f"edits set aside: see {EDITED}/{page}/")
-            rows.append(book.row(entry, feedback))
+            rows += [book.row(entry, student, feedback) for student in entry.authors]
         for id in sorted(pages.keys() - entries.keys()):
             self.write_pages(pages[id], {})
             for name in filter(self.is_edited, sorted(self.names_of(pages[id]))):
@@ -260,12 +283,24 @@ class Output:
         if book.rubric.questions:
             self.write_marks_sheet(book)
 
-        return self.write_book(rows, written)
+        return self.write_book(book, rows, written)
 
-    def write_book(self, rows: list[Row], written: Table) -> list[Row]:
-        merged = MergedBook(rows, written, Table.read(self.top / BOOK))
+    def write_book(self, book: Gradebook, rows: list[Row], written: Table) -> list[Row]:
+        merged = MergedBook(rows, written, Table.read(self.top / BOOK), book.sum_in)
         if not merged.is_whole:
             self.set_aside(BOOK, BOOK)
         ours: list[list[Cell]] = [list(row.values()) for row in rows]
         self.store(BOOK, sheet_bytes(merged.lines()), sheet_bytes([merged.titles, *ours]))
         return list(merged.shown.values())
+
+    def feedback_of(self, entries: Sequence[Entry]) -> dict[str, bytes]:
+        """With what the marker has added, by page."""
+        return {entry.page: (self.top / FEEDBACK / f"{entry.page}.txt").read_bytes() for entry in entries}
+
+    def write_review(self, files: Iterable[tuple[str, bytes]]) -> None:
+        stale = {*(self.top / REVIEW).glob("*.html"), *(self.top / SIMILAR).glob("*.html")}
+        for name, data in files:
+            self.replace(name, data)
+            stale.discard(self.top / name)
+        for path in stale:
+            path.unlink()

@@ -13,7 +13,7 @@ from .names import Words, canonical, fits, letters, spell
 # Headings, as sheets.heading() gives them. The first of IDS that a row fills in names its student.
 IDS = ("id", "studentid", "sid", "studentnumber", "studentno", "idnumber", "orgdefinedid", "sisuserid",
        "userid", "username", "login", "sisloginid", "netid", "identifier", "githubusername", "github",
-       "email", "emailaddress")
+       "email", "emailaddress", "rosteridentifier", "canvasuserid", "loginid")
 NAMES = ("name", "fullname", "studentname", "student")
 FIRST_NAMES = ("firstname", "givenname", "first")
 LAST_NAMES = ("lastname", "surname", "familyname", "last")
@@ -105,9 +105,13 @@ def student_in(row: Row) -> Student | None:
     return Student(ids[0] if ids else name, name, ids)
 
 
-def read_roster(path: Path) -> Roster:
+def roster_rows(path: Path) -> list[Row]:
+    return read_sheet(path, PERSON.__contains__, WANTED)
+
+
+def roster_in(path: Path, rows: Sequence[Row]) -> Roster:
     students: dict[str, Student] = {}
-    for row in read_sheet(path, PERSON.__contains__, WANTED):
+    for row in rows:
         if not (student := student_in(row)):
             continue
         if not student.ids and canonical(student.id) in students:

@@ -5,11 +5,11 @@ All are read. One is graded if the others add nothing to it; otherwise the marke
 """
 
 import contextlib
-import io
 import json
 import re
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
@@ -18,9 +18,8 @@ from ..labs import KERNEL_FOLDERS, in_kernel
 from ..source.repository import Files, unix_lines
 from ..student.origin import PACK_MANIFEST, RECORDS, Origin, origin_of
 from ..student.submission import MANIFEST, PLAIN_NAME, is_collected
-from .archives import ARCHIVE, DAMAGE, MOST_ENTRIES, Listing, contents, is_litter, list_archive, list_folder
+from .archives import ARCHIVE, DAMAGE, MOST_ENTRIES, Listing, contents, is_litter, list_inner, list_path
 
-LARGEST_INNER_ARCHIVE = 128 * MEGABYTE
 DEEPEST_NESTING = 2
 MOST_ARCHIVES = MOST_COPIES = 16
 MOST_FILES, LARGEST_FILE, LARGEST_TOTAL = 2000, 4 * MEGABYTE, 32 * MEGABYTE
@@ -108,7 +107,7 @@ class Search:
             total += len(copy.files[name])
             if len(copy.files) > MOST_FILES or total > LARGEST_TOTAL:
                 raise MetrixError(f"its sources exceed {MOST_FILES} files or {LARGEST_TOTAL // MEGABYTE} MB")
-        with contextlib.suppress(ValueError, LookupError, TypeError):
+        with contextlib.suppress(ValueError, LookupError, TypeError, OverflowError):
             copy.lab = int(json.loads(records[MANIFEST])["lab"])
         if copy.files:
             self.copies.append(copy)
@@ -122,7 +121,7 @@ class Search:
                 raise MetrixError("it is not a zip or a tar")
             if depth == DEEPEST_NESTING or self.archives > MOST_ARCHIVES:
                 raise MetrixError("it is one archive too many")
-            with list_archive(io.BytesIO(contents(listing, name, LARGEST_INNER_ARCHIVE))) as nested:
+            with list_inner(listing, name) as nested:
                 if PACK_MANIFEST not in nested:  # `make adopt` was given that one
                     self.look_in(nested, f"{place}{name}/", depth + 1)
         except (MetrixError, *DAMAGE) as error:
@@ -131,9 +130,7 @@ class Search:
     def look_in(self, listing: Listing, place: str = "", depth: int = 0) -> None:
         if len(listing) > MOST_ENTRIES:
             raise MetrixError(f"it holds over {MOST_ENTRIES} files")
-        # Some of Windows's programs write backslashes into a zip.
-        renamed = {re.sub(r"^(\.?/)+", "", name.replace("\\", "/")): listing[name] for name in listing}
-        listing = {name: opener for name, opener in renamed.items()
+        listing = {name: opener for name, opener in listing.items()
                    if not is_litter(name) and not LOOKALIKES.search(name)}
         trees = split_into_trees(listing)
         for top in sorted(top for top in trees if top is not None):
@@ -193,15 +190,16 @@ def gather_prose(chosen: Submission, copies: list[Submission], starter: Mapping[
 
 def read_submission(path: Path, collects: Sequence[str], starter: Mapping[str, bytes] | None = None,
                     lab: int | None = None) -> Submission:
-    """Raises MetrixError with a reason that the student can act on."""
+    return read_parts([list_path(path)], collects, starter, lab)
+
+
+def read_parts(parts: Iterable[AbstractContextManager[Listing]], collects: Sequence[str],
+               starter: Mapping[str, bytes] | None = None, lab: int | None = None) -> Submission:
+    """Of all that was handed in together. Raises MetrixError with a reason that the student can act on."""
     search = Search(collects)
     try:
-        if path.is_dir():
-            search.look_in(list_folder(path))
-        elif not path.is_file():
-            raise MetrixError("it is not a folder or a file")
-        else:
-            with open(path, "rb") as file, list_archive(file) as listing:
+        for part in parts:
+            with part as listing:
                 search.look_in(listing)
     except DAMAGE as error:
         raise MetrixError(f"it is damaged or cannot be read ({error})") from None

@@ -65,14 +65,18 @@ def mode_for_copy(top: Path, names: Iterable[str]) -> int:
     return mode
 
 
-def write_zip(path: Path, files: Mapping[str, bytes], mode: int = 0o666) -> None:
+def zip_bytes(files: Mapping[str, bytes]) -> bytes:
     """The same files always give the same bytes."""
     with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
         for name, data in sorted(files.items()):
             entry = zipfile.ZipInfo(name)
             entry.external_attr = (stat.S_IFREG | (0o755 if data.startswith(b"#!") else 0o644)) << 16
             archive.writestr(entry, data, zipfile.ZIP_DEFLATED)
-    replace_file(path, packed.getvalue(), mode)
+    return packed.getvalue()
+
+
+def write_zip(path: Path, files: Mapping[str, bytes], mode: int = 0o666) -> None:
+    replace_file(path, zip_bytes(files), mode)
 
 
 @dataclass

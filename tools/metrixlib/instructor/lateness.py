@@ -1,0 +1,130 @@
+"""The due date, the extensions, when each submission came, and what it loses for being late."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from ..files.dates import read_time
+from ..files.sheets import Row
+from ..host import MetrixError
+from .download import Upload
+from .labels import BLACKBOARD, CANVAS
+from .roster import Roster, Student, first_of
+from .rows import rows_by_student
+
+PERIODS = {"day": timedelta(days=1), "hour": timedelta(hours=1)}
+NUMBER = r"(\d+(?:[.,]\d+)?)"
+EXTENSION_HEADINGS = ("due", "days", "hours", "extension", "duedate", "until")
+TIME_HEADINGS = ("submitted", "submittedat", "submitteddate", "submissiontime", "submissiontimestamp", "time")
+BY_FILES = "files"  # for --times
+LONGEST_EXTENSION = 1000  # days; a larger number is a date as a spreadsheet stores it
+
+
+@dataclass(frozen=True)
+class Penalty:
+    percent: float = 0  # of full marks
+    period: timedelta | None = None  # it is charged for each of these that has begun, or else once
+
+    @classmethod
+    def read(cls, text: str) -> "Penalty":
+        match = re.fullmatch(rf"{NUMBER} ?%(?: ?(?:/|per |an? ) ?(day|hour))?", text.strip().lower())
+        if not match or (percent := float(match[1].replace(",", "."))) > 100:
+            raise MetrixError(f"--late-penalty is `{text}`; give 10%/day, 1%/hour, or 20% to charge it once")
+        return cls(percent, PERIODS.get(match[2]))
+
+    def charge(self, delay: timedelta) -> float:
+        return min(100, self.percent * (math.ceil(delay / self.period) if self.period else 1))
+
+
+@dataclass(frozen=True)
+class Lateness:
+    percent: float | None = 0  # None if it cannot be told
+    remark: str = ""  # for the marker and the student alike
+
+    @classmethod
+    def costing(cls, percent: float, remark: str) -> "Lateness":
+        return cls(percent, f"{remark}, which costs {percent:g}%" if percent else remark)
+
+
+def in_words(delay: timedelta) -> str:
+    minutes = delay.seconds // 60
+    parts = (delay.days, "d"), (minutes // 60, "h"), (minutes % 60, "min")
+    return " ".join(f"{count} {unit}" for count, unit in parts if count)
+
+
+@dataclass
+class Deadline:
+    """A time that names no zone is in that of `due`."""
+
+    due: datetime
+    penalty: Penalty
+    # Both are by the id of a student or a team.
+    extensions: dict[str, datetime] = field(default_factory=dict)
+    times: dict[str, datetime] = field(default_factory=dict)
+    by_files: bool = False  # whether a file's date is when it was handed in
+
+    def read(self, text: str, where: str, may_be_day: bool = False) -> datetime:
+        return read_time(text, where, self.due.tzinfo, may_be_day).astimezone(self.due.tzinfo)
+
+    def extension_in(self, row: Row) -> datetime:
+        """A new due date, or so many days or hours more."""
+        given = [each for each in EXTENSION_HEADINGS if row.cells.get(each)]
+        if len(given) > 1:
+            raise MetrixError(f"{row.where}: give {given[0]} or {given[1]}, but not both")
+        text = row.cells[given[0]]
+        if not (length := re.fullmatch(rf"\+?{NUMBER} ?(?:(d)(?:ays?)?|(h)(?:ours?)?)?", text.lower())):
+            return self.read(text, row.where, may_be_day=True)
+        period = PERIODS["hour" if length[3] or given == ["hours"] and not length[2] else "day"]
+        if (count := float(length[1].replace(",", "."))) > PERIODS["day"] / period * LONGEST_EXTENSION:
+            raise MetrixError(f"{row.where}: `{text}` is over {LONGEST_EXTENSION} days; is it a date?")
+        return self.due + count * period
+
+    def take_extensions(self, path: Path, roster: Roster) -> None:
+        for student, row in rows_by_student(path, roster, EXTENSION_HEADINGS).items():
+            self.extensions[student.id] = self.extension_in(row)
+            if self.extensions[student.id] < self.due:
+                raise MetrixError(f"{row.where}: this extension ends before the lab is due")
+
+    def take_times(self, rows: Mapping[Student, tuple[str, str]]) -> None:
+        """Each student's time, and where it stands."""
+        self.times |= {student.id: self.read(text, where) for student, (text, where) in rows.items()
+                       if text.strip("'-")}
+
+    def take_sheet_of_times(self, path: Path, roster: Roster) -> None:
+        self.take_times({student: (first_of(row, TIME_HEADINGS), row.where)
+                         for student, row in rows_by_student(path, roster, TIME_HEADINGS).items()})
+
+    def time_of(self, upload: Upload, authors: Sequence[str]) -> datetime | None:
+        if listed := [self.times[each] for each in authors if each in self.times]:
+            return max(listed)
+        if upload.label.service == BLACKBOARD:
+            return self.read(str(upload.label.order), upload.name)
+        if self.by_files:
+            return datetime.fromtimestamp(upload.modified // 60 * 60, self.due.tzinfo)
+        return None
+
+    def require_times(self, uploads: Sequence[Upload]) -> None:
+        in_names = any(each.label.service in (CANVAS, BLACKBOARD) for each in uploads)
+        if not (self.times or self.by_files or in_names):
+            raise MetrixError("nothing says when the work was handed in; give --times with a sheet, "
+                              f"or `--times {BY_FILES}` to go by the dates of the files")
+
+    def judge(self, upload: Upload, authors: Sequence[str]) -> Lateness:
+        """A team has the longest extension of any of its members. `authors` are their ids, and its own."""
+        due = max([self.due, *(self.extensions[each] for each in authors if each in self.extensions)])
+        if time := self.time_of(upload, authors):
+            if time <= due:
+                return Lateness()
+            return Lateness.costing(self.penalty.charge(time - due), f"late: by {in_words(time - due)}")
+        # Canvas's download has no times. It only marks the files that came after its own due date.
+        if upload.label.service == CANVAS and not upload.label.late:
+            return Lateness()
+        if upload.label.late and due == self.due and not self.penalty.period:
+            return Lateness.costing(self.penalty.percent, "late: so Canvas says")
+        cause = "late: Canvas does not say by how much" if upload.label.late else "no time: it may be late"
+        if not self.penalty.percent:
+            return Lateness(0, cause)
+        return Lateness(None, f"{cause}, so its grade waits for its time")

@@ -1,0 +1,211 @@
+"""The sheets of Canvas, Moodle and GitHub Classroom: what they say of a class, and how grades go in.
+
+docs/class.md names the source that each rule comes from.
+"""
+
+import html
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from ..files.sheets import Row, heading, tidy, words
+from ..host import MetrixError
+from ..labs import Lab
+from .book_edits import Verbatim, cell_text, sheet_bytes, value
+from .gradebook import Cell
+from .labels import CANVAS, MOODLE
+from .lateness import Deadline
+from .names import canonical
+from .roster import Student, student_in
+from .teams import teams_in
+
+CANVAS_ASSIGNMENT = re.compile(r"(.*) \(\d+\)")
+CANVAS_SUM = re.compile(r"(Current|Final|Override) (Score|Points|Grade)")
+CANVAS_IDENTITY = ("student", "lastname", "firstname", "id", "sisuserid", "sisloginid", "integrationid",
+                   "rootaccount", "section")
+CANVAS_NO_GRADE = ("EX", "N/A")  # excused, and not set for this student
+MOODLE_EXTENSION = re.compile(r"Extension granted until: (.*?)(?: - |$)")
+OUR_COMMENT = "Automatic tests: "
+
+
+@dataclass(frozen=True)
+class Final:
+    """A student's grade, after the late penalty."""
+
+    points: float
+    out_of: float
+    comment: str  # which follows OUR_COMMENT
+
+
+Finals = Mapping[str, Final]  # by the canonical form of a student's id
+
+
+class NoSheet(MetrixError):
+    """The sheet serves as a roster, but cannot be filled in."""
+
+
+def number_in(text: str) -> float:
+    return number if isinstance(number := value(text), float) else 0
+
+
+def kept(text: str) -> Cell:
+    """A cell that goes back as it came. Only what may be a formula is guarded."""
+    return Verbatim(text) if re.fullmatch(r"-[\d.,]*", text) else text
+
+
+class ServiceSheet:
+    """A roster that is no service's. It has nothing to add, and takes no grades."""
+
+    service = ""
+    numbers_students = False  # whether its ids are the service's own, which tell a marker nothing
+    where = ""  # the grades go, in words
+
+    def __init__(self, rows: Sequence[Row]) -> None:
+        self.rows = rows
+        self.by_student = {student: row for row in rows if (student := student_in(row))}
+
+    def teams(self) -> dict[Student, str]:
+        """Not those of any column called `group`, which may be a tutorial's."""
+        return {}
+
+    def give_times(self, deadline: Deadline) -> None:
+        """If the sheet says when each student handed in."""
+
+    def give_extensions(self, deadline: Deadline) -> None:
+        """If it has any."""
+
+    def choose_column(self, lab: Lab, wanted: str) -> None:
+        """Raises NoSheet if there is none that the grades can go in."""
+
+    def fill(self, finals: Finals, full_marks: float) -> tuple[bytes, int]:
+        """The sheet to import, and how many grades it got. `full_marks` is with the prose."""
+        raise NotImplementedError
+
+    def final_of(self, row: Row, finals: Finals) -> Final | None:
+        return finals.get(canonical(student.id)) if (student := student_in(row)) else None
+
+
+def scaled(final: Final, possible: float, full_marks: float) -> float:
+    """A column that has room for the prose takes the points as they are, even before that is marked."""
+    return round(final.points * (possible / final.out_of if possible not in (0, full_marks) else 1), 2)
+
+
+class ClassroomGrades(ServiceSheet):
+    """GitHub Classroom can export grades, but not import them."""
+
+    def teams(self) -> dict[Student, str]:
+        return teams_in(self.by_student)
+
+    def give_times(self, deadline: Deadline) -> None:
+        deadline.take_times({student: (row.cells["submissiontimestamp"], row.where)
+                             for student, row in self.by_student.items()})
+
+
+class CanvasGradebook(ServiceSheet):
+    """Other assignments' columns are left out: importing them would undo what was graded since the export."""
+
+    service, numbers_students = CANVAS, True
+    column: int | None = None  # None for a new one, about which Canvas asks on import
+    title = ""
+
+    def choose_column(self, lab: Lab, wanted: str) -> None:
+        titles = list(map(tidy, self.rows[0].titles))
+        names = {index: match[1] for index, match in enumerate(map(CANVAS_ASSIGNMENT.fullmatch, titles))
+                 if match and not CANVAS_SUM.search(match[1])}
+
+        def having(pattern: str) -> list[int]:
+            return [index for index, name in names.items() if re.search(pattern, " ".join(words(name)))]
+
+        if wanted:
+            found = [index for index in names if words(wanted) in (words(titles[index]), words(names[index]))]
+            if len(found) != 1:
+                raise MetrixError(f"--column must be one of: {', '.join(titles[index] for index in names)}")
+        else:
+            topic = "|".join(" ".join(words(each)) for each in (lab.title, lab.folder.partition("-")[2]))
+            found = having(rf"^lab ?0*{lab.number}$") or having(rf"\blab ?0*{lab.number}\b") \
+                or [index for index in having(rf"\b({topic})\b") if index not in having(r"\blab ?\d")]
+        if len(found) > 1:
+            raise NoSheet(f"give --column with one of: {', '.join(titles[index] for index in found)}")
+        self.column = found[0] if found else None
+        self.title = titles[found[0]] if found else f"Lab {lab.number}"
+        self.where = f", in the {'column' if found else 'new column'} `{self.title}`"
+
+    def fill(self, finals: Finals, full_marks: float) -> tuple[bytes, int]:
+        titles = self.rows[0].titles
+        identity = [index for index, title in enumerate(titles) if heading(title) in CANVAS_IDENTITY
+                    and not CANVAS_ASSIGNMENT.fullmatch(title)]
+
+        def line(row: Row, grade: Cell) -> list[Cell]:
+            return [*(kept(row.saved[index]) for index in identity), grade]
+
+        def old(row: Row) -> str:
+            return "" if self.column is None else row.saved[self.column]
+
+        given = next((old(row) for row in self.rows if heading(row.saved[0]) == "pointspossible"), "")
+        if self.column is None:
+            given = cell_text(max((each.out_of for each in finals.values()), default=full_marks))
+        # Canvas changes the assignment's points to whatever this row says.
+        lines: list[list[Cell]] = [[*(titles[index] for index in identity), self.title],
+                                   ["    Points Possible", *[""] * (len(identity) - 1), kept(given)]]
+        count = 0
+        for row in self.by_student.values():
+            final = old(row).strip().upper() not in CANVAS_NO_GRADE and self.final_of(row, finals)
+            lines.append(line(row, scaled(final, number_in(given), full_marks) if final else kept(old(row))))
+            count += bool(final)
+        # Canvas knows `LastName` only if no byte-order mark precedes it.
+        return sheet_bytes(lines, "utf-8" if heading(titles[0]) == "lastname" else "utf-8-sig"), count
+
+
+class MoodleWorksheet(ServiceSheet):
+    service, numbers_students = MOODLE, True
+
+    def teams(self) -> dict[Student, str]:
+        """It has the column `Group` only if the assignment is for teams."""
+        return teams_in(self.by_student)
+
+    def give_times(self, deadline: Deadline) -> None:
+        deadline.take_times({student: (row.under("Last modified (submission)"), row.where)
+                             for student, row in self.by_student.items()})
+
+    def give_extensions(self, deadline: Deadline) -> None:
+        """An override shows as a due date that is not the others'."""
+        rows = self.by_student
+        usual, _ = Counter(row.cells.get("duedate") for row in rows.values()).most_common(1)[0]
+        for student, row in rows.items():
+            granted = MOODLE_EXTENSION.search(row.cells.get("status", ""))
+            overridden = row.cells["duedate"] if row.cells.get("duedate") != usual else ""
+            if (text := granted[1] if granted else overridden).strip("'-"):
+                deadline.extensions[student.id] = deadline.read(text, row.where)
+
+    def choose_column(self, lab: Lab, wanted: str) -> None:
+        if "maximumgrade" not in self.rows[0].cells:
+            raise NoSheet("the assignment is graded on a scale; give it points, and get a new worksheet")
+
+    def fill(self, finals: Finals, full_marks: float) -> tuple[bytes, int]:
+        titles = self.rows[0].titles
+        lines: list[Iterable[Cell]] = [titles]
+        count = 0
+        for row in self.by_student.values():
+            new: dict[str, Cell] = {}
+            if (final := self.final_of(row, finals)) and row.cells.get("gradecanbechanged") != "No":
+                possible = number_in(row.cells["maximumgrade"])
+                # Moodle skips a grade above the maximum, and takes a comment for HTML.
+                new["grade"] = min(scaled(final, possible, full_marks), possible)
+                theirs = row.cells.get("feedbackcomments", "").partition(OUR_COMMENT)[0]
+                new["feedbackcomments"] = f"{theirs} {OUR_COMMENT}{html.escape(final.comment)}".lstrip()
+                count += 1
+            lines.append([new.get(heading(title), kept(text)) for title, text in zip(titles, row.saved)])
+        return sheet_bytes(lines), count
+
+
+def recognise(rows: Sequence[Row]) -> ServiceSheet:
+    headings = list(rows[0].cells)
+    if headings[:2] == ["student", "id"] and "section" in headings \
+            or headings[:3] == ["lastname", "firstname", "id"] and {"section", "sisloginid"} <= set(headings):
+        return CanvasGradebook(rows)
+    if {"identifier", "grade"} <= set(headings) and {"maximumgrade", "scale"} & set(headings):
+        return MoodleWorksheet(rows)
+    if {"studentrepositoryname", "submissiontimestamp"} <= set(headings):
+        return ClassroomGrades(rows)
+    return ServiceSheet(rows)
