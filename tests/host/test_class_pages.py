@@ -7,7 +7,6 @@ import subprocess
 from dataclasses import replace
 from html.parser import HTMLParser
 from pathlib import Path
-from types import SimpleNamespace
 from urllib.parse import unquote, urlsplit
 
 import pytest
@@ -16,8 +15,10 @@ from metrixlib import labs
 from metrixlib.grading import rubric
 from metrixlib.host import TOP
 from metrixlib.instructor import pages
+from metrixlib.instructor.changes import Changes, Starters, pack
 from metrixlib.instructor.pages import Similar, Work, diffs, matches, prose
-from metrixlib.instructor.similarity import Line
+from metrixlib.instructor.similarity import Lead, Run, find_leads
+from metrixlib.instructor.starters import reference_solution
 
 RUBRIC = rubric.Rubric(2, Path(), 1, "The name cache", [], [], [], [], [
     rubric.Test("hits", 60, "a name is found again"),
@@ -71,11 +72,11 @@ def review(**fields):
     return Page(pages.review(RUBRIC, work(**fields), None, None))
 
 
-def side_by_side(ours, theirs, title="Ann", file="a.c"):
-    """Each side is a list of (text, run)."""
-    ours, theirs = ([Line(file, at, *line) for at, line in enumerate(side, 1)] for side in (ours, theirs))
-    lead = SimpleNamespace(share=0.75, their_share=0.6, more=0, ours=ours, theirs=theirs)
-    return Page(pages.side_by_side(title, title, lead))
+def side_by_side(ours, theirs, runs=(), title="Ann", file="a.c"):
+    """Each side is a list of lines, each with the places of its statement's tokens."""
+    sides = [Changes(0, (), (), b"", b"", pack([(file, at, *line) for at, line in enumerate(side, 1)]))
+             for side in (ours, theirs)]
+    return Page(pages.side_by_side(title, title, Lead(title, 0.75, 0.6, 0, sides, runs)))
 
 
 def new_file(name, lines):
@@ -87,8 +88,9 @@ def test_the_spread_leaves_out_work_without_a_score():
                    work(score=None, flags=["missing"]), work(score=100, total=117.5))
     assert "7 graded 1 missing 1 not graded" in page.text
     assert "2 0– 1 10– 0 20– 0 30– 0 40– 0 50– 0 60– 1 70– 0 80– 1 90– 2 100" in page.text
-    assert ["Score", "7", "0", "9.95", "70", "99.95", "100", "55.7"] in page.rows
-    assert ["Total", "1", *["117.5"] * 6] in page.rows
+    assert list(zip(*page.rows[:8])) == [
+        ("", "Count", "Lowest", "Lower quartile", "Median", "Upper quartile", "Highest", "Mean"),
+        ("Score", "7", "0", "9.95", "70", "99.95", "100", "55.7"), ("Total", "1", *["117.5"] * 6)]
 
 
 def test_a_class_in_which_nobody_is_graded():
@@ -106,7 +108,7 @@ def test_failing_is_told_from_not_running_and_not_building():
         ["secret private a race is won", "5", "1 1 partly", "2", "0"],
         ["hits a name is found again", "60", "1", "0", "2"],
         ["leaks deduction nothing is left behind", "−10", "1", "0", "2"]]
-    assert "1 submission had a build error" in page.text
+    assert "1 submission with a build error" in page.text
 
 
 def test_flags_are_grouped_by_kind():
@@ -166,9 +168,9 @@ def test_hostile_text_stays_text():
         hostile = work(text, flags=[text, f"late: {text}"], report=text, verdicts={"hits": text},
                        prose={f"{text}.md": answers, "a.csv": text.encode()}, diff=new_file(text, [text]),
                        leads=[Similar(text, 1, text)], diff_notes=[text])
-        lines = [(text, 1), (text, None)]
+        lines = [(text, [0]), (text, [1])]
         return (summary(hostile), Page(pages.review(RUBRIC, hostile, hostile, hostile)),
-                side_by_side(lines, lines, text, text))
+                side_by_side(lines, lines, [Run(range(1), range(1))], text, text))
     for page, harmless in zip(both(HOSTILE), both("harmless")):
         assert page.tags == harmless.tags
         assert page.text.count(HOSTILE) == harmless.text.count("harmless") > 5
@@ -230,19 +232,31 @@ def test_prose_is_the_same_however_it_was_saved(encoding):
     assert "3 µs: *p is <fast>, déjà vu." in saved.text and saved.rows == [["", "Mine"], ["hits", "9"]]
 
 
-def test_matches_are_level_though_moved_renamed_and_laid_out_afresh():
-    page = side_by_side([("f(a);", 1), ("mine", None), ("if (a) {", 2), ("a++;", 2), ("return a;", 2)],
-                        [("if(b)", 2), ("{", 2), ("b ++; // up", 2), ("return b;", 2), ("g(b);", 1)])
+def test_matches_are_level_though_moved_and_laid_out_afresh():
+    ours = [("f(a);", [0]), ("mine;", [1]), ("if (a && b)", [2, 3]), ("a++;", [4]), ("b++;", [5])]
+    theirs = [("if (x", [0, 1]), ("&& y)", [0, 1]), ("x++; y++;", [2, 3]), ("theirs;", [4]), ("g(x);", [5])]
+    page = side_by_side(ours, theirs, [Run(range(0, 1), range(5, 6)), Run(range(2, 6), range(0, 4))])
     assert [row for row in page.rows if len(row) == 4] == [
-        ["3", "if (a) {", "1", "if(b)"], ["", "", "2", "{"], ["4", "a++;", "3", "b ++; // up"],
-        ["5", "return a;", "4", "return b;"], ["1", "f(a);", "5", "g(b);"]]
-    assert ["2", "mine"] in page.rows and "75%" in page.text and "cut short" not in page.text
+        ["1", "f(a);", "5", "g(x);"], ["2", "mine;", "", ""], ["3", "if (a && b)", "1", "if (x"],
+        ["", "", "2", "&& y)"], ["4", "a++;", "3", "x++; y++;"], ["5", "b++;", "", ""],
+        ["", "", "4", "theirs;"]]
+    assert "75% of the code added on the left" in page.text and "cut short" not in page.text
 
 
-@pytest.mark.parametrize("run", [1, None])
-def test_a_huge_pair_is_cut_short(run):
-    page = side_by_side([("x;", run)] * (matches.MOST_LINES + 1), [])
-    assert sum("x;" in row for row in page.rows) == matches.MOST_LINES and "cut short" in page.text
+def test_a_renamed_copy_of_the_reference_is_level_with_it():
+    starters = Starters(2)
+    files = reference_solution(starters.tree, starters.lab)
+    copy = starters.changes({name: data.replace(b"namecache_inv", b"zz") for name, data in files.items()})
+    lead = find_leads(starters, {"Ann": copy}, {})["Ann"][0]
+    rows = [row for row in Page(pages.side_by_side("Ann", lead.other, lead)).rows if len(row) == 4]
+    assert len(rows) > 100 and sum(row[1] != row[3] for row in rows) > 5
+    for number, text, their_number, their_text in rows:
+        assert (number, text.replace("zz", "namecache_inv")) == (their_number, their_text)
+
+
+def test_a_huge_pair_is_cut_short():
+    page = side_by_side([("x;", [at]) for at in range(matches.MOST_ROWS + 1)], [])
+    assert sum("x;" in row for row in page.rows) == matches.MOST_ROWS and "cut short" in page.text
 
 
 @pytest.mark.parametrize("lab", labs.on_offer(), ids=lambda lab: f"lab{lab.number}")

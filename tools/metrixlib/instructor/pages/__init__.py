@@ -15,7 +15,7 @@ from ...host import find_module
 from ...report.document import document
 from ..similarity import Lead
 from . import diffs, figures, matches, prose
-from .text import clip, number, percent, visible
+from .text import clip, code, number, percent, visible
 from .work import Similar, Work
 
 __all__ = ["Similar", "Work", "review", "side_by_side", "summary"]
@@ -28,8 +28,7 @@ def templates() -> Any:
     jinja = find_module("jinja2")
     environment = jinja.Environment(loader=jinja.FileSystemLoader(FOLDER), autoescape=True, auto_reload=False,
                                     undefined=jinja.StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    environment.filters |= {"clip": clip, "number": number, "percent": percent, "visible": visible,
-                            "quote": quote}
+    environment.filters |= {each.__name__: each for each in (clip, code, number, percent, quote, visible)}
     return environment
 
 
@@ -52,17 +51,13 @@ def summary(rubric: Rubric, works: Sequence[Work]) -> bytes:
 
 def review(rubric: Rubric, work: Work, before: Work | None, after: Work | None) -> bytes:
     """`before` and `after` are the neighbours that the page links to."""
+    lost = [test for test in rubric.tests if work.verdicts.get(test.name, "ok") != "ok"]
     return render("review.html", f"Lab {rubric.lab}: {work.title}", rubric=rubric, work=work, before=before,
-                  after=after, files=diffs.read_diff(work.diff), diffs=diffs, prose=prose,
+                  after=after, lost=lost, files=diffs.read_diff(work.diff), diffs=diffs, prose=prose,
                   documents=[prose.read_document(*each) for each in sorted(work.prose.items())])
 
 
 def side_by_side(ours_title: str, theirs_title: str, lead: Lead) -> bytes:
-    sides = lead.ours, lead.theirs
-    runs = matches.runs(*sides)
-    others = [[line for line in side if line.run is None] for side in sides]
-    shown = sum(len(run.ours + run.theirs) for run in runs) \
-        + sum(len(lines[:matches.MOST_LINES]) for lines in others)
+    rows, is_cut = matches.rows(lead)
     return render("similar.html", f"{ours_title} and {theirs_title}", titles=[ours_title, theirs_title],
-                  lead=lead, runs=runs, others=others, most=matches.MOST_LINES,
-                  is_cut=shown < sum(map(len, sides)))
+                  lead=lead, rows=rows, is_cut=is_cut)

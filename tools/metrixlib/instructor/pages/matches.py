@@ -1,50 +1,49 @@
-"""Lines up the matched runs of two students' code."""
+"""Lines up two students' code: ours in its own order, and beside each statement the one that it matches."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from difflib import SequenceMatcher
-from itertools import zip_longest
+from itertools import groupby, islice, zip_longest
+from typing import NamedTuple
 
-from ..similarity import Line
+from ..changes import Changes
+from ..similarity import Lead, Line
 
-MOST_LINES = 2000  # of each side: so many that match, and so many that do not
+MOST_ROWS = 3000
 
-Pair = tuple[Line | None, Line | None]
-
-
-@dataclass
-class Run:
-    ours: list[Line]
-    theirs: list[Line]
-
-    def pairs(self) -> Iterator[Pair]:
-        """Lines of the same shape are level, though a copy may have other comments and line breaks."""
-        matcher = SequenceMatcher(None, list(map(shape, self.ours)), list(map(shape, self.theirs)))
-        for _, start, end, their_start, their_end in matcher.get_opcodes():
-            yield from zip_longest(self.ours[start:end], self.theirs[their_start:their_end])
+Row = tuple[Line | None, Line | None]
 
 
-def shape(line: Line) -> str:
-    """What is left of a line without its names, comments, braces and layout."""
-    return re.sub(r"\w+", "x", re.sub(r"/\*.*?(\*/|$)|//.*|[\s{}]", "", line.text))
+class Statement(NamedTuple):
+    lines: list[Line]
+    tokens: list[int]
 
 
-def by_run(lines: Sequence[Line]) -> defaultdict[int, list[Line]]:
-    groups = defaultdict[int, list[Line]](list)
-    for line in lines:
-        if line.run is not None:
-            groups[line.run].append(line)
-    return groups
+def statements(lines: Sequence[Line], changes: Changes) -> list[Statement]:
+    """The lines of one statement all have the same tokens."""
+    groups = groupby(zip(lines, changes.lines()), key=lambda pair: pair[1][-1])
+    return [Statement([line for line, _ in group], tokens) for tokens, group in groups]
 
 
-def runs(our_lines: Sequence[Line], their_lines: Sequence[Line]) -> list[Run]:
-    """The longest first, since it is the best evidence, until either side has MOST_LINES."""
-    ours, theirs = by_run(our_lines), by_run(their_lines)
-    found, room = [], MOST_LINES
-    for number in sorted(ours | theirs, key=lambda number: -len(ours[number])):
-        if room > 0:
-            found.append(Run(ours[number][:room], theirs[number][:room]))
-            room -= max(len(ours[number]), len(theirs[number]))
-    return found
+def all_rows(lead: Lead) -> Iterator[Row]:
+    ours, theirs = statements(lead.ours, lead.sides[0]), statements(lead.theirs, lead.sides[1])
+    counterparts = {token: other for run in lead.runs for token, other in zip(run.ours, run.theirs)}
+    holders = defaultdict[int | None, list[int]](list)
+    for index, statement in enumerate(theirs):
+        for token in statement.tokens if statement.lines[0].run else ():
+            holders[token].append(index)
+
+    unseen, previous = set(range(len(theirs))), set[int]()
+    for lines, tokens in ours:
+        partners = {index for token in tokens if lines[0].run for index in holders[counterparts.get(token)]}
+        # One line of theirs may hold several of our statements.
+        beside = [line for index in sorted(partners - previous) for line in theirs[index].lines]
+        yield from zip_longest(lines, beside)
+        unseen -= partners
+        previous = partners or previous
+    yield from ((None, line) for index in sorted(unseen) for line in theirs[index].lines)
+
+
+def rows(lead: Lead) -> tuple[list[Row], bool]:
+    """What only they have comes last. Also tells whether rows were left out."""
+    found = list(islice(all_rows(lead), MOST_ROWS + 1))
+    return found[:MOST_ROWS], len(found) > MOST_ROWS
