@@ -72,11 +72,15 @@ def review(**fields):
     return Page(pages.review(RUBRIC, work(**fields), None, None))
 
 
+def page_of(lead):
+    return Page(pages.side_by_side([lead.other] * 2, lead, [lead.ours, lead.theirs]))
+
+
 def side_by_side(ours, theirs, runs=(), title="Ann", file="a.c"):
     """Each side is a list of lines, each with the places of its statement's tokens."""
     sides = [Changes(0, (), (), b"", b"", pack([(file, at, *line) for at, line in enumerate(side, 1)]))
              for side in (ours, theirs)]
-    return Page(pages.side_by_side(title, title, Lead(title, 0.75, 0.6, 0, sides, runs)))
+    return page_of(Lead(title, 0.75, 0.6, 0, sides, runs))
 
 
 def new_file(name, lines):
@@ -91,6 +95,10 @@ def test_the_spread_leaves_out_work_without_a_score():
     assert list(zip(*page.rows[:8])) == [
         ("", "Count", "Lowest", "Lower quartile", "Median", "Upper quartile", "Highest", "Mean"),
         ("Score", "7", "0", "9.95", "70", "99.95", "100", "55.7"), ("Total", "1", *["117.5"] * 6)]
+
+
+def test_a_score_that_is_out_of_range_is_still_in_the_histogram():
+    assert re.search("1 0– .* 1 100", summary(work(score=-5), work(score=115)).text)
 
 
 def test_a_class_in_which_nobody_is_graded():
@@ -117,7 +125,7 @@ def test_flags_are_grouped_by_kind():
                    work("Bo", flags=["panic", "same files as Ann, Cy", "late: 2 days, 20%"]))
     assert re.findall(r"(hang|late|left out|panic|same files) \((\d+)\)", page.text) == [
         ("hang", "1"), ("late", "1"), ("left out", "1"), ("panic", "2"), ("same files", "2")]
-    assert ["Bo", "2 days, 20%"] in page.rows
+    assert ["Bo", "2 days, 20%"] in page.rows and ["Ann", "Bo, Cy"] in page.rows
     assert ["Ann", "100", "–", "panic, hang, same files, left out"] in page.rows
 
 
@@ -248,7 +256,7 @@ def test_a_renamed_copy_of_the_reference_is_level_with_it():
     files = reference_solution(starters.tree, starters.lab)
     copy = starters.changes({name: data.replace(b"namecache_inv", b"zz") for name, data in files.items()})
     lead = find_leads(starters, {"Ann": copy}, {})["Ann"][0]
-    rows = [row for row in Page(pages.side_by_side("Ann", lead.other, lead)).rows if len(row) == 4]
+    rows = [row for row in page_of(lead).rows if len(row) == 4]
     assert len(rows) > 100 and sum(row[1] != row[3] for row in rows) > 5
     for number, text, their_number, their_text in rows:
         assert (number, text.replace("zz", "namecache_inv")) == (their_number, their_text)

@@ -3,7 +3,6 @@
 import contextlib
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from ..host import MetrixError, say
@@ -45,18 +44,6 @@ def read_earlier(places: Sequence[Path], kit: Kit, starters: Starters) -> dict[s
     return found
 
 
-@dataclass
-class Sides:
-    """The lines of a lead, as the marker may see them."""
-
-    other: str
-    share: float
-    their_share: float
-    more: int
-    ours: list[Line]
-    theirs: list[Line]
-
-
 class Review:
     def __init__(self, book: Gradebook, starters: Starters, earlier: Mapping[str, Changes]) -> None:
         """Flags the entries that are like others. They must have their pages."""
@@ -92,12 +79,12 @@ class Review:
                           grade.tests, grade.verdicts, entry.masked(grade.text or grade.reason), entry.prose,
                           entry.diff, leads, list(map(entry.masked, notes)), list(map(entry.masked, others)))
 
-    def sides(self, entry: Entry, lead: Lead) -> Sides:
+    def sides(self, entry: Entry, lead: Lead) -> list[list[Line]]:
+        """The lines of a lead, as the marker may see them."""
         def masked(owner: Entry | None, lines: list[Line]) -> list[Line]:
             return [line._replace(file=owner.masked(line.file), text=owner.masked(line.text))
                     for line in lines] if owner else lines
-        return Sides(lead.other, lead.share, lead.their_share, lead.more, masked(entry, lead.ours),
-                     masked(self.entries.get(lead.other), lead.theirs))
+        return [masked(entry, lead.ours), masked(self.entries.get(lead.other), lead.theirs)]
 
     def files(self, rows: Sequence[Row]) -> Iterator[tuple[str, bytes]]:
         """`rows` are the gradebook's, with what was typed over them."""
@@ -109,4 +96,4 @@ class Review:
             yield f"{REVIEW}/{work.page}.html", pages.review(rubric, work, before, after)
             for number, lead in enumerate(self.leads.get(work.page, ()), 1):
                 yield self.file(work.page, number), pages.side_by_side(
-                    work.title, self.title(lead.other), self.sides(self.entries[work.page], lead))
+                    [work.title, self.title(lead.other)], lead, self.sides(self.entries[work.page], lead))

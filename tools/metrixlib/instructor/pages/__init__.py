@@ -13,7 +13,7 @@ from urllib.parse import quote
 from ...grading.rubric import Rubric
 from ...host import find_module
 from ...report.document import document
-from ..similarity import Lead
+from ..similarity import Lead, Line
 from . import diffs, figures, matches, prose
 from .text import clip, code, number, percent, visible
 from .work import Similar, Work
@@ -57,7 +57,7 @@ def review(rubric: Rubric, work: Work, before: Work | None, after: Work | None) 
                   documents=[prose.read_document(*each) for each in sorted(work.prose.items())])
 
 
-def side_by_side(ours_title: str, theirs_title: str, lead: Lead) -> bytes:
-    rows, is_cut = matches.rows(lead)
-    return render("similar.html", f"{ours_title} and {theirs_title}", titles=[ours_title, theirs_title],
-                  lead=lead, rows=rows, is_cut=is_cut)
+def side_by_side(titles: Sequence[str], lead: Lead, sides: Sequence[list[Line]]) -> bytes:
+    """`sides` are the lead's `ours` and `theirs`, with any names masked."""
+    rows, is_cut = matches.rows(lead, sides)
+    return render("similar.html", " and ".join(titles), titles=titles, lead=lead, rows=rows, is_cut=is_cut)

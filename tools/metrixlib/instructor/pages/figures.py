@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ...grading.results import NO_CHECKING_BUILD, OUT_OF_TIME
 from ...grading.rubric import FULL_MARKS, Rubric, Test
-from .work import Work, kinds_of
+from .work import Work, split_flag
 
 BIN_WIDTH = 10
 NOT_RUN = ("not run", OUT_OF_TIME, NO_CHECKING_BUILD)
@@ -23,8 +23,11 @@ def spread(values: Sequence[float]) -> dict[str, float]:
 
 
 def histogram(scores: Sequence[float]) -> dict[int, int]:
-    """By the lowest score of each bin. Full marks have a bin to themselves."""
-    counts = Counter(int(score // BIN_WIDTH) * BIN_WIDTH for score in scores)
+    """By the lowest score of each bin. Full marks have a bin to themselves.
+
+    A score that was typed into the gradebook may be out of range, and then counts in the nearest bin.
+    """
+    counts = Counter(int(min(max(score, 0), FULL_MARKS) // BIN_WIDTH) * BIN_WIDTH for score in scores)
     return {start: counts[start] for start in range(0, FULL_MARKS + 1, BIN_WIDTH)}
 
 
@@ -55,10 +58,9 @@ def flags_by_kind(works: Sequence[Work]) -> dict[str, list[tuple[Work, str]]]:
     groups = defaultdict[str, list[tuple[Work, str]]](list)
     for work in works:
         details = defaultdict[str, list[str]](list)
-        for flag in work.flags:
-            kinds = kinds_of(flag)
+        for kinds, text in map(split_flag, work.flags):
             for kind in kinds:
-                details[kind].append(flag.removeprefix(", ".join(kinds)).lstrip(": "))
+                details[kind].append(text)
         for kind, texts in details.items():
             groups[kind].append((work, "; ".join(filter(None, texts))))
     return dict(sorted(groups.items(), key=lambda group: (len(group[1]), group[0])))

@@ -24,8 +24,8 @@ def statements(lines: Sequence[Line], changes: Changes) -> list[Statement]:
     return [Statement([line for line, _ in group], tokens) for tokens, group in groups]
 
 
-def all_rows(lead: Lead) -> Iterator[Row]:
-    ours, theirs = statements(lead.ours, lead.sides[0]), statements(lead.theirs, lead.sides[1])
+def all_rows(lead: Lead, sides: Sequence[list[Line]]) -> Iterator[Row]:
+    ours, theirs = map(statements, sides, lead.sides)
     counterparts = {token: other for run in lead.runs for token, other in zip(run.ours, run.theirs)}
     holders = defaultdict[int | None, list[int]](list)
     for index, statement in enumerate(theirs):
@@ -43,7 +43,7 @@ def all_rows(lead: Lead) -> Iterator[Row]:
     yield from ((None, line) for index in sorted(unseen) for line in theirs[index].lines)
 
 
-def rows(lead: Lead) -> tuple[list[Row], bool]:
+def rows(lead: Lead, sides: Sequence[list[Line]]) -> tuple[list[Row], bool]:
     """What only they have comes last. Also tells whether rows were left out."""
-    found = list(islice(all_rows(lead), MOST_ROWS + 1))
+    found = list(islice(all_rows(lead, sides), MOST_ROWS + 1))
     return found[:MOST_ROWS], len(found) > MOST_ROWS

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from ...source.repository import Files
 
 # The flags that have no colon between their kind and their details.
-PHRASES = re.compile(r"same files|left out|packed for lab \d+")
+PHRASES = re.compile(r"(same files|left out|packed for lab \d+)(?: as\b)?(.*)", re.DOTALL)
 
 
 @dataclass
@@ -23,10 +23,10 @@ class Similar:
         return max(self.share, self.their_share)
 
 
-def kinds_of(flag: str) -> list[str]:
-    """One flag may list several accidents, as in `panic, hang`."""
-    phrase = PHRASES.match(flag)
-    return [phrase[0]] if phrase else flag.partition(":")[0].split(", ")
+def split_flag(flag: str) -> tuple[list[str], str]:
+    """Into its kinds and its details. One flag may list several accidents, as in `panic, hang`."""
+    kinds, details = phrase.groups() if (phrase := PHRASES.match(flag)) else flag.partition(":")[::2]
+    return kinds.split(", "), details.strip()
 
 
 @dataclass
@@ -47,7 +47,7 @@ class Work:
 
     @property
     def kinds(self) -> list[str]:
-        return list(dict.fromkeys(kind for flag in self.flags for kind in kinds_of(flag)))
+        return list(dict.fromkeys(kind for flag in self.flags for kind in split_flag(flag)[0]))
 
     @property
     def status(self) -> str:
