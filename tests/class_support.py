@@ -11,6 +11,7 @@ import zipfile
 
 import pytest
 
+import made_up_services
 from metrixlib import host
 from metrixlib.commands import grade_class
 from metrixlib.grading import rubric
@@ -21,6 +22,10 @@ from metrixlib.source.repository import write_files
 
 SOURCE, ANSWERS = "kern/fs/symlink.c", "labs/01-symlinks/answers.md"
 QUESTIONS = [each.name for each in rubric.load(1).questions]
+FULL_MARKS = 100 + sum(each.points for each in rubric.load(1).questions)
+ANN, WEI, ZOE, RAM = PEOPLE = [made_up_services.Person(*each) for each in (
+    (4401, "Ann", "Lee", "alee"), (4402, "伟", "王", "wwang"), (4403, "Zoë", "Müller", "zmuller"),
+    (4404, "राम", "शर्मा", "rsharma"))]
 
 
 def zipped(files):
@@ -28,6 +33,10 @@ def zipped(files):
         for name, contents in files.items():
             archive.writestr(name, contents)
     return data.getvalue()
+
+
+def lab_zip(score, **more):
+    return zipped(work(score, **more))
 
 
 def work(score, answers="One.\nTwo.\nThree.\n", lab=1):
@@ -67,15 +76,30 @@ class Class:
         (self.top / "roster.csv").write_text(roster)
         self.options = ["--roster", self.top / "roster.csv"]
 
+    def download(self, files, sheet=None, **how):
+        """From here on, the submissions are a service's zip, and its sheet is the roster."""
+        self.folder = self.top / "in.zip"
+        self.folder.write_bytes(made_up_services.download(files, **how))
+        if sheet:
+            self.options = ["--roster", self.sheet("roster.csv", sheet)]
+
+    def sheet(self, name, rows):
+        (self.top / name).write_bytes(made_up_services.csv_bytes(rows))
+        return self.top / name
+
+    def feedback_zip(self):
+        with zipfile.ZipFile(self.grades / "feedback.zip") as archive:
+            return {name: archive.read(name) for name in archive.namelist()}
+
     def hand_in(self, name, score, **more):
         """As a zip, or in a folder if the name is not a zip's."""
         write_files(self.folder, {name if name.endswith(".zip") else f"{name}/lab-1.zip":
-                                  zipped(work(score, **more))})
+                                  lab_zip(score, **more)})
 
-    def run(self, *options):
+    def run(self, *options, lab=("--lab=1",)):
         """Returns the gradebook's rows, by id."""
         grade_class.add_arguments(parser := argparse.ArgumentParser())
-        grade_class.main(parser.parse_args(map(str, [self.folder, "--lab=1", *self.options, *options])))
+        grade_class.main(parser.parse_args(map(str, [self.folder, *lab, *self.options, *options])))
         rows = self.rows()
         assert len({row["id"] for row in rows}) == len(rows)
         return {row["id"]: row for row in rows}

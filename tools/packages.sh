@@ -83,6 +83,7 @@ needs() {
 		test python3-jinja2 module jinja2
 		test python3-openpyxl module openpyxl
 		test ccache program ccache
+		test clang-format program clang-format
 		test clangd program clangd
 		test gnuplot-nox program gnuplot
 		test ministat program ministat

@@ -1,13 +1,17 @@
 """What grade-class reads: submissions, rosters and marks. test_grade_class.py runs it whole."""
 
+import datetime
 import io
 import re
 import tarfile
 from dataclasses import replace
 
+import openpyxl
 import pytest
 
 from class_support import zipped
+from metrixlib.files.dates import read_time
+from metrixlib.files.sheets import read_sheet
 from metrixlib.grading import rubric
 from metrixlib.grading.results import Outcome, Results
 from metrixlib.grading.rubric import Question
@@ -106,7 +110,8 @@ def test_a_roster_as_spreadsheets_save_it(tmp_path, data):
 
 
 @pytest.mark.parametrize("data, complaint", [
-    (b"PK\x03\x04", "save it as CSV"), ("7,Ann\n", "no line of headings"), ("id\n", "lists no students"),
+    (b"PK\x03\x04", "save it as CSV or .xlsx"), ("7,Ann\n", "no line of headings"),
+    ("id\n", "lists no students"),
     ("id,name\n7,A\n07,B\n", "csv:3: 07 is in the roster twice"), ("id\n1.23E+11\n", "rounded an id"),
     ("id,name\n7,Lee, Ann\n", "csv:2: there are more cells"), ('id,name\n7,"A\n8,B\n', "quotation mark"),
     ("name\nAnn Lee\nAnn Lee\n", "csv:3: Ann Lee is in the roster twice; if these are two students")])
@@ -145,6 +150,67 @@ def test_marks(tmp_path):
 def test_bad_marks_are_named(tmp_path, rows, complaint):
     with pytest.raises(MetrixError, match=complaint):
         marks(tmp_path, f"id,prediction,cold-cost\n{rows}\n")
+
+
+def workbook(**sheets):
+    """A cell may be a pair of a value and its format. A sheet whose title starts with _ is hidden."""
+    book = openpyxl.Workbook()
+    for title, rows in sheets.items():
+        (page := book.create_sheet(title)).sheet_state = "hidden" if title.startswith("_") else "visible"
+        for row, cells in enumerate(rows, 1):
+            for column, cell in enumerate(cells, 1):
+                content, shown = cell if isinstance(cell, tuple) else (cell, "General")
+                page.cell(row, column, content).number_format = shown
+    book.save(data := io.BytesIO())
+    return data.getvalue()
+
+
+def test_a_workbook_is_read_as_its_csv_is(tmp_path):
+    people = [["Operating systems"], [], ["ID", "Name", "Email"],
+              [(7, "000"), "Müller, Zoë", "zoe@example.edu"],
+              [12.0, "Ann Lee", "ann-lee@example.edu", None, "a note"], ["1", "Ann", "ann@example.edu"]]
+    data = workbook(About=[["name"], ["Spring"]], Class=people, Copy=people, _Old=people[:4])
+    assert read_roster(sheet(tmp_path, data)).students == read_roster(sheet(tmp_path, ROSTER)).students
+    data = workbook(Marks=[["id", "Prediction (5)", "cold-cost"], [7, 4.5, 8], [1, 0]])
+    assert marks(tmp_path, data) == {"7": {"prediction": 4.5, "cold-cost": 8}, "1": {"prediction": 0}}
+
+
+def test_a_workbooks_long_numbers_and_dates_stay_whole(tmp_path):
+    noon = datetime.datetime(2027, 3, 5, 12)
+    data = workbook(A=[["id"], [123456789012], [(noon, "d/m/yy")], [(noon.date(), "d/m/yy")], [(0.5, "0%")],
+                       [(noon.replace(hour=0), "d/m/yy h:mm")]])
+    assert [row.cells["id"] for row in read_sheet(sheet(tmp_path, data), "id".__eq__, "")] == [
+        "123456789012", "2027-03-05 12:00:00", "2027-03-05", "50%", "2027-03-05 00:00:00"]
+
+
+@pytest.mark.parametrize("data, complaint", [
+    (workbook(One=[["id"], [1]], Two=[["id"], [2]]), "the sheets One and Two could each be meant"),
+    (workbook(One=[["id", "name"], [7, "A"], [7, "B"]]), "csv:One:3: 7 is in the roster twice"),
+    (workbook(One=[["id"]]), "lists no students"), (workbook(One=[[1]]), "no line of headings"),
+    (workbook(One=[["id"], [1]])[:-200], "cannot be read as a workbook"),
+    (zipped({"xl/worksheets/sheet1.xml": bytes(65 * MEGABYTE)}), "unpacks to over 64 MB"),
+    (b"\xd0\xcf\x11\xe0 old Excel", "save it as CSV or .xlsx")], ids=range(7))
+def test_a_bad_workbook_is_named(tmp_path, data, complaint):
+    with pytest.raises(MetrixError, match=complaint):
+        read_roster(sheet(tmp_path, data))
+
+
+@pytest.mark.parametrize("text", [
+    "2027-03-15 22:59", "2027-03-15T22:59:59Z", "2027-03-15 22:59:01 UTC", "Monday, 15 March 2027, 10:59 PM",
+    "15/3/2027 22:59", "3/15/27 10:59 pm", "15.03.2027 22:59", "2027-03-15 23:59 +01:00", "2027/03/15 22:59",
+    "2027-03-15 23:59 UTC+1", "2027-03-15 Europe/Rome", "March 15, 2027 18:59 America/New_York"])
+def test_a_time_as_people_write_it(text):
+    utc = datetime.timezone.utc
+    assert read_time(text, "", utc, may_be_day=True) == datetime.datetime(2027, 3, 15, 22, 59, tzinfo=utc)
+
+
+@pytest.mark.parametrize("text, complaint", [
+    ("05/03/2027 12:00", "the day or the month may come first"), ("5 March 12:00", "lacks the year"),
+    ("Friday noon", "Unknown string"), ("2027-03-05", "lacks the time of day"), ("2027-02-30 1:00", "day"),
+    ("2027-03-05 12:00 CST", "CST may mean several zones"), ("2027-03-05 12:00 Mars/Tharsis", "Mars")])
+def test_a_time_is_never_guessed(text, complaint):
+    with pytest.raises(MetrixError, match=f"^here: .*{complaint}"):
+        read_time(text, "here")
 
 
 def test_gradescope_shows_nothing_of_a_private_test():

@@ -192,7 +192,7 @@ class MoodleWorksheet(ServiceSheet):
                 possible = number_in(row.cells["maximumgrade"])
                 # Moodle skips a grade above the maximum, and takes a comment for HTML.
                 new["grade"] = min(scaled(final, possible, full_marks), possible)
-                theirs = row.cells.get("feedbackcomments", "").partition(OUR_COMMENT)[0]
+                theirs = row.cells.get("feedbackcomments", "").partition(OUR_COMMENT)[0].rstrip()
                 new["feedbackcomments"] = f"{theirs} {OUR_COMMENT}{html.escape(final.comment)}".lstrip()
                 count += 1
             lines.append([new.get(heading(title), kept(text)) for title, text in zip(titles, row.saved)])
