@@ -226,11 +226,11 @@ def test_the_next_labs_download_does_not_replace_this_labs_grades(course):
 
 
 def test_a_file_is_named_in_its_students_script(course):
-    ids = ["王伟", "Иван Петров", "राम", "रीम", "がく", "かく", "김민준", "محمد", "Hùng", "Hưng", "../x"]
+    ids = ["王伟", "Иван Σπύρος", "राम", "रीम", "がく", "かく", "김민준", "محمد", "Hùng", "Hưng", "../x"]
     course.enrol("id\n" + "\n".join(ids))
     course.hand_in("王伟.zip", 1)
     assert [row["feedback"] for row in course.run().values()] == [f"feedback/{name}.txt" for name in (
-        "王伟", "иван-петров", *ids[2:8], "hung", "hưng", "x")]
+        "王伟", "иван-σπύρος", *ids[2:8], "hung", "hưng", "x")]
 
 
 def test_a_kernel_is_graded_once_whatever_the_prose(course, monkeypatch, capsys):

@@ -48,6 +48,7 @@ def fits(written: Words, listed: Words) -> bool:
 def file_name(text: str, taken: Container[str]) -> str:
     """In the text's own script. Latin letters lose their accents, unless those tell it from another name."""
     plain, exact = ("-".join(sheets.words(text)), unicodedata.normalize("NFC", "-".join(spell(text))))
+    exact = re.sub(r"σ(?=-|$)", "ς", exact)  # folding the case loses Greek's final form
     first, second = (each[:LONGEST_FILE_NAME] or "_" for each in (plain if plain.isascii() else exact, exact))
     names = itertools.chain([first, second], (f"{first}_{count}" for count in itertools.count(2)))
     return next(each for each in names if each not in taken)
