@@ -15,6 +15,7 @@ import course_support
 import lab_kernels
 from metrixlib import host, labs
 from metrixlib.grading import rubric
+from metrixlib.instructor.changes import Starters
 from metrixlib.instructor.redact import redact
 from metrixlib.source.repository import write_files
 from metrixlib.student.origin import origin_of_handout
@@ -41,10 +42,16 @@ class Kernel:
 
 
 @functools.cache
-def handout(lab, stage=0):
+def handout(lab, stage=0, assigned=()):
     """The files that `make submit` takes from the default handout, when labs up to `stage` are solved."""
     collects = rubric.load(lab).collects
-    return {name: data for name, data in course_support.tree(stage).items() if is_collected(name, collects)}
+    return {name: data for name, data in course_support.tree(stage, assigned).items()
+            if is_collected(name, collects)}
+
+
+@functools.cache
+def starters(lab):
+    return Starters(lab)
 
 
 def starter(lab):
@@ -73,6 +80,12 @@ def mistaken(lab, patch):
     ours = {name: (host.TOP / name).read_bytes() for name in reference(lab)}
     return reference(lab) | {name: redact(name, data, labs.Handout(lab).solved)
                              for name, data in patched(ours, patch).items() if data != ours.get(name)}
+
+
+def with_own_earlier_labs(files):
+    """For lab 3: in place of the reference solutions of labs 1 and 2, the student has others."""
+    return files | {name: data for name, data in second(2, second(1)).items()
+                    if name.startswith(("kern/fs/", "kern/ufs/", "kern/sys/"))}
 
 
 def edited(files, given, edit, suffixes=(".c", ".h")):

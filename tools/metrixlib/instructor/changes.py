@@ -4,8 +4,9 @@ import functools
 import json
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
+from posixpath import basename
 
 from .. import labs
 from ..grading import rubric
@@ -21,14 +22,19 @@ from .unpack import PROSE_SUFFIXES
 
 REFERENCE, SECOND = "the reference solution", "the second solution"
 
-# The kernel's largest file has 30 KB and 700 statements, and the largest lab adds 3,000 tokens.
+# The kernel's largest file has some 15 KB and 450 statements, and the largest lab adds some 2,000 tokens.
 LARGEST_FILE, LARGEST_TOTAL = 256 << 10, 4 << 20
-MOST_STATEMENTS, MOST_TOKENS, LONGEST_DIFF = 5000, 30_000, 1 << 20
+MOST_LINES, MOST_TOKENS, LONGEST_DIFF = 5000, 20_000, 1 << 20
 FEWEST_TOKENS = 80  # less is next to nothing
+ADOPTED = 0.85  # of another lab's reference solution, in a kernel that was given it
 
 
 def pack(value: object) -> bytes:
     return zlib.compress(json.dumps(value).encode())
+
+
+def nearest(versions: Sequence[Source], new: Source) -> Source:
+    return versions[0] if len(versions) == 1 else min(versions, key=new.distance)
 
 
 @dataclass(frozen=True)
@@ -64,7 +70,7 @@ class Starters:
         self.collects = rubric.load(lab).collects
         self.tree = {name: Versions(name) for name in source_names()
                      if self.is_code(name) and is_handed_out(name)}
-        self.given = {name: versions.without(lab) for name, versions in self.tree.items()}
+        self.given = {name: versions.within(labs.LABS.keys() - {lab}) for name, versions in self.tree.items()}
         sources = [source for versions in self.given.values() for source in versions]
         self.names = frozenset[str]().union(*(source.vocabulary for source in sources))
         self.normaliser = Normaliser(sources)
@@ -72,11 +78,12 @@ class Starters:
     @functools.cached_property
     def homes(self) -> dict[Place, set[int]]:
         homes = defaultdict[Place, set[int]](set)
+        homes.update({(name, ""): set(each.labs) for name, each in self.tree.items() if each.labs})
         for lab in labs.on_offer():
             for files in (reference_solution(self.tree, lab), second_solution(self.tree, lab)):
                 sources = [Source(name, data) for name, data in files.items() if name in self.tree]
-                pairs = [(min(self.tree[new.name].without(lab.number), key=new.distance), new)
-                         for new in sources]
+                others = labs.LABS.keys() - {lab.number}
+                pairs = [(nearest(self.tree[new.name].within(others), new), new) for new in sources]
                 for piece in find_pieces(pairs):
                     homes[piece.place].add(lab.number)
                     homes[piece.place[0], ""].add(lab.number)
@@ -93,34 +100,47 @@ class Starters:
     def is_labs_file(self, name: str) -> bool:
         return self.lab.number in self.homes.get((name, ""), ()) or name.startswith(self.lab.folder)
 
+    def as_given(self, name: str, data: bytes) -> Source | None:
+        return next((each for each in self.given.get(name, ()) if each.data == data), None)
+
     def read(self, files: Files, notes: list[str]) -> Iterator[Source]:
         """The files that differ from what was given, as far as the limits allow."""
         room = LARGEST_TOTAL
         for name in sorted(files, key=lambda name: (not self.is_labs_file(name), len(files[name]), name)):
             source = Source(name, files[name])
-            if any(each.data == source.data for each in self.given.get(name, ())) or not self.is_code(name):
+            if self.as_given(name, source.data) or not self.is_code(name):
                 continue
             if len(source.data) > LARGEST_FILE or (room := room - len(source.data)) < 0:
                 notes.append(f"{name} is too large to show or compare")
             elif "\0" in source.text:
                 notes.append(f"{name} is not text")
-            elif len(source.statements) > MOST_STATEMENTS:
-                notes.append(f"{name} has too many statements to show or compare")
+            elif len(source.lines) > MOST_LINES or len(source.statements) > MOST_LINES:
+                notes.append(f"{name} has too many lines or statements to show or compare")
             else:
                 yield source
 
-    def pair(self, sources: Sequence[Source], deleted: Sequence[str]) -> Iterator[Pair]:
+    def given_solved(self, files: Files, sources: Sequence[Source]) -> set[int]:
+        """The other labs whose reference solution is here. The student's own is at most somewhat like it."""
+        changed = {each.name: each for each in sources}
+        present, expected = Counter[int](), Counter[int]()
+        for name in files.keys() & self.tree.keys():
+            source = changed.get(name) or self.as_given(name, files[name]) or self.given[name][0]
+            for lab, marks in self.tree[name].marks.items():
+                present[lab] += (marks & source.sequences).total()
+                expected[lab] += marks.total()
+        return {lab for lab in labs.LABS if present[lab] >= ADOPTED * expected[lab]} - {self.lab.number}
+
+    def pair(self, sources: Sequence[Source], deleted: Sequence[str], solved: Set[int]) -> Iterator[Pair]:
         """Each file with the nearest that was given. A new one may be a deleted one under another name."""
         unclaimed = list(deleted)
         for new in sources:
             if new.name in self.given:
-                versions = self.given[new.name]
-                yield versions[0] if len(versions) == 1 else min(versions, key=new.distance), new
+                yield nearest(self.tree[new.name].within(solved), new), new
                 continue
-            size = len(new.statements)
-            rivals = [each for name in unclaimed for each in self.given[name]
-                      if size / 2 <= len(each.statements) <= size * 2]
-            old = min(rivals, key=new.distance, default=None)
+            rivals = sorted((each for name in unclaimed for each in self.tree[name].within(solved)),
+                            key=lambda each: (basename(each.name) != basename(new.name),
+                                              abs(len(each.statements) - len(new.statements))))
+            old = min(rivals[:8], key=new.distance, default=None)
             if old and old.distance(new) < old.tally.total():
                 unclaimed.remove(old.name)
                 yield old, new
@@ -151,28 +171,33 @@ class Starters:
         # As in Kit.lay_out(): only a whole kernel can delete a file.
         whole = {name.split("/")[0] for name in files} - {"labs"} if "kern/main.c" in files else set()
         deleted = [name for name in self.given if name not in files and name.split("/")[0] in whole]
-        pairs = list(self.pair(sources, deleted))
+        solved = self.given_solved(files, sources)
+        pairs = list(self.pair(sources, deleted, solved))
         if names := self.renamings(pairs):
             examples = ", ".join(f"{names[ours]} is now {ours}" for ours in sorted(names)[:3])
             notes.append(f"the diff does not show the renaming of {len(names)} of the starter's names: "
                          + examples)
-            pairs = list(self.pair([each.renamed(names) for each in sources], deleted))
+            pairs = list(self.pair([each.renamed(names) for each in sources], deleted, solved))
 
         # A program that is written for a question is short, and the question all but dictates it.
         pieces = list(find_pieces([pair for pair in pairs
                                    if labs.in_kernel(pair[1].name) == bool(self.lab.flag)]))
         link(pieces, self.names)
         ours = of_lab(pieces, self.lab.number, self.homes)
-        used = ours & in_use(pieces, self.names)
-        tokens = self.normaliser.tokens([each for each in pieces if each in used])
-        if len(tokens) < FEWEST_TOKENS:  # nothing calls the work yet, or its callers were not handed in
-            tokens = self.normaliser.tokens([each for each in pieces if each in ours])
-        if len(tokens) > MOST_TOKENS:
-            notes.append(f"only the first {MOST_TOKENS:,} of {len(tokens):,} added tokens are compared")
-            del tokens[MOST_TOKENS:]
+        tokens = self.tokens([each for each in pieces if each in ours], in_use(pieces, self.names), notes)
         diff, other_labs = self.diff(pairs, pieces, ours, notes)
         return Changes(len(tokens), other_labs, tuple(notes[:10]), pack(diff),
                        pack([token.text for token in tokens]), pack(added_lines(tokens, sources)))
+
+    def tokens(self, pieces: Sequence[Piece], used: Set[Piece], notes: list[str]) -> list[Token]:
+        tokens = self.normaliser.tokens([each for each in pieces if each in used])
+        if len(tokens) < FEWEST_TOKENS:  # nothing calls the work yet, or its callers were not handed in
+            tokens = self.normaliser.tokens(pieces)
+        if len(tokens) > MOST_TOKENS:  # as in a kernel of another release
+            notes.insert(0, "it adds so much that only the lab's own files are compared, "
+                            f"and at most {MOST_TOKENS:,} tokens of them")
+            tokens = [each for each in tokens if self.is_labs_file(each.file)]
+        return tokens[:MOST_TOKENS]
 
     def diff(self, pairs: Sequence[Pair], pieces: Sequence[Piece], ours: set[Piece],
              notes: list[str]) -> tuple[str, tuple[str, ...]]:
@@ -199,4 +224,4 @@ def added_lines(tokens: Sequence[Token], sources: Sequence[Source]) -> list[tupl
         for number in token.lines:
             places[token.file, number].append(index)
     return [(name, number + 1, texts[name][number], indexes)
-            for (name, number), indexes in sorted(places.items())]
+            for (name, number), indexes in sorted(places.items()) if number < len(texts[name])]

@@ -8,9 +8,10 @@ from .statements import CONDITIONS, Statement
 NEVER = {(verb, "(", value, ")") for verb in ("if", "while") for value in ("0", "false")}
 # These match a statement's shape. The name of the variable is the last x of the group.
 DECLARATION = re.compile(r"((?:(?:x|\*|struct|enum|const|static|volatile) )+x) [=;\[]")
-CHANGE = re.compile(r"((?:\+ \+ |- - |\( x \) )?x) (?:;|\+ \+ ;|- - ;|(?:[-+*/%^|&] |< < |> > )?= )")
+CHANGE = re.compile(r"((?:\+ \+ |- - )?x) (?:;|\+ \+ ;|- - ;|(?:[-+*/%^|&] |< < |> > )?= )")
 CALL = re.compile(r"x \(")
 SIDE_EFFECT = re.compile(r"x \(|\+ \+|- -|[^=!<>] = [^=]")
+NOTHING = ("{", "}", ";", "do", "( x ) x ;")
 MOST_PASSES = 20
 
 
@@ -51,10 +52,11 @@ def without_dead_code(statements: Sequence[Statement]) -> list[Statement]:
     for _ in range(MOST_PASSES):
         live, next_live = list[Statement](), len(reached)
         for at, each in reversed(list(enumerate(reached))):
-            if is_head(each) and ends[at] > at + 2 - (each.words[0] == "if") and next_live >= ends[at]:
-                is_idle = not SIDE_EFFECT.search(each.shape) or not unread.isdisjoint(each.words[2:4])
+            if is_head(each) and next_live >= ends[at]:
+                effect = CALL if each.shape.startswith("for ( x x =") else SIDE_EFFECT
+                is_idle = not effect.search(each.shape)
             else:
-                is_idle = subjects[at] in unread or each.shape in ("{", "}", ";")
+                is_idle = subjects[at] in unread or each.shape in NOTHING
             if not is_idle:
                 live.append(each)
                 next_live = at

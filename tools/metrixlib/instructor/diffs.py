@@ -7,6 +7,7 @@ from typing import NamedTuple
 from .starters import Source
 
 CONTEXT = 3
+LONG = 1000  # statements or lines
 
 
 class Change(NamedTuple):
@@ -14,16 +15,21 @@ class Change(NamedTuple):
     new: range
 
 
+def matcher(old: Sequence[Hashable], new: Sequence[Hashable]) -> "difflib.SequenceMatcher[Hashable]":
+    """Passing over common items makes a worse diff, but without that a long file could take minutes."""
+    return difflib.SequenceMatcher(None, old, new, autojunk=len(new) > LONG)
+
+
 def differences(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[Change]:
     if old == new:
         return []
-    opcodes = difflib.SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
+    opcodes = matcher(old, new).get_opcodes()
     return [Change(range(a, b), range(c, d)) for verb, a, b, c, d in opcodes if verb != "equal"]
 
 
 def changed_lines(old: Source, new: Source) -> Iterator[Change]:
     keys = [[(each.words, each.remark) for each in source.statements] for source in (old, new)]
-    same = difflib.SequenceMatcher(None, keys[0], keys[1], autojunk=False).get_matching_blocks()
+    same = matcher(keys[0], keys[1]).get_matching_blocks()
     # Between two stretches that are the same lies a change. It takes in any statement that shares its lines.
     sides, done, after = (old.statements, new.statements), (0, 0), (0, 0)
 

@@ -1,7 +1,7 @@
 """Reduces added code to the tokens that a disguise does not change."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from .additions import Piece
@@ -10,8 +10,9 @@ from .starters import Source
 from .statements import QUALIFIERS, Statement
 
 IGNORED = QUALIFIERS | {"{", "}", ";", "#"}
-# So many statements in a row, with so many tokens, are the starter's if it has their like anywhere.
+# At least so many statements in a row, and tokens, are the starter's if it has their like anywhere.
 PASSAGE, PASSAGE_TOKENS = 4, 32
+MOST_LINES = 12  # that are shown of one statement
 
 
 class Token(NamedTuple):
@@ -35,12 +36,16 @@ class Normaliser:
                 found.append(word if following == "(" and word in self.routines else shape)
         return found
 
-    def passages_of(self, statements: Sequence[Statement]) -> Iterator[tuple[list[int], int]]:
+    def passages_of(self, statements: Sequence[Statement]) -> Iterator[tuple[Sequence[int], Hashable]]:
         forms = [(at, words) for at, each in enumerate(statements) if (words := tuple(self.words(each)))]
-        for start in range(len(forms) - PASSAGE + 1):
-            places, passage = zip(*forms[start:start + PASSAGE])
-            if sum(map(len, passage)) >= PASSAGE_TOKENS:
-                yield list(places), hash(passage)
+        for order in (forms, forms[::-1]):  # so that one starts at the first, and one ends at the last
+            for start in range(len(order)):
+                size = 0
+                for end, (_, words) in enumerate(order[start:start + PASSAGE_TOKENS], start + 1):
+                    if (size := size + len(words)) >= PASSAGE_TOKENS and end - start >= PASSAGE:
+                        places, passage = zip(*order[start:end])
+                        yield places, passage
+                        break
 
     def tokens(self, pieces: Sequence[Piece]) -> list[Token]:
         """Declarations are sorted by their tokens, so that their order and their files do not count."""
@@ -55,7 +60,7 @@ class Normaliser:
             statements = without_dead_code(group) if bodies[key] else group
             given = {at for places, passage in self.passages_of(statements) if passage in self.passages
                      for at in places}
-            found.append([Token(word, files[key], range(each.start, each.end))
+            found.append([Token(word, files[key], range(each.start, each.end)[:MOST_LINES])
                           for at, each in enumerate(statements) if at not in given
                           for word in self.words(each)])
         found.sort(key=lambda tokens: [token.text for token in tokens])

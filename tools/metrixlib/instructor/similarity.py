@@ -18,12 +18,15 @@ from .changes import FEWEST_TOKENS, REFERENCE, SECOND, Changes, Starters
 
 __all__ = ["REFERENCE", "SECOND", "Lead", "Line", "find_leads"]
 
-SHORTEST_RUN = 24  # in sim_c's tokens
-THRESHOLD = 0.6  # of either work
+SHORTEST_RUN = 20  # in sim_c's tokens
+THRESHOLD = 0.75
+# A lead needs the threshold's share of both works or, since a copy may be padded, of either. A part of a lab
+# can be written in few ways, so what matches must also be this large, beside the reference solution.
+IF_BOTH, IF_EITHER = 1 / 4, 1 / 2
 MOST_LEADS = 3
 
-GRAM, SAMPLING = 16, 4  # the index has one in so many of the sequences of this length
-MOST_HOLDERS, CANDIDATES = 16, 4  # for each sequence, and for each work; both of one kind
+GRAM, SAMPLING = 12, 4  # the index has one in so many of the sequences of this length
+MOST_HOLDERS, CANDIDATES = 16, 3  # for each sequence, and for each work; both of one kind
 SOLUTIONS, EARLIER, CLASS = range(3)
 RUN = re.compile(rb"^\d+: line (\d+)-(\d+) *\| *(\d+): line (\d+)-(\d+) ", re.MULTILINE)
 
@@ -111,9 +114,10 @@ class Match(NamedTuple):
     def reversed(self) -> "Match":
         return Match(self.their_share, self.share, [Run(run.theirs, run.ours) for run in self.runs])
 
-    @property
-    def strength(self) -> float:
-        return max(self.share, self.their_share)
+    def is_lead(self, labs_size: int) -> bool:
+        least, most = sorted((self.share, self.their_share))
+        needed = 0 if least == 1 else IF_BOTH if least >= THRESHOLD else IF_EITHER
+        return most >= THRESHOLD and min(map(coverage, zip(*self.runs))) >= needed * labs_size
 
 
 def compare(folder: Path, code: Code, others: Sequence[Code]) -> Iterator[tuple[Code, Match]]:
@@ -133,22 +137,29 @@ def whole(code: Code) -> Run:
 
 
 def candidates(codes: Sequence[Code]) -> Iterator[tuple[Code, list[Code]]]:
-    """For each of the class, those of every kind that seem to have most in common with it."""
-    holders, sizes = defaultdict[tuple[int, int], list[Code]](list), {}
+    """For each of the class, those of every kind that share most with it, and those that share what is rare.
+
+    The index lists only the first holders of a common sequence. That finds a ring, however large. A pair
+    that comes later is found by the sequences that few others have.
+    """
+    holders, counts = defaultdict[tuple[int, int], list[Code]](list), Counter[int]()
     for code in codes:
-        sizes[code] = len(grams := code.grams())
+        counts.update(grams := code.grams())
         for gram in grams:
             if len(found := holders[code.kind, gram]) < MOST_HOLDERS:
                 found.append(code)
-    for code in codes:
-        if code.kind == CLASS:
-            grams, chosen = code.grams(), []
-            for kind in (SOLUTIONS, EARLIER, CLASS):
-                shared = Counter(each for gram in grams for each in holders.get((kind, gram), ()))
-                del shared[code]
-                chosen += heapq.nlargest(CANDIDATES, shared, key=lambda each: (
-                    shared[each] / min(sizes[code], sizes[each]) + shared[each] / sizes[code], -each.number))
-            yield code, chosen
+    for code in (each for each in codes if each.kind == CLASS):
+        grams, chosen = sorted(code.grams()), list[Code]()
+        for kind in (SOLUTIONS, EARLIER, CLASS):
+            shared, rare = Counter[Code](), defaultdict[Code, float](float)
+            for gram in grams:
+                for other in holders.get((kind, gram), ()):
+                    if other is not code:
+                        shared[other] += 1
+                        rare[other] += 1 / counts[gram]
+            for scores in (shared, rare):
+                chosen += heapq.nlargest(CANDIDATES, scores, key=scores.__getitem__)
+        yield code, list(dict.fromkeys(chosen))
 
 
 def groups(codes: Sequence[Code]) -> dict[Code, int]:
@@ -198,7 +209,7 @@ def find_leads(starters: Starters, works: Mapping[str, Changes],
             code.write(folder)
         for code, others in candidates(codes):
             for other, match in compare(folder, code, others) if others else ():
-                if match.strength >= THRESHOLD:
+                if match.is_lead(starters.solutions[REFERENCE].size):
                     code.matches[other] = match
                     other.matches.setdefault(code, match.reversed())
     return {name: leads for code, group in groups(codes).items() for name, leads in leads_of(code, group)}

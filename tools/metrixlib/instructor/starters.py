@@ -49,6 +49,11 @@ class Source:
         """Shapes count too, so that a file with other names in it is still near its original."""
         return Counter(key for each in self.statements if each.shape for key in (each.skeleton, each.shape))
 
+    @functools.cached_property
+    def sequences(self) -> Counter[tuple[str, str]]:
+        """The shapes of each two statements in a row."""
+        return Counter(itertools.pairwise(each.shape for each in self.statements if each.shape))
+
     def distance(self, other: "Source") -> int:
         return (self.tally - other.tally).total() + (other.tally - self.tally).total()
 
@@ -75,9 +80,14 @@ class Versions:
     def solving(self, solved: Set[int]) -> Source:
         return self.sources[self.labs.intersection(solved)]
 
-    def without(self, lab: int) -> list[Source]:
-        """The version with nothing solved is the first."""
-        return [source for solved, source in self.sources.items() if lab not in solved]
+    def within(self, allowed: Set[int]) -> list[Source]:
+        """The versions in which no other labs are solved. The first has none."""
+        return [source for solved, source in self.sources.items() if solved <= allowed]
+
+    @functools.cached_property
+    def marks(self) -> dict[int, Counter[tuple[str, str]]]:
+        """What each lab's solution adds."""
+        return {lab: self.solving({lab}).sequences - self.solving(set()).sequences for lab in self.labs}
 
 
 def reference_solution(tree: Mapping[str, Versions], lab: labs.Lab) -> Files:

@@ -72,7 +72,7 @@ def split(text: str) -> Iterator[Statement]:
                 yield finish()
             line += 1
         elif word.startswith(("/*", "//")):
-            said, lines = "".join(word.replace("*", "").replace("/", "").split()), word.count("\n")
+            said, lines = re.sub(r"[\s*/\\]+", "", word), word.count("\n")
             if words:
                 remark, last = remark + said, line + lines
             else:
