@@ -142,6 +142,15 @@ def test_a_team_hands_in_once_and_is_marked_once(course, files, sheet, needs_tea
     assert len(course.feedback_zip()) == 2 and not (course.grades / "edited").exists()
 
 
+def test_moodles_own_ways_with_teams_and_overrides(course):
+    alone = {"Group": "Not a member of any group, so unable to make submissions."}
+    cells = {ANN: {"Due date": ""}, ZOE: alone, RAM: alone}
+    course.download({"Ramp;D kernel_2_assignsubmission_file/a.zip": lab_zip(80)},
+                    moodle_worksheet(PEOPLE, cells, Group="R&D_kernel", Due_date="1 March 2027, 9:00 AM"))
+    rows = course.run("--due=2027-03-01", "--late-penalty=10%").values()
+    assert [(row["team"], row["flags"]) for row in rows] == [("R&D_kernel", "")] * 2 + [("", "missing")] * 2
+
+
 def test_a_tutorial_group_is_no_team_and_a_team_has_its_members_extension(course):
     course.enrol("id,group\nann,A\nbob,A\ncal,B\n")
     course.hand_in("ann.zip", 80)

@@ -1,7 +1,9 @@
 """grade-class between a service's download and the files that go back to that service."""
 
+import html
 import io
 import random
+import re
 import tarfile
 import zipfile
 
@@ -110,25 +112,26 @@ def test_canvas_with_names_apart_and_semicolons(course):
 
 
 def test_moodle_gets_its_worksheet_with_only_grades_and_comments_changed(course):
-    sheet = moodle_worksheet(PEOPLE, {WEI: {"Feedback comments": "Seen."}, RAM: {"Grade": "3.00"},
-                                      ZOE: {"Grade can be changed": "No"}}, Maximum_Grade="60.00")
-    course.download(ON_MOODLE, sheet)
-    course.run()
+    cells = {WEI: {"Status": "Draft (not submitted)"}, ZOE: {"Grade can be changed": "No"},
+             RAM: {"Grade": "3.00"}}
+    course.download(ON_MOODLE, sheet := moodle_worksheet(PEOPLE, cells, Maximum_Grade="60.00"))
     marks = course.mark(course.top / "marks.csv", ("alee", 1, "Use <b> & more"), ("伟 王", 0, ""),
                         ("zmuller", 0, ""))
-    course.run("--marks", marks)
+    assert course.run("--marks", marks)["Participant 4402"]["flags"].startswith("draft")
     rows, given = worksheet(course), [dict(zip(sheet[0], row)) for row in sheet[1:]]
     assert [row["Grade"] for row in rows] == ["42", "27.5", "", "3.00"] and rows[2:] == given[2:]
-    assert [row | {"Grade": "", "Feedback comments": ""} for row in rows[:1]] == given[:1]
-    assert rows[0]["Feedback comments"].startswith("Automatic tests: 80/100; ")
-    assert rows[0]["Feedback comments"].endswith("; Use &lt;b&gt; &amp; more")
-    assert rows[1]["Feedback comments"].startswith("Seen. Automatic tests: 55/100")
+    assert rows[0] | {"Grade": "", "Feedback comments": ""} == given[0]
+    assert re.fullmatch(r"\[Automatic tests: 80/100; .*; Use &lt;b&gt; &amp; more\]",
+                        rows[0]["Feedback comments"])
     assert list(course.feedback_zip()) == sorted(f"{each.on_moodle()}_feedback.txt" for each in PEOPLE[:3])
 
-    # Its next worksheet has our comment in it.
-    course.options = ["--roster", course.sheet("again.csv", csv_rows(course.grades / "moodle-import.csv"))]
-    course.run()
+    # Its next worksheet has our comments, as plain text. One that a teacher has added to must stay as it is.
+    again = [list(map(html.unescape, row)) for row in csv_rows(course.grades / "moodle-import.csv")]
+    course.run("--roster", course.sheet("again.csv", again))
     assert worksheet(course) == rows
+    again[1][-1] += " See me."
+    course.run("--roster", course.sheet("again.csv", again))
+    assert csv_rows(course.grades / "moodle-import.csv") == [row[:-1] for row in again]
 
 
 @pytest.mark.parametrize("files, sheet, complaint", [

@@ -24,7 +24,7 @@ from ..instructor.book_edits import Row
 from ..instructor.changes import Starters
 from ..instructor.course import Course, Options
 from ..instructor.download import Upload, open_download
-from ..instructor.gradebook import Gradebook, charge, enter
+from ..instructor.gradebook import Gradebook, enter
 from ..instructor.kit import Kit
 from ..instructor.labels import CANVAS, MOODLE
 from ..instructor.names import canonical, legible
@@ -132,8 +132,9 @@ def hand_back(output: Output, course: Course, book: Gradebook, rows: Sequence[Ro
         elif course.sheet.service == service:
             data, count = course.sheet.fill(final_grades(book, rows), book.full_marks)
             kind = "totals" if is_marked(book, rows) else "scores, without the prose, which has no marks yet"
-            told.append(f"For {service}, {count} of {len(course.teams.roster.students)} students' {kind}"
-                        f"{course.sheet.where}: {output.top / name}")
+            told.append(f"For {service}, {count} of {len(course.teams.roster.students)} students' {kind}: "
+                        f"{output.top / name}")
+            told.append(f"  {course.sheet.advice}")
         output.update(name, data, name, may_merge=False)
     return told
 
@@ -167,8 +168,7 @@ def grade_class(arguments: argparse.Namespace, uploads: list[Upload], options: O
         book = Gradebook(kit.rubric, record.seed, f"v{VERSION}.{kit.rubric.version}-{kit.fingerprint}",
                          enter(course.teams, grades, course.matches, record.marks),
                          has_teams=bool(course.teams.members), has_penalty=bool(options.late_penalty))
-        if course.deadline:
-            charge(book.entries, course.deadline)
+        course.judge(book.entries)
         output.name_pages(book.entries, course.sheet.numbers_students)
         review = Review(book, starters, earlier)
         rows = output.write(book)

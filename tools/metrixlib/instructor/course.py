@@ -10,6 +10,7 @@ from ..files.dates import read_time
 from ..host import MetrixError
 from ..labs import Lab
 from .download import Upload
+from .gradebook import Entry
 from .labels import CANVAS, MOODLE
 from .lateness import BY_FILES, Deadline, Penalty
 from .lms import NoSheet, ServiceSheet, recognise
@@ -105,6 +106,16 @@ class Course:
             deadline.take_sheet_of_times(Path(options.times), roster)
         deadline.require_times(uploads)
         return deadline
+
+    def judge(self, entries: Sequence[Entry]) -> None:
+        """Charges those that are late, and adds what the service's sheet says of them."""
+        for entry in entries:
+            if not entry.grade:
+                continue
+            if self.deadline:
+                ids = [each.id for each in (entry.student, *entry.members)]
+                entry.lateness = self.deadline.judge(entry.grade.upload, ids)
+            entry.flags += filter(None, [entry.lateness.remark, *self.sheet.flags(entry.authors[0])])
 
     def policy(self) -> list[str]:
         """What is in force, in words, since an earlier run may have set it."""

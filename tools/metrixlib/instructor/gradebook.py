@@ -10,7 +10,7 @@ from .blind import Mask
 from .changes import Changes
 from .download import Upload
 from .labels import stem
-from .lateness import Deadline, Lateness
+from .lateness import Lateness
 from .marks import COMMENT, Marks, Sheet
 from .names import canonical, spell
 from .owners import Match
@@ -124,14 +124,6 @@ def enter(teams: Teams, grades: Sequence[Grade], matches: Mapping[str, Match], m
             more = len(same) - 1 - len(named)
             entry.flags.append(f"same files as {', '.join(named)}" + f" and {more} more" * bool(more))
     return entries
-
-
-def charge(entries: Sequence[Entry], deadline: Deadline) -> None:
-    for entry in entries:
-        if entry.grade:
-            ids = [each.id for each in (entry.student, *entry.members)]
-            entry.lateness = deadline.judge(entry.grade.upload, ids)
-            entry.flags += filter(None, [entry.lateness.remark])
 
 
 def add_up(*parts: Cell) -> float | None:

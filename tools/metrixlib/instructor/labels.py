@@ -20,6 +20,7 @@ PATTERNS = {
 }
 # While Canvas grades anonymously, it gives this code in the place of a name and a number.
 CANVAS_ANONYMOUS = re.compile(r"(?P<late>LATE_)?(?P<who>anon_\w{5})_(?P<order>\d+)_(?P<rest>.*)")
+ENTITY = re.compile("(amp|lt|gt);")  # what is left of &, < or > when Moodle names a team's folder
 LAB = r"(?<![a-z])lab[ _-]?\d\d?(?!\d)"
 # The lab, and the "(1)" that a browser gives a second copy.
 NOISE = re.compile(rf"{LAB}|\(\d+\)", re.IGNORECASE)
@@ -40,7 +41,7 @@ def read_label(file: str) -> Label:
     for service, pattern in [(CANVAS, CANVAS_ANONYMOUS), *PATTERNS.items()]:
         if match := pattern.fullmatch(name):
             parts = match.groupdict("")
-            return Label(parts["who"], service, parts.get("number", ""),
+            return Label(ENTITY.sub(" ", parts["who"]), service, parts.get("number", ""),
                          int(parts.get("order", "").replace("-", "") or 0), parts["rest"],
                          bool(parts.get("late")))
     return Label(name)

@@ -20,7 +20,7 @@ NUMBER = r"(\d+(?:[.,]\d+)?)"
 EXTENSION_HEADINGS = ("due", "days", "hours", "extension", "duedate", "until")
 TIME_HEADINGS = ("submitted", "submittedat", "submitteddate", "submissiontime", "submissiontimestamp", "time")
 BY_FILES = "files"  # for --times
-LONGEST_EXTENSION = 1000  # days; a larger number is a date as a spreadsheet stores it
+LONGEST_EXTENSION = timedelta(days=1000)  # a larger number is a date, as a spreadsheet stores it
 
 
 @dataclass(frozen=True)
@@ -78,8 +78,8 @@ class Deadline:
         if not (length := re.fullmatch(rf"\+?{NUMBER} ?(?:(d)(?:ays?)?|(h)(?:ours?)?)?", text.lower())):
             return self.read(text, row.where, may_be_day=True)
         period = PERIODS["hour" if length[3] or given == ["hours"] and not length[2] else "day"]
-        if (count := float(length[1].replace(",", "."))) > PERIODS["day"] / period * LONGEST_EXTENSION:
-            raise MetrixError(f"{row.where}: `{text}` is over {LONGEST_EXTENSION} days; is it a date?")
+        if (count := float(length[1].replace(",", "."))) > LONGEST_EXTENSION / period:
+            raise MetrixError(f"{row.where}: `{text}` is over {LONGEST_EXTENSION.days} days; is it a date?")
         return self.due + count * period
 
     def take_extensions(self, path: Path, roster: Roster) -> None:

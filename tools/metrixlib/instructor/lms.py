@@ -6,7 +6,7 @@ docs/class.md names the source that each rule comes from.
 import html
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ..files.sheets import Row, heading, tidy, words
@@ -15,7 +15,7 @@ from ..labs import Lab
 from .book_edits import Verbatim, cell_text, sheet_bytes, value
 from .gradebook import Cell
 from .labels import CANVAS, MOODLE
-from .lateness import Deadline
+from .lateness import LONGEST_EXTENSION, Deadline
 from .names import canonical
 from .roster import Student, student_in
 from .teams import teams_in
@@ -26,7 +26,7 @@ CANVAS_IDENTITY = ("student", "lastname", "firstname", "id", "sisuserid", "sislo
                    "rootaccount", "section")
 CANVAS_NO_GRADE = ("EX", "N/A")  # excused, and not set for this student
 MOODLE_EXTENSION = re.compile(r"Extension granted until: (.*?)(?: - |$)")
-OUR_COMMENT = "Automatic tests: "
+OUR_COMMENT = re.compile(r"\[Automatic tests: .*\]")
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Final:
 
     points: float
     out_of: float
-    comment: str  # which follows OUR_COMMENT
+    comment: str
 
 
 Finals = Mapping[str, Final]  # by the canonical form of a student's id
@@ -59,7 +59,7 @@ class ServiceSheet:
 
     service = ""
     numbers_students = False  # whether its ids are the service's own, which tell a marker nothing
-    where = ""  # the grades go, in words
+    advice = ""  # for the one who imports it
 
     def __init__(self, rows: Sequence[Row]) -> None:
         self.rows = rows
@@ -74,6 +74,10 @@ class ServiceSheet:
 
     def give_extensions(self, deadline: Deadline) -> None:
         """If it has any."""
+
+    def flags(self, student: Student) -> list[str]:
+        """What else a marker should know of their submission."""
+        return []
 
     def choose_column(self, lab: Lab, wanted: str) -> None:
         """Raises NoSheet if there is none that the grades can go in."""
@@ -129,7 +133,7 @@ class CanvasGradebook(ServiceSheet):
             raise NoSheet(f"give --column with one of: {', '.join(titles[index] for index in found)}")
         self.column = found[0] if found else None
         self.title = titles[found[0]] if found else f"Lab {lab.number}"
-        self.where = f", in the {'column' if found else 'new column'} `{self.title}`"
+        self.advice = f"They are in the {'column' if found else 'new column'} `{self.title}`."
 
     def fill(self, finals: Finals, full_marks: float) -> tuple[bytes, int]:
         titles = self.rows[0].titles
@@ -158,7 +162,15 @@ class CanvasGradebook(ServiceSheet):
 
 
 class MoodleWorksheet(ServiceSheet):
+    """It shows comments as plain text, and imports them as HTML, which would spoil those of a teacher."""
+
     service, numbers_students = MOODLE, True
+    advice = ("Import it before the feedback. Moodle skips whoever it has changed since the worksheet was "
+              "made, unless you allow that.")
+
+    def flags(self, student: Student) -> list[str]:
+        status = self.by_student[student].cells.get("status", "") if student in self.by_student else ""
+        return ["draft: Moodle has it as not submitted"] * status.startswith("Draft")
 
     def teams(self) -> dict[Student, str]:
         """It has the column `Group` only if the assignment is for teams."""
@@ -174,28 +186,33 @@ class MoodleWorksheet(ServiceSheet):
         usual, _ = Counter(row.cells.get("duedate") for row in rows.values()).most_common(1)[0]
         for student, row in rows.items():
             granted = MOODLE_EXTENSION.search(row.cells.get("status", ""))
-            overridden = row.cells["duedate"] if row.cells.get("duedate") != usual else ""
-            if (text := granted[1] if granted else overridden).strip("'-"):
-                deadline.extensions[student.id] = deadline.read(text, row.where)
+            if granted or row.cells.get("duedate") != usual:
+                text = granted[1] if granted else row.cells["duedate"].strip("'-")
+                deadline.extensions[student.id] = deadline.read(text, row.where) if text \
+                    else deadline.due + LONGEST_EXTENSION
 
     def choose_column(self, lab: Lab, wanted: str) -> None:
         if "maximumgrade" not in self.rows[0].cells:
             raise NoSheet("the assignment is graded on a scale; give it points, and get a new worksheet")
 
     def fill(self, finals: Finals, full_marks: float) -> tuple[bytes, int]:
-        titles = self.rows[0].titles
-        lines: list[Iterable[Cell]] = [titles]
+        comments = [row.cells.get("feedbackcomments", "") for row in self.rows]
+        has_theirs = not all(map(OUR_COMMENT.fullmatch, filter(None, comments)))
+        titles = {index: title for index, title in enumerate(self.rows[0].titles)
+                  if not (has_theirs and heading(title) == "feedbackcomments")}
+        lines: list[list[Cell]] = [list(titles.values())]
         count = 0
         for row in self.by_student.values():
             new: dict[str, Cell] = {}
+            comment = row.cells.get("feedbackcomments", "")
             if (final := self.final_of(row, finals)) and row.cells.get("gradecanbechanged") != "No":
                 possible = number_in(row.cells["maximumgrade"])
-                # Moodle skips a grade above the maximum, and takes a comment for HTML.
-                new["grade"] = min(scaled(final, possible, full_marks), possible)
-                theirs = row.cells.get("feedbackcomments", "").partition(OUR_COMMENT)[0].rstrip()
-                new["feedbackcomments"] = f"{theirs} {OUR_COMMENT}{html.escape(final.comment)}".lstrip()
+                new["grade"] = min(scaled(final, possible, full_marks),
+                                   possible)  # Moodle skips a greater one
+                comment = f"[Automatic tests: {final.comment}]"
                 count += 1
-            lines.append([new.get(heading(title), kept(text)) for title, text in zip(titles, row.saved)])
+            new["feedbackcomments"] = html.escape(comment)
+            lines.append([new.get(heading(title), kept(row.saved[index])) for index, title in titles.items()])
         return sheet_bytes(lines), count
 
 

@@ -1,5 +1,6 @@
 """Who works with whom. A team hands in once, and is graded and marked as if it were one student."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -14,7 +15,7 @@ from .rows import rows_by_student
 
 HEADINGS = ("team", "teamname", "group", "groupname", "pair")
 # What Moodle's worksheet says of a student who has none.
-NO_TEAM = ("", "-", "Default group", "Not a member of any group", "Member of more than one group")
+NO_TEAM = re.compile(r"-?|Default group|(Not a member of any|Member of more than one) group\b.*")
 
 
 class Teams:
@@ -68,7 +69,7 @@ class Teams:
 
 def teams_in(rows: Mapping[Student, Row]) -> dict[Student, str]:
     return {student: name for student, row in rows.items()
-            if (name := first_of(row, HEADINGS)) not in NO_TEAM}
+            if not NO_TEAM.fullmatch(name := first_of(row, HEADINGS))}
 
 
 def read_teams(path: Path, roster: Roster) -> dict[Student, str]:
