@@ -61,6 +61,7 @@ needs() {
 		class bubblewrap program bwrap
 		class similarity-tester program sim_c
 		class python3-dateutil module dateutil
+		class tzdata file share/zoneinfo/UTC
 		class python3-jinja2 module jinja2
 		class python3-openpyxl module openpyxl
 		debug $debugger program $debugger
@@ -80,6 +81,7 @@ needs() {
 		test bubblewrap program bwrap
 		test similarity-tester program sim_c
 		test python3-dateutil module dateutil
+		test tzdata file share/zoneinfo/UTC
 		test python3-jinja2 module jinja2
 		test python3-openpyxl module openpyxl
 		test ccache program ccache

@@ -101,11 +101,11 @@ def test_no_other_assignments_column_is_taken(course, capsys, titles, options, c
         course.run("--column=Current Score")
 
 
-def test_canvas_with_names_apart_and_semicolons(course):
+def test_canvas_with_names_apart_and_a_rearranged_sheet(course):
     sheet = [["LastName", "FirstName", "ID", "SIS Login ID", "Section", "Lab 1 (71)"],
              ["    Points Possible", "", "", "", "", "50,00"], ["Lee", "=Ann", "4401", "alee", "OS", ""]]
     course.download({WEI.on_canvas(): lab_zip(1), ANN.on_canvas(): lab_zip(81)}, sheet)
-    (course.top / "roster.csv").write_bytes(csv_bytes(sheet, ";"))
+    (course.top / "roster.csv").write_bytes(csv_bytes([row[::-1] for row in sheet], ";"))
     course.run()
     assert course.read("canvas-import.csv").splitlines() == [
         ",".join(sheet[0]), '    Points Possible,,,,,"50,00"', "Lee,'=Ann,4401,alee,OS,40.5"]
@@ -136,6 +136,8 @@ def test_moodle_gets_its_worksheet_with_only_grades_and_comments_changed(course)
 
 @pytest.mark.parametrize("files, sheet, complaint", [
     (ON_CANVAS, [["id"], ["alee"]], "No sheet for Canvas: give the gradebook's export"),
+    (ON_MOODLE, moodle_worksheet(PEOPLE, Maximum_Grade="###"), "csv:2: the assignment's points are `###`"),
+    (ON_CANVAS, canvas_gradebook(PEOPLE, [("Lab 1 (7)", "ten")]), "csv:3: the assignment's points are `ten`"),
     (ON_MOODLE, None, "No sheet for Moodle: give the assignment's grading worksheet"),
     (ON_MOODLE, [["Identifier", "Full name", "Grade", "Scale"], ["Participant 4401", "Ann Lee", "", "A\nB"]],
      "No sheet for Moodle: the assignment is graded on a scale")])

@@ -8,9 +8,9 @@ from typing import Any
 from ..host import MetrixError, find_module
 
 EXAMPLE = "2027-03-05 23:59"
-ZONE_NAME = re.compile(r"\b[A-Z][a-z]+(?:/[A-Z][\w+-]+)+$")
-# dateutil reads UTC+1 as POSIX does, for an hour behind.
-BEFORE_OFFSET = re.compile(r"\b(?:UTC|GMT) ?(?=[+-]\d)")
+# dateutil knows no such names, reads UTC+1 as an hour behind, and wants a time before any zone.
+ZONE = re.compile(r"(?:(?P<name>[A-Z][a-z]+(?:/[A-Z][\w+-]+)+|UTC|GMT)"
+                  r"|(?:UTC ?|GMT ?| )(?P<sign>[+-])(?P<hours>\d\d?)(?::?(?P<minutes>\d\d))?)$")
 YEAR_LAST = re.compile(r"(?<![\d./-])(\d\d?)[./-] ?(\d\d?)[./-] ?\d\d(?:\d\d)?(?!\d)")
 # What a text leaves out is taken from a default, and so differs between these two.
 END_OF_DAY, OTHER_DEFAULT = datetime.datetime(2000, 1, 1, 23), datetime.datetime(2004, 3, 2, 0)
@@ -29,10 +29,13 @@ def read_time(text: str, where: str, zone: datetime.tzinfo | None = None,
     With `may_be_day`, a date by itself stands for its last minute.
     """
     parse = find_module("dateutil.parser").parse
-    plain = BEFORE_OFFSET.sub("", ZONE_NAME.sub("", text)).lstrip("'")
+    plain = ZONE.sub("", text).lstrip("'")
     try:
-        if named := ZONE_NAME.search(text):
-            zone = zoneinfo.ZoneInfo(named[0])
+        if (given := ZONE.search(text)) and given["name"]:
+            zone = zoneinfo.ZoneInfo(given["name"])
+        elif given:
+            offset = datetime.timedelta(hours=int(given["hours"]), minutes=int(given["minutes"] or 0))
+            zone = datetime.timezone(offset if given["sign"] == "+" else -offset)
         day_and_month = {int(each) for pair in YEAR_LAST.findall(plain) for each in pair}
         if len(day_and_month) > 1 and max(day_and_month) <= 12:
             raise ValueError("the day or the month may come first")

@@ -35,9 +35,13 @@ class Row:
     titles: Sequence[str] = ()
     saved: Sequence[str] = ()
 
+    def has(self, title: str) -> bool:
+        return words(title) in map(words, self.titles)
+
     def under(self, title: str) -> str:
-        """For a title that heading() cannot tell from another."""
-        return next((tidy(cell) for each, cell in zip(self.titles, self.saved) if tidy(each) == title), "")
+        """Unlike heading(), this minds what a title has in brackets."""
+        return next((tidy(cell) for each, cell in zip(self.titles, self.saved)
+                     if words(each) == words(title)), "")
 
 
 def decode(path: Path, data: bytes | None = None) -> str:

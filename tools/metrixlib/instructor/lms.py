@@ -17,13 +17,14 @@ from .gradebook import Cell
 from .labels import CANVAS, MOODLE
 from .lateness import LONGEST_EXTENSION, Deadline
 from .names import canonical
-from .roster import Student, student_in
+from .roster import Student, first_of, student_in
 from .teams import teams_in
 
 CANVAS_ASSIGNMENT = re.compile(r"(.*) \(\d+\)")
 CANVAS_SUM = re.compile(r"(Current|Final|Override) (Score|Points|Grade)")
-CANVAS_IDENTITY = ("student", "lastname", "firstname", "id", "sisuserid", "sisloginid", "integrationid",
-                   "rootaccount", "section")
+# In the order that Canvas wants them.
+CANVAS_IDENTITY = ("Student", "LastName", "FirstName", "ID", "SIS User ID", "SIS Login ID", "Integration ID",
+                   "Root Account", "Section")
 CANVAS_NO_GRADE = ("EX", "N/A")  # excused, and not set for this student
 MOODLE_EXTENSION = re.compile(r"Extension granted until: (.*?)(?: - |$)")
 OUR_COMMENT = re.compile(r"\[Automatic tests: .*\]")
@@ -45,8 +46,14 @@ class NoSheet(MetrixError):
     """The sheet serves as a roster, but cannot be filled in."""
 
 
-def number_in(text: str) -> float:
-    return number if isinstance(number := value(text), float) else 0
+def points_in(text: str, where: str) -> float:
+    if not isinstance(points := value(text), float) or points < 0:
+        raise NoSheet(f"{where}: the assignment's points are `{text}`, which is not a number")
+    return points
+
+
+def is_points_row(row: Row) -> bool:
+    return heading(first_of(row, ("student", "lastname"))) == "pointspossible"
 
 
 def kept(text: str) -> Cell:
@@ -111,7 +118,7 @@ class CanvasGradebook(ServiceSheet):
 
     service, numbers_students = CANVAS, True
     column: int | None = None  # None for a new one, about which Canvas asks on import
-    title = ""
+    title = possible = ""
 
     def choose_column(self, lab: Lab, wanted: str) -> None:
         titles = list(map(tidy, self.rows[0].titles))
@@ -134,31 +141,30 @@ class CanvasGradebook(ServiceSheet):
         self.column = found[0] if found else None
         self.title = titles[found[0]] if found else f"Lab {lab.number}"
         self.advice = f"They are in the {'column' if found else 'new column'} `{self.title}`."
+        for row in filter(is_points_row, self.rows):
+            if possible := self.old_cell(row):
+                points_in(possible, row.where)
+            self.possible = possible
+
+    def old_cell(self, row: Row) -> str:
+        return "" if self.column is None else tidy(row.saved[self.column])
 
     def fill(self, finals: Finals, full_marks: float) -> tuple[bytes, int]:
-        titles = self.rows[0].titles
-        identity = [index for index, title in enumerate(titles) if heading(title) in CANVAS_IDENTITY
-                    and not CANVAS_ASSIGNMENT.fullmatch(title)]
-
-        def line(row: Row, grade: Cell) -> list[Cell]:
-            return [*(kept(row.saved[index]) for index in identity), grade]
-
-        def old(row: Row) -> str:
-            return "" if self.column is None else row.saved[self.column]
-
-        given = next((old(row) for row in self.rows if heading(row.saved[0]) == "pointspossible"), "")
-        if self.column is None:
-            given = cell_text(max((each.out_of for each in finals.values()), default=full_marks))
+        identity = [title for title in CANVAS_IDENTITY if self.rows[0].has(title) or title == "Section"]
+        possible = self.possible if self.column is not None \
+            else cell_text(max((each.out_of for each in finals.values()), default=full_marks))
         # Canvas changes the assignment's points to whatever this row says.
-        lines: list[list[Cell]] = [[*(titles[index] for index in identity), self.title],
-                                   ["    Points Possible", *[""] * (len(identity) - 1), kept(given)]]
+        lines: list[list[Cell]] = [[*identity, self.title],
+                                   ["    Points Possible", *[""] * (len(identity) - 1), possible]]
         count = 0
         for row in self.by_student.values():
-            final = old(row).strip().upper() not in CANVAS_NO_GRADE and self.final_of(row, finals)
-            lines.append(line(row, scaled(final, number_in(given), full_marks) if final else kept(old(row))))
-            count += bool(final)
+            grade = kept(old := self.old_cell(row))
+            if (final := self.final_of(row, finals)) and old.upper() not in CANVAS_NO_GRADE:
+                grade = scaled(final, points_in(possible or "0", row.where), full_marks)
+                count += 1
+            lines.append([*map(row.under, identity), grade])
         # Canvas knows `LastName` only if no byte-order mark precedes it.
-        return sheet_bytes(lines, "utf-8" if heading(titles[0]) == "lastname" else "utf-8-sig"), count
+        return sheet_bytes(lines, "utf-8-sig" if identity[0] == "Student" else "utf-8"), count
 
 
 class MoodleWorksheet(ServiceSheet):
@@ -194,11 +200,13 @@ class MoodleWorksheet(ServiceSheet):
     def choose_column(self, lab: Lab, wanted: str) -> None:
         if "maximumgrade" not in self.rows[0].cells:
             raise NoSheet("the assignment is graded on a scale; give it points, and get a new worksheet")
+        for row in self.by_student.values():
+            points_in(row.cells["maximumgrade"], row.where)
 
     def fill(self, finals: Finals, full_marks: float) -> tuple[bytes, int]:
         comments = [row.cells.get("feedbackcomments", "") for row in self.rows]
         has_theirs = not all(map(OUR_COMMENT.fullmatch, filter(None, comments)))
-        titles = {index: title for index, title in enumerate(self.rows[0].titles)
+        titles = {index: tidy(title) for index, title in enumerate(self.rows[0].titles)
                   if not (has_theirs and heading(title) == "feedbackcomments")}
         lines: list[list[Cell]] = [list(titles.values())]
         count = 0
@@ -206,7 +214,7 @@ class MoodleWorksheet(ServiceSheet):
             new: dict[str, Cell] = {}
             comment = row.cells.get("feedbackcomments", "")
             if (final := self.final_of(row, finals)) and row.cells.get("gradecanbechanged") != "No":
-                possible = number_in(row.cells["maximumgrade"])
+                possible = points_in(row.cells["maximumgrade"], row.where)
                 new["grade"] = min(scaled(final, possible, full_marks),
                                    possible)  # Moodle skips a greater one
                 comment = f"[Automatic tests: {final.comment}]"
@@ -217,12 +225,12 @@ class MoodleWorksheet(ServiceSheet):
 
 
 def recognise(rows: Sequence[Row]) -> ServiceSheet:
-    headings = list(rows[0].cells)
-    if headings[:2] == ["student", "id"] and "section" in headings \
-            or headings[:3] == ["lastname", "firstname", "id"] and {"section", "sisloginid"} <= set(headings):
+    headings = set(rows[0].cells)
+    if "id" in headings and {"student", "lastname"} & headings \
+            and ("sisloginid" in headings or any(map(is_points_row, rows))):
         return CanvasGradebook(rows)
-    if {"identifier", "grade"} <= set(headings) and {"maximumgrade", "scale"} & set(headings):
+    if {"identifier", "grade"} <= headings and {"maximumgrade", "scale"} & headings:
         return MoodleWorksheet(rows)
-    if {"studentrepositoryname", "submissiontimestamp"} <= set(headings):
+    if {"studentrepositoryname", "submissiontimestamp"} <= headings:
         return ClassroomGrades(rows)
     return ServiceSheet(rows)
