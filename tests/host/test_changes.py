@@ -97,6 +97,18 @@ def test_own_earlier_labs_come_last_and_do_not_count():
     assert removed <= {line for data in made_up.handout(3).values() for line in data.decode().splitlines()}
 
 
+@pytest.mark.parametrize("home", [VFORK, "kern/proc/vfork.h"])
+def test_a_name_in_common_does_not_draw_in_another_lab(home):
+    files = reference(3) | {home: reference(3)[home] + b"struct mine { int len; };\n"}
+    other = "kern/fs/symlink.c"
+    found = changes(files | {other: files[other] + b"int sys_other(int len) { return len + 1; }\n"})
+    assert found.other_labs == (other,) and found.code == changes(files).code
+
+
+def test_a_condition_around_the_starters_code_counts():
+    assert "kern/proc/fork.c" in {name for name, *_ in changes(second(3)).lines()}
+
+
 @pytest.mark.parametrize("save", [
     lambda text: text.replace("\n", "\r\n").expandtabs(4).encode(), lambda text: text.encode("utf-8-sig"),
     lambda text: text.encode("utf-16"), lambda text: text.replace("\n", "\r").encode()],

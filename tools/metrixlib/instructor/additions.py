@@ -5,6 +5,7 @@ whose a piece probably is. The names that it defines and uses say the rest, so c
 another file stays with its lab, and code that nothing uses is left out.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
@@ -16,6 +17,9 @@ from .statements import Declaration, Statement, is_name
 Place = tuple[str, str]  # a file of the starter's, and the name of a declaration in it or ""
 Pair = tuple[Source, Source]  # a file as it was given, and as it was handed in
 
+DECLARATOR = re.compile(r"(?:[\w*(]+ )*?(\w+)(?: [;,\[=:)]|$)")
+MOST_NAMESAKES = 8
+
 
 @dataclass(eq=False)
 class Piece:
@@ -23,11 +27,34 @@ class Piece:
 
     file: str
     place: Place
+    within: Declaration
     statements: list[Statement]
     name: str = ""  # of a new declaration
-    is_body: bool = False  # a function, or a part of one
-    defines: set[str] = field(default_factory=set)
     needs: set["Piece"] = field(default_factory=set)
+
+    def defines(self, given_names: Set[str]) -> Iterator[str]:
+        """A member's name has a dot before it, to tell it from a variable's."""
+        head = self.within.statements[0].words
+        if self.name:
+            yield self.name
+        if self.within.is_function or head[0] == "#" or "=" in head:
+            return
+        if head[1:2] == ("(",):
+            yield from head[2:3]  # as COUNTER(name, ...) does
+            return
+        ends = (self.within.statements[0], self.within.statements[-1])
+        for each in self.statements:
+            is_member = "enum" not in head and each not in ends
+            if (found := DECLARATOR.match(" ".join(each.words))) and found[1] not in given_names:
+                yield "." * is_member + found[1]
+
+    def uses(self) -> set[str]:
+        return {"." * (before in (".", "->")) + word for each in self.statements
+                for before, word in zip(("", *each.words), each.words) if is_name(word)}
+
+    def is_visible_elsewhere(self, name: str) -> bool:
+        head = self.within.statements[0].words
+        return not self.file.endswith(".c") or name == self.name and not {"static", "#"}.intersection(head)
 
 
 def shapes(declaration: Declaration) -> list[str]:
@@ -76,40 +103,23 @@ def find_pieces(pairs: Sequence[Pair]) -> Iterator[Piece]:
                 place = (missing.pop(before), before.name)
                 del strays[after]
                 for statement in new_statements(before, after):
-                    yield Piece(new.name, place, [statement], is_body=after.is_function)
+                    yield Piece(new.name, place, after, [statement])
     for each, (old, new) in strays.items():
-        yield Piece(new.name, (old.name, ""), each.statements, each.name, each.is_function)
-
-
-def mentions(piece: Piece) -> Iterator[tuple[str, str, str]]:
-    """Each name, between the tokens on either side of it."""
-    for each in piece.statements:
-        for before, word, after in zip(("", *each.words), each.words, (*each.words[1:], ";")):
-            if is_name(word):
-                yield before, word, after
+        yield Piece(new.name, (old.name, ""), each, each.statements, each.name)
 
 
 def link(pieces: Sequence[Piece], given_names: Set[str]) -> None:
-    """Fills in what each piece needs. A member's name has a dot before it, to tell it from a variable's."""
-    definers = defaultdict[str, list[Piece]](list)
+    """Fills in what each piece needs: the definitions of its names in its own file, or else in others."""
+    definers = defaultdict[tuple[str, str], list[Piece]](list)
     for piece in pieces:
-        piece.defines = {piece.name} - {""}
-        head = piece.statements[0].words
-        if not piece.is_body and head[1:2] == ("(",):
-            piece.defines.update(head[2:3])  # as COUNTER(name, ...) does
-        elif not piece.is_body and head[0] != "#":
-            for before, word, after in mentions(piece):
-                if word not in given_names and after in ";,[=:)" and before not in ("=", "&", "."):
-                    piece.defines |= {word, "." + word}
-        for name in piece.defines:
-            definers[name].append(piece)
+        for name in set(piece.defines(given_names)):
+            definers[piece.file, name].append(piece)
+            if piece.is_visible_elsewhere(name) and (name not in given_names or piece.within.is_function):
+                definers["", name].append(piece)
     for piece in pieces:
-        for name in {"." + word if before in (".", "->") else word for before, word, _ in mentions(piece)}:
-            found = definers.get(name, [])[:8]
-            # A name that the starter has too may be any local variable, unless it is called.
-            if name in given_names and not any(each.is_body or each.file == piece.file for each in found):
-                continue
-            piece.needs.update([each for each in found if each.file == piece.file] or found)
+        for name in piece.uses():
+            found = definers.get((piece.file, name), definers.get(("", name), []))
+            piece.needs.update(found[:MOST_NAMESAKES])
         piece.needs.discard(piece)
 
 

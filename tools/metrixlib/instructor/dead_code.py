@@ -52,7 +52,7 @@ def without_dead_code(statements: Sequence[Statement]) -> list[Statement]:
     for _ in range(MOST_PASSES):
         live, next_live = list[Statement](), len(reached)
         for at, each in reversed(list(enumerate(reached))):
-            if is_head(each) and next_live >= ends[at]:
+            if is_head(each) and next_live >= ends[at] > at + 1:
                 effect = CALL if each.shape.startswith("for ( x x =") else SIDE_EFFECT
                 is_idle = not effect.search(each.shape)
             else:

@@ -54,7 +54,7 @@ class Normaliser:
         for piece in pieces:
             key = (piece.file, piece.place) if piece.place[1] else piece
             groups[key] += piece.statements
-            files[key], bodies[key] = piece.file, piece.is_body
+            files[key], bodies[key] = piece.file, piece.within.is_function
         found = []
         for key, group in groups.items():
             statements = without_dead_code(group) if bodies[key] else group

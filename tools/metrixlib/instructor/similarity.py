@@ -149,9 +149,9 @@ def candidates(codes: Sequence[Code]) -> Iterator[tuple[Code, list[Code]]]:
             if len(found := holders[code.kind, gram]) < MOST_HOLDERS:
                 found.append(code)
     for code in (each for each in codes if each.kind == CLASS):
-        grams, chosen = sorted(code.grams()), list[Code]()
+        grams, chosen = code.grams(), list[Code]()
         for kind in (SOLUTIONS, EARLIER, CLASS):
-            shared, rare = Counter[Code](), defaultdict[Code, float](float)
+            shared, rare = defaultdict[Code, float](float), defaultdict[Code, float](float)
             for gram in grams:
                 for other in holders.get((kind, gram), ()):
                     if other is not code:
