@@ -21,8 +21,9 @@ ON_MOODLE = {f"{each.on_moodle()}/lab-1.zip": lab_zip(80, answers=each.login) fo
 
 def grades(course, service):
     titles, *rows = csv_rows(course.grades / f"{service}-import.csv")
-    return [row[titles.index("Grade")] for row in rows] if service == "moodle" else [row[-1]
-                                                                                     for row in rows[1:]]
+    if service == "moodle":
+        return [row[titles.index("Grade")] for row in rows]
+    return [next((row[-1] for row in rows if row[1] == str(each.number)), "") for each in PEOPLE]
 
 
 @pytest.mark.parametrize("submitted, penalty, extension, total, flag", [
@@ -79,8 +80,10 @@ def test_a_late_file_from_canvas_waits_for_its_time_unless_that_cannot_matter(co
     rows = course.run("--late-penalty=20%/day")
     assert grades(course, "canvas") == ["80", "", "",
                                         ""] and "does not say by how much" in rows["4403"]["flags"]
-    course.run("--times", course.sheet("b.csv", [["name", "submitted_at"], [WEI.name, "2027-03-06T12:00:00Z"],
-                                                 [ZOE.name, "2027-03-07T12:00:00Z"]]))
+    report = [["Student Name", "Assignment Name", "Submitted Date"],
+              [ANN.name, "Lab 10", "2027-05-06T12:00:00Z"],
+              [WEI.name, "Lab 1", "2027-03-06T12:00:00Z"], [ZOE.name, "Lab 1", "2027-03-07T12:00:00Z"]]
+    course.run("--times", course.sheet("b.csv", report))
     assert grades(course, "canvas") == ["80", "80", "40", ""]
 
 
@@ -123,7 +126,7 @@ TEAMS = {ANN: "Team 7", WEI: "Team 7", ZOE: "4401", RAM: "4401"}
 @pytest.mark.parametrize("files, sheet, needs_teams", [
     (["Team 7_4403_assignsubmission_file/a.zip", "4401_4401_assignsubmission_file/a.zip"],
      moodle_worksheet(PEOPLE, {each: {"Group": name} for each, name in TEAMS.items()}), False),
-    ([WEI.on_canvas(team="Team 7"), ZOE.on_canvas()], canvas_gradebook(PEOPLE), True),
+    ([WEI.on_canvas(team="Team_7"), ZOE.on_canvas()], canvas_gradebook(PEOPLE), True),
     (["week-4-team-7/a.zip", "week-4-team-4401/a.zip"], classroom_grades(PEOPLE, {}, TEAMS), False),
     (["alee-wwang.zip", "rsharma.zip"], None, True)], ids=["moodle", "canvas", "classroom", "by hand"])
 def test_a_team_hands_in_once_and_is_marked_once(course, files, sheet, needs_teams):
@@ -149,6 +152,14 @@ def test_moodles_own_ways_with_teams_and_overrides(course):
                     moodle_worksheet(PEOPLE, cells, Group="R&D_kernel", Due_date="1 March 2027, 9:00 AM"))
     rows = course.run("--due=2027-03-01", "--late-penalty=10%").values()
     assert [(row["team"], row["flags"]) for row in rows] == [("R&D_kernel", "")] * 2 + [("", "missing")] * 2
+
+
+def test_an_override_counts_although_most_of_the_class_has_it(course):
+    course.download(ON_MOODLE, moodle_worksheet(PEOPLE, {ANN: {"Due date": "4 March 2027, 11:59 PM"}},
+                                                Due_date="9 March 2027, 11:59 PM"))
+    for due in ("2027-03-04", "2027-03-05 00:15"):
+        course.run(f"--due={due}", "--late-penalty=10%")
+        assert grades(course, "moodle") == ["70", "80", "80", "80"]
 
 
 def test_a_tutorial_group_is_no_team_and_a_team_has_its_members_extension(course):

@@ -34,14 +34,13 @@ def worksheet(course):
     return [dict(zip(titles, row, strict=True)) for row in rows]
 
 
-def test_canvas_gets_its_students_and_one_column(course):
+def test_canvas_gets_only_the_cells_that_we_fill(course):
     sheet = canvas_gradebook(PEOPLE, cells={ANN: "12.00", ZOE: "EX", RAM: "33.00"})
     course.download(ON_CANVAS, sheet, entry=Unflagged)
     rows = course.run()
     assert csv_rows(course.grades / "canvas-import.csv") == [
-        [*row[:5], grade] for row, grade in zip([sheet[0], ["    Points Possible", *[""] * 4], *sheet[3:]],
-                                                ["Lab 1 (71)", "100.00", "80", "55", "EX", "33.00"],
-                                                strict=True)]
+        [*sheet[0][:5], "Lab 1 (71)"], [*sheet[2][:5], "100.00"], [*sheet[3][:5], "80"],
+        [*sheet[4][:5], "55"]]
     assert [row["feedback"] for row in rows.values()] == [
         f"feedback/{name}.txt" for name in ("4401-lee-ann", "4402-王-伟", "4403-muller-zoe", "4404-शर्मा-राम")]
 
@@ -71,7 +70,7 @@ def test_a_grade_is_a_share_of_the_columns_points_and_waits_once_marking_has_beg
     course.run()
     assert column(course)[1:4] == [possible, *unmarked]
     course.run("--marks", course.mark(course.top / "marks.csv", ("alee", 1, "")))
-    assert column(course)[2:] == [marked, "", "", ""]
+    assert column(course)[2:] == [marked]
 
 
 def test_what_is_typed_over_the_gradebook_reaches_the_service(course):
@@ -138,7 +137,9 @@ def test_moodle_gets_its_worksheet_with_only_grades_and_comments_changed(course)
     (ON_CANVAS, [["id"], ["alee"]], "No sheet for Canvas: give the gradebook's export"),
     (ON_MOODLE, moodle_worksheet(PEOPLE, Maximum_Grade="###"), "csv:2: the assignment's points are `###`"),
     (ON_CANVAS, canvas_gradebook(PEOPLE, [("Lab 1 (7)", "ten")]), "csv:3: the assignment's points are `ten`"),
-    (ON_MOODLE, None, "No sheet for Moodle: give the assignment's grading worksheet"),
+    (ON_MOODLE, None, "No sheet for Moodle: give this assignment's grading worksheet"),
+    (ON_MOODLE, moodle_worksheet([Person(9, "Ann", "Lee", "alee")]),
+     "give this assignment's grading worksheet"),
     (ON_MOODLE, [["Identifier", "Full name", "Grade", "Scale"], ["Participant 4401", "Ann Lee", "", "A\nB"]],
      "No sheet for Moodle: the assignment is graded on a scale")])
 def test_the_user_is_told_why_there_is_no_sheet(course, capsys, files, sheet, complaint):
@@ -188,7 +189,7 @@ def test_a_damaged_or_huge_file_costs_no_one_else_anything(course, monkeypatch):
     data[data.index(lab_zip(10)) + 50] ^= 1
     course.folder.write_bytes(data)
     rows = list(course.run().values())
-    assert [row["score"] for row in rows] == ["80", *[""] * 5, "7"] == column(course)[2:]
+    assert [row["score"] for row in rows] == ["80", *[""] * 5, "7"] and column(course)[2:] == ["80", "7"]
     for row, cause in zip(rows[1:],
                           ["cut short", "Bad CRC", "larger than 1 MB", "no kern/", "not a folder, zip"]):
         assert row["flags"].startswith("not graded: ") and cause in row["flags"], row

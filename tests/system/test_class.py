@@ -38,8 +38,9 @@ def test_a_class_of_200(tmp_path):
     sheet = {row[1]: row[-1] for row in csv_rows(tmp_path / "canvas-grades/canvas-import.csv")[2:]}
     families = {str(each.number): work.family for each, work in students.items() if work not in TROUBLES} \
         | {REFERENCE: "reference", SECOND: "second"}
-    assert list(rows) == list(sheet) == [str(each.number) for each in students]
-    for (person, work), row, grade in zip(students.items(), rows.values(), sheet.values()):
+    assert list(rows) == [str(each.number) for each in students]
+    for (person, work), row in zip(students.items(), rows.values()):
+        grade = sheet.get(row["id"], "")
         if work in TROUBLES:
             assert row["score"] == grade == "" and CAUSES[work] in row["flags"], row
             continue

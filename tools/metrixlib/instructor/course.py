@@ -20,7 +20,7 @@ from .teams import Teams, read_teams
 
 WITHDRAWN = "none"
 SHEETS = ("roster", "extensions", "times", "teams")
-OWN_SHEETS = {CANVAS: "the gradebook's export", MOODLE: "the assignment's grading worksheet, in English,"}
+OWN_SHEETS = {CANVAS: "the gradebook's export", MOODLE: "this assignment's grading worksheet, in English,"}
 
 
 @dataclass(frozen=True)
@@ -80,9 +80,12 @@ class Course:
         else:
             roster, self.matches = class_of_files(names, last_ids)
             self.teams, self.sheet = Teams(roster, {}), ServiceSheet([])
-        self.deadline = self.read_deadline(uploads) if options.due else None
-
-        services = {upload.label.service for upload in uploads} - {self.sheet.service}
+        services = {upload.label.service for upload in uploads}
+        numbers = {upload.label.number for upload in uploads if upload.label.service == MOODLE}
+        # Moodle numbers its students afresh in each assignment.
+        if self.sheet.service == MOODLE and numbers and not self.teams.members \
+                and not numbers & {student.participant for student in roster.students}:
+            self.sheet = ServiceSheet([])
         self.no_sheet = {service: f"give {what} as --roster" for service, what in OWN_SHEETS.items()
                          if service in services and not self.sheet.service}  # and why
         if options.column and self.sheet.service != CANVAS:
@@ -91,8 +94,9 @@ class Course:
             self.sheet.choose_column(lab, options.column)
         except NoSheet as error:
             self.no_sheet[self.sheet.service] = str(error)
+        self.deadline = self.read_deadline(uploads, lab) if options.due else None
 
-    def read_deadline(self, uploads: Sequence[Upload]) -> Deadline:
+    def read_deadline(self, uploads: Sequence[Upload], lab: Lab) -> Deadline:
         options, roster = self.options, self.teams.everyone
         deadline = Deadline(read_time(options.due, "--due", may_be_day=True),
                             Penalty.read(options.late_penalty) if options.late_penalty else Penalty(),
@@ -103,7 +107,8 @@ class Course:
         if options.extensions:
             deadline.take_extensions(Path(options.extensions), roster)
         if options.times and not deadline.by_files:
-            deadline.take_sheet_of_times(Path(options.times), roster)
+            deadline.take_sheet_of_times(Path(options.times), roster, self.sheet.assignment
+                                         or f"Lab {lab.number}")
         deadline.require_times(uploads)
         return deadline
 

@@ -13,8 +13,8 @@ PATTERNS = {
     MOODLE: re.compile(r"(?P<who>.*?)_(?P<number>\d+)_assignsubmission(?:_[a-z]+_?(?P<rest>.*))?.*"),
     BLACKBOARD: re.compile(r"(?P<who>.+?)_attempt_(?P<order>\d{4}(?:-\d\d){5})(?:_(?P<rest>.*)|\.txt)?"),
     # The first number is the user's, and the second the file's. They are not a lab's number or a date.
-    # Only a team's name has digits, and then the numbers must be too long to be counters.
-    CANVAS: re.compile(r"(?P<who>[^\d\s]+?|[^\W_]+(?=(?:_late)?_\d{3,}_\d{3,}_))(?<!lab)(?P<late>_late)?"
+    # A team's name may have digits, and then the numbers must be too long to be counters.
+    CANVAS: re.compile(r"(?P<who>\w+?(?=(?:_late)?_\d{3,}_\d{3,}_)|[^\d\s]+?(?<!lab))(?P<late>_late)?"
                        r"_(?!(?:19|20)\d\d_\d\d_\d\d(?!\d))"
                        r"(?P<number>\d+)_(?:(?P<order>\d+)_(?P<rest>.*)|(?:text|link)\.html)", re.IGNORECASE),
 }

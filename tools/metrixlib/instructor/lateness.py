@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from ..files.dates import read_time
-from ..files.sheets import Row
+from ..files.sheets import Row, words
 from ..host import MetrixError
 from .download import Upload
 from .labels import BLACKBOARD, CANVAS
@@ -93,9 +93,12 @@ class Deadline:
         self.times |= {student.id: self.read(text, where) for student, (text, where) in rows.items()
                        if text.strip("'-")}
 
-    def take_sheet_of_times(self, path: Path, roster: Roster) -> None:
-        self.take_times({student: (first_of(row, TIME_HEADINGS), row.where)
-                         for student, row in rows_by_student(path, roster, TIME_HEADINGS).items()})
+    def take_sheet_of_times(self, path: Path, roster: Roster, assignment: str) -> None:
+        """Canvas's report of late work lists every assignment."""
+        rows = rows_by_student(path, roster, TIME_HEADINGS,
+                               lambda row: words(row.cells.get("assignmentname",
+                                                               assignment)) == words(assignment))
+        self.take_times({student: (first_of(row, TIME_HEADINGS), row.where) for student, row in rows.items()})
 
     def time_of(self, upload: Upload, authors: Sequence[str]) -> datetime | None:
         if listed := [self.times[each] for each in authors if each in self.times]:

@@ -1,11 +1,10 @@
 """The sheets of Canvas, Moodle and GitHub Classroom: what they say of a class, and how grades go in.
 
-docs/class.md names the source that each rule comes from.
+The rules are those of Canvas's lib/gradebook_importer.rb and Moodle's mod/assign/feedback/offline/.
 """
 
 import html
 import re
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -66,6 +65,7 @@ class ServiceSheet:
 
     service = ""
     numbers_students = False  # whether its ids are the service's own, which tell a marker nothing
+    assignment = ""  # what the service calls this lab, if the sheet tells
     advice = ""  # for the one who imports it
 
     def __init__(self, rows: Sequence[Row]) -> None:
@@ -114,7 +114,7 @@ class ClassroomGrades(ServiceSheet):
 
 
 class CanvasGradebook(ServiceSheet):
-    """Other assignments' columns are left out: importing them would undo what was graded since the export."""
+    """Only the cells that we fill go back. Importing another would undo what was graded since the export."""
 
     service, numbers_students = CANVAS, True
     column: int | None = None  # None for a new one, about which Canvas asks on import
@@ -140,6 +140,7 @@ class CanvasGradebook(ServiceSheet):
             raise NoSheet(f"give --column with one of: {', '.join(titles[index] for index in found)}")
         self.column = found[0] if found else None
         self.title = titles[found[0]] if found else f"Lab {lab.number}"
+        self.assignment = names[found[0]] if found else ""
         self.advice = f"They are in the {'column' if found else 'new column'} `{self.title}`."
         for row in filter(is_points_row, self.rows):
             if possible := self.old_cell(row):
@@ -153,18 +154,14 @@ class CanvasGradebook(ServiceSheet):
         identity = [title for title in CANVAS_IDENTITY if self.rows[0].has(title) or title == "Section"]
         possible = self.possible if self.column is not None \
             else cell_text(max((each.out_of for each in finals.values()), default=full_marks))
-        # Canvas changes the assignment's points to whatever this row says.
         lines: list[list[Cell]] = [[*identity, self.title],
                                    ["    Points Possible", *[""] * (len(identity) - 1), possible]]
-        count = 0
         for row in self.by_student.values():
-            grade = kept(old := self.old_cell(row))
-            if (final := self.final_of(row, finals)) and old.upper() not in CANVAS_NO_GRADE:
-                grade = scaled(final, points_in(possible or "0", row.where), full_marks)
-                count += 1
-            lines.append([*map(row.under, identity), grade])
+            if (final := self.final_of(row, finals)) and self.old_cell(row).upper() not in CANVAS_NO_GRADE:
+                lines.append([*map(row.under, identity),
+                              scaled(final, points_in(possible or "0", row.where), full_marks)])
         # Canvas knows `LastName` only if no byte-order mark precedes it.
-        return sheet_bytes(lines, "utf-8-sig" if identity[0] == "Student" else "utf-8"), count
+        return sheet_bytes(lines, "utf-8-sig" if identity[0] == "Student" else "utf-8"), len(lines) - 2
 
 
 class MoodleWorksheet(ServiceSheet):
@@ -187,15 +184,15 @@ class MoodleWorksheet(ServiceSheet):
                              for student, row in self.by_student.items()})
 
     def give_extensions(self, deadline: Deadline) -> None:
-        """An override shows as a due date that is not the others'."""
-        rows = self.by_student
-        usual, _ = Counter(row.cells.get("duedate") for row in rows.values()).most_common(1)[0]
-        for student, row in rows.items():
-            granted = MOODLE_EXTENSION.search(row.cells.get("status", ""))
-            if granted or row.cells.get("duedate") != usual:
-                text = granted[1] if granted else row.cells["duedate"].strip("'-")
-                deadline.extensions[student.id] = deadline.read(text, row.where) if text \
-                    else deadline.due + LONGEST_EXTENSION
+        """An override shows as a due date that is later than the class's, or as none."""
+        dues = {student.id: deadline.read(text, row.where) if (text := row.cells["duedate"].strip("'-"))
+                else deadline.due + LONGEST_EXTENSION
+                for student, row in self.by_student.items() if "duedate" in row.cells}
+        usual = deadline.due if deadline.due in dues.values() else min(dues.values(), default=deadline.due)
+        deadline.extensions |= {id: due for id, due in dues.items() if due > usual}
+        for student, row in self.by_student.items():
+            if granted := MOODLE_EXTENSION.search(row.cells.get("status", "")):
+                deadline.extensions[student.id] = deadline.read(granted[1], row.where)
 
     def choose_column(self, lab: Lab, wanted: str) -> None:
         if "maximumgrade" not in self.rows[0].cells:
@@ -215,8 +212,8 @@ class MoodleWorksheet(ServiceSheet):
             comment = row.cells.get("feedbackcomments", "")
             if (final := self.final_of(row, finals)) and row.cells.get("gradecanbechanged") != "No":
                 possible = points_in(row.cells["maximumgrade"], row.where)
-                new["grade"] = min(scaled(final, possible, full_marks),
-                                   possible)  # Moodle skips a greater one
+                # Moodle skips a grade that is above the maximum.
+                new["grade"] = min(scaled(final, possible, full_marks), possible)
                 comment = f"[Automatic tests: {final.comment}]"
                 count += 1
             new["feedbackcomments"] = html.escape(comment)

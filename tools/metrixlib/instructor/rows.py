@@ -1,6 +1,6 @@
 """Whom a row of a sheet is about, in the marks, the teams, the extensions or the times of handing in."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from ..files.sheets import Row, read_sheet
@@ -41,13 +41,14 @@ def meant_by_row(where: str, marked: Student, roster: Roster) -> Student:
     return found.pop()
 
 
-def rows_by_student(path: Path, roster: Roster, headings: Sequence[str]) -> dict[Student, Row]:
+def rows_by_student(path: Path, roster: Roster, headings: Sequence[str],
+                    is_wanted: Callable[[Row], bool] = bool) -> dict[Student, Row]:
     """Those that have something under one of these headings."""
     rows = read_sheet(path, {*PERSON, *headings}.__contains__, WANTED)
     if rows and not rows[0].cells.keys() & set(headings):
         raise MetrixError(f"{path} has no column called {' or '.join(headings[:2])}")
     found: dict[Student, Row] = {}
-    for row in (row for row in rows if first_of(row, headings)):
+    for row in (row for row in rows if first_of(row, headings) and is_wanted(row)):
         if not (named := student_in(row)):
             if first_of(row, sorted(PERSON)):
                 continue
