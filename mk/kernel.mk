@@ -15,6 +15,9 @@ KERNEL_OBJECTS := $(KERNEL_SOURCES:%=$(KERNEL_OUT)/%.o)
 KERNEL_CFLAGS := $(COMMON_CFLAGS) -O$(or $(OPT),2) -mregparm=3 -mpreferred-stack-boundary=2 $(SOLVED) \
 	-DMETRIX_STAGE=$(KERNEL_STAGE)
 KERNEL_CFLAGS += $(addprefix -DWITHOUT_,$(if $(ABSENT_PARTS),$(shell echo $(ABSENT_PARTS) | tr a-z A-Z)))
+# The kit of grade-class sets this to -g1, which gives lines but no variables. The code is the same.
+DEBUG_LEVEL :=
+KERNEL_CFLAGS += $(DEBUG_LEVEL)
 KERNEL_LINK := $(LD) $(COMMON_LDFLAGS) -T boot/kernel.ld
 
 # Probes for `kprof -e`. They go in after inlining, so these are the functions of the ordinary kernel.

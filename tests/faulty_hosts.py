@@ -9,8 +9,8 @@ from metrixlib.host import MEGABYTE, find_program
 FAULTS = {
     "refusing": ("bochs", '[ "$1" != --help ] || exec "$real" --help; exec "$real" -q "cpu: model=nonesuch"'),
     "deaf": ("bochs", 'sed -i /magic_break/d bochsrc 2>/dev/null; exec "$real" "$@"'),
-    "loader": ("grub-mkimage", 'for word; do shift; [ "$word" = multiboot ] || set -- "$@" "$word"; done\n'
-                               'exec "$real" "$@"'),
+    "loader": ("nasm", 'for word; do shift; [ "${word%=*}" != -DBSS_BYTES ] || word=-DBSS_BYTES=60000000\n'
+                       'set -- "$@" "$word"; done; exec "$real" "$@"'),
     # A temporary folder that is nearly full from the start would be passed over, so this one fills up later.
     "full-disk": ("bochs", '[ "$1" = --help ] || cat /dev/zero >/mnt/filler 2>&-; exec "$real" "$@"'),
     "assembler": ("as", 'echo "as: error: out of order" >&2; exit 1'),

@@ -31,11 +31,26 @@ static void turn(const char *knob, int value)
 	must(write(knobs, assignment, snprintf(assignment, sizeof assignment, "%s=%d", knob, value)));
 }
 
+/* As gauge("check.failures") does, but parsing every line would be a third of such a test's time. */
+static long long failures_injected(void)
+{
+	static const char wanted[] = "counter check.failures ";
+	FILE *device = fopen("/dev/kstat", "re");
+	char line[256];
+	bool found = false;
+
+	expect(device != NULL);
+	while (!found && fgets(line, sizeof line, device))
+		found = strncmp(line, wanted, sizeof wanted - 1) == 0;
+	fclose(device);
+	return found ? strtoul(line + sizeof wanted - 1, NULL, 10) : gauge("check.failures");
+}
+
 void begin_failures(const char *what)
 {
 	if (knobs < 0)
 		knobs = must(open("/dev/kstat", O_WRONLY | O_CLOEXEC));
-	failures_so_far = gauge("check.failures");
+	failures_so_far = failures_injected();
 	call_name = what;
 	kind = kinds;
 	nth = 0;
@@ -67,7 +82,7 @@ int stop_failing(void)
 	long long before = failures_so_far;
 
 	turn(kind->knob, 0);
-	failures_so_far = gauge("check.failures");
+	failures_so_far = failures_injected();
 	struck = failures_so_far != before;
 	errno = saved;
 	return struck ? kind->error : 0;

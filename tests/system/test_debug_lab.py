@@ -71,9 +71,9 @@ def test_a_replay_repeats_whatever_the_grader_did(lab, test):
 
 @pytest.mark.full
 def test_a_replay_that_goes_astray_is_not_shown(tmp_path):
-    """The recorder is made to forget the redrawing of the screen, which shifts Bochs's clock."""
+    """The recorder is made to forget the grader's answers, so that the guest gives each message twice."""
     student = Clone.of(tree(), tmp_path / "student")
-    student.edit("tools/metrixlib/grading/debugger.py", "self.record([REDRAW_COMMAND])", "pass")
+    student.edit("tools/metrixlib/grading/debugger.py", 'startswith("set")', 'startswith("setpmem")')
     said = student.command("sh", "-c", "echo backtrace | make -s debug LAB=3 TEST=waits SEED=1", fails=True)
     assert "did not repeat its earlier run" in said and "#0" not in said
 

@@ -64,11 +64,13 @@ def kernel(tmp_path_factory):
     (knob("it", 2, "debug.panic"), "panic", r"panic: (.|\n)*demonstrate_panic\S* at kern/\S+\.c:\d"),
     (knob("it", 1), "triple fault", "the processor shut down"),
     (knob("it", 2), "hang", r"0.3 s of the guest's time\n.*spin_for_ever loops, at kern/\S+\.c:\d"),
+    pytest.param(knob("it", 2) | {"seconds": 12}, "hang", r"sleeps within 1.2 s.*\n.*spin_for_ever loops",
+                 marks=pytest.mark.full),
     pytest.param(knob("it", 3), "hang", "the kernel: act", marks=pytest.mark.full),
     pytest.param(shell("it", "sleep 100", seconds=1), "hang", "is asleep", marks=pytest.mark.full),
     pytest.param({"name": "it", "check": "impostor"}, "wrong", "runs to its end", marks=pytest.mark.full),
     pytest.param({"name": "it", "check": "dirty"}, "wrong", "fsck -n on the host", marks=pytest.mark.full),
-], ids=["panic", "triple-fault", "spin", "halted", "asleep", "prints-ok", "dirty-volume"])
+], ids=["panic", "triple-fault", "spin", "long-spin", "halted", "asleep", "prints-ok", "dirty-volume"])
 def test_a_failure_is_named_and_costs_no_other_test(kernel, tmp_path, test, verdict, words):
     tests = [test, shell("dependent", "true", needs=["it"]), shell("next", "true")]
     graded = grade(write_lab(tmp_path, tests), kernel)
@@ -76,6 +78,27 @@ def test_a_failure_is_named_and_costs_no_other_test(kernel, tmp_path, test, verd
     assert re.search(words, graded.text()) and graded.text().endswith("Score: 90/100\n")
     assert "rule:     the rule of it" in graded.text()
     assert "repeat:   make grade LAB=1 SEED=1 TEST=it" in graded.text()
+
+
+@pytest.mark.full
+def test_a_kernel_that_is_only_busy_is_not_taken_to_loop(kernel, tmp_path):
+    busy = shell("busy", "cat /dev/zero >/dev/null & sleep 2; kill $!", seconds=4)
+    assert (graded := grade(write_lab(tmp_path, [busy]), kernel)).flawless, graded.text()
+
+
+@pytest.mark.full
+def test_a_machine_that_the_small_loader_does_not_suit_is_whole(kernel, tmp_path):
+    checks = '''
+def large(trial):
+    trial.start(megabytes=128)
+    trial.between("free megabytes", trial.counter("memory.free") // 256, 110, 128)
+
+def wordy(trial):
+    trial.start(options=["fork.copy_on_write=0"] * 25)
+    trial.expect("the knob", trial.counter("fork.copy_on_write"), 0)
+'''
+    write_lab(tmp_path, [{"name": name, "check": name} for name in ("large", "wordy")], checks)
+    assert (graded := grade(tmp_path, kernel)).flawless, graded.text()
 
 
 @pytest.mark.full

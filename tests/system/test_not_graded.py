@@ -132,7 +132,7 @@ def on_faulty_host(folder, fault, *arguments):
 
 @pytest.mark.parametrize("fault, cause", [
     ("refusing", "Bochs did not start: .*(cpu|CPU)"),
-    pytest.param("loader", "the starter does not boot either: .*can't find command `multiboot'", marks=full),
+    pytest.param("loader", "the starter does not boot either: .*Too little memory", marks=full),
     pytest.param("deaf", "the starter does not boot either", marks=full),
     pytest.param("full-disk", "No space left on device|is full", marks=full)])
 def test_grade_names_the_cause_and_leaves_no_score(tmp_path, fault, cause):

@@ -47,6 +47,7 @@ LOADER_NAME = "loader"  # a copy of GRUB among the boot files, for install-metri
 GRUB_MODULES = ("biosdisk", "part_msdos", "ufs1", "multiboot", "normal")
 LEAST_MEGABYTES_FOR_GRUB = 3
 SMALL_LOADER_LIMIT = 512 * 1024  # the kernel passes through conventional memory
+SMALL_LOADER_MEGABYTES = 63  # the most that it can learn of from the BIOS
 
 DIRECTORIES = {"/tmp": 0o1777, "/mnt": 0o755, "/root": 0o700, "/lost+found": 0o700}
 STUDENT_HOME, STUDENT_ID = "/home/student", 1000  # as in user/etc/passwd
@@ -112,6 +113,13 @@ def make_small_loader(kernel: bytes, boot_line: str) -> bytes:
                     "-o", folder / "sector")
         first = (folder / "sector").read_bytes()
     return first.ljust(SECTOR_SIZE, b"\0") + boot_line.encode().ljust(SECTOR_SIZE, b"\0") + image
+
+
+def suits_small_loader(kernel: bytes, options: Sequence[str], megabytes: int) -> bool:
+    """Whether it can take GRUB's place, and still leave the second half of the first megabyte unused."""
+    size = 2 * SECTOR_SIZE + len(elf.flatten(kernel, SECTOR_SIZE)[0])
+    is_short = len(" ".join(options)) < SECTOR_SIZE // 2  # the root's name will be added
+    return is_short and size <= SMALL_LOADER_LIMIT and megabytes <= SMALL_LOADER_MEGABYTES
 
 
 def make_root(files: Path) -> Tree:

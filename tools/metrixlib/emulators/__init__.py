@@ -118,10 +118,12 @@ def bochs_disk(position: str, image: Path) -> str:
 
 def preload(source: str, folder: Path) -> dict[str, str]:
     """The environment that loads a C file of tools/ into an emulator in `folder`, if it can be built."""
-    compiler = ["gcc", "-shared", "-fPIC", "-nostdlib", str(TOP / "tools" / source), "-o", "preload.so"]
+    library = f"./{Path(source).stem}.so"
+    compiler = ["gcc", "-shared", "-fPIC", "-nostdlib", str(TOP / "tools" / source), "-o", library]
     with contextlib.suppress(OSError, subprocess.CalledProcessError):
-        subprocess.run(compiler, cwd=folder, check=True, capture_output=True)
-        return {"LD_PRELOAD": "./preload.so"}
+        if not (folder / library).exists():
+            subprocess.run(compiler, cwd=folder, check=True, capture_output=True)
+        return {"LD_PRELOAD": library}
     return {}
 
 

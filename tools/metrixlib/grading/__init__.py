@@ -18,4 +18,4 @@
 """
 
 # Raise this when the same submission, rubric and seed could get another score.
-VERSION = 3
+VERSION = 4

@@ -48,6 +48,8 @@ class SlicedBochs(Bochs):
         self.was_signalled = False  # in its latest run
         launch = emulators.bochs_pc(computer, folder, f"mode=file, dev={SERIAL_NAME}", MAGIC_BREAKPOINTS)
         self.triple_fault_sign = launch.triple_fault_sign
+        libraries = launch.environment, emulators.preload("plain_prompt.c", folder)
+        launch.environment["LD_PRELOAD"] = " ".join(each.get("LD_PRELOAD", "") for each in libraries)
         write_start_up(folder, [])
         channel, theirs = socket.socketpair()
         # The log comes this way too. In a file, a guest could make it fill the disk.
@@ -105,7 +107,7 @@ class SlicedBochs(Bochs):
         self.guest_runs, self.was_signalled = False, self.interrupted
         self.instructions = time_in(output) or self.instructions
         if self.recording:
-            self.recording.heard, self.recording.has_exited = moment_in(self.ask(MOMENT_COMMAND)), False
+            self.recording.heard, self.recording.has_exited = self.executed(), False
             for name in self.recording.disks:
                 os.utime(self.folder / name, (0, 0))
         if command == "c":
@@ -115,6 +117,10 @@ class SlicedBochs(Bochs):
     def type_ahead(self, commands: Sequence[str]) -> str:
         self.record([command for command in commands if command.startswith("set")])
         return super().type_ahead(commands)
+
+    def executed(self) -> int:
+        """Unlike `instructions`, this stands still while the processor is halted."""
+        return moment_in(self.ask(MOMENT_COMMAND))
 
     def record_disks(self, recording: Recording) -> None:
         """A check may write to a disk while the guest stands still. After each run, we date them at 0."""

@@ -12,7 +12,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from ..disk import ROOT_OFFSET, System, write_disk
+from ..disk import ROOT_OFFSET, System, suits_small_loader, write_disk
 from ..emulators import Computer
 from ..host import BUILD, MEGABYTE, MetrixError, runnable
 from ..tree import Node, Tree, add, directory, regular
@@ -69,10 +69,13 @@ class Bench:
         self.guest.boot()
         return self.guest
 
-    def write_disk(self, name: str, files: Files, options: Sequence[str]) -> None:
-        root = with_files(self.system.root, files)
-        write_disk(self.folder / name, replace(self.system, root=root),
-                   [*BOOT_OPTIONS, *self.options, *options], megabytes_used(root) + FREE_MEGABYTES)
+    def write_disk(self, name: str, files: Files, options: Sequence[str],
+                   megabytes: int = Computer.megabytes) -> None:
+        """GRUB would be four fifths of a boot, so it is used only where the small loader will not do."""
+        root, options = with_files(self.system.root, files), [*BOOT_OPTIONS, *self.options, *options]
+        by_grub = not suits_small_loader(self.system.kernel, options, megabytes)
+        write_disk(self.folder / name, replace(self.system, root=root, by_grub=by_grub), options,
+                   megabytes_used(root) + FREE_MEGABYTES)
 
     def ordinary_machine(self) -> Guest:
         if self.guest and self.guest.running and self.shared:
@@ -130,7 +133,7 @@ class Trial:
         """Boots a machine for this test alone. With `disk`, /dev/hdb is a volume that holds those files."""
         bench = self.bench
         bench.switch_off()
-        bench.write_disk("hda.img", files or {}, options)
+        bench.write_disk("hda.img", files or {}, options, megabytes)
         if disk is not None:
             with open(bench.folder / "hdb.img", "w+b") as image:
                 root = {"/": directory(), "/lost+found": directory(0o700)}

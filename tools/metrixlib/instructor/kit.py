@@ -35,6 +35,8 @@ GRADE_LIMITS = Limits(cpu_seconds=3600, memory=4096, file=2048, folder=4096, hos
 BUILDS_SHARE = 1 / 3  # of the time for a submission, at most
 # The grader stops its tests within this share of its time. The rest is for starting it, and for its report.
 TESTS_SHARE = 0.9
+# No cache outlives a submission's tree, so ccache would only miss. A report needs lines, but no variables.
+QUICK_BUILD = ("CCACHE=", "DEBUG_LEVEL=-g1")
 LONGEST_EVIDENCE = 2000
 
 
@@ -96,7 +98,7 @@ class Kit:
 
     def make(self, tree: Path, *targets: str, seconds: float = BUILD_LIMITS.host_seconds) -> None:
         limits = replace(BUILD_LIMITS, host_seconds=seconds)
-        status, log = self.sandbox.run(["make", "-s", "-j1", *targets], tree, limits)
+        status, log = self.sandbox.run(["make", "-s", "-j1", *QUICK_BUILD, *targets], tree, limits)
         if status != 0:
             raise BuildError(log)
 
@@ -250,4 +252,4 @@ class Kit:
         if "basis" not in graded["extra_data"] or graded["extra_data"]["basis"] != self.basis(graded, files):
             return None
         results = reuse.with_measurement(self.rubric, graded, files)
-        return results and (self.sealed(results.gradescope(), files), results.text())
+        return (self.sealed(results.gradescope(), files), results.text()) if results else None
