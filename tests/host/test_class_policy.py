@@ -127,7 +127,7 @@ TEAMS = {ANN: "Team 7", WEI: "Team 7", ZOE: "4401", RAM: "4401"}
     (["Team 7_4403_assignsubmission_file/a.zip", "4401_4401_assignsubmission_file/a.zip"],
      moodle_worksheet(PEOPLE, {each: {"Group": name} for each, name in TEAMS.items()}), False),
     ([WEI.on_canvas(team="Team_7"), ZOE.on_canvas()], canvas_gradebook(PEOPLE), True),
-    (["week-4-team-7/a.zip", "week-4-team-4401/a.zip"], classroom_grades(PEOPLE, {}, TEAMS), False),
+    (["week-4-team-7/a.zip", "week-4-rsharma/a.zip"], classroom_grades(PEOPLE, {}, TEAMS), False),
     (["alee-wwang.zip", "rsharma.zip"], None, True)], ids=["moodle", "canvas", "classroom", "by hand"])
 def test_a_team_hands_in_once_and_is_marked_once(course, files, sheet, needs_teams):
     course.download(dict(zip(files, [lab_zip(80), lab_zip(50)])), sheet)
@@ -162,6 +162,32 @@ def test_an_override_counts_although_most_of_the_class_has_it(course):
         assert grades(course, "moodle") == ["70", "80", "80", "80"]
 
 
+def test_a_teams_newest_upload_counts_at_its_own_time(course):
+    files = {f"{each.on_moodle()}/a.zip": lab_zip(score) for each, score in zip(PEOPLE, (95, 40, 60, 60))}
+    late = {SUBMITTED: "6 March 2027, 9:00 AM"}
+    course.download(files, moodle_worksheet(PEOPLE, {ANN: late, RAM: late}))
+    course.run("--teams",
+               course.sheet("a.csv", [["id", "team"], *((each.login, TEAMS[each]) for each in PEOPLE)]))
+    assert grades(course, "moodle") == ["95", "95", "60", "60"]
+    course.run(DUE, "--late-penalty=10%")
+    assert grades(course, "moodle") == ["85", "85", "60", "60"]
+
+
+def test_new_work_does_not_get_the_time_of_the_old(course):
+    course.download(ON_MOODLE, moodle_worksheet(PEOPLE, {WEI: {"Status": "Submitted - 1 hour late"}}))
+    assert "so Moodle says" in course.run(DUE, "--late-penalty=10%")["Participant 4402"]["flags"]
+    course.download(again := ON_MOODLE | {f"{ANN.on_moodle()}/lab-1.zip": lab_zip(100)})
+    for _ in range(2):
+        assert course.run()["Participant 4401"]["flags"].startswith("no time")
+        assert grades(course, "moodle") == ["", "80", "80", "80"]
+    course.download(again, moodle_worksheet(PEOPLE, {ANN: {SUBMITTED: "9 March 2027, 9:00 AM"}}))
+    for typed, grade in (("10", "90"), ("", "100"), ("5%", "95")):
+        course.save_rows([row | {"late penalty": typed} if id == "Participant 4401" else row
+                          for id, row in course.run().items()])
+        course.run()
+        assert grades(course, "moodle")[0] == grade
+
+
 def test_a_tutorial_group_is_no_team_and_a_team_has_its_members_extension(course):
     course.enrol("id,group\nann,A\nbob,A\ncal,B\n")
     course.hand_in("ann.zip", 80)
@@ -193,7 +219,8 @@ def test_blind_markers_see_no_name_and_their_marks_reach_the_right_students(cour
     files = {each.on_canvas(f"{each.login}.zip"): signed(each, solution if each != ANN else work(80))
              for each in PEOPLE}
     course.download(files | {ANN.on_canvas(attachment=5): lab_zip(1)}, canvas_gradebook(PEOPLE))
-    rows = course.run("--blind")
+    write_files(course.top, {f"2026/{WEI.login}.zip": signed(WEI, solution | {"kern/a.c": b"int a;"})})
+    rows = course.run("--blind", "--earlier", course.top / "2026")
     assert rows["4402"]["flags"].count("similar") > 1 and "duplicate" in rows["4401"]["flags"]
     seen = [path
             for pattern in ("feedback/*", "prose/*/*", "review/*", "similar/*", "summary.html", "marks.csv")
@@ -201,6 +228,7 @@ def test_blind_markers_see_no_name_and_their_marks_reach_the_right_students(cour
     shown = "".join(f"{path.relative_to(course.grades)}\n{path.read_text()}" for path in seen)
     shown += "".join(capsys.readouterr())
     words = "|".join(word for each in PEOPLE for word in (each.first, each.last, each.login))
+    assert "a work in 2026" in shown and "2026/wwang.zip" in rows["4402"]["flags"]
     assert "By [name]" in shown and "int [name]_count" in shown
     assert not re.findall(rf"(?<![a-z])(?:{words}|leeann|\(440\d\)|_440\d_)(?![a-z])", shown, re.IGNORECASE)
 
@@ -223,6 +251,23 @@ def test_a_mask_spares_the_words_of_c():
     mask = Mask([Student("12", "Page, Long", ("12", "20240115", "pl@example.edu"))])
     assert mask("long n = page + 12; /* Long Page, long_page, 20240115, PL@example.edu, Page's */ Pages") \
         == "long n = page + 12; /* [name], [name], [name], [name], [name]'s */ Pages"
+
+
+@pytest.mark.parametrize("text", ["O’BRIEN", "O’Brien", "/home/zoe/metrix", "zob2", "44017", "ZOË",
+                                  "obrienzoe", "zoe.obrien99@gmail.com", "Zoes-MacBook", "Zoe\u0308"])
+def test_a_mask_hides_a_name_as_people_write_it(text):
+    masked = Mask([Student("zob", "Zoë O'Brien", ("zob", "0044017"))])(f"({text})")
+    assert "[name]" in masked and not re.search("zo|brien|440", masked, re.IGNORECASE)
+
+
+def test_marks_follow_the_work_when_the_roster_comes_late_or_loses_a_student(course, capsys):
+    course.download({each.on_canvas(): lab_zip(80, answers=each.login) for each in PEOPLE[:2]})
+    first, second = course.run()
+    course.mark(course.grades / "marks.csv", (first, 1, ""), (second, 2, ""))
+    for people in (PEOPLE, PEOPLE, PEOPLE[1:]):
+        rows = course.run("--roster", course.sheet("a.csv", canvas_gradebook(people)))
+        assert [rows[str(each.number)]["total"] for each in people[:-2]] == ["84", "88"][-len(people) + 2:]
+    assert "has marks from an earlier run, but is not in this class" in capsys.readouterr().err
 
 
 def test_a_copy_is_flagged_with_its_share_and_a_page_and_keeps_its_score(course):

@@ -78,7 +78,7 @@ def test_what_is_typed_over_the_gradebook_reaches_the_service(course):
     typed = {"4401": {"score": "90"}, "4404": {"total": "60"}}
     course.save_rows([row | typed.get(id, {}) for id, row in course.run().items()])
     course.run()
-    assert column(course)[2:] == ["90", "55", "10", "50"]
+    assert column(course)[2:] == ["90", "55", "10", "60"]
 
 
 @pytest.mark.parametrize("titles, options, chosen", [
@@ -167,6 +167,16 @@ def test_all_that_a_student_uploaded_is_one_submission(course, files, is_zip):
     course.enrol("id,name\nalee,Ann Lee\n")
     assert [(row["score"], row["flags"]) for row in course.run().values()] == [("80", "")]
     assert course.read("prose/alee/answers.md") == "Beside"
+
+
+def test_an_archive_for_another_lab_or_of_answers_alone_does_not_displace_the_work(course):
+    files = {"lab-1.zip": lab_zip(74), "lab-2.zip": lab_zip(0, lab=2),
+             "a.zip": zipped({"answers.md": b"Apart"})}
+    course.download({ANN.on_canvas(name, attachment=number): data
+                     for number, (name, data) in enumerate(files.items(), 500)},
+                    canvas_gradebook(PEOPLE, [("Lab 1 (7)", "1,000.00")]))
+    course.run()
+    assert column(course)[2:] == ["740"] and course.read("prose/4401-lee-ann/other-answers.md") == "Apart"
 
 
 def test_classrooms_repositories_and_its_sheet_of_grades(course):

@@ -120,7 +120,7 @@ def test_a_students_tree_tells_a_broken_kernel_from_a_broken_host(tmp_path, monk
 
     monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(tmp_path / "summary"))
     student.command(*with_fault(tmp_path, "loader"), "sh", ".github/grade.sh", fails=True)
-    assert re.fullmatch(r"- Lab 1\. Not graded: the starter does not boot either: .*multiboot.*\n",
+    assert re.fullmatch(r"- Lab 1\. Not graded: the starter does not boot either: .*Too little memory.*\n",
                         (tmp_path / "summary").read_text())
 
 

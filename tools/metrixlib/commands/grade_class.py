@@ -107,8 +107,8 @@ def keep_private(output: Path) -> None:
 
 
 def repeat(session: Session, uploads: Sequence[Upload], course: Course, output: Output, who: str) -> int:
-    meant = output.by_alias(course.teams).get(who) or course.teams.everyone.by_first_id.get(canonical(who)) \
-        or course.teams.match_files([who])[who].owner
+    meant = course.teams.everyone.by_first_id.get(canonical(who)) \
+        or output.other_names(course.teams).get(who) or course.teams.match_files([who])[who].owner
     unit = course.teams.unit_of(meant) if meant else None
     chosen = [each for each in uploads if each.name == who] \
         or [each for each in uploads if unit and course.matches[each.name].owner == unit]
@@ -154,6 +154,7 @@ def grade_class(arguments: argparse.Namespace, uploads: list[Upload], options: O
     course = Course(options, uploads, kit.lab, output.last_ids)
     if arguments.repeat:
         return repeat(Session(kit, record.seed, None), uploads, course, output, arguments.repeat)
+    output.follow_files(course.matches, course.teams.everyone)
     output.take_marks(arguments.marks, course.teams, kit.rubric.questions)
     starters = Starters(record.lab)
     earlier = read_earlier(options.earlier, kit, starters)
@@ -165,10 +166,12 @@ def grade_class(arguments: argparse.Namespace, uploads: list[Upload], options: O
     keep_private(output.top)
     with output.in_use():
         grades = Session(kit, record.seed, output).grade_all(uploads, starters, arguments.jobs, record.blind)
+        for grade in grades:
+            grade.time = course.time_of(grade)
         book = Gradebook(kit.rubric, record.seed, f"v{VERSION}.{kit.rubric.version}-{kit.fingerprint}",
                          enter(course.teams, grades, course.matches, record.marks),
                          has_teams=bool(course.teams.members), has_penalty=bool(options.late_penalty))
-        course.judge(book.entries)
+        course.judge(book.entries, record.arrived)
         output.name_pages(book.entries, course.sheet.numbers_students)
         review = Review(book, starters, earlier)
         rows = output.write(book)

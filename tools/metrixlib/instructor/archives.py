@@ -26,7 +26,7 @@ DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFE
 MOST_ENTRIES = 50_000
 MOST_UNPACKED = 2048 * MEGABYTE  # of a tar, all of which must be read to be listed
 LARGEST_PACKED = 128 * MEGABYTE  # a file in a zip, which may itself be an archive
-UTF_8_NAME = 0x800  # among the flags of a zip's entry
+ENCRYPTED, UTF_8_NAME = 0x1, 0x800  # among the flags of a zip's entry
 
 # Each file's name, and how to open it; None for a link or a device.
 Listing = dict[str, Callable[[], IO[bytes] | None] | None]
@@ -70,6 +70,8 @@ def plain_path(name: str) -> str:
 def open_entry(packed: zipfile.ZipFile, entry: zipfile.ZipInfo) -> IO[bytes]:
     if entry.file_size > LARGEST_PACKED:
         raise MetrixError(f"{name_in_zip(entry)} is larger than {LARGEST_PACKED // MEGABYTE} MB")
+    if entry.flag_bits & ENCRYPTED:
+        raise MetrixError(f"{name_in_zip(entry)} is locked with a password")
     return packed.open(entry)
 
 

@@ -6,13 +6,15 @@ import unicodedata
 from collections.abc import Collection, Iterable
 
 from ..files.text import to_text
-from .names import ACCENT, letters, spell
+from .names import ACCENT, canonical, spell
 from .roster import Student
 
 MASK = "[name]"
 SHORTEST_ID, SHORTEST_NUMBER = 3, 5  # a shorter one is more likely a word of C, or a measurement
 # Chinese, Japanese, Korean and Thai put no space after a name, so only these letters can continue one.
-WORD_PART = "0-9A-Za-z\u00c0-\u052f"
+LETTERS = "A-Za-z\u00c0-\u052f"
+# What a pasted session gives away, whoever it is: a home folder, an address or a prompt, and a Mac's name.
+ANYONES = r"(?:(?<=/home/)|(?<=/Users/))[^/\s]+|(?<![\w.+-])(?:\w[\w.+-]*@\w[\w.-]*|\w+(?=-MacBook))"
 
 
 def new_alias(taken: Collection[str]) -> str:
@@ -27,28 +29,38 @@ def spellings(text: str) -> set[str]:
     return {apart, *(unicodedata.normalize("NFC", each) for each in (text, re.sub(ACCENT, "", apart)))}
 
 
-class Mask:
-    """Hides these students' ids, addresses and names.
+def patterns_for_id(id: str) -> set[str]:
+    if id.isdigit():
+        return {rf"(?<!\d)0*{id}(?!\d)"} if len(id) >= SHORTEST_NUMBER else set()
+    return {f"(?i:{re.escape(form)})" for form in spellings(id) if len(id.encode()) >= SHORTEST_ID}
 
-    A part of a name by itself is hidden only if it has a capital, or `page` and `long` would vanish from the
-    code of those who are called so.
+
+def patterns_for_name(name: str) -> set[str]:
+    """The whole of it in any case and order, and its parts if they have a capital.
+
+    Otherwise `page` and `long` would vanish from the code of those who are called so.
     """
+    patterns, words = set(), spell(name)
+    for turned in (words[index:] + words[:index] for index in range(len(words)) if len(words) > 1):
+        patterns |= {"(?i:" + r"[\W_]{0,2}".join(map(re.escape, form.split())) + ")"
+                     for form in spellings(" ".join(turned))}
+    for word in (each for each in re.findall(r"[^\s,-]+", name) if len(each.rstrip(".").encode()) > 1):
+        patterns |= {re.escape(form) for form in spellings(word) | spellings(word.capitalize())
+                     if not form.islower()}
+        patterns |= {f"(?<!_){re.escape(form)}(?!_)" for form in spellings(word.upper())}
+    return {each.replace("'", "['’]") for each in patterns}
+
+
+class Mask:
+    """Hides these students' ids, addresses and names."""
 
     def __init__(self, students: Iterable[Student]) -> None:
-        any_case, capitalised = set(), set()
+        patterns = set[str]()
         for student in students:
-            any_case |= {re.escape(form) for each in student.usernames for form in spellings(each)
-                         if len(each.encode()) >= (SHORTEST_NUMBER if each.isdigit() else SHORTEST_ID)}
-            name = [unicodedata.normalize("NFC", word) for word in spell(student.name)]
-            for turned in (name[index:] + name[:index] for index in range(len(name) * (len(name) > 1))):
-                any_case |= {r"[\W_]{0,2}".join(map(re.escape, words))
-                             for words in (turned, list(map(letters, turned)))}
-            capitalised |= {re.escape(form) for word in re.findall(r"[^\s,-]+", student.name)
-                            for form in spellings(word.capitalize()) | spellings(word)
-                            if len(word.rstrip(".").encode()) > 1 and not form.islower()}
-        choices = [*(f"(?i:{each})" for each in sorted(any_case, key=len, reverse=True)),
-                   *sorted(capitalised, key=len, reverse=True)]
-        self.pattern = re.compile(rf"(?<![{WORD_PART}])(?:{'|'.join(choices) or '(?!)'})(?![{WORD_PART}])")
+            patterns.update(patterns_for_name(student.name),
+                            *(patterns_for_id(canonical(each)) for each in student.usernames))
+        names = "|".join(sorted(patterns, key=len, reverse=True)) or "(?!)"
+        self.pattern = re.compile(rf"{ANYONES}|(?<![{LETTERS}])(?:{names})(?![{LETTERS}])")
 
     def __call__(self, text: str) -> str:
         return self.pattern.sub(MASK, text)

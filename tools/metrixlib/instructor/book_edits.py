@@ -50,7 +50,10 @@ def value(text: str) -> Cell:
 
 
 def values_in(row: Row) -> Row:
-    return {title: value(cell_text(content)) for title, content in row.items()}
+    values = {title: value(cell_text(content)) for title, content in row.items()}
+    if isinstance(typed := row.get(PENALTY), Verbatim):  # whoever empties it means to waive it
+        values[PENALTY] = value(typed.replace("%", "")) or 0
+    return values
 
 
 def same(one: Cell, other: Cell) -> bool:

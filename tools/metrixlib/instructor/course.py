@@ -3,18 +3,21 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from ..files.dates import read_time
 from ..host import MetrixError
 from ..labs import Lab
+from .arrivals import BY_FILES, Arrivals
 from .download import Upload
-from .gradebook import Entry
+from .gradebook import Entry, Grade
 from .labels import CANVAS, MOODLE
-from .lateness import BY_FILES, Deadline, Penalty
+from .lateness import Deadline, Penalty
 from .lms import NoSheet, ServiceSheet, recognise
-from .owners import class_of_files
+from .names import canonical
+from .owners import Match, class_of_files
 from .roster import roster_in, roster_rows
 from .teams import Teams, read_teams
 
@@ -77,6 +80,8 @@ class Course:
             self.teams = Teams(roster, read_teams(Path(options.teams), roster) if options.teams
                                else self.sheet.teams())
             self.matches = self.teams.match_files(names)
+            for name in self.matches.keys() & (repositories := self.sheet.repositories()):
+                self.matches[name] = Match(frozenset({self.teams.unit_of(repositories[name])}), True)
         else:
             roster, self.matches = class_of_files(names, last_ids)
             self.teams, self.sheet = Teams(roster, {}), ServiceSheet([])
@@ -94,33 +99,53 @@ class Course:
             self.sheet.choose_column(lab, options.column)
         except NoSheet as error:
             self.no_sheet[self.sheet.service] = str(error)
-        self.deadline = self.read_deadline(uploads, lab) if options.due else None
+        self.deadline = self.read_deadline() if options.due else None
+        self.arrivals = Arrivals(self.deadline.due.tzinfo if self.deadline else None,
+                                 options.times == BY_FILES)
+        if self.deadline or self.teams.members:  # whose newest upload counts
+            self.sheet.give_times(self.arrivals)
+        if options.times not in ("", BY_FILES):
+            self.arrivals.take_sheet(Path(options.times), self.teams.everyone,
+                                     self.sheet.assignment or f"Lab {lab.number}")
+        if self.deadline:
+            self.arrivals.require_some(uploads)
 
-    def read_deadline(self, uploads: Sequence[Upload], lab: Lab) -> Deadline:
-        options, roster = self.options, self.teams.everyone
+    def read_deadline(self) -> Deadline:
+        options = self.options
         deadline = Deadline(read_time(options.due, "--due", may_be_day=True),
-                            Penalty.read(options.late_penalty) if options.late_penalty else Penalty(),
-                            by_files=options.times == BY_FILES)
-        if not deadline.by_files:
-            self.sheet.give_times(deadline)
+                            Penalty.read(options.late_penalty) if options.late_penalty else Penalty())
         self.sheet.give_extensions(deadline)
         if options.extensions:
-            deadline.take_extensions(Path(options.extensions), roster)
-        if options.times and not deadline.by_files:
-            deadline.take_sheet_of_times(Path(options.times), roster, self.sheet.assignment
-                                         or f"Lab {lab.number}")
-        deadline.require_times(uploads)
+            deadline.take_extensions(Path(options.extensions), self.teams.everyone)
         return deadline
 
-    def judge(self, entries: Sequence[Entry]) -> None:
-        """Charges those that are late, and adds what the service's sheet says of them."""
+    def time_of(self, grade: Grade) -> datetime | None:
+        match = self.matches[grade.name]
+        unit = [match.owner, *self.teams.members.get(match.owner, ())] if match.owner else []
+        return self.arrivals.time_of(grade.upload, [match.sender] if match.sender else []) \
+            or self.arrivals.time_of(grade.upload, unit)
+
+    def judge(self, entries: Sequence[Entry], arrived: dict[str, list[str]]) -> None:
+        """Charges those that are late, and adds what the service's sheet says of them.
+
+        `arrived` has, from run to run, each one's time and the hash of the files that came then.
+        """
         for entry in entries:
-            if not entry.grade:
+            if not (grade := entry.grade):
                 continue
             if self.deadline:
                 ids = [each.id for each in (entry.student, *entry.members)]
-                entry.lateness = self.deadline.judge(entry.grade.upload, ids)
-            entry.flags += filter(None, [entry.lateness.remark, *self.sheet.flags(entry.authors[0])])
+                entry.lateness = self.deadline.judge(grade.upload, grade.time, ids)
+            if self.deadline and grade.time and grade.hash and not self.arrivals.by_files:
+                now = [grade.time.isoformat(), grade.hash]
+                before = arrived.get(id := canonical(entry.student.id), now)
+                if before[0] == now[0] and before[1] != now[1]:
+                    entry.lateness = self.deadline.undecided("no time: the sheet's is of the earlier files")
+                else:
+                    arrived[id] = now
+            is_on_time = bool(self.deadline) and not entry.lateness.remark
+            entry.flags += filter(None,
+                                  [entry.lateness.remark, *self.sheet.flags(entry.authors[0], is_on_time)])
 
     def policy(self) -> list[str]:
         """What is in force, in words, since an earlier run may have set it."""

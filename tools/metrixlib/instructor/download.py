@@ -24,7 +24,7 @@ from .unpack import Submission, read_parts
 Part = Callable[[], AbstractContextManager[Listing]]
 
 # Canvas numbers a file whose name the student has used before, as in answers-1.md.
-CANVAS_COUNTER = re.compile(r"-\d+(?=\.\w+$)")
+CANVAS_COUNTER = re.compile(r"(?<!lab)-\d+(?=\.\w+$)")
 
 
 @dataclass(eq=False)

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 
 from ..grading.rubric import FULL_MARKS, Rubric
 from ..source.repository import Files
@@ -39,6 +40,7 @@ class Grade:
     verdicts: dict[str, str] = field(default_factory=dict)
     prose: Files = field(default_factory=dict)  # by the name that it has in prose/ID/
     changes: Changes | None = None
+    time: datetime | None = None  # when it was handed in
     # Set if the score was kept from a run of another release.
     seed: str = ""
     grader: str = ""
@@ -85,6 +87,17 @@ class Entry:
         return self.masked(self.grade.changes.diff) if self.grade and self.grade.changes else ""
 
 
+def rank(grades: Sequence[Grade]) -> list[Grade]:
+    """The newest counts, and comes first. But files that were handed in twice count from the first time."""
+    # Only an unreadable file gives way to an older one. If the host failed, there must be no score.
+    ranked = sorted(grades, reverse=True, key=lambda grade: (
+        bool(grade.hash), not any(note.startswith("packed for lab") for note in grade.notes),
+        grade.time.timestamp() if grade.time else 0, grade.upload.label.order, grade.upload.modified,
+        grade.name))
+    twins = [grade for grade in ranked if grade.time and grade.hash and grade.hash == ranked[0].hash]
+    return sorted(ranked, key=lambda grade: not twins or grade is not twins[-1])
+
+
 def enter(teams: Teams, grades: Sequence[Grade], matches: Mapping[str, Match], marks: Sheet) -> list[Entry]:
     """The students and teams in their order, and then the files that are no one's."""
     theirs = defaultdict[Student | None, list[Grade]](list)
@@ -93,12 +106,12 @@ def enter(teams: Teams, grades: Sequence[Grade], matches: Mapping[str, Match], m
     entries = []
     for unit in teams.units:
         members = teams.members.get(unit, [])
-        # Only an unreadable file gives way to an older one. If the host failed, there must be no score.
-        ranked = sorted(theirs[unit], reverse=True, key=lambda grade: (
-            bool(grade.hash), grade.upload.label.order, grade.upload.modified, grade.name))
+        ranked = rank(theirs[unit])
         flags = [f"duplicate: counted the newest, not {other.name} "
                  f"({'not graded' if other.score is None else f'{other.score:g}'})" for other in ranked[1:]
                  if not (members and other.hash and other.hash == ranked[0].hash)]
+        for other in (each for each in ranked[1:] if not each.hash):  # answers in an archive of their own
+            ranked[0].prose |= {f"other-{name}": data for name, data in other.prose.items()}
         # A member may have been marked before the teams were known.
         ids = [canonical(each.id) for each in (unit, *members)]
         given: Marks = next((marks[id] for id in ids if marks.get(id)), {})

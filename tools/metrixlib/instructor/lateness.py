@@ -1,25 +1,23 @@
-"""The due date, the extensions, when each submission came, and what it loses for being late."""
+"""The due date, the extensions, and what a submission loses for being late."""
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from pathlib import Path
 
 from ..files.dates import read_time
-from ..files.sheets import Row, words
+from ..files.sheets import Row
 from ..host import MetrixError
 from .download import Upload
-from .labels import BLACKBOARD, CANVAS
-from .roster import Roster, Student, first_of
+from .labels import CANVAS
+from .roster import Roster
 from .rows import rows_by_student
 
 PERIODS = {"day": timedelta(days=1), "hour": timedelta(hours=1)}
 NUMBER = r"(\d+(?:[.,]\d+)?)"
 EXTENSION_HEADINGS = ("due", "days", "hours", "extension", "duedate", "until")
-TIME_HEADINGS = ("submitted", "submittedat", "submitteddate", "submissiontime", "submissiontimestamp", "time")
-BY_FILES = "files"  # for --times
 LONGEST_EXTENSION = timedelta(days=1000)  # a larger number is a date, as a spreadsheet stores it
 
 
@@ -57,17 +55,12 @@ def in_words(delay: timedelta) -> str:
 
 @dataclass
 class Deadline:
-    """A time that names no zone is in that of `due`."""
-
     due: datetime
     penalty: Penalty
-    # Both are by the id of a student or a team.
-    extensions: dict[str, datetime] = field(default_factory=dict)
-    times: dict[str, datetime] = field(default_factory=dict)
-    by_files: bool = False  # whether a file's date is when it was handed in
+    extensions: dict[str, datetime] = field(default_factory=dict)  # by the id of a student or a team
 
-    def read(self, text: str, where: str, may_be_day: bool = False) -> datetime:
-        return read_time(text, where, self.due.tzinfo, may_be_day).astimezone(self.due.tzinfo)
+    def read(self, text: str, where: str) -> datetime:
+        return read_time(text, where, self.due.tzinfo, may_be_day=True)
 
     def extension_in(self, row: Row) -> datetime:
         """A new due date, or so many days or hours more."""
@@ -76,7 +69,7 @@ class Deadline:
             raise MetrixError(f"{row.where}: give {given[0]} or {given[1]}, but not both")
         text = row.cells[given[0]]
         if not (length := re.fullmatch(rf"\+?{NUMBER} ?(?:(d)(?:ays?)?|(h)(?:ours?)?)?", text.lower())):
-            return self.read(text, row.where, may_be_day=True)
+            return self.read(text, row.where)
         period = PERIODS["hour" if length[3] or given == ["hours"] and not length[2] else "day"]
         if (count := float(length[1].replace(",", "."))) > LONGEST_EXTENSION / period:
             raise MetrixError(f"{row.where}: `{text}` is over {LONGEST_EXTENSION.days} days; is it a date?")
@@ -88,46 +81,24 @@ class Deadline:
             if self.extensions[student.id] < self.due:
                 raise MetrixError(f"{row.where}: this extension ends before the lab is due")
 
-    def take_times(self, rows: Mapping[Student, tuple[str, str]]) -> None:
-        """Each student's time, and where it stands."""
-        self.times |= {student.id: self.read(text, where) for student, (text, where) in rows.items()
-                       if text.strip("'-")}
-
-    def take_sheet_of_times(self, path: Path, roster: Roster, assignment: str) -> None:
-        """Canvas's report of late work lists every assignment."""
-        rows = rows_by_student(path, roster, TIME_HEADINGS,
-                               lambda row: words(row.cells.get("assignmentname",
-                                                               assignment)) == words(assignment))
-        self.take_times({student: (first_of(row, TIME_HEADINGS), row.where) for student, row in rows.items()})
-
-    def time_of(self, upload: Upload, authors: Sequence[str]) -> datetime | None:
-        if listed := [self.times[each] for each in authors if each in self.times]:
-            return max(listed)
-        if upload.label.service == BLACKBOARD:
-            return self.read(str(upload.label.order), upload.name)
-        if self.by_files:
-            return datetime.fromtimestamp(upload.modified // 60 * 60, self.due.tzinfo)
-        return None
-
-    def require_times(self, uploads: Sequence[Upload]) -> None:
-        in_names = any(each.label.service in (CANVAS, BLACKBOARD) for each in uploads)
-        if not (self.times or self.by_files or in_names):
-            raise MetrixError("nothing says when the work was handed in; give --times with a sheet, "
-                              f"or `--times {BY_FILES}` to go by the dates of the files")
-
-    def judge(self, upload: Upload, authors: Sequence[str]) -> Lateness:
+    def judge(self, upload: Upload, time: datetime | None, authors: Sequence[str]) -> Lateness:
         """A team has the longest extension of any of its members. `authors` are their ids, and its own."""
         due = max([self.due, *(self.extensions[each] for each in authors if each in self.extensions)])
-        if time := self.time_of(upload, authors):
-            if time <= due:
+        if time:
+            # In one zone, a day is from a time to the same time, even when the clocks change.
+            delay = time.astimezone(self.due.tzinfo) - due.astimezone(self.due.tzinfo)
+            if delay <= timedelta(0):
                 return Lateness()
-            return Lateness.costing(self.penalty.charge(time - due), f"late: by {in_words(time - due)}")
+            return Lateness.costing(self.penalty.charge(delay), f"late: by {in_words(delay)}")
         # Canvas's download has no times. It only marks the files that came after its own due date.
         if upload.label.service == CANVAS and not upload.label.late:
             return Lateness()
         if upload.label.late and due == self.due and not self.penalty.period:
             return Lateness.costing(self.penalty.percent, "late: so Canvas says")
-        cause = "late: Canvas does not say by how much" if upload.label.late else "no time: it may be late"
+        return self.undecided("late: Canvas does not say by how much" if upload.label.late
+                              else "no time: it may be late")
+
+    def undecided(self, cause: str) -> Lateness:
         if not self.penalty.percent:
             return Lateness(0, cause)
         return Lateness(None, f"{cause}, so its grade waits for its time")

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from ..files.sheets import Row, heading, tidy, words
 from ..host import MetrixError
 from ..labs import Lab
+from .arrivals import Arrivals
 from .book_edits import Verbatim, cell_text, sheet_bytes, value
 from .gradebook import Cell
 from .labels import CANVAS, MOODLE
@@ -46,7 +47,8 @@ class NoSheet(MetrixError):
 
 
 def points_in(text: str, where: str) -> float:
-    if not isinstance(points := value(text), float) or points < 0:
+    points = value(re.sub(r"[.,](?=\d{3}[.,])", "", text))  # as in 1,000.00
+    if not isinstance(points, float) or points < 0:
         raise NoSheet(f"{where}: the assignment's points are `{text}`, which is not a number")
     return points
 
@@ -76,13 +78,17 @@ class ServiceSheet:
         """Not those of any column called `group`, which may be a tutorial's."""
         return {}
 
-    def give_times(self, deadline: Deadline) -> None:
+    def repositories(self) -> dict[str, Student]:
+        """By their names, with one of their owners."""
+        return {}
+
+    def give_times(self, arrivals: Arrivals) -> None:
         """If the sheet says when each student handed in."""
 
     def give_extensions(self, deadline: Deadline) -> None:
         """If it has any."""
 
-    def flags(self, student: Student) -> list[str]:
+    def flags(self, student: Student, is_on_time: bool) -> list[str]:
         """What else a marker should know of their submission."""
         return []
 
@@ -105,12 +111,15 @@ def scaled(final: Final, possible: float, full_marks: float) -> float:
 class ClassroomGrades(ServiceSheet):
     """GitHub Classroom can export grades, but not import them."""
 
+    def repositories(self) -> dict[str, Student]:
+        return {row.cells["studentrepositoryname"]: student for student, row in self.by_student.items()}
+
     def teams(self) -> dict[Student, str]:
         return teams_in(self.by_student)
 
-    def give_times(self, deadline: Deadline) -> None:
-        deadline.take_times({student: (row.cells["submissiontimestamp"], row.where)
-                             for student, row in self.by_student.items()})
+    def give_times(self, arrivals: Arrivals) -> None:
+        arrivals.take({student: (row.cells["submissiontimestamp"], row.where)
+                       for student, row in self.by_student.items()})
 
 
 class CanvasGradebook(ServiceSheet):
@@ -171,17 +180,20 @@ class MoodleWorksheet(ServiceSheet):
     advice = ("Import it before the feedback. Moodle skips whoever it has changed since the worksheet was "
               "made, unless you allow that.")
 
-    def flags(self, student: Student) -> list[str]:
+    def flags(self, student: Student, is_on_time: bool) -> list[str]:
         status = self.by_student[student].cells.get("status", "") if student in self.by_student else ""
-        return ["draft: Moodle has it as not submitted"] * status.startswith("Draft")
+        # This shows a mistake in --due, or in its zone.
+        disagrees = is_on_time and bool(re.search(r"(min|hour|day)s? late\b", status))
+        return ["draft: Moodle has it as not submitted"] * status.startswith("Draft") \
+            + ["late: so Moodle says, but not by --due and --extensions"] * disagrees
 
     def teams(self) -> dict[Student, str]:
         """It has the column `Group` only if the assignment is for teams."""
         return teams_in(self.by_student)
 
-    def give_times(self, deadline: Deadline) -> None:
-        deadline.take_times({student: (row.under("Last modified (submission)"), row.where)
-                             for student, row in self.by_student.items()})
+    def give_times(self, arrivals: Arrivals) -> None:
+        arrivals.take({student: (row.under("Last modified (submission)"), row.where)
+                       for student, row in self.by_student.items()})
 
     def give_extensions(self, deadline: Deadline) -> None:
         """An override shows as a due date that is later than the class's, or as none."""

@@ -9,7 +9,7 @@ import itertools
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -25,6 +25,7 @@ from .download import Upload
 from .gradebook import DIFF, FORMAT, TEAM, Cell, Entry, Grade, Gradebook
 from .marks import COMMENT, Marks, Sheet, read_marks, take_changes
 from .names import canonical, file_name, legible
+from .owners import Match
 from .roster import Roster, Student
 from .teams import Teams
 
@@ -46,6 +47,8 @@ class Record:
     sheets: dict[str, Sheet] = field(default_factory=dict)  # each file of marks, as it was last read
     outdated: Sheet = field(default_factory=dict)  # marks that were given before a submission changed
     options: dict[str, list[str]] = field(default_factory=dict)  # the roster and the policy
+    renamed: dict[str, str] = field(default_factory=dict)  # the ids of an earlier roster, and today's
+    arrived: dict[str, list[str]] = field(default_factory=dict)  # each one's time, and the hash of what came
     blind: bool = False  # if so, the pages' names are aliases
 
 
@@ -83,7 +86,8 @@ class Output:
     def __init__(self, top: Path, record: Record) -> None:
         self.top, self.record = top, record
         rows = Table.read(top / WRITTEN / BOOK).by_id() or Table.read(top / BOOK).by_id()
-        self.last_ids = {tidy(row.get("submission", "")): tidy(row["id"]) for row in rows.values()}
+        self.last_ids = {tidy(row.get("submission", "")): tidy(row.get(TEAM) or row["id"])
+                         for row in rows.values()}
         if not record.pages:
             for id, row in rows.items():
                 if page := re.fullmatch(rf"{FEEDBACK}/([\w-]+)\.txt", row.get("feedback", "")):
@@ -104,13 +108,24 @@ class Output:
     def result_file(self, hash: str, seed: object, kit: str) -> Path:
         return self.top / RESULTS / f"{hash}-{seed}-{kit}.json"
 
-    def by_alias(self, teams: Teams) -> dict[str, Student]:
-        known = teams.everyone.by_first_id if self.record.blind else {}
-        return {page: teams.unit_of(known[id]) for id, page in self.record.pages.items() if id in known}
+    def follow_files(self, matches: Mapping[str, Match], roster: Roster) -> None:
+        """If an id has gone from the roster, its marks belong to whoever its file is now credited to."""
+        for file, match in matches.items():
+            if (old := self.last_ids.get(tidy(file))) and match.owner and not roster.with_id(old):
+                self.record.renamed[canonical(old)] = canonical(match.owner.id)
+
+    def other_names(self, teams: Teams) -> dict[str, Student]:
+        """What else a sheet of marks may call someone: an alias, or an id that they had in an earlier run."""
+        found, roster = dict[str, Student](), teams.everyone
+        for id, page in self.record.pages.items():
+            now = roster.by_first_id.get(id) or roster.by_first_id.get(self.record.renamed.get(id, ""))
+            names = [page] * self.record.blind + [id] * (not roster.with_id(id))
+            found |= dict.fromkeys(names, teams.unit_of(now) if now else Student(id))
+        return found
 
     def take_marks(self, given: Path | None, teams: Teams, questions: Sequence[Question]) -> None:
         """A mark stands until the sheet that gave it changes it, or another sheet does."""
-        aliases = {Student(alias, "", (alias,)): unit for alias, unit in self.by_alias(teams).items()}
+        aliases = {Student(name, "", (name,)): unit for name, unit in self.other_names(teams).items()}
         roster = Roster([*teams.everyone.students, *aliases])
 
         def take(name: str, path: Path, insist: bool) -> None:
@@ -131,9 +146,10 @@ class Output:
             take(chosen, given, True)
         for name in self.record.sheets.keys() - {*own.values(), chosen}:
             say(f"keeping the marks that were read from {name}; give it as --marks to read it again")
-        for id in sorted(self.record.marks.keys() - roster.by_first_id.keys()):
+        for id in sorted(self.record.marks.keys() - teams.everyone.by_first_id.keys()):
             if self.record.marks[id]:
-                say(legible(f"{id} has marks from an earlier run, but is not in this class"))
+                who = self.record.pages.get(id, id) if self.record.blind else id
+                say(legible(f"{who} has marks from an earlier run, but is not in this class"))
 
     def name_pages(self, entries: Sequence[Entry], with_names: bool) -> None:
         """A name is never given to a second student, who would inherit the notes on the first."""

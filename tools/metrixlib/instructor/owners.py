@@ -42,6 +42,7 @@ class Match:
     candidates: frozenset[Student] = frozenset()
     certain: bool = False
     why: str = ""
+    sender: Student | None = None  # of a team's file, if its name tells
 
     @classmethod
     def doubtful(cls, candidates: Iterable[Student], why: str = "") -> "Match":

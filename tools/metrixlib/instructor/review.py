@@ -50,6 +50,7 @@ class Review:
         self.book, self.entries = book, {entry.page: entry for entry in book.entries}
         works = {page: entry.grade.changes for page, entry in self.entries.items()
                  if entry.grade and entry.grade.changes}
+        self.earlier = earlier.keys()
         self.leads = find_leads(starters, works, earlier)
         for page, leads in self.leads.items():
             for number, lead in enumerate(leads, 1):
@@ -63,16 +64,19 @@ class Review:
     def file(page: str, number: int) -> str:
         return f"{SIMILAR}/{page}-{number}.html"
 
-    def title(self, other: str) -> str:
-        return self.entries[other].title if other in self.entries else other
+    def title(self, other: str, is_blind: bool) -> str:
+        """An earlier work is named after its file, and may be this same student's."""
+        if other in self.entries:
+            return self.entries[other].title
+        return f"a work in {other.rpartition('/')[0]}" if is_blind and other in self.earlier else other
 
     def work(self, entry: Entry, row: Row) -> pages.Work:
         grade, cells = entry.grade or Grade(Upload("", 0)), values_in(row)
         flags = [each for each in entry.flags if not each.startswith("similar")]
         if entry.mask:
             flags = list(dict.fromkeys(match[0] for match in map(KIND.match, flags) if match))
-        leads = [pages.Similar(self.title(lead.other), lead.share, self.file(entry.page, number),
-                               lead.their_share)
+        leads = [pages.Similar(self.title(lead.other, bool(entry.mask)), lead.share,
+                               self.file(entry.page, number), lead.their_share)
                  for number, lead in enumerate(self.leads.get(entry.page, ()), 1)]
         notes, others = (grade.changes.notes, grade.changes.other_labs) if grade.changes else ((), ())
         return pages.Work(entry.page, entry.title, add_up(cells["score"]), add_up(cells["total"]), flags,
@@ -80,11 +84,13 @@ class Review:
                           entry.diff, leads, list(map(entry.masked, notes)), list(map(entry.masked, others)))
 
     def sides(self, entry: Entry, lead: Lead) -> list[list[Line]]:
-        """The lines of a lead, as the marker may see them."""
-        def masked(owner: Entry | None, lines: list[Line]) -> list[Line]:
-            return [line._replace(file=owner.masked(line.file), text=owner.masked(line.text))
-                    for line in lines] if owner else lines
-        return [masked(entry, lead.ours), masked(self.entries.get(lead.other), lead.theirs)]
+        """The lines of a lead, as the marker may see them. A copy may still bear its author's name."""
+        other = self.entries.get(lead.other, entry)
+
+        def masked(line: Line) -> Line:
+            file, text = (entry.masked(other.masked(each)) for each in (line.file, line.text))
+            return line._replace(file=file, text=text)
+        return [list(map(masked, side)) if entry.mask else side for side in (lead.ours, lead.theirs)]
 
     def files(self, rows: Sequence[Row]) -> Iterator[tuple[str, bytes]]:
         """`rows` are the gradebook's, with what was typed over them."""
@@ -94,6 +100,6 @@ class Review:
         yield SUMMARY, pages.summary(rubric, works)
         for before, work, after in zip([None, *works], works, [*works[1:], None]):
             yield f"{REVIEW}/{work.page}.html", pages.review(rubric, work, before, after)
-            for number, lead in enumerate(self.leads.get(work.page, ()), 1):
-                yield self.file(work.page, number), pages.side_by_side(
-                    [work.title, self.title(lead.other)], lead, self.sides(self.entries[work.page], lead))
+            for link, lead in zip(work.leads, self.leads.get(work.page, ())):
+                sides = self.sides(self.entries[work.page], lead)
+                yield link.file, pages.side_by_side([work.title, link.title], lead, sides)

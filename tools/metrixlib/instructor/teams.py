@@ -63,7 +63,7 @@ class Teams:
         for file, match in match_files(others, self.everyone).items():
             units = frozenset(map(self.unit_of, match.candidates))
             are_partners = len(match.candidates) > len(units) == 1 and not match.why
-            matches[file] = Match(units, match.certain or are_partners, match.why)
+            matches[file] = Match(units, match.certain or are_partners, match.why, match.owner)
         return matches
 
 

@@ -30,11 +30,12 @@ def final_grades(book: Gradebook, rows: Sequence[Row]) -> dict[str, Final]:
     by_score, finals = not is_marked(book, rows), {}
     for row in rows:
         cells, entry = values_in(row), entries[id := canonical(str(row["id"]))]
-        score, points, out_of = add_up(cells["score"]), add_up(cells["total"]), book.full_marks
+        score, points = add_up(cells["score"]), add_up(cells["total"])
         if points is None and by_score:
-            points, out_of = less_penalty(score, FULL_MARKS, cells), FULL_MARKS
+            points = less_penalty(score, FULL_MARKS, cells)
         if points is not None and entry.in_class:
             tests = "not run" if score is None else f"{score:g}/{FULL_MARKS}"
+            out_of = FULL_MARKS if by_score else book.full_marks
             finals[id] = Final(points, out_of, "; ".join([tests, *book.remarks(entry)]))
     return finals
 
