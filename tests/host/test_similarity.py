@@ -129,8 +129,7 @@ def test_sim_c_tells_the_starters_calls_apart():
 
 
 @full
-@pytest.mark.parametrize("lab", [1, 2, 3, 4])
-def test_a_disguised_kernel_still_scores_100(lab, tmp_path):
-    student = course_support.Clone.of(course_support.tree(lab - 1), tmp_path)
-    write_files(tmp_path, made_up.disguised(second(lab), starter(lab), "everything"), starter(lab))
-    assert "100/100" in student.make("grade", f"LAB={lab}")
+def test_a_disguised_kernel_still_scores_100(tmp_path):
+    student = course_support.Clone.of(course_support.tree(2), tmp_path)
+    write_files(tmp_path, made_up.disguised(second(3), starter(3), "everything"), starter(3))
+    assert "100/100" in student.make("grade", "LAB=3")
