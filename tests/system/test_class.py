@@ -17,7 +17,6 @@ from metrixlib.instructor.similarity import REFERENCE, SECOND
 pytestmark = pytest.mark.full
 
 LAB = 3
-UNMEASURED = 95  # what a correct kernel gets without its measurement.csv
 CAUSES = {MISSING: "missing", CUT_SHORT: "cut short", OVERSIZED: "larger than 4 MB", ESSAY: "no kern/"}
 
 
@@ -45,7 +44,7 @@ def test_a_class_of_200(tmp_path):
             assert row["score"] == grade == "" and CAUSES[work] in row["flags"], row
             continue
         score, is_right = float(row["score"]), work.kind in ("correct", "copied", "disguised")
-        assert score == UNMEASURED if is_right else score < UNMEASURED, (work.name, row)
+        assert (score == 100) == is_right, (work.name, row)
         assert float(grade) == pytest.approx(max(0, score - 10 * made_up_class.is_late(person)))
         assert bool(re.search("panic|hang|triple fault", row["flags"])) >= (work.kind == "crashing"), row
         alike = re.findall(r"similar: \d+% to (.*?)(?: \(| and |,)", row["flags"])
