@@ -64,13 +64,11 @@ def kernel(tmp_path_factory):
     (knob("it", 2, "debug.panic"), "panic", r"panic: (.|\n)*demonstrate_panic\S* at kern/\S+\.c:\d"),
     (knob("it", 1), "triple fault", "the processor shut down"),
     (knob("it", 2), "hang", r"0.3 s of the guest's time\n.*spin_for_ever loops, at kern/\S+\.c:\d"),
-    pytest.param(knob("it", 2) | {"seconds": 12}, "hang", r"sleeps within 1.2 s.*\n.*spin_for_ever loops",
-                 marks=pytest.mark.full),
     pytest.param(knob("it", 3), "hang", "the kernel: act", marks=pytest.mark.full),
     pytest.param(shell("it", "sleep 100", seconds=1), "hang", "is asleep", marks=pytest.mark.full),
     pytest.param({"name": "it", "check": "impostor"}, "wrong", "runs to its end", marks=pytest.mark.full),
     pytest.param({"name": "it", "check": "dirty"}, "wrong", "fsck -n on the host", marks=pytest.mark.full),
-], ids=["panic", "triple-fault", "spin", "long-spin", "halted", "asleep", "prints-ok", "dirty-volume"])
+], ids=["panic", "triple-fault", "spin", "halted", "asleep", "prints-ok", "dirty-volume"])
 def test_a_failure_is_named_and_costs_no_other_test(kernel, tmp_path, test, verdict, words):
     tests = [test, shell("dependent", "true", needs=["it"]), shell("next", "true")]
     graded = grade(write_lab(tmp_path, tests), kernel)
@@ -81,9 +79,13 @@ def test_a_failure_is_named_and_costs_no_other_test(kernel, tmp_path, test, verd
 
 
 @pytest.mark.full
-def test_a_kernel_that_is_only_busy_is_not_taken_to_loop(kernel, tmp_path):
+def test_a_loop_is_given_up_on_early_and_a_busy_kernel_is_not(kernel, tmp_path):
     busy = shell("busy", "cat /dev/zero >/dev/null & sleep 2; kill $!", seconds=4)
-    assert (graded := grade(write_lab(tmp_path, [busy]), kernel)).flawless, graded.text()
+    loops = [knob(name, 2) | {"seconds": 12} for name in ("first", "second")]
+    first, second, last = grade(write_lab(tmp_path, [*loops, busy]), kernel).outcomes
+    assert [each.verdict for each in (first, second, last)] == ["hang", "hang", "ok"]
+    assert re.search(r"within 1.2 s of running\n.*spin_for_ever loops", first.detail)
+    assert re.search(r"where it has looped before\n.*spin_for_ever loops", second.detail)
 
 
 @pytest.mark.full

@@ -8,6 +8,7 @@
     submitted.py   the other files that were handed in; reuse.py fits a result to other such files
     sweep.py       moves the clock interrupt across a system call
     guest.py       a machine that takes orders, and the verdict if it stops doing so
+    spin.py        notices early that its kernel loops
     debugger.py    its Bochs, through whose debugger the orders and the answers travel
     recorder.py    records its machines; replay.py has that done for `make debug LAB=n`
     landmarks.py   finds where a recorded test goes wrong

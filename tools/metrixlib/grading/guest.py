@@ -18,13 +18,12 @@ from ..host import MEGABYTE
 from .debugger import BACKSTOP_SECONDS, SERIAL_NAME, SlicedBochs, Stuck
 from .kernel import Kernel
 from .results import LONGEST_DETAIL, Failure, NotGraded
+from .spin import Spin
 
 MAILBOX_SIZE = 4095
 LONGEST_MESSAGE = 16384
 MOST_MESSAGES = 50_000
 BOOT_SECONDS = 10
-# A kernel that runs for this share of a program's time, with no new system call, is taken to be in a loop.
-SPIN_SHARE, SHORTEST_SPIN_SECONDS = 0.1, 1
 KERNEL_START = 0xC0000000
 PROCTOR = "/grade/proctor"
 # A guest can crash Bochs, but these come only from outside it.
@@ -72,28 +71,6 @@ class Run:
         return max(min(self.laps[name]), 1)
 
 
-class Spin:
-    """Measures how long the kernel has been running with no new system call.
-
-    The proctor makes one five times a second, and a kernel that sleeps or returns to user mode lets it.
-    """
-
-    def __init__(self, bochs: SlicedBochs, counter: int | None) -> None:
-        self.bochs, self.counter = bochs, counter
-        self.calls: int | None = None
-        self.start = 0
-
-    def seconds(self) -> float:
-        """Since the first of an unbroken series of looks that found it so. Idle time does not count."""
-        if not self.counter or self.bochs.registers()["eip"] < KERNEL_START:
-            self.calls = None
-            return 0
-        calls, now = self.bochs.word(self.counter), self.bochs.executed()
-        if calls != self.calls:
-            self.calls, self.start = calls, now
-        return (now - self.start) / INSTRUCTIONS_PER_SECOND
-
-
 class Guest:
     """Boots the disks in a folder. Any method may raise a Failure, after which the machine is off."""
 
@@ -107,7 +84,6 @@ class Guest:
                 os.posix_fallocate(image.fileno(), 0, image.seek(0, os.SEEK_END))
         self.bochs = SlicedBochs(computer, folder)
         self.running, self.booted = True, False
-        self.call_counter = kernel.address_of("syscall_count")
         self.last_run = Run()  # after a failure, what it had reported
         self.on_stop: Callable[[], None] | None = None  # for a check that sets breakpoints of its own
         self.on_call: Callable[[], None] | None = None  # see sweep.py
@@ -176,14 +152,13 @@ class Guest:
     def converse(self, run: Run, seconds: float, order: bytes, stream: bytes) -> int:
         deadline = self.bochs.instructions + seconds * INSTRUCTIONS_PER_SECOND
         started: dict[str, int] = {}
-        spin = Spin(self.bochs, self.call_counter if self.booted else None)
-        longest_spin = max(seconds * SPIN_SHARE, SHORTEST_SPIN_SECONDS)
+        spin = Spin(self.bochs, self.kernel, seconds)
         for _ in range(MOST_MESSAGES):
             magic = self.bochs.resume()
             if self.bochs.instructions > deadline:
                 raise self.hang(f"done within {seconds:g} s of the guest's time", run)
-            if not magic and spin.seconds() >= longest_spin:
-                raise self.hang(f"the kernel returns or sleeps within {longest_spin:g} s of running", run)
+            if not magic and self.booted and (expected := spin.broken_rule()):
+                raise self.hang(expected, run)
             if not magic and self.on_stop:
                 self.on_stop()
             if not magic or (registers := self.bochs.registers())["eax"] != UNANSWERED:

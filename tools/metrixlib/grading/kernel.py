@@ -29,6 +29,8 @@ class Kernel(Symbols):
                                   f"{LARGEST // MEGABYTE} MB")
             self.loadable = without_sections(data, program)
             self.symbols = read_symbols(program)  # now, so that a damaged table is refused
+        self.call_counter = self.address_of("syscall_count")
+        self.known_loops: set[str] = set()  # functions; spin.py keeps this
 
 
 def without_sections(data: bytes, program: Any) -> bytes:
