@@ -28,7 +28,8 @@ from ..instructor.gradebook import Gradebook, enter
 from ..instructor.kit import Kit
 from ..instructor.labels import CANVAS, MOODLE
 from ..instructor.names import canonical, legible
-from ..instructor.output import BOOK, OUR_FOLDERS, SUMMARY, UPLOAD, Output, Record, read_record
+from ..instructor.output import BOOK, OUR_FOLDERS, SUMMARY, UPLOAD, Output
+from ..instructor.record import Record, read_record
 from ..instructor.review import Review, read_earlier
 from ..instructor.sandbox import Sandbox
 from ..instructor.session import Session
@@ -108,7 +109,7 @@ def keep_private(output: Path) -> None:
 
 def repeat(session: Session, uploads: Sequence[Upload], course: Course, output: Output, who: str) -> int:
     meant = course.teams.everyone.by_first_id.get(canonical(who)) \
-        or output.other_names(course.teams).get(who) or course.teams.match_files([who])[who].owner
+        or output.record.other_names(course.teams).get(who) or course.teams.match_files([who])[who].owner
     unit = course.teams.unit_of(meant) if meant else None
     chosen = [each for each in uploads if each.name == who] \
         or [each for each in uploads if unit and course.matches[each.name].owner == unit]
@@ -154,8 +155,8 @@ def grade_class(arguments: argparse.Namespace, uploads: list[Upload], options: O
     course = Course(options, uploads, kit.lab, output.last_ids)
     if arguments.repeat:
         return repeat(Session(kit, record.seed, None), uploads, course, output, arguments.repeat)
-    output.follow_files(course.matches, course.teams.everyone)
-    output.take_marks(arguments.marks, course.teams, kit.rubric.questions)
+    record.follow_files(output.last_ids, course.matches, course.teams.everyone)
+    record.take_marks(output.top, arguments.marks, course.teams, kit.rubric.questions)
     starters = Starters(record.lab)
     earlier = read_earlier(options.earlier, kit, starters)
 

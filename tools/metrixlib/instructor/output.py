@@ -9,56 +9,27 @@ import itertools
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 from ..files.sheets import tidy
-from ..grading.rubric import Question
 from ..host import MetrixError, replace_file, say, try_lock
 from ..source.repository import Files, is_text, unix_lines
 from ..student.merge import merge_text
 from .blind import Mask, new_alias
 from .book_edits import MergedBook, Row, Table, cell_text, sheet_bytes, value
 from .download import Upload
-from .gradebook import DIFF, FORMAT, TEAM, Cell, Entry, Grade, Gradebook
-from .marks import COMMENT, Marks, Sheet, read_marks, take_changes
+from .gradebook import DIFF, TEAM, Cell, Entry, Grade, Gradebook
+from .marks import COMMENT, Marks
 from .names import canonical, file_name, legible
-from .owners import Match
-from .roster import Roster, Student
-from .teams import Teams
+from .record import MARKS, RECORD, Record
+from .roster import Student
 
-RECORD, BOOK, MARKS = "class.json", "gradebook.csv", "marks.csv"
-SUMMARY, UPLOAD, MARKS_WORKBOOK = "summary.html", "feedback.zip", "marks.xlsx"
+BOOK, SUMMARY, UPLOAD = "gradebook.csv", "summary.html", "feedback.zip"
 OUR_FOLDERS = "feedback", "prose", "review", "similar", "results", "edited", ".written"
 FEEDBACK, PROSE, REVIEW, SIMILAR, RESULTS, EDITED, WRITTEN = OUR_FOLDERS
-
-
-@dataclass
-class Record:
-    """What one run leaves for the next. Students are named by the canonical forms of their ids."""
-
-    lab: int
-    seed: int
-    format: int = FORMAT
-    pages: dict[str, str] = field(default_factory=dict)  # the name that stands for ID in feedback/ and prose/
-    marks: Sheet = field(default_factory=dict)
-    sheets: dict[str, Sheet] = field(default_factory=dict)  # each file of marks, as it was last read
-    outdated: Sheet = field(default_factory=dict)  # marks that were given before a submission changed
-    options: dict[str, list[str]] = field(default_factory=dict)  # the roster and the policy
-    renamed: dict[str, str] = field(default_factory=dict)  # the ids of an earlier roster, and today's
-    arrived: dict[str, list[str]] = field(default_factory=dict)  # each one's time, and the hash of what came
-    blind: bool = False  # if so, the pages' names are aliases
-
-
-def read_record(top: Path) -> Record | None:
-    """None unless the folder holds a class's grades."""
-    with contextlib.suppress(OSError, ValueError, TypeError):
-        record = Record(**json.loads((top / RECORD).read_text()))
-        if record.format == FORMAT:
-            return record
-    return None
 
 
 def read_if_there(path: Path) -> bytes | None:
@@ -107,49 +78,6 @@ class Output:
 
     def result_file(self, hash: str, seed: object, kit: str) -> Path:
         return self.top / RESULTS / f"{hash}-{seed}-{kit}.json"
-
-    def follow_files(self, matches: Mapping[str, Match], roster: Roster) -> None:
-        """If an id has gone from the roster, its marks belong to whoever its file is now credited to."""
-        for file, match in matches.items():
-            if (old := self.last_ids.get(tidy(file))) and match.owner and not roster.with_id(old):
-                self.record.renamed[canonical(old)] = canonical(match.owner.id)
-
-    def other_names(self, teams: Teams) -> dict[str, Student]:
-        """What else a sheet of marks may call someone: an alias, or an id that they had in an earlier run."""
-        found, roster = dict[str, Student](), teams.everyone
-        for id, page in self.record.pages.items():
-            now = roster.by_first_id.get(id) or roster.by_first_id.get(self.record.renamed.get(id, ""))
-            names = [page] * self.record.blind + [id] * (not roster.with_id(id))
-            found |= dict.fromkeys(names, teams.unit_of(now) if now else Student(id))
-        return found
-
-    def take_marks(self, given: Path | None, teams: Teams, questions: Sequence[Question]) -> None:
-        """A mark stands until the sheet that gave it changes it, or another sheet does."""
-        aliases = {Student(name, "", (name,)): unit for name, unit in self.other_names(teams).items()}
-        roster = Roster([*teams.everyone.students, *aliases])
-
-        def take(name: str, path: Path, insist: bool) -> None:
-            sheet = read_marks(path, roster, questions, lambda each: aliases.get(each) or teams.unit_of(each))
-            take_changes(self.record.marks, self.record.sheets.get(name, {}), sheet, insist)
-            self.record.sheets[name] = sheet
-
-        own = {(self.top / name).resolve(): name for name in (MARKS, MARKS_WORKBOOK)}
-        chosen = own.get(given.resolve(), str(given.resolve())) if given else ""
-        for path, name in own.items():
-            if not path.exists():
-                self.record.sheets.pop(name, None)
-            elif name != chosen:
-                # Beside --marks it may be an abandoned draft. It is read, or it would be news next time.
-                with contextlib.suppress(*[MetrixError] * bool(given)):
-                    take(name, path, False)
-        if given:
-            take(chosen, given, True)
-        for name in self.record.sheets.keys() - {*own.values(), chosen}:
-            say(f"keeping the marks that were read from {name}; give it as --marks to read it again")
-        for id in sorted(self.record.marks.keys() - teams.everyone.by_first_id.keys()):
-            if self.record.marks[id]:
-                who = self.record.pages.get(id, id) if self.record.blind else id
-                say(legible(f"{who} has marks from an earlier run, but is not in this class"))
 
     def name_pages(self, entries: Sequence[Entry], with_names: bool) -> None:
         """A name is never given to a second student, who would inherit the notes on the first."""

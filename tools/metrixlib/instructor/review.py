@@ -13,7 +13,8 @@ from .download import Upload, open_download
 from .gradebook import Entry, Grade, Gradebook, add_up
 from .kit import Kit, fingerprint
 from .names import canonical, legible
-from .output import REVIEW, SIMILAR, SUMMARY, read_record
+from .output import REVIEW, SIMILAR, SUMMARY
+from .record import read_record
 from .similarity import Lead, Line, find_leads
 
 # A flag goes on to name files and other students, so in blind marking it is cut to this.
