@@ -10,7 +10,7 @@ import pytest
 from course_support import tree
 from faulty_hosts import with_fault
 from made_up_labs import LEAKS, grade, shell, write_lab
-from metrixlib import emulators, host
+from metrixlib import disk, emulators, host
 from metrixlib.grading import debugger
 from metrixlib.grading.kernel import Kernel
 from metrixlib.grading.results import NotGraded
@@ -69,6 +69,16 @@ def test_the_kernel_that_grub_gets_has_a_table_of_sections():
     loadable = Kernel(workshop.built_here(["STAGE=1"])).loadable
     table, size, count = struct.unpack_from("<32xI10xHH", loadable)
     assert table > 0 and count > 0 and table + size * count == len(loadable) < host.MEGABYTE
+
+
+@pytest.mark.parametrize("field, value", [(12, 0xC0100000), (12, 0), (16, 512 * 1024), (20, 1 << 30)],
+                         ids=["far", "low", "long", "many-zeros"])
+def test_a_kernel_of_an_odd_shape_is_left_to_grub(field, value):
+    loadable = bytearray(Kernel(workshop.built_here(["STAGE=1"])).loadable)
+    assert disk.suits_small_loader(bytes(loadable), [], 32)
+    (first_segment,) = struct.unpack_from("<28xI", loadable)
+    struct.pack_into("<I", loadable, first_segment + field, value)
+    assert not disk.suits_small_loader(bytes(loadable), [], 32)
 
 
 @pytest.mark.parametrize("flags, options", [

@@ -117,9 +117,13 @@ def make_small_loader(kernel: bytes, boot_line: str) -> bytes:
 
 def suits_small_loader(kernel: bytes, options: Sequence[str], megabytes: int) -> bool:
     """Whether it can take GRUB's place, and still leave the second half of the first megabyte unused."""
-    size = 2 * SECTOR_SIZE + len(elf.flatten(kernel, SECTOR_SIZE)[0])
+    room = SMALL_LOADER_LIMIT - 2 * SECTOR_SIZE  # after the loader and the boot line
+    with elf.reading(kernel, "the kernel") as program:
+        fits = all(0 <= segment["p_paddr"] - elf.LOAD_ADDRESS <= room - segment["p_filesz"]
+                   and segment["p_paddr"] + segment["p_memsz"] < megabytes * MEGABYTE
+                   for segment in program.iter_segments() if segment["p_type"] == "PT_LOAD")
     is_short = len(" ".join(options)) < SECTOR_SIZE // 2  # the root's name will be added
-    return is_short and size <= SMALL_LOADER_LIMIT and megabytes <= SMALL_LOADER_MEGABYTES
+    return fits and is_short and megabytes <= SMALL_LOADER_MEGABYTES
 
 
 def make_root(files: Path) -> Tree:
