@@ -87,14 +87,16 @@ def test_what_is_typed_over_the_gradebook_reaches_the_service(course):
     (["Quiz 1 (1)", "Symlinks (2)"], [], "Symlinks (2)"),
     (["Lab 2: caching symlinks (1)"], [], "Lab 1"),
     (["Lab 1 (1)", "Essay (2)"], ["--column=essay"], "Essay (2)"),
-    (["Lab 1 code (1)", "Lab 1 report (2)"], [], None)])
+    (["OS Lab 1 (1)", "Pre-lab 1 (2)"], [], "OS Lab 1 (1)"),
+    (["Lab 1 symbolic links (1)"], [], "Lab 1 symbolic links (1)"),
+    (["Lab 1 Quiz (1)"], [], None), (["Lab 1: code (1)", "Lab 1: report (2)"], [], None)])
 def test_no_other_assignments_column_is_taken(course, capsys, titles, options, chosen):
     course.download(ON_CANVAS, canvas_gradebook(PEOPLE, [(title, "100") for title in titles]))
     assert course.run(*options)["4401"]["score"] == "80"
     if chosen:
         assert column(course)[:3] == [chosen, "100", "80"]
     else:
-        assert "give --column with one of: Lab 1 code (1), Lab 1 report (2)" in capsys.readouterr().out
+        assert f"--column which it is: {', '.join(titles)}" in capsys.readouterr().out
         assert not (course.grades / "canvas-import.csv").exists()
     with pytest.raises(MetrixError, match="--column must be one of"):
         course.run("--column=Current Score")

@@ -262,6 +262,16 @@ def test_marks_stand_until_a_sheet_changes_them(marked):
     assert totals() == totals() == [0.5, ""]
 
 
+def test_an_unchanged_sheet_undoes_no_correction_and_an_unread_one_is_named(marked, capsys):
+    second = marked.mark(marked.top / "a.csv", ("bob", 2, ""))
+    marked.run("--marks", second)
+    marked.mark(marked.grades / "marks.csv", ("bob", 1, ""))
+    assert marked.run("--marks", second)["bob"]["prose"] == str(len(QUESTIONS))
+    marked.mark(marked.grades / "marks.csv", ("bob", "4?", ""))
+    marked.run("--marks", second)
+    assert "no mark was taken from marks.csv: " in capsys.readouterr().err
+
+
 def test_a_score_that_was_typed_over_stands_until_the_grade_changes(marked):
     marked.run()
     for typed in (85, 88):

@@ -171,7 +171,8 @@ def grade_class(arguments: argparse.Namespace, uploads: list[Upload], options: O
             grade.time = course.time_of(grade)
         book = Gradebook(kit.rubric, record.seed, f"v{VERSION}.{kit.rubric.version}-{kit.fingerprint}",
                          enter(course.teams, grades, course.matches, record.marks),
-                         has_teams=bool(course.teams.members), has_penalty=bool(options.late_penalty))
+                         has_teams=bool(course.teams.members),
+                         has_penalty=bool(options.due and options.late_penalty))
         course.judge(book.entries, record.arrived)
         output.name_pages(book.entries, course.sheet.numbers_students)
         review = Review(book, starters, earlier)

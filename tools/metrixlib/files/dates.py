@@ -9,7 +9,7 @@ from ..host import MetrixError, find_module
 
 EXAMPLE = "2027-03-05 23:59"
 # dateutil knows no such names, reads UTC+1 as an hour behind, and wants a time before any zone.
-ZONE = re.compile(r"(?:(?P<name>[A-Z][a-z]+(?:/[A-Z][\w+-]+)+|UTC|GMT)"
+ZONE = re.compile(r"(?:(?P<name>\b[A-Z][A-Za-z]+(?:/[A-Z][\w+-]+)+|UTC|GMT)"
                   r"|(?:UTC ?|GMT ?| )(?P<sign>[+-])(?P<hours>\d\d?)(?::?(?P<minutes>\d\d))?)$")
 YEAR_LAST = re.compile(r"(?<![\d./-])(\d\d?)[./-] ?(\d\d?)[./-] ?\d\d(?:\d\d)?(?!\d)")
 # What a text leaves out is taken from a default, and so differs between these two.

@@ -55,7 +55,6 @@ class Options:
         for name in ("late_penalty", "extensions", "times"):
             if given[name] not in (None, WITHDRAWN) and not chosen["due"]:
                 raise MetrixError(f"--{name.replace('_', '-')} needs --due")
-            chosen[name] = chosen["due"] and chosen[name]
         return cls(**chosen)
 
     def stored(self) -> dict[str, list[str]]:
@@ -140,7 +139,7 @@ class Course:
                 now = [grade.time.isoformat(), grade.hash]
                 before = arrived.get(id := canonical(entry.student.id), now)
                 if before[0] == now[0] and before[1] != now[1]:
-                    entry.lateness = self.deadline.undecided("no time: the sheet's is of the earlier files")
+                    entry.lateness = self.deadline.undecided("no time: new files came under the old time")
                 else:
                     arrived[id] = now
             is_on_time = bool(self.deadline) and not entry.lateness.remark

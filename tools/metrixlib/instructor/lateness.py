@@ -101,4 +101,4 @@ class Deadline:
     def undecided(self, cause: str) -> Lateness:
         if not self.penalty.percent:
             return Lateness(0, cause)
-        return Lateness(None, f"{cause}, so its grade waits for its time")
+        return Lateness(None, f"{cause}, so it has no grade until it has a time or a late penalty")

@@ -25,6 +25,7 @@ CANVAS_SUM = re.compile(r"(Current|Final|Override) (Score|Points|Grade)")
 # In the order that Canvas wants them.
 CANVAS_IDENTITY = ("Student", "LastName", "FirstName", "ID", "SIS User ID", "SIS Login ID", "Integration ID",
                    "Root Account", "Section")
+NOT_A_LAB = r"\b(pre|post)\W?lab|quiz|attendance"  # in the title of an assignment that goes with one
 CANVAS_NO_GRADE = ("EX", "N/A")  # excused, and not set for this student
 MOODLE_EXTENSION = re.compile(r"Extension granted until: (.*?)(?: - |$)")
 OUR_COMMENT = re.compile(r"\[Automatic tests: .*\]")
@@ -134,19 +135,23 @@ class CanvasGradebook(ServiceSheet):
         names = {index: match[1] for index, match in enumerate(map(CANVAS_ASSIGNMENT.fullmatch, titles))
                  if match and not CANVAS_SUM.search(match[1])}
 
-        def having(pattern: str) -> list[int]:
-            return [index for index, name in names.items() if re.search(pattern, " ".join(words(name)))]
+        def having(pattern: str, but_not: str = "(?!)") -> list[int]:
+            return [index for index, name in names.items()
+                    if re.search(pattern, name, re.IGNORECASE)
+                    and not re.search(but_not, name, re.IGNORECASE)]
 
         if wanted:
             found = [index for index in names if words(wanted) in (words(titles[index]), words(names[index]))]
             if len(found) != 1:
                 raise MetrixError(f"--column must be one of: {', '.join(titles[index] for index in names)}")
         else:
-            topic = "|".join(" ".join(words(each)) for each in (lab.title, lab.folder.partition("-")[2]))
-            found = having(rf"^lab ?0*{lab.number}$") or having(rf"\blab ?0*{lab.number}\b") \
-                or [index for index in having(rf"\b({topic})\b") if index not in having(r"\blab ?\d")]
-        if len(found) > 1:
-            raise NoSheet(f"give --column with one of: {', '.join(titles[index] for index in found)}")
+            ours = rf"\blab[ _#-]*0*{lab.number}(?!\d)"
+            topic = "|".join(r"\W*".join(words(each)) for each in (lab.title, lab.folder.partition("-")[2]))
+            found = having(rf"^{ours}$", NOT_A_LAB) or having(rf"{ours}\s*($|[:(–—-])", NOT_A_LAB) \
+                or having(rf"\b({topic})\b", rf"{NOT_A_LAB}|(?!{ours})\blab\W*\d")
+            doubtful = found or having(ours)
+            if doubtful and len(found) != 1:
+                raise NoSheet(f"say with --column which it is: {', '.join(titles[each] for each in doubtful)}")
         self.column = found[0] if found else None
         self.title = titles[found[0]] if found else f"Lab {lab.number}"
         self.assignment = names[found[0]] if found else ""

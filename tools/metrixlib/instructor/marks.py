@@ -55,11 +55,11 @@ def read_marks(path: Path, roster: Roster, questions: Sequence[Question],
     return sheet
 
 
-def take_changes(marks: Sheet, before: Sheet, now: Sheet, insist: bool) -> None:
-    """Makes to `marks` the changes that a sheet has had since it was read. With `insist`, takes all of it."""
+def take_changes(marks: Sheet, before: Sheet, now: Sheet) -> None:
+    """Makes to `marks` the changes that a sheet has had since it was read."""
     for id in before.keys() | now.keys():
         theirs, old, new = marks.setdefault(id, {}), before.get(id, {}), now.get(id, {})
         for name in old.keys() - new.keys():
             if theirs.get(name) == old[name]:
                 del theirs[name]
-        theirs |= {name: mark for name, mark in new.items() if insist or mark != old.get(name)}
+        theirs |= {name: mark for name, mark in new.items() if mark != old.get(name)}

@@ -59,6 +59,7 @@ class Output:
         rows = Table.read(top / WRITTEN / BOOK).by_id() or Table.read(top / BOOK).by_id()
         self.last_ids = {tidy(row.get("submission", "")): tidy(row.get(TEAM) or row["id"])
                          for row in rows.values()}
+        self.last_rows = {hash_in(row): row for row in rows.values()}  # by the hash of what was graded
         if not record.pages:
             for id, row in rows.items():
                 if page := re.fullmatch(rf"{FEEDBACK}/([\w-]+)\.txt", row.get("feedback", "")):

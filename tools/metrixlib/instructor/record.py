@@ -55,9 +55,9 @@ class Record:
         aliases = {Student(name, "", (name,)): unit for name, unit in self.other_names(teams).items()}
         roster = Roster([*teams.everyone.students, *aliases])
 
-        def take(name: str, path: Path, insist: bool) -> None:
+        def take(name: str, path: Path) -> None:
             sheet = read_marks(path, roster, questions, lambda each: aliases.get(each) or teams.unit_of(each))
-            take_changes(self.marks, self.sheets.get(name, {}), sheet, insist)
+            take_changes(self.marks, self.sheets.get(name, {}), sheet)
             self.sheets[name] = sheet
 
         own = {(top / name).resolve(): name for name in (MARKS, MARKS_WORKBOOK)}
@@ -66,11 +66,14 @@ class Record:
             if not path.exists():
                 self.sheets.pop(name, None)
             elif name != chosen:
-                # Beside --marks it may be an abandoned draft. It is read, or it would be news next time.
-                with contextlib.suppress(*[MetrixError] * bool(given)):
-                    take(name, path, False)
+                try:
+                    take(name, path)
+                except MetrixError as error:
+                    if not given:
+                        raise
+                    say(legible(f"no mark was taken from {name}: {error}"))  # it may be an abandoned draft
         if given:
-            take(chosen, given, True)
+            take(chosen, given)
         for name in self.sheets.keys() - {*own.values(), chosen}:
             say(f"keeping the marks that were read from {name}; give it as --marks to read it again")
         for id in sorted(self.marks.keys() - teams.everyone.by_first_id.keys()):

@@ -13,13 +13,12 @@ from typing import Any
 
 from ..grading.results import OUT_OF_TIME, NotGraded, write_results
 from ..host import MetrixError, say
-from .book_edits import Table
 from .changes import Changes, Starters
 from .download import Upload
 from .gradebook import Grade
 from .kit import Kit, fingerprint
 from .names import legible
-from .output import BOOK, WRITTEN, Output, hash_in
+from .output import Output
 from .unpack import Submission
 
 ACCIDENTS = ("build error", "panic", "triple fault", "hang", "stopped", "check error", OUT_OF_TIME)
@@ -84,16 +83,12 @@ class Session:
 
     def earlier_results(self, grade: Grade) -> dict[str, Any] | None:
         """Those that the gradebook's row for the same files came from. Notes their seed and grader."""
-        if not (output := self.output):
+        if not (self.output and (row := self.output.last_rows.get(grade.hash))):
             return None
-        rows = Table.read(output.top / WRITTEN / BOOK).by_id() or Table.read(output.top / BOOK).by_id()
-        for row in (row for row in rows.values() if hash_in(row) == grade.hash):
-            with contextlib.suppress(OSError, LookupError):
-                kit = row["grader"].rpartition("-")[2]
-                if results := stored_results(output.result_file(grade.hash, row["seed"], kit)):
-                    grade.seed, grade.grader = row["seed"], row["grader"]
-                    return results
-        return None
+        seed, grader = row.get("seed", ""), row.get("grader", "")
+        if results := stored_results(self.output.result_file(grade.hash, seed, grader.rpartition("-")[2])):
+            grade.seed, grade.grader = seed, grader
+        return results
 
     def examine(self, submission: Submission, grade: Grade) -> dict[str, Any]:
         """Returns the results, and fills in the grade's hash and notes."""
