@@ -151,7 +151,7 @@ class CanvasGradebook(ServiceSheet):
                 or having(rf"\b({topic})\b", rf"{NOT_A_LAB}|(?!{ours})\blab\W*\d")
             doubtful = found or having(ours)
             if doubtful and len(found) != 1:
-                raise NoSheet(f"say with --column which it is: {', '.join(titles[each] for each in doubtful)}")
+                raise NoSheet(f"say by --column which it is: {', '.join(titles[each] for each in doubtful)}")
         self.column = found[0] if found else None
         self.title = titles[found[0]] if found else f"Lab {lab.number}"
         self.assignment = names[found[0]] if found else ""
