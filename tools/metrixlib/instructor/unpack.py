@@ -204,8 +204,8 @@ def read_parts(parts: Iterable[AbstractContextManager[Listing]], collects: Seque
     except DAMAGE as error:
         raise MetrixError(f"it is damaged or cannot be read ({error})") from None
     if not search.copies:
-        raise MetrixError(f"it holds no kern/ or labs/ folder with this lab's files; {ADVICE}"
-                          + "".join(f" ({each})" for each in search.unread[:1]))
+        cause = next(iter(search.unread), "it holds no kern/ or labs/ folder with this lab's files")
+        raise MetrixError(f"{cause}; {ADVICE}")
     submission = choose(search.copies, starter or {}, lab)
     gather_prose(submission, search.copies, starter or {})
     submission.notes += [f"left out {each}" for each in search.unread[:MOST_ARCHIVES]]
