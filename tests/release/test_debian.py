@@ -49,6 +49,8 @@ def test_a_round_on_debian_13():
     tests = "-k 'not any_path' tests/system/test_debugging_manual.py tests/system/test_reverse.py"
     assert re.search(r"^\d+ passed", run("sh tools/packages.sh install qemu test",
                                          f"python3 -m pytest -q -m 'full or not full' {tests}"), re.MULTILINE)
+    tests = "-k 'not sandbox' tests/host/test_class_*.py tests/host/test_similarity.py"
+    assert re.search(r"^\d+ passed", run(f"python3 -m pytest -q -m 'not full' {tests}"), re.MULTILINE)
     assert run("make grade LAB=2").endswith("Score: 100/100\n")
     assert run("make grade LAB=2 STAGE=1").endswith("Score: 0/100\n")
     assert re.search(r"^ok +bochs: version 3\.(.|\n)*^ok +grade: ", run("tools/metrix doctor"), re.MULTILINE)
