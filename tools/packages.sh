@@ -159,16 +159,25 @@ give_up() {
 	exit 1
 }
 
-# Debian builds GRUB's BIOS modules only for x86 hosts, yet every host's grub-mkimage can use them. So this takes
-# them out of the amd64 package. It asks the host's own sources through a private state, which leaves apt as it was.
-unpack_grub() (
+# download PACKAGE OPTION...: gets it into a new folder and goes there, so call this in a subshell. It asks apt
+# through a private state, which leaves apt as it was.
+download() {
 	folder=$(mktemp -d) && cd "$folder" || exit
 	trap 'rm -rf "$folder"' EXIT
 	mkdir -p lists/partial
-	set -- -qq -o APT::Architecture=amd64 -o APT::Architectures=amd64 -o APT::Sandbox::User="$(id -un)" \
-		-o Dir::State="$folder" -o Dir::State::status=/dev/null -o Dir::Cache="$folder"
+	wanted=$1
+	shift
+	set -- -qq -o APT::Sandbox::User="$(id -un)" -o Dir::State="$folder" -o Dir::State::status=/dev/null \
+		-o Dir::Cache="$folder" "$@"
 	apt-get "$@" update
-	if ! apt-get "$@" download grub-pc-bin || ! dpkg-deb -x grub-pc-bin_*.deb files; then
+	apt-get "$@" download "$wanted"
+}
+
+# Debian builds GRUB's BIOS modules only for x86 hosts, yet every host's grub-mkimage can use them. So this takes
+# them out of the amd64 package, from the host's own sources.
+unpack_grub() (
+	if ! download grub-pc-bin -o APT::Architecture=amd64 -o APT::Architectures=amd64 ||
+		! dpkg-deb -x grub-pc-bin_*.deb files; then
 		echo "metrix: apt's sources gave no grub-pc-bin for amd64; see docs/setup.md"
 		exit 1
 	fi
@@ -176,9 +185,31 @@ unpack_grub() (
 		files/usr/share/doc/grub-pc-bin/copyright
 )
 
+# BEGIN INSTRUCTOR
+# Debian 13 has no similarity-tester. Debian 12's needs only libc, and comes from the host's own mirror.
+unpack_similarity_tester() (
+	# shellcheck disable=SC2016 # apt expands this
+	mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | head -n 1)
+	sources=$(mktemp --suffix=.list) || exit
+	echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror bookworm main" >"$sources"
+	download similarity-tester -o Dir::Etc::SourceList="$sources" -o Dir::Etc::SourceParts=-
+	rm "$sources"
+	dpkg-deb -x similarity-tester_*.deb files && $sudo install -D -t /usr/local/bin files/usr/bin/sim_c
+)
+# END INSTRUCTOR
+
 install_packages() {
 	# One dead source fails the update, but the packages may well come from another.
 	$sudo apt-get -qq update
+	# BEGIN INSTRUCTOR
+	case $packages in *similarity-tester*)
+		if ! apt-cache show similarity-tester >/dev/null 2>&1; then
+			unpack_similarity_tester
+			packages=$(echo "$packages" | sed 's/similarity-tester//')
+		fi
+		;;
+	esac
+	# END INSTRUCTOR
 	# Without --no-remove, a cross compiler would silently replace gcc-multilib, and the other way round.
 	# shellcheck disable=SC2086 # one word for each package
 	$sudo env DEBIAN_FRONTEND=noninteractive apt-get -qq -y --no-install-recommends --no-remove install $packages
