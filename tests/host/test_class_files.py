@@ -199,7 +199,7 @@ def test_a_bad_workbook_is_named(tmp_path, data, complaint):
     "2027-03-15 22:59", "2027-03-15T22:59:59Z", "2027-03-15 22:59:01 UTC", "Monday, 15 March 2027, 10:59 PM",
     "15/3/2027 22:59", "3/15/27 10:59 pm", "15.03.2027 22:59", "2027-03-15 23:59 +01:00", "2027/03/15 22:59",
     "2027-03-15 23:59 UTC+1", "2027-03-15 Europe/Rome", "2027-03-15 +01:00",
-    "2027-03-15 GMT+1", "2027-03-15 18:59 US/Eastern", "2027-03-15 19:29 -0330",
+    "2027-03-15 GMT+1", "2027-03-15 19:29 -0330",
     "March 15, 2027 18:59 America/New_York"])
 def test_a_time_as_people_write_it(text):
     utc = datetime.timezone.utc

@@ -35,7 +35,7 @@ class Page(HTMLParser):
         super().__init__()
         self.tags, self.links, self.ids, self.rows, self.pieces = set(), [], set(), [], []
         self.in_cell = False
-        self.feed(re.sub(r"(?s)<style>.*?</style>", "", data.decode(), 1))
+        self.feed(re.sub(r"(?s)<style>.*?</style>", "", data.decode(), count=1))
         self.text = " ".join("".join(self.pieces).split())
         self.rows = [[" ".join(cell.split()) for cell in row] for row in self.rows]
 
