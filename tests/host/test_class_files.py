@@ -61,7 +61,8 @@ def test_only_sources_are_taken_however_they_are_packed(tmp_path, files):
 @pytest.mark.parametrize("files, reason", [
     ({"ann": b""}, "not a folder, zip or tar"), ({"ann": zipped(WANTED)[:-30]}, "cut short"),
     ({"ann": tarred(WANTED | {"kern/b.c": bytes(range(256)) * 999})[:-400]}, "damaged"),
-    ({"ann/essay.pdf": b""}, "no kern/"), ({"ann/a.zip": b"", "ann/b.zip": b""}, "^a.zip: it is not a folder"),
+    ({"ann/essay.pdf": b""}, "no kern/"),
+    ({"ann/a.zip": b"", "ann/b.zip": b""}, "^a.zip: it is not a folder"),
     (under("ann/old/") | under("ann/new/") | {"ann/new/kern/main.c": b""}, "more than one tree"),
     ({"ann": zipped({"kern/big.c": bytes(5 * MEGABYTE)})}, "larger than 4 MB"),
     ({"ann": zipped({f"kern/{count}.c": b"" for count in range(2001)})}, "exceed 2000 files")])

@@ -146,11 +146,11 @@ def test_a_class(tmp_path, submitted):
     command = [TOP / "tools/metrix", "grade-class", folder, "--roster", tmp_path / "roster.csv"]
 
     with subprocess.Popen([*command, "--jobs=1"], stderr=subprocess.PIPE, text=True) as first:
-        assert any("[1/5] ann.zip: 100/100" in line for line in first.stderr)
+        assert any("[2/5] ann.zip: 100/100" in line for line in first.stderr)
         first.send_signal(signal.SIGINT)
         assert "the same command goes on" in first.stderr.read()
     kept = {path: path.stat().st_mtime_ns for path in (grades / "results").iterdir()}
-    assert first.returncode == 128 + signal.SIGINT and len(kept) == 1
+    assert first.returncode == 128 + signal.SIGINT and len(kept) == 2  # for her files, and for her code
     assert "Graded 4 of 5" in INSTRUCTOR.command(*command)
 
     questions = [each.name for each in rubric.load(1).questions]
@@ -160,7 +160,7 @@ def test_a_class(tmp_path, submitted):
     with open(grades / "gradebook.csv", encoding="utf-8-sig") as file:
         rows = {row["id"]: row for row in csv.DictReader(file)}
     assert [(row["score"], row["flags"].partition(":")[0]) for row in rows.values()] == [
-        ("100", "same files as bob"), ("100", "same files as ann"), ("0", "unchanged"),
+        ("100", "same files as bob; similar"), ("100", "same files as ann; similar"), ("0", "unchanged"),
         ("0", "build error; unknown release"), ("", "not graded"), ("", "missing")]
     assert float(rows["ann"]["total"]) == 100 + len(questions) / 2 and rows["bob"]["total"] == ""
     assert "symlink.c: No such file" in (grades / rows["dee"]["feedback"]).read_text()
