@@ -27,6 +27,8 @@ def read_earlier(places: Sequence[Path], kit: Kit, starters: Starters) -> dict[s
     for place in places:
         if read_record(place):
             raise MetrixError(f"{place} holds grades; give --earlier that year's submissions")
+        # Years may well be in folders of the same name.
+        title = str(place) if sum(each.name == place.name for each in places) > 1 else place.name
         with open_download(place, lambda path: bool(read_record(path))) as uploads:
             count = 0
             for upload in uploads:
@@ -34,8 +36,6 @@ def read_earlier(places: Sequence[Path], kit: Kit, starters: Starters) -> dict[s
                     code = upload.read(kit.rubric.collects, kit.public, kit.lab.number).code
                     hash = fingerprint(code)
                     by_code[hash] = by_code.get(hash) or starters.changes(code)
-                    # Years may well be in folders of the same name.
-                    title = str(place) if sum(each.name == place.name for each in places) > 1 else place.name
                     found[f"{title}/{upload.name}"] = by_code[hash]
                     count += 1
         if not count:
