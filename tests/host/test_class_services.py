@@ -263,6 +263,17 @@ def test_a_kernel_is_graded_once_whatever_the_prose(course, monkeypatch, capsys)
     assert [row["score"] for row in course.run().values()] == ["10", "11"] * 3 and len(graded) == 2
 
 
+def test_code_without_prose_does_not_get_the_result_of_anothers_prose(course, monkeypatch):
+    def graded(files):
+        """As if the prose were a false measurement."""
+        return {"score": 80 - 5 * (ANSWERS in files), "tests": []}, ""
+    monkeypatch.setattr(class_support.StandIn, "grade", lambda _, files, seed: graded(files))
+    monkeypatch.setattr(class_support.StandIn, "reuse", lambda _, results, files: graded(files))
+    write_files(course.folder, {"ann.zip": lab_zip(80), "bob.zip": zipped({SOURCE: work(80)[SOURCE]})})
+    for _ in range(2):
+        assert [row["score"] for row in course.run().values()] == ["75", "80"]
+
+
 def test_the_time_left_is_that_of_the_kernels_left():
     assert Progress(200, 9, 2, False).time_left() == ""
     assert Progress(200, 9, 2, False, seconds=[20, 40]).time_left() == " (about 3 min left)"

@@ -69,15 +69,17 @@ class Session:
 
     def results(self, submission: Submission) -> dict[str, Any]:
         """They are stored for these very files, and for their code, which may come again with other prose."""
-        files = [self.result_file(fingerprint(each)) for each in (submission.files, submission.code)]
-        if results := stored_results(files[0]):
+        own = self.result_file(fingerprint(submission.files))
+        if results := stored_results(own):
             return results
-        alike = stored_results(files[1])
+        # Without the prefix, these would pass for the results of a submission that has no prose.
+        shared = self.result_file(f"code-{fingerprint(submission.code)}")
+        alike = stored_results(shared)
         results, text = alike and self.kit.reuse(alike, submission.files) \
             or self.kit.grade(submission.files, self.seed)
         results["text"] = text
         if all(test["extra_data"]["verdict"] != OUT_OF_TIME for test in results["tests"]):
-            for file in filter(None, files[:1] if alike else files):
+            for file in filter(None, [own] if alike else [own, shared]):
                 write_results(file, results)
         return results
 
